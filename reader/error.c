@@ -1,0 +1,15 @@
+#include "reader/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+bool error_set(struct error *error, uint64_t offset, const char *format, ...)
+{
+	va_list arguments;
+
+	error->offset = offset;
+	va_start(arguments, format);
+	vsnprintf(error->message, sizeof(error->message), format, arguments);
+	va_end(arguments);
+	return false;
+}

@@ -1,0 +1,73 @@
+# Tests, fuzzing, the benchmark and lint. Included by the Makefile.
+
+# The first Python that has pytest: a version manager's may hide the distribution's.
+PYTHON ?= $(shell for python in python3 /usr/bin/python3; do \
+	$$python -c 'import pytest' 2>/dev/null && break; done; echo $$python)
+RUN_PYTHON = PYTHONDONTWRITEBYTECODE=1 PTINSPECT=$(BUILD)/ptinspect $(PYTHON)
+
+# $(call buildable,FILES) leaves out those that are named after an absent library.
+buildable = $(foreach file,$(1),$(if $(strip $(foreach name,$(ABSENT),$(findstring $(name),$(file)))),,$(file)))
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call buildable,$(wildcard tests/unit/*_test.c)))
+TEST_SUPPORT := $(BUILD)/tests/support.a
+
+$(TEST_SUPPORT): $(call objects,$(call buildable,$(wildcard tests/support/*.c)))
+	@mkdir -p $(@D); rm -f $@
+	@$(AR) rcs $@ $^
+
+$(UNIT_TESTS): %: %.o $(TEST_SUPPORT) $(LIBRARY)
+	$(LINK) -lcmocka
+
+test: test-unit test-cli
+
+test-unit: $(UNIT_TESTS)
+	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+
+test-cli: $(BUILD)/ptinspect
+	$(RUN_PYTHON) -m pytest -q -rs -p no:cacheprovider tests/cli $(PYTEST_FLAGS)
+
+# ---- Fuzzing
+
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= $(basename $(notdir $(call buildable,$(wildcard tests/fuzz/*.c))))
+
+$(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%): %: %.o $(TEST_SUPPORT) $(LIBRARY)
+	$(LINK) -fsanitize=fuzzer
+
+fuzz: $(FUZZ_TARGETS:%=fuzz-%)
+
+fuzzers:
+	$(MAKE) CC=clang SANITIZE=fuzzer BUILD=build/fuzzer $(FUZZ_TARGETS:%=build/fuzzer/tests/fuzz/%)
+
+$(FUZZ_TARGETS:%=fuzz-%): fuzz-%: fuzzers
+	$(RUN_PYTHON) -m tests.fuzz.seeds $* build/fuzzer/corpus/$*
+	build/fuzzer/tests/fuzz/$* -max_total_time=$(FUZZ_SECONDS) -timeout=5 -rss_limit_mb=1024 \
+		-max_len=65536 -artifact_prefix=build/fuzzer/$*- build/fuzzer/corpus/$*
+
+# ---- The benchmark
+
+BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call buildable,$(wildcard tests/bench/*.c)))
+
+$(BENCH_PROGRAMS): %: %.o $(TEST_SUPPORT) $(LIBRARY)
+	$(LINK)
+
+bench: $(BUILD)/ptinspect $(BENCH_PROGRAMS)
+	$(RUN_PYTHON) -m tests.bench $(BUILD) $(BENCH_FLAGS)
+
+# ---- Lint
+
+C_FILES := $(call files,reader decoder report tests fixtures,*.[ch])
+TIDY := $(addprefix tidy/,$(call buildable,$(filter %.c,$(C_FILES))))
+
+lint: lint-format lint-layers lint-scripts lint-manual $(TIDY)
+
+format:
+	clang-format -i $(C_FILES)
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+$(TIDY): tidy/%:
+	@clang-tidy --quiet $* -- $(ALL_CPPFLAGS) -std=gnu11 2>/dev/null
+
+.PHONY: test test-unit test-cli fuzz fuzzers bench lint format lint-format $(TIDY)
