@@ -1,0 +1,218 @@
+#include "decoder/pt/counter.h"
+
+#include <string.h>
+
+#include "reader/base/alloc.h"
+
+/* Enough to settle any step: a PSB, and the two bytes that show whether its pattern goes on. */
+#define LOOKAHEAD (PT_PSB_SIZE + 2)
+
+struct counter {
+	struct decoder decoder;
+
+	bool synced;
+	enum undecoded_reason unsynced_reason;
+	bool awaits_psbend;
+	unsigned int item_size;
+
+	/* The end of earlier chunks, too short to settle. Records lie apart, hence the offsets. */
+	uint8_t held[LOOKAHEAD];
+	uint64_t held_offsets[LOOKAHEAD];
+	size_t held_size;
+	uint64_t end_offset;
+};
+
+const uint8_t *pt_find_psb(const uint8_t *bytes, size_t size)
+{
+	const uint8_t *psb = size < PT_PSB_SIZE ? NULL : memmem(bytes, size, pt_psb, PT_PSB_SIZE);
+
+	while (psb && bytes + size - psb >= LOOKAHEAD && memcmp(psb + PT_PSB_SIZE, pt_psb, 2) == 0)
+		psb += 2;
+	return psb;
+}
+
+static void tell_lost_sync(const struct counter *counter, uint64_t offset, bool bad_packet)
+{
+	const struct packet_listener *listener = &counter->decoder.listener;
+
+	if (listener->lost_sync)
+		listener->lost_sync(listener->context, offset, bad_packet);
+}
+
+static void note_bad_packet(struct counter *counter, uint64_t offset)
+{
+	sighting_note(&counter->decoder.tally.signs[SIGN_BAD_PACKET], offset);
+	tell_lost_sync(counter, offset, true);
+}
+
+static void lose_sync(struct counter *counter, enum undecoded_reason reason)
+{
+	counter->synced = false;
+	counter->unsynced_reason = reason;
+	counter->awaits_psbend = false;
+	counter->item_size = 0;
+}
+
+static void count_packet(struct counter *counter, const struct packet *packet)
+{
+	const struct packet_listener *listener = &counter->decoder.listener;
+	struct tally *tally = &counter->decoder.tally;
+
+	switch (packet->kind) {
+	case PT_PSB:
+		if (counter->awaits_psbend)
+			note_bad_packet(counter, packet->offset);
+		counter->awaits_psbend = true;
+		break;
+	case PT_PSBEND:
+		counter->awaits_psbend = false;
+		break;
+	case PT_OVF:
+		counter->awaits_psbend = false;
+		sighting_note(&tally->signs[SIGN_OVERFLOW], packet->offset);
+		break;
+	case PT_TRACE_STOP:
+		sighting_note(&tally->signs[SIGN_TRACE_STOP], packet->offset);
+		break;
+	case PT_PIP:
+		if (packet->bytes[2] & PT_PIP_NON_ROOT)
+			sighting_note(&tally->signs[SIGN_GUEST], packet->offset);
+		break;
+	}
+	counter->item_size = pt_item_size_after(packet->kind, packet->bytes, counter->item_size);
+	tally->packets[packet->kind]++;
+	tally->decoded += packet->size;
+	if (listener->packet)
+		listener->packet(listener->context, packet);
+}
+
+/* Passes over bytes that cannot start a PSB, and returns how many. */
+static size_t seek(struct counter *counter, const uint8_t *bytes, size_t size, bool last)
+{
+	const uint8_t *psb = pt_find_psb(bytes, size);
+	size_t passed = size;
+
+	if (psb) {
+		passed = (size_t)(psb - bytes);
+		counter->synced = last || size - passed >= LOOKAHEAD;
+	} else if (!last) {
+		passed -= min_u64(size, PT_PSB_SIZE - 1);
+	}
+	counter->decoder.tally.undecoded[counter->unsynced_reason] += passed;
+	return passed;
+}
+
+/* Settles some bytes and returns how many: zero if that takes more. `last` says that none come. */
+static size_t step(struct counter *counter, const uint8_t *bytes, size_t size, uint64_t offset,
+		   bool last)
+{
+	struct tally *tally = &counter->decoder.tally;
+
+	if (!counter->synced) {
+		size_t passed = seek(counter, bytes, size, last);
+
+		if (passed || !counter->synced)
+			return passed;
+	}
+
+	struct pt_shape shape = pt_measure(bytes, size, counter->item_size);
+
+	if (shape.kind == PT_INCOMPLETE) {
+		if (!last)
+			return 0;
+		tally->undecoded[UNDECODED_CUT_OFF] += size;
+		return size;
+	}
+	if (shape.kind == PT_BAD) {
+		note_bad_packet(counter, offset);
+		lose_sync(counter, UNDECODED_SKIPPED);
+		tally->undecoded[UNDECODED_SKIPPED]++;
+		return 1;
+	}
+	count_packet(counter, &(struct packet){ shape.kind, offset, bytes, shape.size, NULL });
+	return shape.size;
+}
+
+/* Holds as much of the chunk, from `start` on, as there is room for. Returns how much. */
+static size_t hold(struct counter *counter, const struct chunk *chunk, size_t start)
+{
+	size_t count = min_u64(chunk->size - start, LOOKAHEAD - counter->held_size);
+
+	for (size_t i = start; i < start + count; i++) {
+		counter->held[counter->held_size] = chunk->bytes[i];
+		counter->held_offsets[counter->held_size++] = chunk->offset + i;
+	}
+	return count;
+}
+
+static bool step_held(struct counter *counter, bool last)
+{
+	size_t used =
+		step(counter, counter->held, counter->held_size, counter->held_offsets[0], last);
+
+	counter->held_size -= used;
+	memmove(counter->held, counter->held + used, counter->held_size);
+	memmove(counter->held_offsets, counter->held_offsets + used,
+		counter->held_size * sizeof(counter->held_offsets[0]));
+	return used > 0;
+}
+
+/* Settles what earlier chunks left, with bytes from this one. Returns where to go on in it. */
+static size_t join(struct counter *counter, const struct chunk *chunk)
+{
+	size_t taken = 0;
+
+	while (counter->held_size > taken) {
+		taken += hold(counter, chunk, taken);
+		if (!step_held(counter, false))
+			return chunk->size;
+	}
+	taken -= counter->held_size;
+	counter->held_size = 0;
+	return taken;
+}
+
+static void feed(struct decoder *decoder, const struct chunk *chunk)
+{
+	struct counter *counter = container_of(decoder, struct counter, decoder);
+	size_t at = join(counter, chunk);
+
+	while (at < chunk->size) {
+		size_t used = step(counter, chunk->bytes + at, chunk->size - at, chunk->offset + at,
+				   false);
+
+		at += used ? used : hold(counter, chunk, at);
+	}
+	if (chunk->size)
+		counter->end_offset = chunk->offset + chunk->size;
+}
+
+static void gap(struct decoder *decoder)
+{
+	struct counter *counter = container_of(decoder, struct counter, decoder);
+
+	while (counter->held_size)
+		step_held(counter, true);
+	if (counter->synced)
+		tell_lost_sync(counter, counter->end_offset, false);
+	lose_sync(counter, UNDECODED_BEFORE_SYNC);
+}
+
+static void destroy(struct decoder *decoder)
+{
+	free(container_of(decoder, struct counter, decoder));
+}
+
+struct decoder *pt_counter_create(UNUSED enum simd_level cap)
+{
+	struct counter *counter = alloc_one(struct counter);
+
+	counter->decoder = (struct decoder){
+		.protocol = &pt_protocol,
+		.feed = feed,
+		.gap = gap,
+		.destroy = destroy,
+	};
+	lose_sync(counter, UNDECODED_BEFORE_SYNC);
+	return &counter->decoder;
+}

@@ -1,0 +1,28 @@
+/*
+ * The Intel PT decoder: counts packets from the first PSB on.
+ *
+ * A simple stepper takes one packet at a time, and defines the result. Where no listener is set,
+ * a fast loop takes the long stretches in which nothing remarkable happens; the tally is the same.
+ *
+ * After a bad packet, counting resumes at the next PSB. A PSB that comes before the last one's
+ * PSBEND is a bad packet too, though it is counted and no byte is skipped.
+ */
+#pragma once
+
+#include "decoder/decoder.h"
+#include "decoder/pt/packets.h"
+
+enum simd_level {
+	SIMD_NONE,
+	SIMD_AVX2,
+	SIMD_AVX512,
+};
+
+/* Uses the best loop at or below `cap` that this CPU can run. */
+struct decoder *pt_counter_create(enum simd_level cap);
+
+/*
+ * The first PSB that lies wholly in these bytes, or NULL. The packet before a PSB can end in the
+ * PSB's own pattern, so in a longer run of that pattern the PSB is the last sixteen bytes.
+ */
+const uint8_t *pt_find_psb(const uint8_t *bytes, size_t size);

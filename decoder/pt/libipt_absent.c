@@ -1,0 +1,16 @@
+#include "decoder/pt/library.h"
+
+bool pt_payload_available(void)
+{
+	return false;
+}
+
+bool pt_library_read(UNUSED struct pt_payload_reader *reader, UNUSED const struct packet *packet,
+		     UNUSED struct pt_payload *payload)
+{
+	return false;
+}
+
+void pt_library_destroy(UNUSED struct pt_library *library)
+{
+}
