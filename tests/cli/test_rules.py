@@ -1,0 +1,93 @@
+"""Runs every case of fixtures/cases/, and holds the cases against the list of rules."""
+
+import json
+
+import pytest
+
+from fixtures.cases import all_cases, listed
+from harness import alarms, finding_ids, findings, needs, run
+
+CASES = all_cases()
+EVERY_CASE = [pytest.param(case, id=name, marks=[needs(each) for each in listed(case.needs)])
+              for name, case in CASES.items()]
+
+
+@pytest.fixture
+def command(case, write, tmp_path):
+    """Sets a case up, and returns a function that runs it."""
+    for name, content in case.files.items():
+        content = content() if callable(content) else content
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        write(content.encode() if isinstance(content, str) else content, name)
+    operands = [write(case.recording(), "perf.data")] if case.recording else []
+    return lambda *options: run(case.command, *options, *operands, *case.arguments, cwd=tmp_path)
+
+
+def fits(finding, wanted):
+    text = json.dumps(finding, ensure_ascii=False)
+    return (wanted.severity in (None, finding["severity"])
+            and finding["certainty"] in (wanted.certainty or finding["certainty"]).split()
+            and all(mention in text for mention in wanted.mentions))
+
+
+@pytest.mark.parametrize("case", EVERY_CASE)
+def test_case(case, command):
+    result = command("--json")
+    output = result.json
+    for wanted in case.findings():
+        found = findings(output, wanted.id)
+        assert found, f"no {wanted.id} among {sorted(finding_ids(output))}"
+        assert any(fits(finding, wanted) for finding in found), f"{wanted} is not in {found}"
+    assert not finding_ids(output) & set(listed(case.lacks))
+    for identifier in listed(case.unproven):
+        assert all(finding["certainty"] != "proven" for finding in findings(output, identifier))
+    if case.quiet:
+        assert not alarms(output)
+    if case.verdict:
+        assert output["verdict"] == case.verdict
+    if case.command == "report":
+        check_any_report(output, result.status)
+
+    text = command()
+    assert text.status == result.status
+    assert text.stdout.strip()
+
+
+def check_any_report(output, status):
+    assert status == any(finding["severity"] == "error" for finding in output["findings"])
+    assert (output["verdict"] == "empty") == ("trace-empty" in finding_ids(output))
+    assert finding_ids(output) <= set(output["rules"])
+    for finding in output["findings"]:
+        assert finding["message"]
+        assert finding["advice"] or finding["severity"] == "note", finding
+
+
+@pytest.fixture(scope="module")
+def rules():
+    return {rule["id"]: rule for rule in run("explain", "--json", status=0).json["rules"]}
+
+
+def fired():
+    return {wanted.id for case in CASES.values() for wanted in case.findings()}
+
+
+def ruled_out():
+    return {identifier for case in CASES.values() for identifier in listed(case.lacks)}
+
+
+def test_each_rule_has_a_long_text(rules):
+    parts = ("title", "cause", "recognised", "look_alikes", "fix")
+    assert [(name, part) for name, rule in rules.items() for part in parts if not rule[part]] == []
+
+
+def test_each_rule_has_a_case_that_fires_it(rules):
+    assert sorted(rules.keys() - fired()) == []
+
+
+def test_each_rule_has_a_case_that_must_not_fire_it(rules):
+    assert sorted(rules.keys() - ruled_out()) == []
+
+
+def test_cases_name_only_rules_that_exist(rules):
+    unproven = {identifier for case in CASES.values() for identifier in listed(case.unproven)}
+    assert sorted((fired() | ruled_out() | unproven) - rules.keys()) == []
