@@ -1,0 +1,128 @@
+#include "reader/header.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "reader/features.h"
+
+#define MAGIC_SIZE 8
+#define HEADER_SIZE_WITHOUT_FEATURES 72
+#define MAX_HEADER_SIZE 4096
+#define MIN_ATTR_SIZE (64 + SECTION_ENTRY_SIZE)
+#define MAX_ATTR_SIZE 4096
+
+#define PT_SYNC "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82"
+
+static const struct foreign_format {
+	const char *magic;
+	const char *description;
+} foreign_formats[] = {
+	{ "\177ELF", "it is an ELF file" },
+	{ "\x1f\x8b", "it is compressed with gzip; pipe it in through zcat" },
+	{ "\x28\xb5\x2f\xfd", "it is compressed with zstd; pipe it in through zstdcat" },
+	{ "\3757zXZ", "it is compressed with xz; pipe it in through xzcat" },
+	{ "BZh", "it is compressed with bzip2; unpack it first" },
+	{ "PK\x03\x04", "it is a zip archive; unpack it first" },
+	{ "DTiJ", "it is a jitdump file" },
+	{ "\x17\x08\x44tracing", "it is a trace-cmd recording" },
+	{ "SIMPLEPERF", "it is simpleperf's protobuf report" },
+	{ "version https://git-lfs", "it is a Git LFS pointer; fetch the real file" },
+	{ "{", "it looks like JSON; only `diff` reads saved reports" },
+};
+
+static bool looks_like_text(const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		if (bytes[i] < ' ' && !isspace(bytes[i]))
+			return false;
+	return true;
+}
+
+static const char *describe_foreign(const uint8_t *bytes, size_t size)
+{
+	array_for_each(format, foreign_formats) {
+		size_t length = strlen(format->magic);
+
+		if (size >= length && memcmp(bytes, format->magic, length) == 0)
+			return format->description;
+	}
+	if (memmem(bytes, size, PT_SYNC, strlen(PT_SYNC)))
+		return "it looks like a bare Intel PT buffer; add --raw pt";
+	return looks_like_text(bytes, size) ? "it is text" : "it does not start with PERFILE2";
+}
+
+static bool parse_magic(struct header *header, struct cursor *cursor)
+{
+	char magic[MAGIC_SIZE + 1] = { 0 };
+
+	cursor_copy(cursor, magic, MAGIC_SIZE);
+	if (strcmp(magic, "PERFFILE") == 0) {
+		/* The old magic is the same in both byte orders; the size after it is not. */
+		struct cursor size = *cursor;
+
+		header->magic = "PERFFILE";
+		header->big_endian = cursor_u64(&size) > UINT32_MAX;
+	} else {
+		header->magic = "PERFILE2";
+		header->big_endian = strcmp(magic, "2ELIFREP") == 0;
+	}
+	cursor->big_endian = header->big_endian;
+	return header->big_endian || strcmp(magic, header->magic) == 0;
+}
+
+static void parse_feature_bits(struct header *header, struct cursor *cursor)
+{
+	array_for_each(word, header->features)
+		*word = cursor_u64(cursor);
+
+	/* A 32-bit big-endian perf writes 32-bit words, which puts its hostname in the high half.
+	 */
+	if (header->big_endian && !header_has_feature(header, FEATURE_HOSTNAME) &&
+	    !header_has_feature(header, FEATURE_ARCH) &&
+	    header_has_feature(header, 32 + FEATURE_HOSTNAME))
+		array_for_each(word, header->features)
+			*word = *word << 32 | *word >> 32;
+}
+
+bool header_parse(struct header *header, const uint8_t *bytes, size_t size, struct error *error)
+{
+	struct cursor cursor = cursor_over(bytes, size, 0, false);
+
+	*header = (struct header){ 0 };
+	if (!parse_magic(header, &cursor))
+		return error_set(error, 0, "not a perf.data file: %s",
+				 describe_foreign(bytes, size));
+
+	header->size = cursor_u64(&cursor);
+	if (header->size == PIPE_HEADER_SIZE)
+		return true;
+	if (cursor_ok(&cursor) &&
+	    (header->size < HEADER_SIZE_WITHOUT_FEATURES || header->size > MAX_HEADER_SIZE))
+		return error_set(error, 8, "the header claims a size of %" PRIu64, header->size);
+
+	header->attr_size = cursor_u64(&cursor);
+	header->attrs = section_parse(&cursor);
+	header->data = section_parse(&cursor);
+	header->event_types = section_parse(&cursor);
+	if (header->size > HEADER_SIZE_WITHOUT_FEATURES)
+		parse_feature_bits(header, &cursor);
+
+	if (!cursor_ok(&cursor))
+		return error_set(error, size, "the file ends inside its header");
+	if (header->attr_size < MIN_ATTR_SIZE || header->attr_size > MAX_ATTR_SIZE)
+		return error_set(error, 16, "the header claims attrs of %" PRIu64 " bytes each",
+				 header->attr_size);
+	if (header->data.offset < header->size)
+		return error_set(error, 40, "the header claims that the data starts at %" PRIu64,
+				 header->data.offset);
+	return true;
+}
+
+unsigned int header_feature_count(const struct header *header)
+{
+	int count = 0;
+
+	array_for_each(word, header->features)
+		count += __builtin_popcountll(*word);
+	return (unsigned int)count;
+}

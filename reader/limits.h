@@ -1,0 +1,27 @@
+/*
+ * What a recording may ask of us. ptinspect(1) lists the same limits for users.
+ */
+#pragma once
+
+#include "reader/base/compiler.h"
+
+#define MAX_EVENTS 65536
+#define MAX_EVENT_IDS (4 * MIB)
+#define MAX_RECORD_TYPES 1024
+#define MAX_DIRECTORY_FILES 16384
+#define MAX_STREAMS 32768
+#define MAX_TASKS (4 * MIB)
+#define MAX_MAPPINGS (4 * MIB)
+#define MAX_FILTERS 64
+
+#define MAX_SECTION_BYTES (256 * MIB) /* one section, and all feature sections together */
+#define MAX_TABLE_BYTES (128 * MIB)   /* what is decoded from the feature sections */
+
+/*
+ * Decompression is bounded by what was put in, so that time stays in step with the file's size.
+ * Stack dumps compress very well, but each real record still costs a byte for its timestamp.
+ */
+#define INFLATED_BYTES_FREE (64 * MIB)
+#define INFLATED_BYTES_PER_BYTE 4096
+#define INFLATED_RECORDS_FREE MIB
+#define INFLATED_RECORDS_PER_BYTE 8

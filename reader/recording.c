@@ -1,0 +1,199 @@
+/*
+ * Opening and closing a recording. iterator.c reads its records.
+ */
+#include "reader/recording.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "reader/directory.h"
+#include "reader/sections.h"
+
+/* Enough to meet the first sync point of a bare PT buffer, and so to name it. */
+#define SNIFF_SIZE (128 * KIB)
+
+const char *layout_name(enum layout layout)
+{
+	static const char *const names[] = {
+		[LAYOUT_FILE] = "file",
+		[LAYOUT_PIPE] = "pipe",
+		[LAYOUT_DIRECTORY] = "directory",
+		[LAYOUT_RAW] = "raw",
+	};
+
+	return names[layout];
+}
+
+static bool start_file(struct recording *recording, struct error *error)
+{
+	const struct header *header = &recording->header;
+	struct walker *walker = &recording->walker;
+
+	if (!sections_precede_data(header) && !source_make_seekable(&recording->source, error))
+		return false;
+	if (!sections_read_events(recording, error))
+		return false;
+	if (!source_seek(&recording->source, header->data.offset)) {
+		walker->ended = true;
+		damage_note(&recording->damage, DAMAGE_TRUNCATED, recording->source.offset,
+			    "the file ends before its data starts");
+	} else if (header->data.size || sections_feature_table_follows(recording)) {
+		walker->end = min_u64(section_end(header->data), UNTIL_END_OF_FILE - 1);
+	} else {
+		walker->unfinished = true;
+		damage_note(&recording->damage, DAMAGE_UNFINISHED, HEADER_DATA_SIZE_OFFSET,
+			    "the header's data size is still 0, and no feature table was written");
+	}
+	return true;
+}
+
+static bool start_raw(struct recording *recording, struct error *error)
+{
+	struct source *source = &recording->source;
+	struct error not_perf;
+
+	if (header_parse(&recording->header, source_bytes(source), source_peek(source, 1),
+			 &not_perf))
+		return error_set(error, 0,
+				 "this is a perf.data file, not a bare buffer; drop --raw");
+	recording->header = (struct header){ 0 };
+	recording->walker.unfinished = true;
+	recording->walker.payload_left = UINT64_MAX;
+	return true;
+}
+
+static bool start(struct recording *recording, struct error *error)
+{
+	struct source *source = &recording->source;
+	size_t at_hand = source_peek(source, SNIFF_SIZE);
+
+	if (!at_hand)
+		return error_set(error, NO_OFFSET, "%s",
+				 source->read_errno ? strerror(source->read_errno)
+						    : "it is empty (0 bytes), which is what perf "
+						      "leaves when it refuses to record");
+	recording->size = source_size(source);
+	recording->walker = (struct walker){
+		.source = source,
+		.damage = &recording->damage,
+		.end = UNTIL_END_OF_FILE,
+	};
+	if (recording->layout == LAYOUT_RAW)
+		return start_raw(recording, error);
+	if (!header_parse(&recording->header, source_bytes(source), at_hand, error))
+		return false;
+
+	recording->walker.big_endian = recording->header.big_endian;
+	if (recording->header.size != PIPE_HEADER_SIZE)
+		return start_file(recording, error);
+	recording->layout = LAYOUT_PIPE;
+	source_consume(source, PIPE_HEADER_SIZE);
+	if (!source_peek(source, 1))
+		return error_set(error, PIPE_HEADER_SIZE,
+				 "it ends after its header, with no records");
+	return true;
+}
+
+/* Whoever names `DIR/data` of a --threads recording means all of DIR. */
+static int open_own_directory(const char *path)
+{
+	AUTO_FREE char *directory = alloc_string(path);
+	char *name = (char *)path_basename(directory);
+
+	if (strcmp(name, "data") != 0)
+		return -1;
+	memcpy(name, ".", sizeof("."));
+	return open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static void start_directory(struct recording *recording)
+{
+	if (recording->directory < 0)
+		return;
+	recording->layout = LAYOUT_DIRECTORY;
+	directory_scan(recording);
+}
+
+static bool open_source(struct recording *recording, const char *path, struct error *error)
+{
+	if (recording->layout != LAYOUT_RAW && strcmp(path, "-") != 0)
+		recording->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (recording->directory < 0)
+		return source_open(&recording->source, AT_FDCWD, path, error);
+	if (faccessat(recording->directory, "data", F_OK, 0) != 0)
+		return error_set(error, NO_OFFSET,
+				 "it is a directory, but has no file `data` as perf would write");
+	return source_open(&recording->source, recording->directory, "data", error);
+}
+
+struct recording *recording_open(const char *path, struct recording_options options,
+				 struct error *error)
+{
+	struct recording *recording = alloc_one(struct recording);
+
+	recording->layout = options.raw ? LAYOUT_RAW : LAYOUT_FILE;
+	recording->directory = -1;
+	if (!open_source(recording, path, error) ||
+	    (options.seekable && !source_make_seekable(&recording->source, error)) ||
+	    !start(recording, error)) {
+		recording_close(recording);
+		return NULL;
+	}
+	if (recording->directory < 0 &&
+	    header_has_feature(&recording->header, FEATURE_DIR_FORMAT)) {
+		recording->directory = open_own_directory(path);
+		if (recording->directory < 0)
+			damage_note(&recording->damage, DAMAGE_TRUNCATED, NO_OFFSET,
+				    "this is only the head of a --threads directory, whose data.N "
+				    "files hold the records");
+	}
+	start_directory(recording);
+	return recording;
+}
+
+static void forget_contents(struct recording *recording)
+{
+	events_deinit(&recording->events);
+	features_deinit(&recording->features);
+	walker_deinit(&recording->walker);
+	source_deinit(&recording->part_source);
+	map_for_each(entry, &recording->counts)
+		free(entry->value);
+	map_deinit(&recording->counts);
+	vector_for_each(part, &recording->parts)
+		free(*part);
+	vector_deinit(&recording->parts);
+}
+
+bool recording_rewind(struct recording *recording, struct error *error)
+{
+	struct source source = recording->source;
+	enum layout layout = recording->layout;
+	int directory = recording->directory;
+
+	if (!source.seekable || !source_seek(&source, 0))
+		return error_set(error, NO_OFFSET, "a pipe cannot be read twice");
+	forget_contents(recording);
+	*recording =
+		(struct recording){ .layout = layout, .source = source, .directory = directory };
+	if (!start(recording, error))
+		return false;
+	start_directory(recording);
+	return true;
+}
+
+void recording_close(struct recording *recording)
+{
+	if (!recording)
+		return;
+	forget_contents(recording);
+	source_deinit(&recording->source);
+	if (recording->directory >= 0)
+		close(recording->directory);
+	free(recording);
+}
+
+uint64_t recording_bytes_read(const struct recording *recording)
+{
+	return recording->bytes_done + recording->walker.source->offset;
+}

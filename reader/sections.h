@@ -1,0 +1,15 @@
+/*
+ * The sections round the data in the file layout: attrs and their IDs before it, features after.
+ */
+#pragma once
+
+#include "reader/recording.h"
+
+/* Whether all that the data needs lies before it, near enough for a pipe to hold. */
+bool sections_precede_data(const struct header *header);
+
+bool sections_read_events(struct recording *recording, struct error *error);
+void sections_read_features(struct recording *recording);
+
+/* With no data, a finished file goes straight on to its feature table. The source is there. */
+bool sections_feature_table_follows(struct recording *recording);

@@ -1,0 +1,161 @@
+#include "reader/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "reader/base/alloc.h"
+
+/* A seek is usually a jump over a payload to a few small records and the next jump. */
+#define READAHEAD_AFTER_SEEK (4 * KIB)
+
+bool source_open(struct source *source, int directory, const char *path, struct error *error)
+{
+	bool is_stdin = strcmp(path, "-") == 0;
+	int fd = is_stdin ? dup(STDIN_FILENO) : openat(directory, path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0)
+		return error_set(error, NO_OFFSET, "%s", strerror(errno));
+	*source = (struct source){
+		.fd = fd,
+		.seekable = fstat(fd, &status) == 0 && S_ISREG(status.st_mode),
+		.window = alloc_resize(NULL, SOURCE_WINDOW, 1),
+		.readahead = SOURCE_WINDOW,
+	};
+	if (source->seekable)
+		source->base = (uint64_t)lseek(fd, 0, SEEK_CUR);
+	else
+		fcntl(fd, F_SETPIPE_SZ, (int)MIB); /* only faster, so it may fail */
+	return true;
+}
+
+void source_deinit(struct source *source)
+{
+	if (source->window)
+		close(source->fd);
+	free(source->window);
+	*source = (struct source){ 0 };
+}
+
+size_t source_fill(struct source *source, size_t size)
+{
+	source->end -= source->start;
+	memmove(source->window, source_bytes(source), source->end);
+	source->start = 0;
+
+	while (source->end < min_u64(size, SOURCE_WINDOW) && !source->read_errno) {
+		uint8_t *to = source->window + source->end;
+		size_t room =
+			min_u64(SOURCE_WINDOW - source->end, max_u64(size, source->readahead));
+		off_t position = (off_t)(source->base + source->offset + source->end);
+		ssize_t got = source->seekable ? pread(source->fd, to, room, position)
+					       : read(source->fd, to, room);
+
+		if (got == 0)
+			break;
+		if (got > 0)
+			source->end += (size_t)got;
+		else if (errno != EINTR)
+			source->read_errno = errno;
+		source->readahead = min_u64(source->readahead * 2, SOURCE_WINDOW);
+	}
+	return source->end;
+}
+
+uint64_t source_size(const struct source *source)
+{
+	struct stat status;
+
+	if (!source->seekable || fstat(source->fd, &status) != 0)
+		return 0;
+	return max_u64((uint64_t)status.st_size, source->base) - source->base;
+}
+
+bool source_seek(struct source *source, uint64_t offset)
+{
+	uint64_t window_offset = source->offset - source->start;
+
+	if (offset >= window_offset && offset - window_offset <= source->end) {
+		source->start = offset - window_offset;
+		source->offset = offset;
+	} else if (source->seekable) {
+		source->start = source->end = 0;
+		source->readahead = READAHEAD_AFTER_SEEK;
+		source->offset = min_u64(offset, source_size(source));
+	} else {
+		size_t buffered;
+
+		while (source->offset < offset && (buffered = source_peek(source, 1)))
+			source_consume(source, min_u64(buffered, offset - source->offset));
+	}
+	return source->offset == offset;
+}
+
+uint8_t *source_load(struct source *source, uint64_t *size)
+{
+	uint8_t *bytes = alloc_resize(NULL, 0, 1);
+	uint64_t loaded = 0;
+	size_t piece;
+
+	while (loaded < *size && (piece = min_u64(source_peek(source, 1), *size - loaded))) {
+		bytes = alloc_resize(bytes, loaded + piece, 1);
+		memcpy(bytes + loaded, source_bytes(source), piece);
+		source_consume(source, piece);
+		loaded += piece;
+	}
+	*size = loaded;
+	return bytes;
+}
+
+static int create_temporary_file(void)
+{
+	int fd = open(getenv("TMPDIR") ?: "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+
+	return fd >= 0 ? fd : memfd_create("ptinspect", MFD_CLOEXEC);
+}
+
+bool source_spool(struct source *source, uint64_t size, struct span *span)
+{
+	size_t piece;
+
+	*span = (struct span){ .offset = source->offset, .fd = create_temporary_file() };
+	if (span->fd < 0)
+		return false;
+	while (span->size < size && (piece = min_u64(source_peek(source, 1), size - span->size))) {
+		ssize_t written = write(span->fd, source_bytes(source), piece);
+
+		if (written < 0) {
+			close(span->fd);
+			return false;
+		}
+		source_consume(source, (size_t)written);
+		span->size += (size_t)written;
+	}
+	return true;
+}
+
+bool source_make_seekable(struct source *source, struct error *error)
+{
+	struct span all;
+
+	if (source->seekable)
+		return true;
+	if (!source_seek(source, 0))
+		return error_set(error, source->offset,
+				 "cannot go back in a pipe; save it to a file");
+	if (!source_spool(source, UINT64_MAX, &all))
+		return error_set(error, source->offset,
+				 "cannot copy the pipe to a temporary file: %s", strerror(errno));
+	close(source->fd);
+	*source = (struct source){
+		.fd = all.fd,
+		.seekable = true,
+		.window = source->window,
+		.readahead = SOURCE_WINDOW,
+	};
+	return true;
+}

@@ -1,0 +1,69 @@
+/*
+ * The byte source: a window that slides over a file or a pipe.
+ *
+ * It reads and never maps, so a file that shrinks under us merely ends early. A pipe can only
+ * move forward.
+ */
+#pragma once
+
+#include "reader/error.h"
+#include "reader/span.h"
+
+#define SOURCE_WINDOW (256 * KIB)
+
+struct source {
+	int fd;
+	bool seekable;
+	uint64_t base;	 /* where the recording starts in a seekable `fd` */
+	uint64_t offset; /* of the next byte */
+	int read_errno;	 /* why the bytes ended, if not at the end of the file */
+
+	uint8_t *window;
+	size_t start;
+	size_t end;
+	size_t readahead;
+};
+
+/* `path` is relative to `directory`, as in openat(). "-" is standard input. */
+bool source_open(struct source *source, int directory, const char *path, struct error *error);
+void source_deinit(struct source *source);
+
+size_t source_fill(struct source *source, size_t size);
+
+/* Brings `size` bytes into the window. Returns how many are there: fewer only at the end. */
+static inline size_t source_peek(struct source *source, size_t size)
+{
+	size_t buffered = source->end - source->start;
+
+	return likely(buffered >= size) ? buffered : source_fill(source, size);
+}
+
+/* Valid until the next peek or seek. */
+static inline const uint8_t *source_bytes(const struct source *source)
+{
+	return source->window + source->start;
+}
+
+static inline void source_consume(struct source *source, size_t size)
+{
+	source->start += size;
+	source->offset += size;
+}
+
+/* False if the offset lies past the end or, in a pipe, behind us. */
+bool source_seek(struct source *source, uint64_t offset);
+
+/* Allocates only as bytes arrive, so `*size` need not be trusted. It becomes what was read. */
+uint8_t *source_load(struct source *source, uint64_t *size);
+
+/* The size of a seekable source just now, or 0. */
+uint64_t source_size(const struct source *source);
+
+/*
+ * Moves the next `size` bytes of a pipe to an unnamed temporary file, for what has to be read
+ * out of order. The caller closes the span's fd. False, with errno, if there is no room.
+ */
+bool source_spool(struct source *source, uint64_t size, struct span *span);
+
+/* Spools all the rest of a pipe, so that the source can seek in it. */
+bool source_make_seekable(struct source *source, struct error *error);
