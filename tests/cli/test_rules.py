@@ -39,8 +39,10 @@ def test_case(case, command):
         assert found, f"no {wanted.id} among {sorted(finding_ids(output))}"
         assert any(fits(finding, wanted) for finding in found), f"{wanted} is not in {found}"
     assert not finding_ids(output) & set(listed(case.lacks))
-    for identifier in listed(case.unproven):
-        assert all(finding["certainty"] != "proven" for finding in findings(output, identifier))
+    assert not alarms(output) & set(listed(case.at_most_notes))
+    for finding in output["findings"]:
+        assert finding["id"] not in listed(case.unproven) or finding["certainty"] != "proven"
+        assert finding["id"] not in listed(case.unlikely) or finding["certainty"] == "possible"
     if case.quiet:
         assert not alarms(output)
     if case.verdict:
@@ -89,5 +91,7 @@ def test_each_rule_has_a_case_that_must_not_fire_it(rules):
 
 
 def test_cases_name_only_rules_that_exist(rules):
-    unproven = {identifier for case in CASES.values() for identifier in listed(case.unproven)}
-    assert sorted((fired() | ruled_out() | unproven) - rules.keys()) == []
+    tolerated = {identifier for case in CASES.values()
+                 for identifiers in (case.unproven, case.unlikely, case.at_most_notes)
+                 for identifier in listed(identifiers)}
+    assert sorted((fired() | ruled_out() | tolerated) - rules.keys()) == []
