@@ -1,0 +1,35 @@
+/*
+ * An assembler: turns the contents of buffers into streams, in the way of one kind of tracer.
+ *
+ * It makes streams with trace_add_stream(), and has the calls below in file order, except that AUX
+ * records before the first AUXTRACE come just before it. Malformed records never reach it.
+ */
+#pragma once
+
+#include "decoder/trace/buffer.h"
+
+struct trace;
+
+struct assembler {
+	/* Every record from AUXTRACE_INFO on, but SAMPLE, AUX and AUXTRACE. May be NULL. */
+	void (*record)(struct assembler *assembler, const struct record *record);
+	void (*aux)(struct assembler *assembler, struct buffer *buffer,
+		    const struct announcement *announcement);
+	/* An AUXTRACE record that has a payload, which this reads from the trace's recording. */
+	void (*payload)(struct assembler *assembler, struct buffer *buffer,
+			const struct record *record);
+	/* A SAMPLE with AUX bytes, and the buffer that they were copied from. */
+	void (*sample)(struct assembler *assembler, struct buffer *buffer,
+		       const struct record *record);
+	/* Feeds all that it still holds. The trace then ends each stream with a gap. */
+	void (*finish)(struct assembler *assembler);
+	/* Called while the buffers and streams still exist. */
+	void (*destroy)(struct assembler *assembler);
+};
+
+/*
+ * Each is called with the trace's `info` set, and sets its `protocol`.
+ * The plain assembler makes one stream of each buffer: for Intel PT, and tracers that we only name.
+ */
+struct assembler *plain_assembler_create(struct trace *trace);
+__attribute__((weak)) struct assembler *etm_assembler_create(struct trace *trace);

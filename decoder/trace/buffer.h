@@ -1,0 +1,46 @@
+/*
+ * An AUX buffer: the ring that the hardware fills, one for each CPU or for each thread.
+ *
+ * The kernel announces what was written in AUX records, and perf saves it in AUXTRACE records.
+ * Both give positions in all that the buffer has ever held, and either may come first.
+ */
+#pragma once
+
+#include "decoder/trace/stream.h"
+#include "reader/record.h"
+
+/* One kind of loss: how often it happened, and where and when it first did. */
+struct loss {
+	uint64_t count;
+	uint64_t offset; /* of the AUX record */
+	uint64_t time;	 /* 0 if unknown */
+	uint64_t bytes;	 /* known only for `unsaved` */
+};
+
+struct buffer {
+	/* One or the other. Neither, in the one that takes AUX records that do not say. */
+	int32_t cpu;
+	int32_t tid;
+
+	uint64_t aux_records;
+	uint64_t aux_offset; /* of the first */
+	uint64_t announced;  /* bytes, by AUX records */
+	uint64_t saved;	     /* bytes, by AUXTRACE records: padding and overlap too */
+
+	struct loss truncated;
+	struct loss partial;
+	struct loss collision;
+	struct loss unsaved; /* announced, but in no AUXTRACE record; set at the finish */
+	uint64_t truncated_before_data; /* those of `truncated`, of size 0, before any with bytes */
+
+	void *state; /* the assembler's, which also frees it */
+};
+
+/* An AUX record, with what the records around it add. */
+struct announcement {
+	uint64_t position; /* with AUX_OVERWRITE, of the end of the bytes */
+	uint64_t size;
+	uint64_t flags;
+	uint64_t offset; /* of the record */
+	struct mark mark;
+};

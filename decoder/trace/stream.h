@@ -1,0 +1,67 @@
+/*
+ * A stream: the trace of one CPU, thread or trace ID, from the start of a recording to its end.
+ *
+ * Bytes, gaps and marks take effect in the order given, though perhaps later and on another
+ * thread. Only the thread that reads the recording calls these functions, and it may use the
+ * results only once the trace is finished.
+ */
+#pragma once
+
+#include "decoder/decoder.h"
+#include "decoder/trace/timeline.h"
+#include "reader/span.h"
+
+#define NO_TRACE_ID (-1)
+
+struct stream_id {
+	int32_t cpu; /* or NO_CPU */
+	int32_t tid; /* or NO_TASK */
+	int32_t trace_id;
+};
+
+/* Says when the bytes since the last mark were written. */
+struct mark {
+	uint64_t start; /* at most `end` */
+	uint64_t end;	/* 0 if unknown */
+	bool empty;	/* there were none */
+	bool lost;	/* trace was lost at `end` */
+};
+
+struct stream {
+	const struct protocol *protocol;
+	struct decoder *decoder; /* NULL if we have none: all bytes are then `skipped` */
+	int32_t cpu;
+	int32_t tid;
+	int32_t trace_id;
+	uint64_t bytes;	 /* fed or set aside so far; in the end, tally_bytes() */
+	uint64_t offset; /* of the first */
+	void *user;	 /* the observer's */
+
+	/* Results. */
+	struct tally tally;
+	bool nonzero; /* some byte that was fed is not 0 */
+	struct timeline timeline;
+	uint64_t first_overflow_time; /* 0 if unknown */
+};
+
+/* Hears of all that happens to streams, at once and on the caller's thread. Any may be NULL. */
+struct stream_observer {
+	/* Before its first byte, which is the time to set its decoder's listener. */
+	void (*created)(void *context, struct stream *stream);
+	/* Before the decoder sees them. Bytes that are set aside do not come here. */
+	void (*bytes)(void *context, struct stream *stream, const struct chunk *chunk);
+	/* After the decoder has settled. Only where bytes came since the last, and at the end. */
+	void (*gap)(void *context, struct stream *stream);
+	void (*mark)(void *context, struct stream *stream, const struct mark *mark);
+	void *context;
+};
+
+/* What these are given is only lent for the call. */
+void stream_feed(struct stream *stream, struct span span);
+void stream_feed_chunk(struct stream *stream, const struct chunk *chunk);
+void stream_gap(struct stream *stream);
+void stream_mark(struct stream *stream, struct mark mark);
+
+/* Accounts for bytes that the decoder must not see. */
+void stream_set_aside(struct stream *stream, enum undecoded_reason reason, uint64_t size,
+		      uint64_t offset);

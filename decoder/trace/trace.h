@@ -1,0 +1,61 @@
+/*
+ * A recording's hardware trace: takes its records, and yields streams with their tallies.
+ *
+ *     records -> buffers -> an assembler -> streams -> workers -> decoders
+ *
+ * Memory grows with the number of streams, never with their bytes. The result is the same for any
+ * number of threads, from a file or a pipe. What is wrong goes to the recording's `damage`.
+ */
+#pragma once
+
+#include "decoder/pt/counter.h"
+#include "decoder/trace/assembler.h"
+#include "reader/auxtrace_info.h"
+#include "reader/recording.h"
+
+struct trace_options {
+	unsigned int threads; /* the caller's included, so 0 and 1 start none */
+	enum simd_level simd;
+	const struct stream_observer *observer; /* if set, no thread is started */
+};
+
+struct trace {
+	struct recording *recording;
+	struct trace_options options;
+	struct arena arena;
+
+	bool has_info;
+	struct auxtrace_info info;
+	/* NULL with no sign of a tracer. Where streams differ, in the end the first one's. */
+	const struct protocol *protocol;
+	struct assembler *assembler;
+
+	/* Sorted by CPU, thread and trace ID once finished. */
+	VECTOR(struct stream *) streams;
+	VECTOR(struct buffer *) buffers;
+	bool per_cpu; /* else each thread has a buffer */
+
+	bool sampled;			  /* some event asks for PERF_SAMPLE_AUX */
+	uint64_t aux_samples;		  /* samples of such events, the next two kinds included */
+	struct sighting empty_samples;	  /* with no AUX bytes */
+	struct sighting unsynced_samples; /* with bytes, but no sync point */
+};
+
+/* The recording must outlive the trace. */
+struct trace *trace_create(struct recording *recording, struct trace_options options);
+void trace_destroy(struct trace *trace);
+
+static inline void trace_destroy_indirect(struct trace **trace)
+{
+	trace_destroy(*trace);
+}
+
+/* Give it every record. It reads an AUXTRACE's payload, which ends the loan of that record. */
+void trace_add_record(struct trace *trace, const struct record *record);
+
+/* After the last record. For LAYOUT_RAW it first reads the one payload, as Intel PT. */
+void trace_finish(struct trace *trace);
+
+/* For assemblers. Takes over `decoder`, which may be NULL. Past the limit: damage, and NULL. */
+struct stream *trace_add_stream(struct trace *trace, const struct protocol *protocol,
+				struct decoder *decoder, struct stream_id id);
