@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "decoder/pt/loops.h"
 #include "reader/base/alloc.h"
 
 /* Enough to settle any step: a PSB, and the two bytes that show whether its pattern goes on. */
@@ -9,6 +10,7 @@
 
 struct counter {
 	struct decoder decoder;
+	struct pt_loops loops;
 
 	bool synced;
 	enum undecoded_reason unsynced_reason;
@@ -172,16 +174,75 @@ static size_t join(struct counter *counter, const struct chunk *chunk)
 	return taken;
 }
 
+/* Adds a stretch to the tally, unless it holds something that only the stepper can record. */
+static bool add_stretch(struct counter *counter, const struct pt_stretch *stretch)
+{
+	struct tally *tally = &counter->decoder.tally;
+	const uint32_t signs[SIGN_COUNT] = {
+		[SIGN_OVERFLOW] = stretch->packets[PT_OVF],
+		[SIGN_TRACE_STOP] = stretch->packets[PT_TRACE_STOP],
+		[SIGN_GUEST] = stretch->guest_pips,
+	};
+
+	if (stretch->failed || (counter->awaits_psbend && stretch->first_edge == PT_EDGE_OPEN))
+		return false;
+	for (size_t sign = 0; sign < SIGN_COUNT; sign++) {
+		/* The first sighting needs its offset. */
+		if (signs[sign] && !tally->signs[sign].count)
+			return false;
+	}
+
+	for (size_t sign = 0; sign < SIGN_COUNT; sign++)
+		tally->signs[sign].count += signs[sign];
+	for (size_t kind = 0; kind < PT_KIND_COUNT; kind++)
+		tally->packets[kind] += stretch->packets[kind];
+	tally->decoded += stretch->size;
+	if (stretch->last_edge)
+		counter->awaits_psbend = stretch->last_edge == PT_EDGE_OPEN;
+	return true;
+}
+
+/* How many of the `left` bytes a fast loop may take now. */
+static size_t stretch_size(const struct counter *counter, size_t left)
+{
+	if (counter->decoder.listener.packet || !counter->synced || counter->item_size ||
+	    left < PT_STRETCH_MARGIN)
+		return 0;
+	return min_u64(left - PT_STRETCH_MARGIN, PT_MAX_STRETCH) / PT_STRETCH_UNIT *
+	       PT_STRETCH_UNIT;
+}
+
+/* Steps from `at` to `end` or just beyond, and returns where it stopped. */
+static size_t step_to(struct counter *counter, const struct chunk *chunk, size_t at, size_t end)
+{
+	while (at < end) {
+		size_t used = step(counter, chunk->bytes + at, chunk->size - at, chunk->offset + at,
+				   false);
+
+		at += used ? used : hold(counter, chunk, at);
+	}
+	return at;
+}
+
 static void feed(struct decoder *decoder, const struct chunk *chunk)
 {
 	struct counter *counter = container_of(decoder, struct counter, decoder);
 	size_t at = join(counter, chunk);
 
 	while (at < chunk->size) {
-		size_t used = step(counter, chunk->bytes + at, chunk->size - at, chunk->offset + at,
-				   false);
+		size_t size = stretch_size(counter, chunk->size - at);
 
-		at += used ? used : hold(counter, chunk, at);
+		if (size) {
+			struct pt_stretch stretch =
+				pt_loops_count(&counter->loops, chunk->bytes + at, size);
+
+			if (add_stretch(counter, &stretch)) {
+				at += stretch.size;
+				continue;
+			}
+		}
+		/* The stepper takes all of a failed stretch, so that no byte is tried twice. */
+		at = step_to(counter, chunk, at, at + max_u64(size, 1));
 	}
 	if (chunk->size)
 		counter->end_offset = chunk->offset + chunk->size;
@@ -203,7 +264,7 @@ static void destroy(struct decoder *decoder)
 	free(container_of(decoder, struct counter, decoder));
 }
 
-struct decoder *pt_counter_create(UNUSED enum simd_level cap)
+struct decoder *pt_counter_create_with(const struct pt_vector_loop *vector)
 {
 	struct counter *counter = alloc_one(struct counter);
 
@@ -213,6 +274,12 @@ struct decoder *pt_counter_create(UNUSED enum simd_level cap)
 		.gap = gap,
 		.destroy = destroy,
 	};
+	counter->loops.vector = vector;
 	lose_sync(counter, UNDECODED_BEFORE_SYNC);
 	return &counter->decoder;
+}
+
+struct decoder *pt_counter_create(enum simd_level cap)
+{
+	return pt_counter_create_with(pt_vector_loop(cap));
 }

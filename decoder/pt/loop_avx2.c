@@ -1,0 +1,207 @@
+/*
+ * The AVX2 loop: the method of windows.h, with two 16-byte windows to a vector.
+ *
+ * A shuffle's table has only 16 entries here, so a byte is looked up by each of its nibbles, and
+ * the answer is the bits on which both agree. A class is one such bit, which leaves room for the
+ * eight kinds that fill dense traces. All other packets are doubts.
+ */
+#include "decoder/pt/loops.h"
+#include "decoder/pt/windows.h"
+
+#ifdef __x86_64__
+
+#include <immintrin.h>
+
+#define TARGET __attribute__((target("avx2")))
+#define WINDOW_SIZE 16
+#define VECTOR_SIZE 32
+
+#define TABLE(...) _mm256_setr_epi8(__VA_ARGS__, __VA_ARGS__)
+#define ALL(byte) _mm256_set1_epi8(byte)
+#define look_up(table, indexes) _mm256_shuffle_epi8(table, indexes)
+
+enum class_bit {
+	CYC = 1 << 0,
+	TNT = 1 << 1, /* PAD has this bit too */
+	PAD = 1 << 2,
+	TIP = 1 << 3,
+	FUP = 1 << 4,
+	PGE = 1 << 5,
+	PGD = 1 << 6,
+	MTC = -(1 << 7),
+	ANY = CYC | TNT, /* whatever the high nibble */
+};
+
+static const enum pt_kind bit_kinds[8] = { PT_CYC, PT_TNT,     PT_PAD,	   PT_TIP,
+					   PT_FUP, PT_TIP_PGE, PT_TIP_PGD, PT_MTC };
+
+/* For each position, of the packet that would start there. */
+struct candidates {
+	__m256i extras; /* its size, less one */
+	__m256i classes;
+};
+
+TARGET static inline __m256i load(const uint8_t *bytes)
+{
+	return _mm256_loadu_si256((const __m256i *)bytes);
+}
+
+TARGET static inline __m256i high_nibbles(__m256i bytes)
+{
+	return _mm256_srli_epi16(bytes, 4) & ALL(0x0f);
+}
+
+/* By an escaped packet's second byte. MWAIT collides with VMCS, which is far more common. */
+TARGET static inline __m256i escaped_extras(__m256i second)
+{
+	const __m256i even = TABLE(0, 5, 3, 9, 0, 0, 1, 0, 15, 5, 6, 9, 6, 0, 1, 0);
+	const __m256i odd = TABLE(3, 3, 1, 1, 7, 10, 2, 6, 1, 0, 7, 1, 10, 0, 0, 1);
+	__m256i high = high_nibbles(second);
+
+	return _mm256_blendv_epi8(look_up(even, high), look_up(odd, high),
+				  _mm256_slli_epi16(second, 7));
+}
+
+TARGET static inline struct candidates classify(const uint8_t *bytes)
+{
+	/* clang-format off */
+	const __m256i classes_by_low = TABLE(TNT | PAD, PGD | PGE, TNT, CYC, TNT, 0, TNT, CYC,
+					     TNT, MTC, TNT, CYC, TNT, TIP | FUP, TNT, CYC);
+	const __m256i classes_by_high = TABLE(
+		ANY | PGD | TIP | PAD, ANY | PGE | FUP, ANY | PGD | TIP, ANY | PGE | FUP,
+		ANY | PGD | TIP, ANY | PGE | FUP | MTC, ANY | PGD | TIP, ANY | PGE | FUP,
+		ANY | PGD | TIP, ANY | PGE | FUP, ANY, ANY,
+		ANY | PGD | TIP, ANY | PGE | FUP, ANY, ANY);
+	/* clang-format on */
+	/* Bits 1 to 3 are an IP's size. Bit 0 is the second byte of MTC, MODE or a long CYC. */
+	const __m256i extras_by_low = TABLE(0, 14, 0, 0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 14, 0, 1);
+	const __m256i extras_by_high = TABLE(1, 1, 3, 3, 5, 5, 7, 7, 7, 7, 1, 1, 9, 9, 1, 1);
+	const __m256i long_cyc_by_low = TABLE(0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 1);
+
+	__m256i first = load(bytes);
+	__m256i second = load(bytes + 1);
+	__m256i low = first & ALL(0x0f);
+	__m256i high = high_nibbles(first);
+	__m256i escaped = _mm256_cmpeq_epi8(first, ALL(PT_ESCAPE));
+	__m256i tsc = _mm256_cmpeq_epi8(first, ALL(0x19));
+	__m256i cyc_has_3 = look_up(long_cyc_by_low, low) & second;
+	__m256i cyc_has_4 = cyc_has_3 & load(bytes + 2);
+	__m256i cyc_has_5 = cyc_has_4 & load(bytes + 3);
+	__m256i extras = look_up(extras_by_low, low) & look_up(extras_by_high, high);
+	__m256i classes = look_up(classes_by_low, low) & look_up(classes_by_high, high);
+
+	extras |= (tsc & ALL(7)) | (escaped & escaped_extras(second));
+	return (struct candidates){
+		.extras = _mm256_add_epi8(extras, _mm256_add_epi8(cyc_has_3, cyc_has_4)),
+		/* A CYC of five bytes or more loses its bit, and becomes a doubt. */
+		.classes = _mm256_andnot_si256(escaped, classes ^ cyc_has_5),
+	};
+}
+
+/*
+ * Lists both windows' starts, and marks the slots that only repeat the last. `entry` holds, in
+ * every byte, the position of the first packet, and is moved on to the next vector's.
+ */
+TARGET static inline __m256i find_starts(__m256i extras, __m256i *entry, __m256i *repeats)
+{
+	const __m256i positions = TABLE(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+	const __m256i room = TABLE(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+
+	/* Where the next packet starts in the next window; negative if it is still in this one. */
+	__m256i beyond = _mm256_sub_epi8(extras, room);
+	__m256i jump_1 = _mm256_blendv_epi8(positions, beyond & ALL(WINDOW_SIZE - 1), beyond);
+	__m256i jump_2 = look_up(jump_1, jump_1);
+	__m256i jump_4 = look_up(jump_2, jump_2);
+	__m256i jump_8 = look_up(jump_4, jump_4);
+	__m256i lasts = look_up(jump_8, jump_8);
+	__m256i exits = look_up(beyond, lasts);
+
+	/* The low window's exit is the high window's entry. */
+	__m256i starts =
+		_mm256_inserti128_si256(*entry, _mm256_castsi256_si128(look_up(exits, *entry)), 1);
+	__m256i exit = look_up(exits, starts);
+
+	*entry = _mm256_permute2x128_si256(exit, exit, 0x11);
+
+	starts = _mm256_unpacklo_epi8(starts, look_up(jump_1, starts));
+	starts = _mm256_blend_epi16(starts, look_up(jump_2, starts), 0xaa);
+	starts = _mm256_blend_epi32(starts, look_up(jump_4, starts), 0xaa);
+	starts = _mm256_blend_epi32(starts, look_up(jump_8, starts), 0xcc);
+	*repeats = _mm256_cmpeq_epi8(starts, _mm256_alignr_epi8(starts, ALL(-1), WINDOW_SIZE - 1));
+	return starts;
+}
+
+TARGET static inline void count_bits(struct pt_stretch *stretch, __m256i bits, uint32_t weight)
+{
+#pragma GCC unroll 8
+	for (int bit = 7; bit >= 0; bit--) {
+		int count = __builtin_popcount((unsigned int)_mm256_movemask_epi8(bits));
+
+		stretch->packets[bit_kinds[bit]] += weight * (uint32_t)count;
+		bits = _mm256_add_epi8(bits, bits);
+	}
+}
+
+/*
+ * Counting bits is slow and adding them is fast. So each pass adds the vectors in pairs, as a
+ * hardware adder would, and leaves half as many vectors of carries, whose bits weigh double.
+ */
+TARGET static void count_classes(struct pt_stretch *stretch, __m256i *vectors, size_t count)
+{
+	for (uint32_t weight = 1; count; count /= 2, weight *= 2) {
+		__m256i sum = count % 2 ? vectors[count - 1] : ALL(0);
+
+		for (size_t i = 0; i < count / 2; i++) {
+			__m256i a = vectors[2 * i];
+			__m256i b = vectors[2 * i + 1];
+
+			vectors[i] = (a & b) | (sum & (a ^ b));
+			sum ^= a ^ b;
+		}
+		count_bits(stretch, sum, weight);
+	}
+}
+
+TARGET static bool count_batch(const uint8_t *bytes, size_t size, struct pt_stretch *stretch,
+			       __m256i *next_entry)
+{
+	__m256i classes[PT_BATCH_SIZE / VECTOR_SIZE];
+	struct pt_doubts doubts[PT_BATCH_SIZE / VECTOR_SIZE];
+	struct pt_doubts *doubt = doubts;
+	__m256i entry = *next_entry;
+
+	for (size_t i = 0; i < size / VECTOR_SIZE; i++, bytes += VECTOR_SIZE) {
+		struct candidates candidates = classify(bytes);
+		__m256i repeats;
+		__m256i starts = find_starts(candidates.extras, &entry, &repeats);
+		__m256i found = look_up(candidates.classes, starts);
+
+		classes[i] = _mm256_andnot_si256(repeats, found);
+		_mm256_storeu_si256((__m256i *)doubt->starts, starts);
+		_mm256_storeu_si256((__m256i *)doubt->extras, candidates.extras);
+		doubt->bytes = bytes;
+		doubt->slots =
+			(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(found | repeats, ALL(0)));
+		doubt += doubt->slots != 0;
+	}
+	*next_entry = entry;
+	count_classes(stretch, classes, size / VECTOR_SIZE);
+	return pt_settle_doubts(stretch, doubts, doubt, WINDOW_SIZE);
+}
+
+TARGET static bool count_stretch(const uint8_t *bytes, size_t size, struct pt_stretch *stretch)
+{
+	__m256i entry = ALL(0);
+
+	for (size_t at = 0; at < size && !stretch->failed; at += PT_BATCH_SIZE) {
+		if (!count_batch(bytes + at, min_u64(size - at, PT_BATCH_SIZE), stretch, &entry))
+			return false;
+	}
+	stretch->packets[PT_TNT] -= stretch->packets[PT_PAD];
+	stretch->size = size + (size_t)_mm256_extract_epi8(entry, 0);
+	return true;
+}
+
+const struct pt_vector_loop pt_loop_avx2 = { count_stretch, .break_even = 4 };
+
+#endif

@@ -1,0 +1,113 @@
+/*
+ * The plain C loop: several walks at once.
+ *
+ * The bytes are cut into equal pieces, and each round takes one packet from every piece. The walks
+ * do not depend on each other, so the CPU overlaps their loads.
+ *
+ * Only the first lane knows where its first packet starts. The others guess: they set out a little
+ * early, at any byte, and a walk that starts inside a packet nearly always falls into step within a
+ * few packets. A guess was right if the lane before ended at that very byte. If not, the piece is
+ * walked again, alone, from the true place. So no byte is walked more than three times, and no
+ * pattern in the bytes, not even a PSB's, is taken on trust.
+ */
+#include <endian.h>
+#include <string.h>
+
+#include "decoder/pt/codes.h"
+#include "decoder/pt/loops.h"
+
+#define LANES 8
+#define RUN_UP 96
+#define EACH_LANE _Pragma("GCC unroll 8") for (size_t i = 0; i < LANES; i++)
+
+struct lane {
+	const uint8_t *next;
+	const uint8_t *end;
+	uint32_t classes[PT_CLASS_COUNT];
+	struct pt_stretch judged;
+};
+
+static inline const uint8_t *take_packet(struct lane *lane, const uint8_t *bytes)
+{
+	uint16_t pair;
+
+	memcpy(&pair, bytes, sizeof(pair));
+
+	size_t code = ((const uint8_t *)pt_codes)[be16toh(pair)];
+
+	if (unlikely(pt_code_class(code) == PT_UNCOMMON))
+		return bytes + pt_stretch_judge(&lane->judged, bytes);
+	lane->classes[pt_code_class(code)]++;
+	return bytes + pt_code_size(code);
+}
+
+static void walk_together(struct lane lanes[LANES])
+{
+	const uint8_t *next[LANES]; /* a copy that can live in registers */
+	bool moved;
+
+	EACH_LANE
+	next[i] = lanes[i].next;
+	do {
+		moved = false;
+		EACH_LANE
+		{
+			if (likely(next[i] < lanes[i].end)) {
+				next[i] = take_packet(&lanes[i], next[i]);
+				moved = true;
+			}
+		}
+	} while (moved);
+	EACH_LANE
+	lanes[i].next = next[i];
+}
+
+static void walk_alone(struct lane *lane, const uint8_t *next, const uint8_t *end)
+{
+	*lane = (struct lane){ .end = end };
+	while (next < end)
+		next = take_packet(lane, next);
+	lane->next = next;
+}
+
+static void append_lane(struct pt_stretch *stretch, struct lane *lane, const uint8_t *start)
+{
+	for (size_t class = PT_UNCOMMON + 1; class < PT_CLASS_COUNT; class ++)
+		lane->judged.packets[pt_class_kinds[class]] += lane->classes[class];
+	lane->judged.size = (size_t)(lane->next - start);
+	pt_stretch_append(stretch, &lane->judged);
+}
+
+void pt_count_lanes(const uint8_t *bytes, size_t size, struct pt_stretch *stretch)
+{
+	size_t piece = size / LANES;
+	struct lane lanes[LANES];
+	const uint8_t *guesses[LANES];
+
+	if (piece < RUN_UP) {
+		walk_alone(&lanes[0], bytes, bytes + size);
+		append_lane(stretch, &lanes[0], bytes);
+		return;
+	}
+
+	for (size_t i = 0; i < LANES; i++) {
+		const uint8_t *start = bytes + i * piece;
+
+		lanes[i] = (struct lane){ .next = i ? start - RUN_UP : start, .end = start };
+	}
+	walk_together(lanes);
+
+	for (size_t i = 0; i < LANES; i++) {
+		guesses[i] = lanes[i].next;
+		lanes[i] = (struct lane){ .next = guesses[i], .end = bytes + (i + 1) * piece };
+	}
+	walk_together(lanes);
+
+	for (size_t i = 0; i < LANES && !stretch->failed; i++) {
+		const uint8_t *start = bytes + stretch->size;
+
+		if (guesses[i] != start)
+			walk_alone(&lanes[i], start, lanes[i].end);
+		append_lane(stretch, &lanes[i], start);
+	}
+}

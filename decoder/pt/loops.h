@@ -1,0 +1,38 @@
+/*
+ * The fast loops. Each counts, into a zeroed stretch, the packets that start in its bytes.
+ *
+ * The next packet's start depends on this packet's size, so a simple loop spends its time waiting
+ * for loads. loop_lanes.c hides the wait by walking several places at once. The vector loops
+ * (windows.h) remove it, and cost the same for each byte however many packets there are.
+ */
+#pragma once
+
+#include "decoder/pt/counter.h"
+#include "decoder/pt/stretch.h"
+
+struct pt_vector_loop {
+	/* False if it guessed a rare packet's size wrongly. The stretch is then void. */
+	bool (*count)(const uint8_t *bytes, size_t size, struct pt_stretch *stretch);
+	/* The mean packet size from which lanes are faster. */
+	unsigned int break_even;
+};
+
+void pt_count_lanes(const uint8_t *bytes, size_t size, struct pt_stretch *stretch);
+
+/* On x86-64 only. */
+extern const struct pt_vector_loop pt_loop_avx2;
+extern const struct pt_vector_loop pt_loop_avx512;
+
+/* The best at or below `cap` that this CPU can run, or NULL. */
+const struct pt_vector_loop *pt_vector_loop(enum simd_level cap);
+
+/* Chooses between lanes and a vector loop, by what the last stretch held. */
+struct pt_loops {
+	const struct pt_vector_loop *vector; /* may be NULL */
+	bool long_packets;
+};
+
+struct pt_stretch pt_loops_count(struct pt_loops *loops, const uint8_t *bytes, size_t size);
+
+/* As pt_counter_create(), with a given loop or none. */
+struct decoder *pt_counter_create_with(const struct pt_vector_loop *vector);

@@ -1,0 +1,39 @@
+/*
+ * A stretch: packets in a row, counted in bulk by a fast loop.
+ *
+ * A loop is an optimist. It starts at a packet outside any block, and counts on the belief that
+ * nothing in the stretch needs the stepper: no bad packet, no block. It knows the common packets
+ * itself, and has each of the others judged here, by the stepper's grammar. If the belief fails,
+ * the whole stretch is thrown away and a slower method takes the same bytes.
+ */
+#pragma once
+
+#include "decoder/pt/packets.h"
+
+/* Large enough to hide the cost of starting a loop, and small enough to throw away. */
+#define PT_MAX_STRETCH 33280
+/* A loop counts the packets that start in its bytes, and may read this far beyond them. */
+#define PT_STRETCH_MARGIN PT_MAX_PACKET_SIZE
+/* The number of its bytes is a multiple of this. */
+#define PT_STRETCH_UNIT 64
+
+/* PSB opens a header of status packets. PSBEND closes it, and so does OVF. */
+enum pt_header_edge {
+	PT_EDGE_NONE,
+	PT_EDGE_OPEN,
+	PT_EDGE_CLOSE,
+};
+
+struct pt_stretch {
+	uint32_t packets[PT_KIND_COUNT];
+	uint32_t guest_pips;
+	enum pt_header_edge first_edge;
+	enum pt_header_edge last_edge;
+	size_t size;
+	bool failed;
+};
+
+/* Counts the packet at `bytes`, or marks the stretch as failed. Returns a size, never zero. */
+unsigned int pt_stretch_judge(struct pt_stretch *stretch, const uint8_t *bytes);
+
+void pt_stretch_append(struct pt_stretch *stretch, const struct pt_stretch *next);
