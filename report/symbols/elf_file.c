@@ -1,0 +1,237 @@
+#include "report/symbols/elf_file.h"
+
+#include <errno.h>
+#include <gelf.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "reader/base/text.h"
+#include "report/symbols/sysroot.h"
+
+static void read_build_id(struct elf_file *file, Elf_Data *notes)
+{
+	GElf_Nhdr note;
+	size_t position = 0, name, contents;
+
+	while (notes && (position = gelf_getnote(notes, position, &note, &name, &contents))) {
+		const char *bytes = notes->d_buf;
+
+		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof("GNU") ||
+		    memcmp(bytes + name, "GNU", sizeof("GNU")) != 0)
+			continue;
+		/* perf keeps the first bytes of a longer one. */
+		file->build_id = (struct build_id){
+			.size = (uint8_t)min_u64(note.n_descsz, BUILD_ID_MAX_SIZE),
+		};
+		memcpy(file->build_id.bytes, bytes + contents, file->build_id.size);
+		return;
+	}
+}
+
+static Elf_Scn *next_section(const struct elf_file *file, Elf_Scn *section, uint32_t type,
+			     GElf_Shdr *header)
+{
+	while ((section = elf_nextscn(file->library, section)))
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			return section;
+	return NULL;
+}
+
+/* Sections come first: the segments of a separate debug file describe another file's bytes. */
+static void read_note_sections(struct elf_file *file)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while (!file->build_id.size && (section = next_section(file, section, SHT_NOTE, &header)))
+		read_build_id(file, elf_getdata(section, NULL));
+}
+
+static void read_note_segment(struct elf_file *file, const GElf_Phdr *header)
+{
+	if (file->build_id.size || header->p_offset > file->size || header->p_filesz > file->size)
+		return;
+	read_build_id(file, elf_getdata_rawchunk(file->library, (int64_t)header->p_offset,
+						 (size_t)header->p_filesz,
+						 header->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
+}
+
+static void read_segments(struct elf_file *file)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; i < PN_XNUM && gelf_getphdr(file->library, i, &header); i++) {
+		if (header.p_type == PT_NOTE)
+			read_note_segment(file, &header);
+		if (header.p_type == PT_LOAD)
+			*vector_push(&file->segments) = (struct elf_segment){
+				.address = header.p_vaddr,
+				.offset = header.p_offset,
+				.size = header.p_filesz,
+				.executable = header.p_flags & PF_X,
+			};
+	}
+}
+
+/* A position-independent program has a library's type, and a flag to tell them apart. */
+static bool is_flagged_as_program(const struct elf_file *file)
+{
+	GElf_Shdr header;
+	GElf_Dyn entry;
+	Elf_Scn *section = next_section(file, NULL, SHT_DYNAMIC, &header);
+	Elf_Data *entries = section ? elf_getdata(section, NULL) : NULL;
+
+	for (int i = 0; entries && i < INT_MAX && gelf_getdyn(entries, i, &entry); i++)
+		if (entry.d_tag == DT_FLAGS_1)
+			return entry.d_un.d_val & DF_1_PIE;
+	return false;
+}
+
+struct elf_file *elf_file_open(const char *path, struct error *error)
+{
+	int descriptor = open_regular_file(path, error);
+	struct stat status;
+	GElf_Ehdr header;
+
+	if (descriptor < 0)
+		return NULL;
+
+	struct elf_file *file = alloc_one(struct elf_file);
+
+	file->descriptor = descriptor;
+	elf_version(EV_CURRENT);
+	/* Read rather than mapped, so that a file that shrinks raises no SIGBUS. */
+	file->library = elf_begin(descriptor, ELF_C_READ, NULL);
+	if (fstat(descriptor, &status) != 0 || !gelf_getehdr(file->library, &header)) {
+		error_set(error, NO_OFFSET, "not an ELF file");
+		elf_file_close(file);
+		return NULL;
+	}
+	file->size = (uint64_t)status.st_size;
+	file->entry = header.e_entry;
+	file->program = header.e_type == ET_EXEC || is_flagged_as_program(file);
+	read_note_sections(file);
+	read_segments(file);
+	return file;
+}
+
+struct elf_file *elf_file_open_in(const char *sysroot, const char *path, struct error *error)
+{
+	AUTO_FREE char *outside = sysroot_locate(sysroot, path);
+
+	if (outside)
+		return elf_file_open(outside, error);
+	error_set(error, NO_OFFSET, "%s", strerror(errno));
+	return NULL;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->library);
+	close(file->descriptor);
+	vector_deinit(&file->segments);
+	vector_deinit(&file->symbols);
+	free(file);
+}
+
+bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	vector_for_each(segment, &file->segments) {
+		if (address >= segment->address && address - segment->address < segment->size) {
+			*offset = address - segment->address + segment->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	vector_for_each(segment, &file->segments) {
+		if (offset >= segment->offset && offset - segment->offset < segment->size) {
+			*address = offset - segment->offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void add_symbol(struct elf_file *file, const GElf_Sym *symbol, const char *name, bool thumb)
+{
+	unsigned type = GELF_ST_TYPE(symbol->st_info);
+	unsigned binding = GELF_ST_BIND(symbol->st_info);
+	bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
+
+	if (!name || !name[0] || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
+		return;
+	/* Labels count, but for those such as `$x` that only mark where code and data alternate. */
+	if (!function && type != STT_OBJECT && (type != STT_NOTYPE || name[0] == '$'))
+		return;
+	*vector_push(&file->symbols) = (struct elf_symbol){
+		.name = name,
+		.address = function && thumb ? symbol->st_value & ~BIT(0) : symbol->st_value,
+		.size = symbol->st_size,
+		.function = function,
+		.global = binding == STB_GLOBAL,
+		.weak = binding == STB_WEAK,
+	};
+}
+
+static void read_symbol_table(struct elf_file *file, uint32_t type)
+{
+	GElf_Ehdr file_header;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	Elf_Scn *section = next_section(file, NULL, type, &header);
+	Elf_Data *table = section ? elf_getdata(section, NULL) : NULL;
+	bool thumb = gelf_getehdr(file->library, &file_header) && file_header.e_machine == EM_ARM;
+
+	for (int i = 0; table && i < INT_MAX && gelf_getsym(table, i, &symbol); i++)
+		add_symbol(file, &symbol, elf_strptr(file->library, header.sh_link, symbol.st_name),
+			   thumb);
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct elf_symbol *a = left, *b = right;
+
+	return compare_u64(a->address, b->address) ?: strcmp(a->name, b->name);
+}
+
+void elf_file_load_symbols(struct elf_file *file)
+{
+	if (file->symbols_loaded)
+		return;
+	file->symbols_loaded = true;
+	read_symbol_table(file, SHT_SYMTAB);
+	file->stripped = file->symbols.count == 0;
+	if (file->stripped)
+		read_symbol_table(file, SHT_DYNSYM);
+	vector_sort(&file->symbols, compare_symbols);
+}
+
+/* A full table spells out the version, as in `memcpy@@GLIBC_2.14`. */
+static bool is_named(const struct elf_symbol *symbol, const char *name)
+{
+	size_t length = strlen(name);
+
+	return string_starts_with(symbol->name, name) &&
+	       (symbol->name[length] == '\0' || symbol->name[length] == '@');
+}
+
+const struct elf_symbol *elf_file_find_symbol(struct elf_file *file, const char *name,
+					      const struct elf_symbol *previous)
+{
+	elf_file_load_symbols(file);
+	for (size_t i = previous ? (size_t)(previous - file->symbols.items) + 1 : 0;
+	     i < file->symbols.count; i++) {
+		const struct elf_symbol *symbol = &file->symbols.items[i];
+
+		if (is_named(symbol, name) && (!previous || symbol->address != previous->address))
+			return symbol;
+	}
+	return NULL;
+}

@@ -1,0 +1,69 @@
+/*
+ * A binary on disk: its build-id, its loadable segments and its symbols. The libelf adapter.
+ *
+ * An address here is always a link address, as nm prints it; an offset is a place in the file, as
+ * filters and mappings give it. Segments convert between the two. Any class, byte order and
+ * machine is read, and a damaged table is taken as far as it goes.
+ */
+#pragma once
+
+#include "reader/base/vector.h"
+#include "reader/build_id.h"
+#include "reader/error.h"
+
+struct elf_segment {
+	uint64_t address;
+	uint64_t offset;
+	uint64_t size; /* in the file */
+	bool executable;
+};
+
+struct elf_symbol {
+	const char *name; /* mangled; lives as long as the file */
+	uint64_t address; /* without Arm's Thumb bit */
+	uint64_t size;	  /* 0 if the table gives none */
+	bool function;
+	bool global; /* neither local nor weak */
+	bool weak;
+};
+
+struct elf_file {
+	int descriptor; /* lent to libdw */
+	uint64_t size;
+	struct build_id build_id;
+	uint64_t entry;
+	bool program; /* as opposed to a library, whose entry point means nothing */
+	VECTOR(struct elf_segment) segments;
+
+	/* Filled by elf_file_load_symbols(): the defined ones, sorted by address. */
+	VECTOR(struct elf_symbol) symbols;
+	bool symbols_loaded;
+	bool stripped; /* only the dynamic symbols are left */
+
+	void *library;
+};
+
+/* NULL on failure. The error does not repeat the path. */
+struct elf_file *elf_file_open(const char *path, struct error *error);
+
+/* Opens a recorded path inside a sysroot, which may be NULL. */
+struct elf_file *elf_file_open_in(const char *sysroot, const char *path, struct error *error);
+
+void elf_file_close(struct elf_file *file);
+
+static inline void elf_file_close_indirect(struct elf_file **file)
+{
+	elf_file_close(*file);
+}
+
+#define AUTO_ELF_FILE CLEANUP(elf_file_close_indirect)
+
+/* False if no loadable segment holds it. */
+bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
+bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
+
+void elf_file_load_symbols(struct elf_file *file);
+
+/* The next symbol of that name, by address, or the first after NULL. Loads the symbols. */
+const struct elf_symbol *elf_file_find_symbol(struct elf_file *file, const char *name,
+					      const struct elf_symbol *previous);
