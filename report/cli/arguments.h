@@ -1,0 +1,45 @@
+/*
+ * A command line, parsed against a command's options. Options may follow operands.
+ */
+#pragma once
+
+#include "decoder/pt/counter.h"
+#include "reader/base/vector.h"
+#include "report/cli/command.h"
+
+struct given_option {
+	const struct option_spec *spec;
+	const char *value; /* "" for an option that takes none */
+};
+
+struct arguments {
+	const struct command *command;
+	const struct command *const *all_commands; /* ends with NULL */
+	/* With those of -i. A command that takes -i and got no operand has "perf.data" here. */
+	VECTOR(const char *) operands;
+	VECTOR(struct given_option) given;
+
+	const char *format; /* "text" unless told otherwise */
+	unsigned int threads;
+	enum simd_level simd;
+	bool wants_help;
+};
+
+/* argv[0] is the command's name. Complains and returns false on wrong usage. */
+bool arguments_parse(struct arguments *arguments, int argc, char **argv);
+void arguments_deinit(struct arguments *arguments);
+
+/* The last value given for the option with this long name, or NULL. */
+const char *argument(const struct arguments *arguments, const char *name);
+
+/* The nth value of an option that may be repeated, or NULL. */
+const char *argument_nth(const struct arguments *arguments, const char *name, size_t n);
+
+/* Decimal, or hex after 0x. Leaves `*number` alone if not given; complains if it is no number. */
+bool argument_number(const struct arguments *arguments, const char *name, uint64_t *number);
+bool parse_number(const char *text, uint64_t *number);
+
+bool format_is(const struct arguments *arguments, const char *format);
+
+/* Says what is wrong and where the help is. Returns STATUS_TROUBLE. */
+PRINTF(2, 3) enum status usage_error(const struct arguments *arguments, const char *format, ...);

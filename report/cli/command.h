@@ -1,0 +1,79 @@
+/*
+ * A command, described as data. The parser, --help and shell completion all read the description.
+ */
+#pragma once
+
+#include "reader/base/compiler.h"
+
+enum status {
+	STATUS_OK = 0,
+	STATUS_FOUND = 1,   /* a failed check, a difference, or damage */
+	STATUS_TROUBLE = 2, /* wrong usage, nothing readable, or no answer in the file */
+};
+
+struct option_spec {
+	const char *name;     /* without its dashes */
+	char letter;	      /* or 0 */
+	const char *argument; /* its name in the help, or NULL. FILE and DIR complete as such. */
+	const char *help;
+	const char *choices; /* "a|b": the only values allowed. Or NULL. */
+};
+
+/* Options that mean the same wherever they are taken. */
+#define OPTION_INPUT \
+	{ \
+		"input", 'i', "FILE", "the recording, as with perf", NULL \
+	}
+#define OPTION_OUTPUT \
+	{ \
+		"output", 'o', "FILE", "write to FILE, not to standard output", NULL \
+	}
+#define OPTION_FORMAT(formats) \
+	{ \
+		"format", 0, "FORMAT", "the form of the output", formats \
+	}
+#define OPTION_JSON \
+	{ \
+		"json", 0, NULL, "short for --format json", NULL \
+	}
+#define OPTION_JOBS \
+	{ \
+		"jobs", 'j', "N", "decode on N threads (default: all CPUs allowed)", NULL \
+	}
+#define OPTION_RAW \
+	{ \
+		"raw", 0, "KIND", "read a bare trace buffer", "pt" \
+	}
+#define OPTION_SYSROOT \
+	{ \
+		"sysroot", 0, "DIR", "look for the recorded binaries under DIR", NULL \
+	}
+#define OPTION_REDACT \
+	{ \
+		"redact", 0, NULL, "replace names, paths and addresses, for sharing", NULL \
+	}
+
+#define ANY_NUMBER SIZE_MAX
+
+struct arguments;
+
+struct command {
+	const char *name;
+	const char *operands; /* as in a synopsis: "[FILE...]" */
+	const char *summary;
+	size_t min_operands;
+	size_t max_operands;
+	const struct option_spec *options; /* ends with { 0 } */
+	enum status (*run)(const struct arguments *arguments);
+};
+
+extern const struct command report_command;
+extern const struct command diff_command __attribute__((weak));
+extern const struct command dump_command __attribute__((weak));
+extern const struct command extract_command __attribute__((weak));
+extern const struct command samples_command __attribute__((weak));
+extern const struct command targets_command __attribute__((weak));
+extern const struct command bpf_command __attribute__((weak));
+extern const struct command probe_command __attribute__((weak));
+extern const struct command explain_command;
+extern const struct command completion_command __attribute__((weak));

@@ -1,0 +1,25 @@
+/*
+ * Which findings fail a run: --fail-on and --allow.
+ */
+#pragma once
+
+#include "reader/base/value.h"
+#include "report/cli/arguments.h"
+
+#define OPTION_FAIL_ON \
+	{ \
+		"fail-on", 0, "LEVEL", "the least severity that fails (default: error)", \
+			"note|warning|error|never" \
+	}
+#define OPTION_ALLOW \
+	{ \
+		"allow", 0, "ID", "let this finding pass; may be repeated", NULL \
+	}
+
+/* Complains and returns false if --allow names no finding. */
+bool policy_is_valid(const struct arguments *arguments);
+
+bool policy_allows(const struct arguments *arguments, const char *id);
+
+/* `finding` is an item of a report's `findings`. */
+bool policy_fails(const struct arguments *arguments, const struct value *finding);

@@ -1,0 +1,30 @@
+/*
+ * The command line that made a recording, split into perf's options and the workload.
+ *
+ * Only a `record` command says anything about how events were opened. For any other, such as
+ * `perf inject`, there are no options here.
+ */
+#pragma once
+
+#include "reader/base/vector.h"
+#include "reader/features.h"
+
+struct typed_option {
+	const char *name;  /* the long one, without dashes: -e is "event" */
+	const char *value; /* NULL if it has none */
+};
+
+struct command_line {
+	bool known;
+	bool is_record;
+	uint64_t offset;
+	VECTOR(struct typed_option) options; /* in the order typed */
+	VECTOR(const char *) workload;
+};
+
+void command_line_init(struct command_line *line, const struct features *features,
+		       struct arena *arena);
+void command_line_deinit(struct command_line *line);
+
+/* The last option with this name, or NULL. */
+const struct typed_option *command_line_find(const struct command_line *line, const char *name);

@@ -1,0 +1,107 @@
+/*
+ * Facts: all that the rules may know about a recording, gathered in one pass.
+ *
+ * A thing is known, absent or unknown. Something that was not seen is absent only if nothing could
+ * have hidden it: ask facts_missing_records() and facts_missing_mappings() before relying on that.
+ */
+#pragma once
+
+#include "decoder/pt/counter.h"
+#include "decoder/trace/trace.h"
+#include "report/facts/command_line.h"
+#include "report/facts/container.h"
+#include "report/facts/kernel_version.h"
+#include "report/facts/mappings.h"
+#include "report/facts/tasks.h"
+
+enum verdict {
+	VERDICT_OK,
+	VERDICT_LOSSY,
+	VERDICT_EMPTY,
+	VERDICT_NO_TRACE,
+	VERDICT_UNKNOWN,
+};
+
+const char *verdict_name(enum verdict verdict);
+
+/* What the user told us. Each may be NULL. */
+struct fact_options {
+	const char *sysroot;
+	const char *filter; /* these three stand in for the records that a raw buffer lacks */
+	const char *maps;
+	const char *kernel;
+};
+
+/* Small things seen in passing. */
+struct sideband {
+	struct sighting lost; /* LOST records, and in `lost_count` the sum of what they report */
+	uint64_t lost_count;
+	struct sample_id first_loss;
+	struct sighting lost_samples;
+	uint64_t lost_samples_count;
+	uint64_t filtered_samples_count; /* dropped on purpose, by a BPF filter */
+	struct sighting maps_timed_out;
+	struct sighting foreign_tasks; /* records with pid 0 that the idle task cannot have made */
+	uint64_t pid_zero_samples;
+	struct sighting guest_samples;
+	struct sighting kernel_samples;
+	struct sighting container_cgroups;
+	const char *container_cgroup; /* the first */
+};
+
+struct facts {
+	const char *path;
+	struct fact_options options;
+	struct recording *recording; /* borrowed */
+	struct trace *trace;
+	struct mappings mappings;
+	struct tasks tasks;
+	struct sideband sideband;
+	struct bpf_programs *bpf;
+
+	const char *hostname; /* these two may be NULL */
+	const char *kernel_release;
+	struct kernel_version kernel;
+	struct command_line command_line;
+	struct container container;
+
+	const struct event *trace_event; /* NULL if there is none, as in a raw buffer */
+	uint64_t trace_bytes;
+	uint64_t classes[CLASS_COUNT]; /* these three are sums over all streams */
+	uint64_t undecoded[UNDECODED_COUNT];
+	struct sighting signs[SIGN_COUNT];
+	enum verdict verdict;
+	struct filters *filters; /* gathered last, so it may use all of the above */
+
+	struct arena arena;
+};
+
+/* Reads the recording to its end. Fails only if `options->maps` cannot be read. */
+struct facts *facts_collect(const char *path, struct recording *recording,
+			    const struct fact_options *options, struct trace_options trace_options,
+			    struct error *error);
+void facts_destroy(struct facts *facts);
+
+enum tracer facts_tracer(const struct facts *facts);
+uint64_t facts_feature_offset(const struct facts *facts, enum feature_id id);
+
+/* The offset of the first record of a type, or NO_OFFSET. */
+uint64_t facts_record_offset(const struct facts *facts, enum record_type type);
+
+/* Why records may be missing, as a clause for evidence ("3 records were lost"). NULL if none are.
+ */
+const char *facts_missing_records(const struct facts *facts, uint64_t *offset);
+
+/* The same for mappings, which may also not have been asked for. */
+const char *facts_missing_mappings(const struct facts *facts, uint64_t *offset);
+
+bool facts_branches_disabled(const struct facts *facts);
+
+/* The trace event starts paused, and nothing is seen to resume it. */
+bool facts_stayed_paused(const struct facts *facts);
+
+/*
+ * Whether an empty trace is what a filter that matches nothing would leave: the tracer ran with
+ * branches on, and what it wrote was saved. Privilege levels are left to each filter to judge.
+ */
+bool facts_tracer_ran_idle(const struct facts *facts);
