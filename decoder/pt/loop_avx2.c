@@ -11,6 +11,7 @@
 #ifdef __x86_64__
 
 #include <immintrin.h>
+#include <string.h>
 
 #define TARGET __attribute__((target("avx2")))
 #define WINDOW_SIZE 16
@@ -44,6 +45,11 @@ struct candidates {
 TARGET static inline __m256i load(const uint8_t *bytes)
 {
 	return _mm256_loadu_si256((const __m256i *)bytes);
+}
+
+TARGET static inline void store(uint8_t *bytes, __m256i vector)
+{
+	_mm256_storeu_si256((__m256i *)bytes, vector);
 }
 
 TARGET static inline __m256i high_nibbles(__m256i bytes)
@@ -166,27 +172,29 @@ TARGET static bool count_batch(const uint8_t *bytes, size_t size, struct pt_stre
 			       __m256i *next_entry)
 {
 	__m256i classes[PT_BATCH_SIZE / VECTOR_SIZE];
-	struct pt_doubts doubts[PT_BATCH_SIZE / VECTOR_SIZE];
-	struct pt_doubts *doubt = doubts;
+	struct pt_batch batch;
 	__m256i entry = *next_entry;
 
-	for (size_t i = 0; i < size / VECTOR_SIZE; i++, bytes += VECTOR_SIZE) {
-		struct candidates candidates = classify(bytes);
-		__m256i repeats;
-		__m256i starts = find_starts(candidates.extras, &entry, &repeats);
-		__m256i found = look_up(candidates.classes, starts);
+	/* As one loop, these two make a chain too long for the CPU to overlap with the next. */
+	for (size_t at = 0; at < size; at += VECTOR_SIZE) {
+		struct candidates candidates = classify(bytes + at);
 
-		classes[i] = _mm256_andnot_si256(repeats, found);
-		_mm256_storeu_si256((__m256i *)doubt->starts, starts);
-		_mm256_storeu_si256((__m256i *)doubt->extras, candidates.extras);
-		doubt->bytes = bytes;
-		doubt->slots =
-			(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(found | repeats, ALL(0)));
-		doubt += doubt->slots != 0;
+		store(batch.extras + at, candidates.extras);
+		classes[at / VECTOR_SIZE] = candidates.classes;
+	}
+	for (size_t at = 0; at < size; at += VECTOR_SIZE) {
+		__m256i repeats;
+		__m256i starts = find_starts(load(batch.extras + at), &entry, &repeats);
+		__m256i found = look_up(classes[at / VECTOR_SIZE], starts);
+		int doubts = _mm256_movemask_epi8(_mm256_cmpeq_epi8(found | repeats, ALL(0)));
+
+		classes[at / VECTOR_SIZE] = _mm256_andnot_si256(repeats, found);
+		store(batch.starts + at, starts);
+		memcpy(batch.doubts + at / 8, &doubts, sizeof(doubts));
 	}
 	*next_entry = entry;
 	count_classes(stretch, classes, size / VECTOR_SIZE);
-	return pt_settle_doubts(stretch, doubts, doubt, WINDOW_SIZE);
+	return pt_batch_settle(&batch, bytes, size, WINDOW_SIZE, stretch);
 }
 
 TARGET static bool count_stretch(const uint8_t *bytes, size_t size, struct pt_stretch *stretch)
@@ -202,6 +210,11 @@ TARGET static bool count_stretch(const uint8_t *bytes, size_t size, struct pt_st
 	return true;
 }
 
-const struct pt_vector_loop pt_loop_avx2 = { count_stretch, .break_even = 4 };
+const struct pt_vector_loop pt_loop_avx2 = {
+	.count = count_stretch,
+	.bytes_per_unit = 5,
+	.known_kinds = BIT(PT_CYC) | BIT(PT_TNT) | BIT(PT_PAD) | BIT(PT_TIP) | BIT(PT_FUP) |
+		       BIT(PT_TIP_PGE) | BIT(PT_TIP_PGD) | BIT(PT_MTC),
+};
 
 #endif

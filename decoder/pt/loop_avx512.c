@@ -7,6 +7,8 @@
  *
  * So that any CPU can test this file, a test may include it after an emulation of the intrinsics.
  */
+#include <string.h>
+
 #include "decoder/pt/codes.h"
 #include "decoder/pt/loops.h"
 #include "decoder/pt/windows.h"
@@ -113,16 +115,15 @@ TARGET static bool count_batch(const uint8_t *bytes, size_t size, struct pt_stre
 			       struct state *state)
 {
 	_Alignas(WINDOW_SIZE) uint8_t classes[PT_BATCH_SIZE + WINDOW_SIZE];
-	struct pt_doubts doubts[PT_BATCH_SIZE / WINDOW_SIZE];
-	struct pt_doubts *doubt = doubts;
+	struct pt_batch batch;
 	__m512i positions = load(state->positions);
 	__m512i entry = ALL(state->entry);
 	size_t count = 0;
 	size_t doubted = 0;
 
-	for (const uint8_t *end = bytes + size; bytes < end; bytes += WINDOW_SIZE) {
+	for (size_t at = 0; at < size; at += WINDOW_SIZE) {
 		uint64_t slots;
-		__m512i codes = classify(state, bytes);
+		__m512i codes = classify(state, bytes + at);
 		__m512i extras = _mm512_and_si512(codes, ALL(PT_CODE_SIZE_MASK));
 		__m512i starts = find_starts(positions, extras, &entry, &slots);
 		__m512i found = look_up(_mm512_xor_si512(codes, extras), starts);
@@ -131,16 +132,14 @@ TARGET static bool count_batch(const uint8_t *bytes, size_t size, struct pt_stre
 		count += (size_t)__builtin_popcountll(slots);
 		slots &= _mm512_cmpeq_epi8_mask(found, ALL(PT_UNCOMMON));
 		doubted += (size_t)__builtin_popcountll(slots);
-		_mm512_storeu_si512(doubt->starts, starts);
-		_mm512_storeu_si512(doubt->extras, extras);
-		doubt->bytes = bytes;
-		doubt->slots = slots;
-		doubt += slots != 0;
+		_mm512_storeu_si512(batch.starts + at, starts);
+		_mm512_storeu_si512(batch.extras + at, extras);
+		memcpy(batch.doubts + at / 8, &slots, sizeof(slots));
 	}
 	state->entry = (uint8_t)_mm_cvtsi128_si32(_mm512_castsi512_si128(entry));
 	_mm512_storeu_si512(classes + count, ALL(PT_UNCOMMON));
 	count_classes(stretch, classes, count, count - doubted);
-	return pt_settle_doubts(stretch, doubts, doubt, WINDOW_SIZE);
+	return pt_batch_settle(&batch, bytes, size, WINDOW_SIZE, stretch);
 }
 
 TARGET static bool count_stretch(const uint8_t *bytes, size_t size, struct pt_stretch *stretch)
@@ -160,6 +159,12 @@ TARGET static bool count_stretch(const uint8_t *bytes, size_t size, struct pt_st
 	return true;
 }
 
-const struct pt_vector_loop pt_loop_avx512 = { count_stretch, .break_even = 8 };
+const struct pt_vector_loop pt_loop_avx512 = {
+	.count = count_stretch,
+	.bytes_per_unit = 8,
+#define X(kind) | BIT(PT_##kind)
+	.known_kinds = 0 PT_COMMON_KINDS(X),
+#undef X
+};
 
 #endif

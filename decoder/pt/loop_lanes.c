@@ -16,6 +16,8 @@
 #include "decoder/pt/codes.h"
 #include "decoder/pt/loops.h"
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 #define LANES 8
 #define RUN_UP 96
 #define EACH_LANE _Pragma("GCC unroll 8") for (size_t i = 0; i < LANES; i++)
@@ -27,7 +29,25 @@ struct lane {
 	struct pt_stretch judged;
 };
 
-static inline const uint8_t *take_packet(struct lane *lane, const uint8_t *bytes)
+/* What to add to the code of a CYC of three to eight bytes; zero for any other packet. */
+static inline size_t long_cyc_correction(const uint8_t *bytes)
+{
+	const uint64_t goes_on = 0x0107;
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	word = ~le64toh(word);
+
+	uint64_t ends = word & UINT64_C(0x0101010101010000);
+	size_t size = (size_t)__builtin_ctzll(ends | BIT(63)) / 8 + 1;
+	/* No branch, since the sizes of CYCs follow no pattern. */
+	size_t applies = ((word & goes_on) == 0) & (ends != 0);
+
+	return -applies & (PT_CODE(PT_COMMON_CYC, size) - PT_CODE(PT_UNCOMMON, 3));
+}
+
+static ALWAYS_INLINE const uint8_t *take_packet(struct lane *lane, const uint8_t *bytes,
+						bool with_cyc)
 {
 	uint16_t pair;
 
@@ -35,13 +55,15 @@ static inline const uint8_t *take_packet(struct lane *lane, const uint8_t *bytes
 
 	size_t code = ((const uint8_t *)pt_codes)[be16toh(pair)];
 
+	if (with_cyc)
+		code += long_cyc_correction(bytes);
 	if (unlikely(pt_code_class(code) == PT_UNCOMMON))
 		return bytes + pt_stretch_judge(&lane->judged, bytes);
 	lane->classes[pt_code_class(code)]++;
 	return bytes + pt_code_size(code);
 }
 
-static void walk_together(struct lane lanes[LANES])
+static ALWAYS_INLINE void walk_in_rounds(struct lane lanes[LANES], bool with_cyc)
 {
 	const uint8_t *next[LANES]; /* a copy that can live in registers */
 	bool moved;
@@ -53,20 +75,29 @@ static void walk_together(struct lane lanes[LANES])
 		EACH_LANE
 		{
 			if (likely(next[i] < lanes[i].end)) {
-				next[i] = take_packet(&lanes[i], next[i]);
+				next[i] = take_packet(&lanes[i], next[i], with_cyc);
 				moved = true;
 			}
 		}
-	} while (moved);
+	} while (moved && !lanes[0].judged.failed);
 	EACH_LANE
 	lanes[i].next = next[i];
+}
+
+/* Two copies of the loop, so that only a trace with CYC packets pays for measuring them. */
+static void walk_together(struct lane lanes[LANES], bool with_cyc)
+{
+	if (with_cyc)
+		walk_in_rounds(lanes, true);
+	else
+		walk_in_rounds(lanes, false);
 }
 
 static void walk_alone(struct lane *lane, const uint8_t *next, const uint8_t *end)
 {
 	*lane = (struct lane){ .end = end };
 	while (next < end)
-		next = take_packet(lane, next);
+		next = take_packet(lane, next, false);
 	lane->next = next;
 }
 
@@ -78,7 +109,7 @@ static void append_lane(struct pt_stretch *stretch, struct lane *lane, const uin
 	pt_stretch_append(stretch, &lane->judged);
 }
 
-void pt_count_lanes(const uint8_t *bytes, size_t size, struct pt_stretch *stretch)
+void pt_count_lanes(const uint8_t *bytes, size_t size, bool with_cyc, struct pt_stretch *stretch)
 {
 	size_t piece = size / LANES;
 	struct lane lanes[LANES];
@@ -95,13 +126,13 @@ void pt_count_lanes(const uint8_t *bytes, size_t size, struct pt_stretch *stretc
 
 		lanes[i] = (struct lane){ .next = i ? start - RUN_UP : start, .end = start };
 	}
-	walk_together(lanes);
+	walk_together(lanes, with_cyc);
 
 	for (size_t i = 0; i < LANES; i++) {
 		guesses[i] = lanes[i].next;
 		lanes[i] = (struct lane){ .next = guesses[i], .end = bytes + (i + 1) * piece };
 	}
-	walk_together(lanes);
+	walk_together(lanes, with_cyc);
 
 	for (size_t i = 0; i < LANES && !stretch->failed; i++) {
 		const uint8_t *start = bytes + stretch->size;

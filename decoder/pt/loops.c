@@ -1,5 +1,7 @@
 #include "decoder/pt/loops.h"
 
+#define DOUBT_COST ((size_t)5)
+
 const struct pt_vector_loop *pt_vector_loop(UNUSED enum simd_level cap)
 {
 #ifdef __x86_64__
@@ -12,13 +14,17 @@ const struct pt_vector_loop *pt_vector_loop(UNUSED enum simd_level cap)
 	return NULL;
 }
 
-static size_t count_packets(const struct pt_stretch *stretch)
+static bool lanes_are_faster(const struct pt_vector_loop *vector, const struct pt_stretch *stretch)
 {
-	size_t sum = 0;
+	size_t vector_cost = stretch->size / vector->bytes_per_unit;
+	size_t lanes_cost = 0;
 
-	array_for_each(count, stretch->packets)
-		sum += *count;
-	return sum;
+	for (size_t kind = 0; kind < PT_KIND_COUNT; kind++) {
+		lanes_cost += stretch->packets[kind];
+		if (!(vector->known_kinds & BIT(kind)))
+			vector_cost += DOUBT_COST * stretch->packets[kind];
+	}
+	return lanes_cost * (stretch->packets[PT_CYC] ? 2 : 1) < vector_cost;
 }
 
 struct pt_stretch pt_loops_count(struct pt_loops *loops, const uint8_t *bytes, size_t size)
@@ -26,11 +32,13 @@ struct pt_stretch pt_loops_count(struct pt_loops *loops, const uint8_t *bytes, s
 	const struct pt_vector_loop *vector = loops->vector;
 	struct pt_stretch stretch = { 0 };
 
-	if (!vector || loops->long_packets || !vector->count(bytes, size, &stretch)) {
+	if (!vector || loops->prefers_lanes || !vector->count(bytes, size, &stretch)) {
 		stretch = (struct pt_stretch){ 0 };
-		pt_count_lanes(bytes, size, &stretch);
+		pt_count_lanes(bytes, size, loops->has_cyc, &stretch);
 	}
-	loops->long_packets =
-		vector && !stretch.failed && size >= vector->break_even * count_packets(&stretch);
+	if (!stretch.failed) {
+		loops->prefers_lanes = vector && lanes_are_faster(vector, &stretch);
+		loops->has_cyc = stretch.packets[PT_CYC] > 0;
+	}
 	return stretch;
 }

@@ -13,11 +13,13 @@
 struct pt_vector_loop {
 	/* False if it guessed a rare packet's size wrongly. The stretch is then void. */
 	bool (*count)(const uint8_t *bytes, size_t size, struct pt_stretch *stretch);
-	/* The mean packet size from which lanes are faster. */
-	unsigned int break_even;
+	/* Rough costs, where lanes take one unit for a packet. */
+	unsigned int bytes_per_unit;
+	uint32_t known_kinds; /* a bit for each; any other packet is a doubt */
 };
 
-void pt_count_lanes(const uint8_t *bytes, size_t size, struct pt_stretch *stretch);
+/* `with_cyc` changes only the speed: it suits a trace that has CYC packets. */
+void pt_count_lanes(const uint8_t *bytes, size_t size, bool with_cyc, struct pt_stretch *stretch);
 
 /* On x86-64 only. */
 extern const struct pt_vector_loop pt_loop_avx2;
@@ -29,7 +31,8 @@ const struct pt_vector_loop *pt_vector_loop(enum simd_level cap);
 /* Chooses between lanes and a vector loop, by what the last stretch held. */
 struct pt_loops {
 	const struct pt_vector_loop *vector; /* may be NULL */
-	bool long_packets;
+	bool prefers_lanes;
+	bool has_cyc;
 };
 
 struct pt_stretch pt_loops_count(struct pt_loops *loops, const uint8_t *bytes, size_t size);

@@ -1,6 +1,13 @@
 #include "decoder/pt/windows.h"
 
+#include <endian.h>
+#include <string.h>
+
 #include "decoder/pt/codes.h"
+
+#define WORD_BITS 64
+
+_Static_assert(PT_BATCH_SIZE <= WORD_BITS * WORD_BITS, "one word lists the words with doubts");
 
 static size_t count_packet(struct pt_stretch *stretch, const uint8_t *bytes)
 {
@@ -12,18 +19,33 @@ static size_t count_packet(struct pt_stretch *stretch, const uint8_t *bytes)
 	return pt_code_size(code);
 }
 
-bool pt_settle_doubts(struct pt_stretch *stretch, const struct pt_doubts *doubts,
-		      const struct pt_doubts *end, size_t window_size)
+static uint64_t doubts_word(const struct pt_batch *batch, size_t index)
 {
-	for (; doubts < end; doubts++) {
-		for (uint64_t slots = doubts->slots; slots; slots &= slots - 1) {
-			size_t slot = (size_t)__builtin_ctzll(slots);
-			size_t position = (slot & ~(window_size - 1)) + doubts->starts[slot];
-			size_t size = count_packet(stretch, doubts->bytes + position);
+	uint64_t word;
+
+	memcpy(&word, batch->doubts + index * sizeof(word), sizeof(word));
+	return le64toh(word);
+}
+
+bool pt_batch_settle(const struct pt_batch *batch, const uint8_t *bytes, size_t size,
+		     size_t window_size, struct pt_stretch *stretch)
+{
+	uint64_t words = 0;
+
+	for (size_t index = size / WORD_BITS; index--;)
+		words = words << 1 | (doubts_word(batch, index) != 0);
+
+	for (; words; words &= words - 1) {
+		size_t index = (size_t)__builtin_ctzll(words);
+
+		for (uint64_t slots = doubts_word(batch, index); slots; slots &= slots - 1) {
+			size_t slot = index * WORD_BITS + (size_t)__builtin_ctzll(slots);
+			size_t position = (slot & ~(window_size - 1)) + batch->starts[slot];
+			size_t true_size = count_packet(stretch, bytes + position);
 
 			if (stretch->failed)
 				return true;
-			if (size != doubts->extras[position] + 1U)
+			if (true_size != batch->extras[position] + 1U)
 				return false;
 		}
 	}

@@ -22,16 +22,14 @@
 
 /* Small enough that a batch's notes stay in the first-level cache. */
 #define PT_BATCH_SIZE 4096
-#define PT_MAX_VECTOR_SIZE 64
 
-/* One vector's doubts. A vector may hold several windows. */
-struct pt_doubts {
-	uint8_t starts[PT_MAX_VECTOR_SIZE]; /* by slot, from the start of the slot's window */
-	uint8_t extras[PT_MAX_VECTOR_SIZE]; /* by position: the size that was assumed, less one */
-	const uint8_t *bytes;
-	uint64_t slots;
+/* What a loop notes of a batch. A window's slots and its positions have the same indexes here. */
+struct pt_batch {
+	_Alignas(64) uint8_t starts[PT_BATCH_SIZE]; /* by slot, from the start of its window */
+	uint8_t extras[PT_BATCH_SIZE];	   /* by position: the size that was assumed, less one */
+	uint8_t doubts[PT_BATCH_SIZE / 8]; /* a bit for each slot */
 };
 
 /* Counts the doubts, until the stretch fails. False if an assumed size was wrong before that. */
-bool pt_settle_doubts(struct pt_stretch *stretch, const struct pt_doubts *doubts,
-		      const struct pt_doubts *end, size_t window_size);
+bool pt_batch_settle(const struct pt_batch *batch, const uint8_t *bytes, size_t size,
+		     size_t window_size, struct pt_stretch *stretch);
