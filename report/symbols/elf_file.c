@@ -213,8 +213,7 @@ void elf_file_load_symbols(struct elf_file *file)
 	vector_sort(&file->symbols, compare_symbols);
 }
 
-/* A full table spells out the version, as in `memcpy@@GLIBC_2.14`. */
-static bool is_named(const struct elf_symbol *symbol, const char *name)
+bool elf_symbol_is_named(const struct elf_symbol *symbol, const char *name)
 {
 	size_t length = strlen(name);
 
@@ -230,7 +229,8 @@ const struct elf_symbol *elf_file_find_symbol(struct elf_file *file, const char 
 	     i < file->symbols.count; i++) {
 		const struct elf_symbol *symbol = &file->symbols.items[i];
 
-		if (is_named(symbol, name) && (!previous || symbol->address != previous->address))
+		if (elf_symbol_is_named(symbol, name) &&
+		    (!previous || symbol->address != previous->address))
 			return symbol;
 	}
 	return NULL;

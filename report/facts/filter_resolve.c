@@ -1,0 +1,94 @@
+#include "report/facts/filter_resolve.h"
+
+#include "reader/base/text.h"
+
+struct filter_names filter_names_of_file(struct elf_file *file)
+{
+	elf_file_load_symbols(file);
+	return (struct filter_names){ file, file->symbols.items, file->symbols.count };
+}
+
+/* A label has no size of its own, and reaches to the next symbol. */
+static uint64_t size_of(const struct filter_names *names, const struct elf_symbol *symbol)
+{
+	if (symbol->size)
+		return symbol->size;
+	for (const struct elf_symbol *next = symbol; next < names->symbols + names->count; next++)
+		if (next->address > symbol->address)
+			return next->address - symbol->address;
+	return 0;
+}
+
+static const struct elf_symbol *find_symbol(const struct filter_bound *bound,
+					    const struct filter_names *names, struct error *error)
+{
+	const struct elf_symbol *found = NULL, *previous = NULL;
+	int named = 0, fitting = 0;
+
+	for (size_t i = 0; i < names->count; i++) {
+		const struct elf_symbol *symbol = &names->symbols[i];
+
+		if (!elf_symbol_is_named(symbol, bound->symbol) ||
+		    (previous && previous->address == symbol->address))
+			continue;
+		previous = symbol;
+		named++;
+		if (bound->occurrence == SYMBOL_ONLY || bound->occurrence == named ||
+		    (bound->occurrence == SYMBOL_GLOBAL && symbol->global)) {
+			found = symbol;
+			fitting++;
+		}
+	}
+	if (fitting == 1)
+		return found;
+	if (named == 0)
+		error_set(error, NO_OFFSET, "there is no symbol of that name%s",
+			  names->file && names->file->stripped ? " (the file is stripped)" : "");
+	else
+		error_set(error, NO_OFFSET, "that name has %d symbol%s: follow it with #1%s", named,
+			  named == 1 ? "" : "s", named == 1 ? "" : ", #2 and so on, by address");
+	return NULL;
+}
+
+static bool to_offset(const struct filter_names *names, uint64_t *place, struct error *error)
+{
+	return !names->file || elf_file_offset_of(names->file, *place, place) ||
+	       error_set(error, NO_OFFSET, "the address lies in none of the file's segments");
+}
+
+static bool resolve_symbol(const struct filter_bound *bound, const struct filter_names *names,
+			   struct range *range, struct error *error)
+{
+	const struct elf_symbol *symbol = find_symbol(bound, names, error);
+
+	if (!symbol)
+		return false;
+	*range = (struct range){ symbol->address, size_of(names, symbol) };
+	return to_offset(names, &range->start, error);
+}
+
+bool filter_resolve(const struct filter_spec *spec, const struct filter_names *names,
+		    struct range *range, struct error *error)
+{
+	struct range last;
+
+	if (spec->whole_file) {
+		*range = (struct range){ 0, names->file->size };
+		return true;
+	}
+	*range = (struct range){ spec->from.number, 0 };
+	if (spec->from.symbol && !resolve_symbol(&spec->from, names, range, error))
+		return false;
+	if (spec->link_addresses && !to_offset(names, &range->start, error))
+		return false;
+	if (!spec->to.symbol) {
+		range->size = spec->ranged ? spec->to.number ?: range->size : 0;
+		return true;
+	}
+	if (!resolve_symbol(&spec->to, names, &last, error))
+		return false;
+	if (last.start < range->start)
+		return error_set(error, NO_OFFSET, "its last symbol comes before its start");
+	range->size = range_end(last) - range->start;
+	return true;
+}

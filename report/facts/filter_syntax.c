@@ -1,0 +1,239 @@
+#include "report/facts/filter_syntax.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+
+#include "reader/base/text.h"
+
+#define SPACES " \t\r\n"
+#define SEPARATORS SPACES ","
+
+struct parser {
+	const char *text;
+	const char *next;
+	struct arena *arena;
+	struct error *error;
+};
+
+static bool expected(struct parser *parser, const char *what)
+{
+	uint64_t place = (uint64_t)(parser->next - parser->text);
+
+	if (!*parser->next)
+		return error_set(parser->error, place, "expected %s at the end", what);
+	return error_set(parser->error, place, "expected %s at character %" PRIu64, what,
+			 place + 1);
+}
+
+/* Takes the character if it comes next, spaces aside. */
+static bool take(struct parser *parser, char character)
+{
+	const char *next = parser->next + strspn(parser->next, SPACES);
+
+	if (*next != character)
+		return false;
+	parser->next = next + 1;
+	return true;
+}
+
+static void skip(struct parser *parser, const char *characters)
+{
+	parser->next += strspn(parser->next, characters);
+}
+
+static const char *take_text(struct parser *parser, size_t length)
+{
+	parser->next += length;
+	return arena_copy(parser->arena, parser->next - length, length);
+}
+
+static bool parse_number(struct parser *parser, int base, uint64_t *number)
+{
+	char *end;
+
+	errno = 0;
+	*number = strtoull(parser->next, &end, base);
+	if (!isxdigit((unsigned char)*parser->next) || errno || isalnum((unsigned char)*end))
+		return expected(parser, "a number of at most 64 bits (hexadecimal needs 0x)");
+	parser->next = end;
+	return true;
+}
+
+static bool parse_action(struct parser *parser, struct filter_spec *spec)
+{
+	static const struct {
+		const char *word;
+		enum filter_action action;
+		bool ranged;
+	} actions[] = {
+		{ "filter", ACTION_FILTER, true },
+		{ "start", ACTION_START, false },
+		{ "stop", ACTION_STOP, false },
+		{ "tracestop", ACTION_STOP, true },
+	};
+	size_t length = strcspn(parser->next, SEPARATORS);
+
+	array_for_each(known, actions) {
+		if (length == strlen(known->word) &&
+		    string_starts_with(parser->next, known->word)) {
+			spec->action = known->action;
+			spec->ranged = known->ranged;
+			parser->next += length;
+			skip(parser, SPACES);
+			return true;
+		}
+	}
+	return expected(parser, "filter, start, stop or tracestop");
+}
+
+static bool parse_occurrence(struct parser *parser, struct filter_bound *bound)
+{
+	uint64_t number;
+
+	bound->occurrence = SYMBOL_ONLY;
+	if (!take(parser, '#'))
+		return true;
+	if (take(parser, 'g') || take(parser, 'G')) {
+		bound->occurrence = SYMBOL_GLOBAL;
+		return true;
+	}
+	if (!parse_number(parser, 0, &number) || number > INT_MAX)
+		return expected(parser, "a number or g after #");
+	bound->occurrence = (int)number;
+	return true;
+}
+
+/* A name ends where the rest of a filter plainly begins. The @ of a version is part of it. */
+static size_t symbol_length(const char *name)
+{
+	size_t length = strcspn(name, SEPARATORS "/#");
+	const char *at = memchr(name, '@', length);
+
+	return at && at[1] != '@' ? (size_t)(at - name) : length;
+}
+
+static bool parse_bound(struct parser *parser, struct filter_spec *spec, struct filter_bound *bound)
+{
+	skip(parser, SPACES);
+	if (isdigit((unsigned char)*parser->next))
+		return parse_number(parser, 0, &bound->number);
+
+	size_t length = symbol_length(parser->next);
+
+	if (length == 0)
+		return expected(parser, "a number or a symbol");
+	bound->symbol = take_text(parser, length);
+	if (*parser->next && !isspace((unsigned char)*parser->next))
+		spec->crowded = true;
+	return parse_occurrence(parser, bound);
+}
+
+static bool parse_path(struct parser *parser, struct filter_spec *spec, const char *ends)
+{
+	skip(parser, SPACES);
+
+	size_t length = strcspn(parser->next, ends);
+
+	if (length == 0)
+		return expected(parser, "a file's path");
+	spec->path = take_text(parser, length);
+	return true;
+}
+
+static bool parse_perf(struct parser *parser, struct filter_spec *spec)
+{
+	if (!parse_action(parser, spec) || !parse_bound(parser, spec, &spec->from))
+		return false;
+	if (take(parser, '/')) {
+		spec->has_to = spec->ranged = true;
+		if (!parse_bound(parser, spec, &spec->to))
+			return false;
+	}
+	if (take(parser, '@') && !parse_path(parser, spec, SEPARATORS))
+		return false;
+	if (!string_equals(spec->from.symbol, "*"))
+		return true;
+	spec->from.symbol = NULL;
+	spec->whole_file = true;
+	if (spec->has_to || !spec->ranged)
+		return expected(parser, "a range's action and no size with *");
+	return spec->path || expected(parser, "@ and a file's path after *");
+}
+
+static bool parse_whole_file(struct parser *parser, struct filter_spec *spec)
+{
+	spec->whole_file = spec->ranged = true;
+	return parse_path(parser, spec, ",");
+}
+
+static bool parse_simpleperf(struct parser *parser, struct filter_spec *spec)
+{
+	uint64_t end;
+
+	if (!parse_action(parser, spec))
+		return false;
+	if (spec->action == ACTION_FILTER && !string_starts_with(parser->next, "0x"))
+		return parse_whole_file(parser, spec);
+	if (!parse_number(parser, 16, &spec->from.number))
+		return false;
+	if (take(parser, '-')) {
+		if (!parse_number(parser, 16, &end) || end <= spec->from.number)
+			return expected(parser, "an end above the start");
+		spec->to.number = end - spec->from.number;
+		spec->has_to = true;
+	}
+	spec->link_addresses = take(parser, '@');
+	return !spec->link_addresses || parse_path(parser, spec, ",");
+}
+
+bool filter_parse(struct filter_specs *specs, const char *text, enum filter_dialect dialect,
+		  struct arena *arena, struct error *error)
+{
+	static bool (*const parse_one[])(struct parser *, struct filter_spec *) = {
+		[DIALECT_PERF] = parse_perf,
+		[DIALECT_SIMPLEPERF] = parse_simpleperf,
+		[DIALECT_SIMPLEPERF_FILES] = parse_whole_file,
+	};
+	struct parser parser = { .text = text, .next = text, .arena = arena, .error = error };
+
+	skip(&parser, SEPARATORS);
+	do {
+		const char *start = parser.next;
+		struct filter_spec spec = { 0 };
+
+		if (specs->list.count == MAX_FILTERS)
+			return expected(&parser, "no more filters");
+		if (!parse_one[dialect](&parser, &spec))
+			return false;
+		spec.text = arena_copy(arena, start, (size_t)(parser.next - start));
+		*vector_push(&specs->list) = spec;
+		skip(&parser, SEPARATORS);
+	} while (*parser.next);
+	return true;
+}
+
+const char *filter_action_name(enum filter_action action)
+{
+	static const char *const names[] = {
+		[ACTION_FILTER] = "filter",
+		[ACTION_START] = "start",
+		[ACTION_STOP] = "stop",
+	};
+
+	return names[action];
+}
+
+const char *filter_format(struct arena *arena, enum filter_action action, uint64_t start,
+			  uint64_t size, const char *path)
+{
+	CLEANUP(text_deinit) struct text text = { 0 };
+
+	text_format(&text, "%s 0x%" PRIx64, filter_action_name(action), start);
+	if (size)
+		text_format(&text, "/0x%" PRIx64, size);
+	if (path)
+		text_format(&text, "@%s", path);
+	return arena_string(arena, text.bytes);
+}

@@ -1,0 +1,58 @@
+/*
+ * What a machine says about itself in /sys and /proc, as far as tracing depends on it.
+ *
+ * These are facts only; judging them is up to the rules. Reading them needs no privilege and
+ * changes nothing. `system` is a directory that stands in for `/` when /sys and /proc are read,
+ * or NULL for the running machine. What cannot be read is unknown, never an error.
+ */
+#pragma once
+
+#include "reader/auxtrace_info.h"
+#include "reader/base/value.h"
+#include "report/symbols/elf_file.h"
+
+struct setting {
+	bool known;
+	int64_t value;
+};
+
+struct trace_pmu {
+	const char *name;
+	enum tracer tracer;
+	bool present;
+	struct setting type;
+	struct setting ranges; /* how many address filters the hardware can hold at once */
+	struct setting sinks;  /* CoreSight only */
+};
+
+struct machine {
+	const char *system;
+	const char *kernel;	/* the release, or NULL */
+	const char *cpu_vendor; /* x86 only, else NULL */
+	bool virtual;
+	struct trace_pmu pmu;
+	struct setting paranoid;
+	struct setting kptr_restrict;
+	struct setting capabilities; /* the effective ones, as a mask */
+	struct setting pid_namespace;
+	struct setting user_namespace;
+};
+
+/* With TRACER_UNKNOWN, the PMU is whichever one the machine has. */
+void machine_gather(struct machine *machine, const char *system, enum tracer tracer,
+		    struct arena *arena);
+
+/* Whether perf_event_paranoid does not apply. Capabilities in a user namespace do not count. */
+bool machine_grants_perfmon(const struct machine *machine);
+bool machine_grants_kernel_addresses(const struct machine *machine);
+bool machine_in_pid_namespace(const struct machine *machine);
+
+void machine_describe(const struct machine *machine, struct value *object);
+
+/* The type of the filesystem that holds a canonical path, as mount prints it. NULL if unknown. */
+const char *machine_filesystem(const struct machine *machine, const char *path,
+			       struct arena *arena);
+
+/* From kallsyms, sorted by address. None where the addresses are hidden. */
+const struct elf_symbol *machine_kernel_symbols(const struct machine *machine, size_t *count,
+						struct arena *arena);
