@@ -1,0 +1,22 @@
+/*
+ * Values as people read them: 4,000, 31.3 KiB, 0x4000, 12.000345 s. Nothing here escapes.
+ */
+#pragma once
+
+#include "reader/base/value.h"
+
+const char *format_count(struct arena *arena, uint64_t count);
+const char *format_bytes(struct arena *arena, uint64_t size);
+const char *format_duration(struct arena *arena, uint64_t nanoseconds);
+
+/* "1 stream", "4,000 streams". */
+const char *format_plural(struct arena *arena, uint64_t count, const char *noun);
+
+/* By its type. Null is "-"; a list is its items, and an object its key=value, between spaces. */
+const char *format_value(struct arena *arena, const struct value *value);
+
+/* The items of a list, between separators. */
+const char *format_list(struct arena *arena, const struct value *list, const char *separator);
+
+/* One item of a finding's evidence, with its place in the file. */
+const char *format_evidence(struct arena *arena, const struct value *evidence);

@@ -1,0 +1,129 @@
+#include "report/view/block.h"
+
+#include "reader/base/text.h"
+
+/* Sets `string` from the format and the arguments of the enclosing function. */
+#define FORMAT_ARGUMENTS(string, arena, format) \
+	do { \
+		va_list arguments; \
+		va_start(arguments, format); \
+		(string) = arena_vformat(arena, format, arguments); \
+		va_end(arguments); \
+	} while (0)
+
+struct page *page_create(struct arena *arena)
+{
+	struct page *page = arena_one(arena, struct page);
+
+	page->arena = arena;
+	return page;
+}
+
+struct arena *page_arena(const struct page *page)
+{
+	return page->arena;
+}
+
+static struct block *add_block(struct page *page, enum block_kind kind, enum tone tone)
+{
+	struct block *block = arena_one(page->arena, struct block);
+
+	block->kind = kind;
+	block->tone = tone;
+	*(page->last ? &page->last->next : &page->first) = block;
+	page->last = block;
+	return block;
+}
+
+void page_headline(struct page *page, enum tone tone, const char *format, ...)
+{
+	FORMAT_ARGUMENTS(add_block(page, BLOCK_HEADLINE, tone)->text, page->arena, format);
+}
+
+void page_heading(struct page *page, const char *format, ...)
+{
+	FORMAT_ARGUMENTS(add_block(page, BLOCK_HEADING, TONE_PLAIN)->text, page->arena, format);
+}
+
+void page_paragraph(struct page *page, const char *format, ...)
+{
+	FORMAT_ARGUMENTS(add_block(page, BLOCK_PARAGRAPH, TONE_PLAIN)->text, page->arena, format);
+}
+
+void page_line(struct page *page, enum tone tone, const char *format, ...)
+{
+	FORMAT_ARGUMENTS(add_block(page, BLOCK_LINE, tone)->text, page->arena, format);
+}
+
+void page_preformatted(struct page *page, const char *lines)
+{
+	add_block(page, BLOCK_PREFORMATTED, TONE_PLAIN)->text = arena_string(page->arena, lines);
+}
+
+static enum tone severity_tone(const char *severity)
+{
+	if (string_equals(severity, "error"))
+		return TONE_BAD;
+	return string_equals(severity, "warning") ? TONE_WARNING : TONE_QUIET;
+}
+
+static void add_findings(struct page *page, const struct value *findings, enum block_kind kind)
+{
+	value_for_each(finding, findings) {
+		enum tone tone = severity_tone(value_text(finding, "severity"));
+		bool brief = tone == TONE_QUIET && !value_number(finding, "cause");
+
+		if (!value_text(finding, "explained_by") && brief == (kind == BLOCK_NOTE))
+			add_block(page, kind, tone)->finding = finding;
+	}
+}
+
+void page_findings(struct page *page, const struct value *findings)
+{
+	add_findings(page, findings, BLOCK_FINDING);
+	add_findings(page, findings, BLOCK_NOTE);
+}
+
+void page_field(struct page *page, const char *label, const struct value *value)
+{
+	if (value_is_null(value) || string_equals(value_text(value, ""), "") ||
+	    (value->type >= VALUE_LIST && !value->first))
+		return;
+	if (!page->last || page->last->kind != BLOCK_FIELDS)
+		add_block(page, BLOCK_FIELDS, TONE_PLAIN)->fields =
+			value_create(page->arena, VALUE_OBJECT);
+	value_add_copy(page->last->fields, label, value);
+}
+
+void page_field_format(struct page *page, const char *label, const char *format, ...)
+{
+	struct value value = { .type = VALUE_TEXT };
+
+	FORMAT_ARGUMENTS(value.text, page->arena, format);
+	page_field(page, label, &value);
+}
+
+struct table *page_table(struct page *page)
+{
+	struct table *table = &add_block(page, BLOCK_TABLE, TONE_PLAIN)->table;
+
+	table->arena = page->arena;
+	return table;
+}
+
+void page_objects(struct page *page, const struct value *objects, const char *bar_key)
+{
+	struct table *table = page_table(page);
+	const struct value *model = value_first(objects);
+
+	value_for_each(member, model)
+		table_column(table, member->key ?: "",
+			     bar_key && string_equals(member->key, bar_key) ? COLUMN_BAR
+									    : COLUMN_PLAIN);
+	value_for_each(object, objects) {
+		struct value *row = table_row(table);
+
+		value_for_each(member, model)
+			value_add_copy(row, NULL, value_member(object, member->key ?: ""));
+	}
+}

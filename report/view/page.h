@@ -1,0 +1,78 @@
+/*
+ * What a command shows, apart from how it looks: a sequence of blocks, which one writer turns into
+ * text and another into HTML.
+ *
+ * Every string is untrusted and is escaped by the writer, so pass it as it is. A page borrows the
+ * values, titles and labels given to it; they must last until it is written.
+ *
+ *	struct table *table = page_table(page);
+ *
+ *	table_column(table, "samples", COLUMN_BAR);
+ *	table_column(table, "symbol", COLUMN_PLAIN);
+ *	struct value *row = table_row(table);
+ *	value_add_count(row, NULL, 42);
+ *	value_add_text(row, NULL, name);
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "reader/base/value.h"
+
+enum tone {
+	TONE_PLAIN,
+	TONE_QUIET,
+	TONE_GOOD,
+	TONE_WARNING,
+	TONE_BAD,
+};
+
+enum column_style {
+	COLUMN_PLAIN, /* numbers to the right, text to the left */
+	COLUMN_RIGHT,
+	COLUMN_BAR,   /* a number, and a bar against the column's largest */
+	COLUMN_LANE,  /* a letter a moment: '#' traced, '-' timing only, '!' lost, ' ' nothing */
+	COLUMN_RANGE, /* a list of a start and a size, drawn on an axis that the column shares */
+};
+
+struct page *page_create(struct arena *arena);
+struct arena *page_arena(const struct page *page);
+
+PRINTF(3, 4) void page_headline(struct page *page, enum tone tone, const char *format, ...);
+PRINTF(2, 3) void page_heading(struct page *page, const char *format, ...);
+PRINTF(2, 3) void page_paragraph(struct page *page, const char *format, ...);
+
+/* One line that is never wrapped, with no space between it and the next of its kind. */
+PRINTF(3, 4) void page_line(struct page *page, enum tone tone, const char *format, ...);
+
+/* Lines that are never wrapped, such as code or a command to paste. Newlines and tabs work. */
+void page_preformatted(struct page *page, const char *lines);
+
+/* Errors and warnings in full, and notes in brief. Those `explained_by` another are left out. */
+void page_findings(struct page *page, const struct value *findings);
+
+/* Fields that follow each other line up. One that is null or empty is left out. */
+void page_field(struct page *page, const char *label, const struct value *value);
+PRINTF(3, 4) void page_field_format(struct page *page, const char *label, const char *format, ...);
+
+/* A table with no rows is left out, and so is a line of titles that are all "". */
+struct table *page_table(struct page *page);
+void table_column(struct table *table, const char *title, enum column_style style);
+
+/* A list, to which the caller adds a cell for each column. */
+struct value *table_row(struct table *table);
+struct value *table_toned_row(struct table *table, enum tone tone);
+
+/* A table of a list of like objects, with their keys as titles. `bar_key` may be NULL. */
+void page_objects(struct page *page, const struct value *objects, const char *bar_key);
+
+struct text_style {
+	bool colour;
+	bool unicode;
+	unsigned width; /* 0 for the default */
+};
+
+void page_write_text(FILE *out, const struct page *page, struct text_style style);
+
+/* One file that needs no other, and no script. Its title is the first headline. */
+void page_write_html(FILE *out, const struct page *page);

@@ -1,0 +1,33 @@
+/*
+ * A pen for plain text: it knows its column, escapes what it is given, and wraps on request.
+ *
+ * Spaces are held back until something follows them, so no line ends in a space.
+ */
+#pragma once
+
+#include "report/view/block.h"
+
+struct terminal {
+	FILE *out;
+	struct text_style style;
+	struct arena *arena;
+	size_t column;
+	size_t spaces; /* held back, and counted in `column` */
+};
+
+/* The columns that terminal_put() would take. */
+size_t terminal_measure(const char *untrusted);
+
+void terminal_put(struct terminal *terminal, const char *untrusted);
+
+/* Breaks at spaces outside quotes, and goes on at `indent`. Ends the line. */
+void terminal_wrap(struct terminal *terminal, const char *untrusted, size_t indent);
+
+/* Does nothing if the pen is already past `column`. */
+void terminal_move(struct terminal *terminal, size_t column);
+void terminal_newline(struct terminal *terminal);
+
+/* Holds until the next call. */
+void terminal_tone(struct terminal *terminal, enum tone tone, bool bold);
+
+void terminal_table(struct terminal *terminal, const struct table *table, size_t indent);
