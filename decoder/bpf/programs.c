@@ -1,0 +1,203 @@
+#include "decoder/bpf/programs.h"
+
+#include <stdio.h>
+
+#include "decoder/bpf/sources.h"
+
+struct bpf_programs *bpf_programs_create(void)
+{
+	return alloc_one(struct bpf_programs);
+}
+
+void bpf_programs_destroy(struct bpf_programs *programs)
+{
+	if (!programs)
+		return;
+	vector_for_each(program, &programs->all) {
+		vector_deinit(&(*program)->functions);
+		vector_deinit(&(*program)->lines);
+	}
+	vector_for_each(btf, &programs->btf)
+		type_table_destroy((*btf)->types);
+	bpf_records_deinit(programs);
+	bpf_hits_deinit(&programs->hits);
+	vector_deinit(&programs->all);
+	vector_deinit(&programs->btf);
+	vector_deinit(&programs->functions);
+	map_deinit(&programs->by_id);
+	map_deinit(&programs->btf_by_id);
+	map_deinit(&programs->by_address);
+	arena_deinit(&programs->arena);
+	free(programs);
+}
+
+struct bpf_program *bpf_programs_enter(struct bpf_programs *programs, uint32_t id, uint64_t offset)
+{
+	struct bpf_program *program = map_get(&programs->by_id, id);
+
+	if (program)
+		return program;
+	if (programs->all.count >= MAX_BPF_PROGRAMS) {
+		programs->over_limit_at = programs->over_limit_at ?: offset;
+		return NULL;
+	}
+	program = arena_one(&programs->arena, struct bpf_program);
+	*program =
+		(struct bpf_program){ .id = id, .name = "", .offset = offset, .loader = NO_TASK };
+	*vector_push(&programs->all) = program;
+	if (id)
+		map_set(&programs->by_id, id, program);
+	return program;
+}
+
+struct bpf_function *bpf_programs_add_function(struct bpf_programs *programs, struct bpf_code code,
+					       uint64_t offset)
+{
+	if (programs->functions.count >= MAX_BPF_FUNCTIONS) {
+		programs->over_limit_at = programs->over_limit_at ?: offset;
+		return NULL;
+	}
+
+	struct bpf_function *function = arena_one(&programs->arena, struct bpf_function);
+
+	function->code = code;
+	function->offset = offset;
+	*vector_push(&programs->functions) = function;
+	map_set(&programs->by_address, code.address, function);
+	bpf_hits_add_code(&programs->hits, &function->code);
+	return function;
+}
+
+void bpf_program_set_tag(struct bpf_program *program, const uint8_t tag[BPF_TAG_BYTES])
+{
+	for (size_t i = 0; i < BPF_TAG_BYTES; i++)
+		snprintf(&program->tag[2 * i], 3, "%02x", tag[i]);
+}
+
+void bpf_program_adopt(struct bpf_program *program, struct bpf_function *function)
+{
+	function->program = program;
+	function->code.until = program->unloaded;
+	*vector_push(&program->functions) = function;
+}
+
+void bpf_programs_add_target(struct bpf_programs *programs, uint64_t address, uint64_t time)
+{
+	if (!programs->hits.finished) {
+		bpf_hits_add(&programs->hits, (struct bpf_hit){ address, time, BPF_HIT_TARGET });
+		return;
+	}
+
+	struct bpf_function *function = bpf_programs_function_at(programs, address, time);
+
+	if (function) {
+		function->code.hits[BPF_HIT_TARGET]++;
+		function->program->hits[BPF_HIT_TARGET]++;
+	}
+}
+
+static int compare_programs(const void *left, const void *right)
+{
+	const struct bpf_program *a = *(struct bpf_program *const *)left;
+	const struct bpf_program *b = *(struct bpf_program *const *)right;
+
+	return compare_u64(a->id ?: UINT64_MAX, b->id ?: UINT64_MAX)
+		       ?: compare_u64(a->offset, b->offset);
+}
+
+void bpf_programs_finish(struct bpf_programs *programs, struct recording *recording)
+{
+	bpf_sections_read(programs, recording);
+	bpf_records_finish(programs);
+	bpf_hits_finish(&programs->hits);
+	vector_sort(&programs->all, compare_programs);
+	vector_for_each(function, &programs->functions)
+		for (int kind = 0; (*function)->program && kind < BPF_HIT_KINDS; kind++)
+			(*function)->program->hits[kind] += (*function)->code.hits[kind];
+
+	if (programs->over_limit_at)
+		damage_note_limit(&recording->damage, programs->over_limit_at, MAX_BPF_PROGRAMS,
+				  "BPF programs, functions or BTF objects");
+	if (programs->bad_metadata_at)
+		damage_note(&recording->damage, DAMAGE_RECORD, programs->bad_metadata_at,
+			    "a BPF_METADATA record is too short for its entries");
+}
+
+struct bpf_function *bpf_programs_function_at(const struct bpf_programs *programs, uint64_t address,
+					      uint64_t time)
+{
+	struct bpf_code *code = bpf_hits_find(&programs->hits, address, time);
+	struct bpf_function *function = code ? container_of(code, struct bpf_function, code) : NULL;
+
+	return function && function->program ? function : NULL;
+}
+
+const struct bpf_line *bpf_function_line_at(const struct bpf_function *function, uint64_t address)
+{
+	const struct bpf_line *lines = function->program->lines.items;
+	size_t low = 0, high = function->program->lines.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (lines[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && lines[low - 1].address >= function->code.address ? &lines[low - 1] : NULL;
+}
+
+const char *bpf_program_type_name(uint32_t type)
+{
+	static const char *const names[] = {
+		"unspec",
+		"socket_filter",
+		"kprobe",
+		"sched_cls",
+		"sched_act",
+		"tracepoint",
+		"xdp",
+		"perf_event",
+		"cgroup_skb",
+		"cgroup_sock",
+		"lwt_in",
+		"lwt_out",
+		"lwt_xmit",
+		"sock_ops",
+		"sk_skb",
+		"cgroup_device",
+		"sk_msg",
+		"raw_tracepoint",
+		"cgroup_sock_addr",
+		"lwt_seg6local",
+		"lirc_mode2",
+		"sk_reuseport",
+		"flow_dissector",
+		"cgroup_sysctl",
+		"raw_tracepoint_writable",
+		"cgroup_sockopt",
+		"tracing",
+		"struct_ops",
+		"ext",
+		"lsm",
+		"sk_lookup",
+		"syscall",
+		"netfilter",
+	};
+
+	return type < ARRAY_SIZE(names) ? names[type] : NULL;
+}
+
+void bpf_program_identify(const struct bpf_program *program, struct value *object)
+{
+	value_add_if(program->id, object, "id", VALUE_INTEGER, program->id);
+	value_add_text(object, "name", program->name);
+	value_add_text(object, "tag", program->tag);
+}
+
+void bpf_programs_describe_briefly(const struct bpf_programs *programs, struct value *list)
+{
+	vector_for_each(program, &programs->all)
+		bpf_program_identify(*program, value_add_object(list, NULL));
+}
