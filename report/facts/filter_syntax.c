@@ -6,11 +6,24 @@
 #include <limits.h>
 
 #include "reader/base/text.h"
+#include "reader/limits.h"
 
 #define SPACES " \t\r\n"
 #define SEPARATORS SPACES ","
 
+static const struct action_word {
+	const char *word;
+	enum filter_action action;
+	bool ranged;
+} action_words[] = {
+	{ "filter", ACTION_FILTER, true },
+	{ "start", ACTION_START, false },
+	{ "stop", ACTION_STOP, false },
+	{ "tracestop", ACTION_STOP, true },
+};
+
 struct parser {
+	enum filter_dialect dialect;
 	const char *text;
 	const char *next;
 	struct arena *arena;
@@ -49,7 +62,7 @@ static const char *take_text(struct parser *parser, size_t length)
 	return arena_copy(parser->arena, parser->next - length, length);
 }
 
-static bool parse_number(struct parser *parser, int base, uint64_t *number)
+static bool parse_integer(struct parser *parser, int base, uint64_t *number)
 {
 	char *end;
 
@@ -61,31 +74,27 @@ static bool parse_number(struct parser *parser, int base, uint64_t *number)
 	return true;
 }
 
+static const struct action_word *action_at(const char *text)
+{
+	size_t length = strcspn(text, SEPARATORS);
+
+	array_for_each(known, action_words)
+		if (length == strlen(known->word) && string_starts_with(text, known->word))
+			return known;
+	return NULL;
+}
+
 static bool parse_action(struct parser *parser, struct filter_spec *spec)
 {
-	static const struct {
-		const char *word;
-		enum filter_action action;
-		bool ranged;
-	} actions[] = {
-		{ "filter", ACTION_FILTER, true },
-		{ "start", ACTION_START, false },
-		{ "stop", ACTION_STOP, false },
-		{ "tracestop", ACTION_STOP, true },
-	};
-	size_t length = strcspn(parser->next, SEPARATORS);
+	const struct action_word *known = action_at(parser->next);
 
-	array_for_each(known, actions) {
-		if (length == strlen(known->word) &&
-		    string_starts_with(parser->next, known->word)) {
-			spec->action = known->action;
-			spec->ranged = known->ranged;
-			parser->next += length;
-			skip(parser, SPACES);
-			return true;
-		}
-	}
-	return expected(parser, "filter, start, stop or tracestop");
+	if (!known)
+		return expected(parser, "filter, start, stop or tracestop");
+	spec->action = known->action;
+	spec->ranged = known->ranged;
+	parser->next += strlen(known->word);
+	skip(parser, SPACES);
+	return true;
 }
 
 static bool parse_occurrence(struct parser *parser, struct filter_bound *bound)
@@ -99,7 +108,7 @@ static bool parse_occurrence(struct parser *parser, struct filter_bound *bound)
 		bound->occurrence = SYMBOL_GLOBAL;
 		return true;
 	}
-	if (!parse_number(parser, 0, &number) || number > INT_MAX)
+	if (!parse_integer(parser, 0, &number) || number > INT_MAX)
 		return expected(parser, "a number or g after #");
 	bound->occurrence = (int)number;
 	return true;
@@ -118,7 +127,7 @@ static bool parse_bound(struct parser *parser, struct filter_spec *spec, struct 
 {
 	skip(parser, SPACES);
 	if (isdigit((unsigned char)*parser->next))
-		return parse_number(parser, 0, &bound->number);
+		return parse_integer(parser, 0, &bound->number);
 
 	size_t length = symbol_length(parser->next);
 
@@ -130,11 +139,26 @@ static bool parse_bound(struct parser *parser, struct filter_spec *spec, struct 
 	return parse_occurrence(parser, bound);
 }
 
-static bool parse_path(struct parser *parser, struct filter_spec *spec, const char *ends)
+/* A path may hold spaces and commas, so it runs to the next filter or to the end. */
+static size_t path_length(const char *path)
+{
+	for (size_t length = 0;;) {
+		length += strcspn(path + length, SEPARATORS);
+
+		size_t next = length + strspn(path + length, SEPARATORS);
+
+		if (!path[next] || action_at(path + next))
+			return length;
+		length = next;
+	}
+}
+
+static bool parse_path(struct parser *parser, struct filter_spec *spec)
 {
 	skip(parser, SPACES);
 
-	size_t length = strcspn(parser->next, ends);
+	size_t length = parser->dialect == DIALECT_PERF ? path_length(parser->next)
+							: strcspn(parser->next, ",");
 
 	if (length == 0)
 		return expected(parser, "a file's path");
@@ -151,7 +175,7 @@ static bool parse_perf(struct parser *parser, struct filter_spec *spec)
 		if (!parse_bound(parser, spec, &spec->to))
 			return false;
 	}
-	if (take(parser, '@') && !parse_path(parser, spec, SEPARATORS))
+	if (take(parser, '@') && !parse_path(parser, spec))
 		return false;
 	if (!string_equals(spec->from.symbol, "*"))
 		return true;
@@ -165,7 +189,7 @@ static bool parse_perf(struct parser *parser, struct filter_spec *spec)
 static bool parse_whole_file(struct parser *parser, struct filter_spec *spec)
 {
 	spec->whole_file = spec->ranged = true;
-	return parse_path(parser, spec, ",");
+	return parse_path(parser, spec);
 }
 
 static bool parse_simpleperf(struct parser *parser, struct filter_spec *spec)
@@ -176,16 +200,16 @@ static bool parse_simpleperf(struct parser *parser, struct filter_spec *spec)
 		return false;
 	if (spec->action == ACTION_FILTER && !string_starts_with(parser->next, "0x"))
 		return parse_whole_file(parser, spec);
-	if (!parse_number(parser, 16, &spec->from.number))
+	if (!parse_integer(parser, 16, &spec->from.number))
 		return false;
 	if (take(parser, '-')) {
-		if (!parse_number(parser, 16, &end) || end <= spec->from.number)
+		if (!parse_integer(parser, 16, &end) || end <= spec->from.number)
 			return expected(parser, "an end above the start");
 		spec->to.number = end - spec->from.number;
 		spec->has_to = true;
 	}
 	spec->link_addresses = take(parser, '@');
-	return !spec->link_addresses || parse_path(parser, spec, ",");
+	return !spec->link_addresses || parse_path(parser, spec);
 }
 
 bool filter_parse(struct filter_specs *specs, const char *text, enum filter_dialect dialect,
@@ -196,7 +220,7 @@ bool filter_parse(struct filter_specs *specs, const char *text, enum filter_dial
 		[DIALECT_SIMPLEPERF] = parse_simpleperf,
 		[DIALECT_SIMPLEPERF_FILES] = parse_whole_file,
 	};
-	struct parser parser = { .text = text, .next = text, .arena = arena, .error = error };
+	struct parser parser = { dialect, text, text, arena, error };
 
 	skip(&parser, SEPARATORS);
 	do {

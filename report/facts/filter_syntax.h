@@ -56,8 +56,6 @@ static inline void filter_specs_deinit(struct filter_specs *specs)
 	vector_deinit(&specs->list);
 }
 
-#define MAX_FILTERS 256 /* no tracer takes more than 8 */
-
 /* Appends to `specs`, also what precedes an error. The error's offset is a place in `text`. */
 bool filter_parse(struct filter_specs *specs, const char *text, enum filter_dialect dialect,
 		  struct arena *arena, struct error *error);

@@ -1,0 +1,28 @@
+/*
+ * Whether a mapping's name and a filter's path are the same file.
+ *
+ * The kernel compares inodes, and a recording does not hold the filter's. Names are all we have,
+ * so the answer comes in degrees.
+ */
+#pragma once
+
+#include "reader/base/compiler.h"
+
+/* From the weakest to the strongest. */
+enum path_match {
+	MATCH_NONE,
+	MATCH_GUESSED,	 /* a path that may be a symbolic link, and a mapping of a like name */
+	MATCH_NAMELESS,	 /* some file on an overlay, whose name the kernel lost */
+	MATCH_SHORTENED, /* the mapping's name is a strict tail of the path */
+	MATCH_DELETED,	 /* the same name, but the mapped file no longer has it */
+	MATCH_ALIAS,	 /* the tail of a relative path, or /bin for /usr/bin */
+	MATCH_EXACT,
+};
+
+/* `canonical` says that `path` is absolute and free of links, as a mapping's name always is. */
+enum path_match path_match(const char *path, bool canonical, const char *mapped);
+
+/* How many characters two paths' last names share at their start. */
+size_t path_likeness(const char *a, const char *b);
+
+bool path_is_library(const char *path);
