@@ -29,10 +29,11 @@ enum block_kind {
 	BLOCK_HEADING,
 	BLOCK_PARAGRAPH,
 	BLOCK_LINE,
+	BLOCK_REMARK,
 	BLOCK_PREFORMATTED,
 	BLOCK_FINDING,
 	BLOCK_NOTE,
-	BLOCK_FIELDS,
+	BLOCK_FIELD,
 	BLOCK_TABLE,
 };
 
@@ -41,8 +42,9 @@ struct block {
 	enum block_kind kind;
 	enum tone tone;
 	const char *text;
+	const char *label; /* of a field */
+	bool verbatim;	   /* a field that must stay on one line */
 	const struct value *finding;
-	struct value *fields; /* an object, with the labels as keys */
 	struct table table;
 };
 
@@ -61,6 +63,7 @@ struct scale {
 
 struct scale table_scale(const struct table *table, const struct column *column);
 bool table_has_titles(const struct table *table);
+bool table_has_lanes(const struct table *table);
 
 /* NULL if the row is too short. */
 const struct value *table_cell(const struct table *table, const struct row *row,

@@ -4,6 +4,7 @@
 
 #include "reader/base/text.h"
 
+#define PLAIN_IN_A_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
 #define SECOND UINT64_C(1000000000)
 
 const char *format_count(struct arena *arena, uint64_t count)
@@ -92,4 +93,52 @@ const char *format_evidence(struct arena *arena, const struct value *evidence)
 	if (value_is_null(value_at(evidence, "offset")))
 		return text;
 	return arena_format(arena, "%s [at 0x%" PRIx64 "]", text, value_number(evidence, "offset"));
+}
+
+static void append_shell_word(struct text *text, const char *word)
+{
+	if (*word && !word[strspn(word, PLAIN_IN_A_SHELL)]) {
+		text_append(text, word);
+		return;
+	}
+	text_append(text, "'");
+	for (; *word; word++) {
+		if (*word == '\'')
+			text_append(text, "'\\''");
+		else
+			text_append_bytes(text, word, 1);
+	}
+	text_append(text, "'");
+}
+
+const char *format_command(struct arena *arena, const struct value *words)
+{
+	CLEANUP(text_deinit) struct text text = { 0 };
+
+	value_for_each(word, words) {
+		text_separate(&text, " ");
+		append_shell_word(&text, format_value(arena, word));
+	}
+	return arena_string(arena, text_string(&text));
+}
+
+const char *format_standing(struct arena *arena, const struct value *finding)
+{
+	const char *certainty = value_text(finding, "certainty") ?: "proven";
+	const char *severity = value_text(finding, "severity") ?: "note";
+
+	if (value_number(finding, "cause"))
+		return certainty;
+	if (string_equals(certainty, "proven"))
+		return severity;
+	return arena_format(arena, "%s (%s)", severity, certainty);
+}
+
+const char *format_run(const struct value *finding)
+{
+	const char *run = value_text(finding, "run");
+
+	if (!run)
+		return "";
+	return string_equals(run, "a") ? " in A" : " in B";
 }

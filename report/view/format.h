@@ -20,3 +20,12 @@ const char *format_list(struct arena *arena, const struct value *list, const cha
 
 /* One item of a finding's evidence, with its place in the file. */
 const char *format_evidence(struct arena *arena, const struct value *evidence);
+
+/* A list of words as a shell would take them. */
+const char *format_command(struct arena *arena, const struct value *words);
+
+/* What leads a finding: "likely" for a cause, else "warning" or "warning (likely)". */
+const char *format_standing(struct arena *arena, const struct value *finding);
+
+/* " in A" or " in B" for a finding of a diff, else "". */
+const char *format_run(const struct value *finding);

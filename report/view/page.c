@@ -1,6 +1,7 @@
 #include "report/view/block.h"
 
 #include "reader/base/text.h"
+#include "report/view/format.h"
 
 /* Sets `string` from the format and the arguments of the enclosing function. */
 #define FORMAT_ARGUMENTS(string, arena, format) \
@@ -55,6 +56,11 @@ void page_line(struct page *page, enum tone tone, const char *format, ...)
 	FORMAT_ARGUMENTS(add_block(page, BLOCK_LINE, tone)->text, page->arena, format);
 }
 
+void page_remark(struct page *page, const char *text)
+{
+	add_block(page, BLOCK_REMARK, TONE_QUIET)->text = arena_string(page->arena, text);
+}
+
 void page_preformatted(struct page *page, const char *lines)
 {
 	add_block(page, BLOCK_PREFORMATTED, TONE_PLAIN)->text = arena_string(page->arena, lines);
@@ -84,23 +90,35 @@ void page_findings(struct page *page, const struct value *findings)
 	add_findings(page, findings, BLOCK_NOTE);
 }
 
+static void add_field(struct page *page, const char *label, const char *text, bool verbatim)
+{
+	if (!*text)
+		return;
+
+	struct block *block = add_block(page, BLOCK_FIELD, TONE_PLAIN);
+
+	block->label = label;
+	block->text = arena_string(page->arena, text);
+	block->verbatim = verbatim;
+}
+
 void page_field(struct page *page, const char *label, const struct value *value)
 {
-	if (value_is_null(value) || string_equals(value_text(value, ""), "") ||
-	    (value->type >= VALUE_LIST && !value->first))
-		return;
-	if (!page->last || page->last->kind != BLOCK_FIELDS)
-		add_block(page, BLOCK_FIELDS, TONE_PLAIN)->fields =
-			value_create(page->arena, VALUE_OBJECT);
-	value_add_copy(page->last->fields, label, value);
+	if (!value_is_null(value))
+		add_field(page, label, format_value(page->arena, value), false);
 }
 
 void page_field_format(struct page *page, const char *label, const char *format, ...)
 {
-	struct value value = { .type = VALUE_TEXT };
+	const char *text;
 
-	FORMAT_ARGUMENTS(value.text, page->arena, format);
-	page_field(page, label, &value);
+	FORMAT_ARGUMENTS(text, page->arena, format);
+	add_field(page, label, text, false);
+}
+
+void page_field_command(struct page *page, const char *label, const char *command)
+{
+	add_field(page, label, command, true);
 }
 
 struct table *page_table(struct page *page)

@@ -45,6 +45,9 @@ PRINTF(2, 3) void page_paragraph(struct page *page, const char *format, ...);
 /* One line that is never wrapped, with no space between it and the next of its kind. */
 PRINTF(3, 4) void page_line(struct page *page, enum tone tone, const char *format, ...);
 
+/* Quiet words under the line before, indented and wrapped. */
+void page_remark(struct page *page, const char *text);
+
 /* Lines that are never wrapped, such as code or a command to paste. Newlines and tabs work. */
 void page_preformatted(struct page *page, const char *lines);
 
@@ -54,6 +57,9 @@ void page_findings(struct page *page, const struct value *findings);
 /* Fields that follow each other line up. One that is null or empty is left out. */
 void page_field(struct page *page, const char *label, const struct value *value);
 PRINTF(3, 4) void page_field_format(struct page *page, const char *label, const char *format, ...);
+
+/* A field that is never wrapped. */
+void page_field_command(struct page *page, const char *label, const char *command);
 
 /* A table with no rows is left out, and so is a line of titles that are all "". */
 struct table *page_table(struct page *page);

@@ -12,6 +12,11 @@
 #define COMMAND_INDENT 6
 #define TAB_STOP 8
 
+struct margins {
+	size_t indent;
+	size_t label;
+};
+
 static void put_toned(struct terminal *terminal, enum tone tone, bool bold, const char *text)
 {
 	terminal_tone(terminal, tone, bold);
@@ -44,19 +49,12 @@ static void put_preformatted(struct terminal *terminal, const char *lines, size_
 
 static void put_finding_title(struct terminal *terminal, const struct block *block)
 {
-	const char *certainty = value_text(block->finding, "certainty") ?: "proven";
-	const char *severity = value_text(block->finding, "severity") ?: "note";
-	const char *run = value_text(block->finding, "run");
-	const char *label = severity;
-
-	if (value_number(block->finding, "cause"))
-		label = certainty;
-	else if (!string_equals(certainty, "proven"))
-		label = arena_format(terminal->arena, "%s (%s)", severity, certainty);
-	put_toned(terminal, block->tone, block->kind == BLOCK_FINDING, label);
+	put_toned(terminal, block->tone, block->kind == BLOCK_FINDING,
+		  format_standing(terminal->arena, block->finding));
 	terminal_put(terminal, "  ");
 	put_toned(terminal, TONE_PLAIN, true, value_text(block->finding, "id") ?: "");
-	terminal_put(terminal, run ? arena_format(terminal->arena, " (in %s): ", run) : ": ");
+	terminal_put(terminal, format_run(block->finding));
+	terminal_put(terminal, ": ");
 	terminal_wrap(terminal, value_text(block->finding, "message") ?: "",
 		      block->kind == BLOCK_NOTE ? COMMAND_INDENT : INDENT);
 }
@@ -81,22 +79,30 @@ static void put_finding(struct terminal *terminal, const struct block *block)
 	}
 }
 
-static void put_fields(struct terminal *terminal, const struct value *fields, size_t indent)
+static size_t widest_label(const struct block *field)
 {
 	size_t widest = 0;
 
-	value_for_each(field, fields)
-		widest = max_u64(widest, terminal_measure(field->key));
-	value_for_each(field, fields) {
-		terminal_move(terminal, indent);
-		put_toned(terminal, TONE_QUIET, false, field->key);
-		terminal_move(terminal, indent + widest + 2);
-		terminal_wrap(terminal, format_value(terminal->arena, field), terminal->column);
-	}
+	for (; field && field->kind == BLOCK_FIELD; field = field->next)
+		widest = max_u64(widest, terminal_measure(field->label));
+	return widest;
 }
 
-static void put_block(struct terminal *terminal, const struct block *block, size_t indent)
+static void put_field(struct terminal *terminal, const struct block *field, struct margins margins)
 {
+	terminal_move(terminal, margins.indent);
+	put_toned(terminal, TONE_QUIET, false, field->label);
+	terminal_move(terminal, margins.indent + margins.label + INDENT);
+	if (field->verbatim)
+		put_line(terminal, TONE_PLAIN, false, field->text);
+	else
+		terminal_wrap(terminal, field->text, terminal->column);
+}
+
+static void put_block(struct terminal *terminal, const struct block *block, struct margins margins)
+{
+	size_t indent = margins.indent;
+
 	switch (block->kind) {
 	case BLOCK_HEADLINE:
 	case BLOCK_HEADING:
@@ -110,6 +116,12 @@ static void put_block(struct terminal *terminal, const struct block *block, size
 		terminal_move(terminal, indent);
 		put_line(terminal, block->tone, false, block->text);
 		break;
+	case BLOCK_REMARK:
+		terminal_move(terminal, indent + INDENT);
+		terminal_tone(terminal, TONE_QUIET, false);
+		terminal_wrap(terminal, block->text, indent + INDENT + INDENT);
+		terminal_tone(terminal, TONE_PLAIN, false);
+		break;
 	case BLOCK_PREFORMATTED:
 		put_preformatted(terminal, block->text, indent);
 		break;
@@ -119,8 +131,8 @@ static void put_block(struct terminal *terminal, const struct block *block, size
 	case BLOCK_NOTE:
 		put_finding_title(terminal, block);
 		break;
-	case BLOCK_FIELDS:
-		put_fields(terminal, block->fields, indent);
+	case BLOCK_FIELD:
+		put_field(terminal, block, margins);
 		break;
 	case BLOCK_TABLE:
 		terminal_table(terminal, &block->table, indent);
@@ -134,7 +146,11 @@ static bool needs_blank_line(enum block_kind before, enum block_kind kind)
 		return true;
 	if (kind == BLOCK_LINE)
 		return before == BLOCK_HEADLINE || before == BLOCK_FINDING || before == BLOCK_NOTE;
-	return before != BLOCK_HEADING && !(before == BLOCK_NOTE && kind == BLOCK_NOTE);
+	if (kind == BLOCK_REMARK || (kind == BLOCK_TABLE && before == BLOCK_LINE))
+		return false;
+	if (kind == BLOCK_NOTE || kind == BLOCK_FIELD)
+		return before != kind && before != BLOCK_HEADING;
+	return before != BLOCK_HEADING;
 }
 
 void page_write_text(FILE *out, const struct page *page, struct text_style style)
@@ -142,7 +158,7 @@ void page_write_text(FILE *out, const struct page *page, struct text_style style
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	struct terminal terminal = { .out = out, .style = style, .arena = &arena };
 	const struct block *before = NULL;
-	size_t indent = 0;
+	struct margins margins = { 0 };
 
 	terminal.style.width =
 		(unsigned)min_u64(max_u64(style.width ?: DEFAULT_WIDTH, NARROWEST), WIDEST);
@@ -152,8 +168,10 @@ void page_write_text(FILE *out, const struct page *page, struct text_style style
 		if (before && needs_blank_line(before->kind, block->kind))
 			terminal_newline(&terminal);
 		if (block->kind == BLOCK_HEADLINE || block->kind == BLOCK_HEADING)
-			indent = block->kind == BLOCK_HEADING ? INDENT : 0;
-		put_block(&terminal, block, indent);
+			margins.indent = block->kind == BLOCK_HEADING ? INDENT : 0;
+		if (!before || before->kind != BLOCK_FIELD)
+			margins.label = widest_label(block);
+		put_block(&terminal, block, margins);
 		before = block;
 	}
 }

@@ -1,14 +1,177 @@
 #include "report/view/report_layout.h"
 
+#include "reader/base/text.h"
+#include "report/view/format.h"
+#include "report/view/sections.h"
+
+#define MOST_EVENTS 8
+
+static const char *path_of(const struct value *report)
+{
+	const char *path = value_text(report, "file.path") ?: "-";
+
+	return string_equals(path, "-") ? "standard input" : path;
+}
+
+static const struct value *leading_alarm(const struct value *report)
+{
+	value_for_each(finding, value_at(report, "findings"))
+		if (!string_equals(value_text(finding, "severity"), "note"))
+			return finding;
+	return NULL;
+}
+
+/* A sound trace in a damaged file is no reason for green. */
+static enum tone report_tone(const struct value *report)
+{
+	const struct value *alarm = leading_alarm(report);
+
+	if (!alarm)
+		return verdict_tone(value_text(report, "verdict"));
+	return string_equals(value_text(alarm, "severity"), "error") ? TONE_BAD : TONE_WARNING;
+}
+
+static void add_expectations(struct page *page, const struct value *expectations)
+{
+	if (!value_first(expectations))
+		return;
+	page_heading(page, "Expectations");
+
+	struct table *table = page_table(page);
+
+	for (int i = 0; i < 3; i++)
+		table_column(table, "", COLUMN_PLAIN);
+	value_for_each(expectation, expectations) {
+		const struct value *actual = value_at(expectation, "actual");
+		bool holds = value_number(expectation, "holds");
+		struct value *row = table_toned_row(table, holds ? TONE_GOOD : TONE_BAD);
+
+		value_add_text(row, NULL, holds ? "holds" : "FAILS");
+		value_add_text(row, NULL, value_text(expectation, "text"));
+		if (value_is_null(actual))
+			value_add_text(row, NULL, "the recording cannot tell");
+		else
+			value_add_format(row, NULL, "it is %s", format_value(row->arena, actual));
+	}
+}
+
+static const char *describe_event(struct arena *arena, const struct value *event)
+{
+	CLEANUP(text_deinit) struct text text = { 0 };
+	const char *settings = value_text(event, "settings");
+
+	text_append(&text, value_text(event, "name") ?: "(unnamed)");
+	if (settings && *settings)
+		text_format(&text, "   %s", settings);
+	if (value_number(event, "samples"))
+		text_format(&text, "   %s",
+			    format_plural(arena, value_number(event, "samples"), "sample"));
+	return arena_string(arena, text_string(&text));
+}
+
+static void add_events(struct page *page, const struct value *events)
+{
+	size_t count = value_length(events, "");
+	size_t shown = 0;
+
+	if (!count)
+		return;
+	page_heading(page, "Events");
+	value_for_each(event, events) {
+		if (shown == MOST_EVENTS && !value_number(event, "traces"))
+			continue;
+		shown += shown < MOST_EVENTS;
+		count--;
+		page_line(page, TONE_PLAIN, "%s", describe_event(page_arena(page), event));
+		value_for_each(words, value_at(event, "words"))
+			page_remark(page, value_text(words, "") ?: "");
+	}
+	if (count)
+		page_line(page, TONE_QUIET, "and %zu more; --json lists them all", count);
+}
+
+static void add_records(struct page *page, const struct value *records)
+{
+	CLEANUP(text_deinit) struct text text = { 0 };
+
+	value_for_each(count, records) {
+		if (!value_number(count, ""))
+			continue;
+		text_separate(&text, "  ");
+		text_format(&text, "%s=%s", count->key, format_value(page_arena(page), count));
+	}
+	page_field_format(page, "records", "%s", text_string(&text));
+}
+
+static void add_recording(struct page *page, const struct value *report)
+{
+	struct arena *arena = page_arena(page);
+	const struct value *host = value_at(report, "host");
+	const struct value *container = value_at(host, "container");
+	const char *arch = value_text(host, "arch");
+	const char *layout = value_text(report, "file.layout") ?: "file";
+	uint64_t size = value_number(report, "file.size");
+
+	page_heading(page, "Recording");
+	page_field(page, "host", value_at(host, "hostname"));
+	if (value_text(host, "kernel"))
+		page_field_format(page, "kernel", "%s%s%s", value_text(host, "kernel"),
+				  arch ? " on " : "", arch ?: "");
+	page_field(page, "CPU",
+		   value_text(host, "cpudesc") ? value_at(host, "cpudesc")
+					       : value_at(host, "cpuid"));
+	if (!value_is_null(container))
+		page_field_format(page, "container", "%s: %s",
+				  value_text(container, "certainty") ?: "possible",
+				  format_list(arena, value_at(container, "signs"), "; "));
+	page_field(page, "perf", value_at(host, "perf_version"));
+	page_field_command(page, "command", format_command(arena, value_at(host, "cmdline")));
+	page_field_format(
+		page, "layout", "%s%s%s%s", layout, size ? ", " : "",
+		size ? format_bytes(arena, size) : "",
+		string_equals(value_text(report, "file.byte_order"), "big") ? ", big-endian" : "");
+	add_records(page, value_at(report, "records"));
+	if (value_length(report, "bpf_programs"))
+		page_field_format(
+			page, "BPF", "%s; see ptinspect bpf",
+			format_plural(arena, value_length(report, "bpf_programs"), "program"));
+}
+
 void report_layout(struct page *page, const struct value *report)
 {
-	page_headline(page, TONE_PLAIN, "%s: %s", value_text(report, "file.path") ?: "-",
+	page_headline(page, report_tone(report), "%s: %s", path_of(report),
 		      value_text(report, "headline") ?: "");
 	page_findings(page, value_at(report, "findings"));
+	add_expectations(page, value_at(report, "expectations"));
+	section_histogram(page, report);
+	section_streams(page, report);
+	section_lanes(page, report, "");
+	section_filters(page, report, "");
+	add_events(page, value_at(report, "events"));
+	add_recording(page, report);
 }
 
 void report_layout_line(struct page *page, const struct value *report)
 {
-	page_line(page, TONE_PLAIN, "%s: %s", value_text(report, "file.path") ?: "-",
-		  value_text(report, "verdict") ?: "");
+	CLEANUP(text_deinit) struct text reasons = { 0 };
+	bool passed = value_number(report, "passed");
+
+	value_for_each(finding, value_at(report, "findings")) {
+		if (value_text(finding, "explained_by") ||
+		    (passed && string_equals(value_text(finding, "severity"), "note")))
+			continue;
+		text_separate(&reasons, ", ");
+		text_append(&reasons, value_text(finding, "id") ?: "");
+		if (!string_equals(value_text(finding, "certainty"), "proven"))
+			text_format(&reasons, " (%s)", value_text(finding, "certainty") ?: "");
+	}
+	value_for_each(expectation, value_at(report, "expectations")) {
+		if (value_number(expectation, "holds"))
+			continue;
+		text_separate(&reasons, ", ");
+		text_format(&reasons, "expected %s", value_text(expectation, "text") ?: "");
+	}
+	page_line(page, passed ? report_tone(report) : TONE_BAD, "%s  %-8s  %s%s%s",
+		  passed ? "pass" : "FAIL", value_text(report, "verdict") ?: "", path_of(report),
+		  reasons.length ? ": " : "", text_string(&reasons));
 }

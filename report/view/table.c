@@ -45,6 +45,14 @@ bool table_has_titles(const struct table *table)
 	return false;
 }
 
+bool table_has_lanes(const struct table *table)
+{
+	for (const struct column *column = table->columns; column; column = column->next)
+		if (column->style == COLUMN_LANE)
+			return true;
+	return false;
+}
+
 bool cell_range(const struct value *cell, uint64_t *start, uint64_t *end)
 {
 	if (value_length(cell, "") != 2)

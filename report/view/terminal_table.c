@@ -190,6 +190,16 @@ static void put_row(struct terminal *terminal, const struct table *table,
 	terminal_newline(terminal);
 }
 
+static void put_legend(struct terminal *terminal, size_t indent)
+{
+	terminal_move(terminal, indent);
+	terminal_tone(terminal, TONE_QUIET, false);
+	terminal_put(terminal, full_block(terminal));
+	terminal_put(terminal, " traced   - timing only   ! lost");
+	terminal_tone(terminal, TONE_PLAIN, false);
+	terminal_newline(terminal);
+}
+
 void terminal_table(struct terminal *terminal, const struct table *table, size_t indent)
 {
 	measures_t measures = { 0 };
@@ -205,5 +215,7 @@ void terminal_table(struct terminal *terminal, const struct table *table, size_t
 		put_row(terminal, table, &measures, NULL, indent);
 	for (const struct row *row = table->rows; row; row = row->next)
 		put_row(terminal, table, &measures, row, indent);
+	if (table_has_lanes(table))
+		put_legend(terminal, indent);
 	vector_deinit(&measures);
 }

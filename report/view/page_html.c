@@ -1,0 +1,227 @@
+/*
+ * A page as one HTML file. Drawings are plain elements, and differ in shape as well as in colour.
+ */
+#include "reader/base/text.h"
+#include "reader/base/vector.h"
+#include "report/view/block.h"
+#include "report/view/escape.h"
+#include "report/view/format.h"
+#include "report/view/html_style.h"
+
+struct html {
+	FILE *out;
+	struct arena *arena;
+};
+
+static const char *const tone_classes[] = {
+	[TONE_PLAIN] = "plain",	    [TONE_QUIET] = "quiet", [TONE_GOOD] = "good",
+	[TONE_WARNING] = "warning", [TONE_BAD] = "bad",
+};
+
+static void put_element(struct html *html, const char *tag, const char *class, const char *text)
+{
+	fprintf(html->out, class ? "<%s class=\"%s\">" : "<%s>", tag, class);
+	escape_write_markup(html->out, text ?: "");
+	fprintf(html->out, "</%s>", tag);
+}
+
+static void put_preformatted(struct html *html, const char *lines)
+{
+	fputs("<pre>", html->out);
+	while (*lines) {
+		size_t length = strcspn(lines, "\t\n");
+
+		escape_write_markup(html->out, arena_copy(html->arena, lines, length));
+		lines += length;
+		if (*lines)
+			putc(*lines++, html->out);
+	}
+	fputs("</pre>", html->out);
+}
+
+static void put_finding_title(struct html *html, const struct value *finding)
+{
+	put_element(html, "b", "standing", format_standing(html->arena, finding));
+	putc(' ', html->out);
+	put_element(html, "code", NULL, value_text(finding, "id"));
+	fprintf(html->out, "%s: ", format_run(finding));
+	escape_write_markup(html->out, value_text(finding, "message") ?: "");
+}
+
+static void put_finding_body(struct html *html, const struct value *finding)
+{
+	fputs("<ul>", html->out);
+	value_for_each(evidence, value_at(finding, "evidence"))
+		put_element(html, "li", NULL, format_evidence(html->arena, evidence));
+	fputs("</ul>", html->out);
+	put_element(html, "p", NULL, value_text(finding, "advice"));
+	value_for_each(command, value_at(finding, "commands"))
+		put_element(html, "pre", NULL, value_text(command, ""));
+}
+
+static void put_finding(struct html *html, const struct block *block)
+{
+	fprintf(html->out, "<details class=\"%s\"%s><summary>", tone_classes[block->tone],
+		block->kind == BLOCK_FINDING ? " open" : "");
+	put_finding_title(html, block->finding);
+	fputs("</summary>", html->out);
+	put_finding_body(html, block->finding);
+	fputs("</details>", html->out);
+}
+
+/* `from` and `to` run from 0 to 1. */
+static void put_mark(struct html *html, const char *class, double from, double to)
+{
+	fprintf(html->out, "<i class=\"%s\" style=\"left:%.2f%%;width:%.2f%%\"></i>", class,
+		from * 100, (to - from) * 100);
+}
+
+static void put_lane(struct html *html, const char *cells)
+{
+	double length = (double)strlen(cells);
+
+	for (size_t start = 0, end; cells[start]; start = end) {
+		char letter[] = { cells[start], '\0' };
+		const char *class = *letter == '#' ? "traced" : *letter == '!' ? "lost" : "timing";
+
+		end = start + strspn(cells + start, letter);
+		if (strchr("#-!", *letter))
+			put_mark(html, class, (double)start / length, (double)end / length);
+	}
+}
+
+static void put_drawing(struct html *html, enum column_style style, const struct scale *scale,
+			const struct value *cell)
+{
+	uint64_t start, end;
+
+	fprintf(html->out, "<td class=\"%s\"><div>", style == COLUMN_BAR ? "bar" : "track");
+	if (style == COLUMN_LANE)
+		put_lane(html, value_text(cell, "") ?: "");
+	else if (style == COLUMN_RANGE && cell_range(cell, &start, &end))
+		put_mark(html, "range", scale_position(scale, start), scale_position(scale, end));
+	else if (style == COLUMN_BAR && cell_is_number(cell) && cell->number)
+		put_mark(html, "traced", 0, scale_position(scale, cell->number));
+	fputs("</div></td>", html->out);
+}
+
+static void put_row(struct html *html, const struct table *table, const struct scale *scale,
+		    const struct row *row)
+{
+	fprintf(html->out, "<tr class=\"%s\">", tone_classes[row->tone]);
+	for (const struct column *column = table->columns; column; column = column->next, scale++) {
+		const struct value *cell = table_cell(table, row, column);
+		const char *text = cell ? format_value(html->arena, cell) : "";
+
+		if (column->style != COLUMN_LANE && column->style != COLUMN_RANGE)
+			put_element(html, "td", scale->to_the_right ? "number" : NULL, text);
+		if (column->style != COLUMN_PLAIN && column->style != COLUMN_RIGHT)
+			put_drawing(html, column->style, scale, cell);
+	}
+	fputs("</tr>\n", html->out);
+}
+
+static void put_titles(struct html *html, const struct table *table, const struct scale *scale)
+{
+	fputs("<tr>", html->out);
+	for (const struct column *column = table->columns; column; column = column->next, scale++) {
+		put_element(html, "th", scale->to_the_right ? "number" : NULL, column->title);
+		if (column->style == COLUMN_BAR)
+			fputs("<th></th>", html->out);
+	}
+	fputs("</tr>\n", html->out);
+}
+
+static void put_table(struct html *html, const struct table *table)
+{
+	VECTOR(struct scale) scales = { 0 };
+
+	for (const struct column *column = table->columns; column; column = column->next)
+		*vector_push(&scales) = table_scale(table, column);
+	fputs("<div class=\"scroll\"><table>\n", html->out);
+	if (table_has_titles(table))
+		put_titles(html, table, scales.items);
+	for (const struct row *row = table->rows; row; row = row->next)
+		put_row(html, table, scales.items, row);
+	fputs("</table></div>", html->out);
+	if (table_has_lanes(table))
+		fputs("<p class=\"legend quiet\"><span><i class=\"traced\"></i></span>traced"
+		      "<span><i class=\"timing\"></i></span>timing only"
+		      "<span><i class=\"lost\"></i></span>lost</p>",
+		      html->out);
+	vector_deinit(&scales);
+}
+
+static void put_field(struct html *html, const struct block *field, const struct block *before)
+{
+	if (!before || before->kind != BLOCK_FIELD)
+		fputs("<dl>", html->out);
+	put_element(html, "dt", NULL, field->label);
+	put_element(html, "dd", field->verbatim ? "line" : NULL, field->text);
+	if (!field->next || field->next->kind != BLOCK_FIELD)
+		fputs("</dl>", html->out);
+}
+
+static void put_block(struct html *html, const struct block *block, const struct block *before)
+{
+	const char *tone = tone_classes[block->tone];
+
+	switch (block->kind) {
+	case BLOCK_HEADLINE:
+		put_element(html, "h1", tone, block->text);
+		break;
+	case BLOCK_HEADING:
+		put_element(html, "h2", NULL, block->text);
+		break;
+	case BLOCK_PARAGRAPH:
+		put_element(html, "p", NULL, block->text);
+		break;
+	case BLOCK_LINE:
+		put_element(html, "p", arena_format(html->arena, "line %s", tone), block->text);
+		break;
+	case BLOCK_REMARK:
+		put_element(html, "p", "remark quiet", block->text);
+		break;
+	case BLOCK_PREFORMATTED:
+		put_preformatted(html, block->text);
+		break;
+	case BLOCK_FINDING:
+	case BLOCK_NOTE:
+		put_finding(html, block);
+		break;
+	case BLOCK_FIELD:
+		put_field(html, block, before);
+		break;
+	case BLOCK_TABLE:
+		if (block->table.rows)
+			put_table(html, &block->table);
+		break;
+	}
+	putc('\n', html->out);
+}
+
+static const char *page_title(const struct page *page)
+{
+	for (const struct block *block = page->first; block; block = block->next)
+		if (block->kind == BLOCK_HEADLINE)
+			return block->text;
+	return "ptinspect";
+}
+
+void page_write_html(FILE *out, const struct page *page)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	struct html html = { out, &arena };
+	const struct block *before = NULL;
+
+	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	      "<meta http-equiv=\"Content-Security-Policy\" "
+	      "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n",
+	      out);
+	put_element(&html, "title", NULL, page_title(page));
+	fprintf(out, "\n<style>\n%s</style>\n</head>\n<body>\n", html_style);
+	for (const struct block *block = page->first; block; before = block, block = block->next)
+		put_block(&html, block, before);
+	fputs("</body>\n</html>\n", out);
+}

@@ -1,0 +1,108 @@
+/*
+ * Each address filter, drawn against the code that it could have matched.
+ */
+#include "report/view/format.h"
+#include "report/view/sections.h"
+
+#define MOST_FILTERS 8
+#define MOST_MAPPINGS 4
+
+/* Yields the row, for a last cell. */
+static struct value *add_range(struct table *table, const char *label, uint64_t start,
+			       uint64_t size)
+{
+	struct value *row = table_row(table);
+
+	value_add_text(row, NULL, label);
+	value_add_hex(row, NULL, start);
+	value_add_hex(row, NULL, add_saturating(start, size));
+
+	struct value *range = value_add_list(row, NULL);
+
+	value_add_hex(range, NULL, start);
+	value_add_bytes(range, NULL, size);
+	return row;
+}
+
+static bool is_met(const struct value *filter, const struct value *code)
+{
+	value_for_each(mapping, value_at(filter, "mappings"))
+		if (value_number(mapping, "offset") == value_number(code, "offset") &&
+		    value_number(mapping, "size") == value_number(code, "size"))
+			return true;
+	return false;
+}
+
+/* A filter on a file counts in offsets, and any other in addresses. */
+static size_t add_met(struct table *table, const struct value *filter)
+{
+	const char *axis = value_text(filter, "path") ? "offset" : "start";
+	size_t count = 0;
+
+	value_for_each(mapping, value_at(filter, "mappings")) {
+		if (++count > MOST_MAPPINGS)
+			continue;
+
+		struct value *row = add_range(table, "code", value_number(mapping, axis),
+					      value_number(mapping, "size"));
+
+		value_add_format(row, NULL, "in pid %s at %s",
+				 format_value(row->arena, value_at(mapping, "pid")),
+				 format_value(row->arena, value_at(mapping, "start")));
+	}
+	return count;
+}
+
+static void add_missed(struct table *table, const struct value *filter)
+{
+	size_t count = 0;
+
+	value_for_each(code, value_at(filter, "file_mappings")) {
+		if (count == MOST_MAPPINGS || is_met(filter, code))
+			continue;
+		add_range(table, "code", value_number(code, "offset"), value_number(code, "size"));
+		count++;
+	}
+}
+
+static void add_filter(struct page *page, const struct value *filter)
+{
+	page_line(page, TONE_PLAIN, "%s", value_text(filter, "typed") ?: "");
+	if (value_is_null(value_at(filter, "offset"))) {
+		page_line(page, TONE_QUIET, "  the recording does not hold its range");
+		return;
+	}
+
+	struct table *table = page_table(page);
+
+	table_column(table, "", COLUMN_PLAIN);
+	table_column(table, "from", COLUMN_RIGHT);
+	table_column(table, "to", COLUMN_RIGHT);
+	table_column(table, "", COLUMN_RANGE);
+	table_column(table, "", COLUMN_PLAIN);
+	add_range(table, value_text(filter, "action") ?: "filter", value_number(filter, "offset"),
+		  value_number(filter, "size"));
+
+	size_t met = add_met(table, filter);
+
+	add_missed(table, filter);
+	if (!met)
+		page_line(page, TONE_QUIET, "it meets no mapping in the recording");
+	if (met > MOST_MAPPINGS)
+		page_line(page, TONE_QUIET, "and %zu more mappings", met - MOST_MAPPINGS);
+}
+
+void section_filters(struct page *page, const struct value *report, const char *suffix)
+{
+	size_t count = value_length(report, "filters");
+	size_t shown = 0;
+
+	if (!count)
+		return;
+	page_heading(page, "%s%s", count == 1 ? "Filter" : "Filters", suffix);
+	value_for_each(filter, value_at(report, "filters"))
+		if (shown++ < MOST_FILTERS)
+			add_filter(page, filter);
+	if (count > MOST_FILTERS)
+		page_line(page, TONE_QUIET, "and %zu more filters", count - MOST_FILTERS);
+}

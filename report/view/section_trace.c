@@ -1,0 +1,225 @@
+/*
+ * The histogram, and the streams that it sums.
+ */
+#include <inttypes.h>
+
+#include "decoder/protocol.h"
+#include "reader/base/text.h"
+#include "reader/base/vector.h"
+#include "report/view/format.h"
+#include "report/view/sections.h"
+
+#define MOST_STREAMS 12
+/* Intel PT has four kinds of flow packet, and their zeros are news. CoreSight has dozens. */
+#define MOST_ZEROS 4
+
+enum tone verdict_tone(const char *verdict)
+{
+	if (string_equals(verdict, "ok"))
+		return TONE_GOOD;
+	if (string_equals(verdict, "empty"))
+		return TONE_BAD;
+	return string_equals(verdict, "no-trace") ? TONE_PLAIN : TONE_WARNING;
+}
+
+const char *describe_trace(struct arena *arena, const struct value *report)
+{
+	const struct value *trace = value_at(report, "trace");
+	const char *mode = value_text(trace, "mode") ?: "continuous";
+
+	if (value_is_null(trace))
+		return "no trace";
+	return arena_format(arena, "%s   %s   %s%s",
+			    value_text(trace, "title") ?: value_text(trace, "kind") ?: "Trace",
+			    format_plural(arena, value_length(trace, "streams"), "stream"),
+			    format_bytes(arena, value_number(trace, "bytes")),
+			    string_equals(mode, "continuous") ? ""
+							      : arena_format(arena, "   %s", mode));
+}
+
+static bool has_label(const struct value *source, const char *key)
+{
+	return !value_is_null(value_at(source, key)) && value_number(source, key) < INT32_MAX;
+}
+
+const char *describe_source(struct arena *arena, const struct value *source)
+{
+	if (has_label(source, "cpu"))
+		return arena_format(arena, "CPU %" PRIu64, value_number(source, "cpu"));
+	if (has_label(source, "tid"))
+		return arena_format(arena, "thread %" PRIu64, value_number(source, "tid"));
+	return "all";
+}
+
+static bool is_of_class(const struct value *trace, const struct value *packet, const char *class)
+{
+	const struct value *found = value_member(value_at(trace, "packet_classes"), packet->key);
+
+	return string_equals(value_text(found, "") ?: "other", class);
+}
+
+static void add_count(struct table *table, const char *class, const char *name, uint64_t count)
+{
+	struct value *row = table_row(table);
+
+	value_add_text(row, NULL, class);
+	value_add_text(row, NULL, name);
+	value_add_count(row, NULL, count);
+}
+
+static void add_class(struct table *table, const struct value *trace, enum packet_class class)
+{
+	const char *name = packet_class_name(class);
+	const char *label = name;
+	size_t kinds = 0;
+
+	value_for_each(packet, value_at(trace, "packets"))
+		kinds += is_of_class(trace, packet, name);
+	value_for_each(packet, value_at(trace, "packets")) {
+		uint64_t count = value_number(packet, "");
+
+		if (is_of_class(trace, packet, name) &&
+		    (count || (class == CLASS_FLOW && kinds <= MOST_ZEROS))) {
+			add_count(table, label, packet->key, count);
+			label = "";
+		}
+	}
+	if (class == CLASS_FLOW && kinds && *label)
+		add_count(table, label, "(any)", 0);
+}
+
+static void add_undecoded(struct page *page, const struct value *trace)
+{
+	static const struct {
+		const char *key;
+		const char *words;
+	} reasons[] = {
+		{ "undecoded.before_sync", "before a sync point" },
+		{ "undecoded.skipped", "skipped" },
+		{ "undecoded.overlap", "repeated by a later snapshot" },
+		{ "undecoded.cut_off", "cut off" },
+	};
+	CLEANUP(text_deinit) struct text text = { 0 };
+
+	array_for_each(reason, reasons) {
+		uint64_t size = value_number(trace, reason->key);
+
+		if (!size)
+			continue;
+		text_separate(&text, ", ");
+		text_format(&text, "%s %s", format_bytes(page_arena(page), size), reason->words);
+	}
+	if (text.length)
+		page_line(page, TONE_QUIET, "not decoded: %s", text.bytes);
+}
+
+static bool has_packets(const struct value *trace)
+{
+	value_for_each(packet, value_at(trace, "packets"))
+		if (value_number(packet, ""))
+			return true;
+	return false;
+}
+
+void section_histogram(struct page *page, const struct value *report)
+{
+	const struct value *trace = value_at(report, "trace");
+
+	if (value_is_null(trace))
+		return;
+	page_heading(page, "%s", describe_trace(page_arena(page), report));
+
+	struct table *table = page_table(page);
+
+	table_column(table, "", COLUMN_PLAIN);
+	table_column(table, "", COLUMN_PLAIN);
+	table_column(table, "", COLUMN_BAR);
+	/* Where nothing was decoded, zeros would claim that the trace is empty. */
+	for (enum packet_class class = 0; has_packets(trace) && class < CLASS_COUNT; class ++)
+		add_class(table, trace, class);
+	add_undecoded(page, trace);
+}
+
+struct ranked_stream {
+	const struct value *stream;
+	size_t place;
+};
+
+static int larger_first(const void *left, const void *right)
+{
+	const struct ranked_stream *a = left, *b = right;
+
+	return compare_u64(value_number(b->stream, "bytes"), value_number(a->stream, "bytes"))
+		       ?: compare_u64(a->place, b->place);
+}
+
+static void add_stream(struct table *table, const struct value *stream, struct arena *arena)
+{
+	const char *source = describe_source(arena, stream);
+	bool decoded = value_number(stream, "decoded");
+	struct value *row = table_row(table);
+
+	if (has_label(stream, "trace_id"))
+		source = arena_format(arena, "%s, ID 0x%" PRIx64,
+				      string_equals(source, "all") ? "no CPU" : source,
+				      value_number(stream, "trace_id"));
+	value_add_text(row, NULL, source);
+	value_add_if(decoded, row, NULL, VALUE_COUNT, value_number(stream, "classes.flow"));
+	value_add_if(decoded, row, NULL, VALUE_COUNT, value_number(stream, "classes.timing"));
+	value_add_bytes(row, NULL, value_number(stream, "bytes"));
+}
+
+static void add_streams(struct page *page, const struct value *streams)
+{
+	VECTOR(struct ranked_stream) ranked = { 0 };
+	uint64_t rest = 0;
+
+	value_for_each(stream, streams) {
+		struct ranked_stream entry = { stream, ranked.count };
+
+		*vector_push(&ranked) = entry;
+	}
+	if (ranked.count > MOST_STREAMS)
+		vector_sort(&ranked, larger_first);
+	page_heading(page, ranked.count > MOST_STREAMS ? "Largest streams" : "Streams");
+
+	struct table *table = page_table(page);
+
+	table_column(table, "", COLUMN_PLAIN);
+	table_column(table, "flow", COLUMN_RIGHT);
+	table_column(table, "timing", COLUMN_RIGHT);
+	table_column(table, "size", COLUMN_BAR);
+	vector_for_each(entry, &ranked) {
+		if (entry - ranked.items < MOST_STREAMS)
+			add_stream(table, entry->stream, page_arena(page));
+		else
+			rest += value_number(entry->stream, "bytes");
+	}
+	if (ranked.count > MOST_STREAMS)
+		page_line(page, TONE_QUIET, "and %zu more with %s; --json lists them all",
+			  ranked.count - MOST_STREAMS, format_bytes(page_arena(page), rest));
+	vector_deinit(&ranked);
+}
+
+static void add_tracers(struct page *page, const struct value *cpus)
+{
+	struct value *shown = value_create(page_arena(page), VALUE_LIST);
+	size_t count = value_length(cpus, "");
+
+	value_for_each(cpu, cpus)
+		if (shown->number < MOST_STREAMS)
+			value_add_copy(shown, NULL, cpu);
+	page_heading(page, "Tracers");
+	page_objects(page, shown, NULL);
+	if (count > MOST_STREAMS)
+		page_line(page, TONE_QUIET, "and %zu more; --json lists them all",
+			  count - MOST_STREAMS);
+}
+
+void section_streams(struct page *page, const struct value *report)
+{
+	if (value_length(report, "trace.streams") > 1)
+		add_streams(page, value_at(report, "trace.streams"));
+	if (value_length(report, "trace.cpus"))
+		add_tracers(page, value_at(report, "trace.cpus"));
+}
