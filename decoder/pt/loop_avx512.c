@@ -54,10 +54,10 @@ TARGET static inline __m512i classify(const struct state *state, const uint8_t *
 	__m512i first = load(bytes);
 	__m512i second = load(bytes + 1);
 	__m512i codes = look_up_256(state->first_codes, first);
-	__mmask64 cyc_has_2 = _mm512_cmpeq_epi8_mask(codes, ALL(PT_CODE(PT_COMMON_CYC, 2)));
+	uint64_t cyc_has_2 = _mm512_cmpeq_epi8_mask(codes, ALL(PT_CODE(PT_COMMON_CYC, 2)));
 	__m512i cyc_has_3 = _mm512_maskz_mov_epi8(cyc_has_2, _mm512_and_si512(second, ALL(1)));
 	__m512i cyc_has_4 = _mm512_and_si512(cyc_has_3, load(bytes + 2));
-	__mmask64 cyc_has_5 = _mm512_test_epi8_mask(cyc_has_4, load(bytes + 3));
+	uint64_t cyc_has_5 = _mm512_test_epi8_mask(cyc_has_4, load(bytes + 3));
 
 	codes = _mm512_add_epi8(codes, _mm512_add_epi8(cyc_has_3, cyc_has_4));
 	codes = _mm512_mask_blend_epi8(cyc_has_5, codes, ALL(PT_CODE(PT_UNCOMMON, 5)));
