@@ -1,0 +1,59 @@
+"""Intel PT traces for the sections to use, and recordings that repeat them."""
+
+import struct
+from pathlib import Path
+from typing import Any, Iterator
+
+from fixtures.builder import Recording, traced_ls
+from fixtures.builder.records import TYPES
+
+from .harness import Bench, execute
+
+REAL_RECORDING = Path("../shared/corpus/public/quipper-intel_pt-4.14.data")
+# Half of perf's default buffer, which is when it wakes to write an AUXTRACE record.
+UNIT_SIZE = 2 << 20
+
+
+def payloads(recording: bytes) -> Iterator[bytes]:
+    at, data_size = struct.unpack_from("<QQ", recording, 40)
+    end = at + data_size
+    while at < end:
+        kind, size = struct.unpack_from("<I2xH", recording, at)
+        if kind == TYPES["AUXTRACE"]:
+            payload_size, = struct.unpack_from("<Q", recording, at + 8)
+            yield recording[at + size:at + size + payload_size]
+            at += payload_size
+        at += size
+
+
+def real_trace() -> bytes | None:
+    if not REAL_RECORDING.exists():
+        return None
+    trace = b"".join(payloads(REAL_RECORDING.read_bytes()))
+    return trace * (UNIT_SIZE // len(trace))
+
+
+def mix_names(bench: Bench) -> list[str]:
+    return execute([bench.program("pt_mix")]).decode().split()
+
+
+def mix(bench: Bench, name: str, size: int = UNIT_SIZE) -> bytes:
+    return execute([bench.program("pt_mix"), name, str(size)])
+
+
+def typical_trace(bench: Bench) -> bytes:
+    return real_trace() or mix(bench, "tnt")
+
+
+def repeats_for(unit: bytes, size: int) -> int:
+    return -(-size // len(unit))
+
+
+def repeated(unit: bytes, repeats: int, streams: int = 1, **fields: Any) -> Recording:
+    """An AUXTRACE record for each repeat, on each CPU in turn."""
+    recording = traced_ls(None, exits=False, cpus=max(streams, 4), **fields)
+    for index in range(repeats):
+        recording.trace(unit, cpu=index % streams)
+        if (index + 1) % streams == 0:
+            recording.finished_round()
+    return recording.exit().finished_round()
