@@ -9,6 +9,7 @@
 
 #include "decoder/decoder.h"
 #include "decoder/trace/timeline.h"
+#include "reader/damage.h"
 #include "reader/span.h"
 
 #define NO_TRACE_ID (-1)
@@ -25,6 +26,7 @@ struct mark {
 	uint64_t end;	/* 0 if unknown */
 	bool empty;	/* there were none */
 	bool lost;	/* trace was lost at `end` */
+	bool unsaved;	/* there were some, but the file lacks them */
 };
 
 struct stream {
@@ -65,3 +67,18 @@ void stream_mark(struct stream *stream, struct mark mark);
 /* Accounts for bytes that the decoder must not see. */
 void stream_set_aside(struct stream *stream, enum undecoded_reason reason, uint64_t size,
 		      uint64_t offset);
+
+/* ---- For trace.c, which owns the streams. */
+
+struct stream_setting {
+	struct workers *workers;
+	struct stream_observer observer;
+	int lasting_fd; /* stays open to the end, so that spans in it can wait in a queue */
+};
+
+struct stream *stream_create(const struct stream_setting *setting, const struct protocol *protocol,
+			     struct decoder *decoder, struct stream_id id);
+
+/* Sets the results, after a last gap and once the workers are done. Notes a file that shrank. */
+void stream_finish(struct stream *stream, struct damage *damage);
+void stream_destroy(struct stream *stream);

@@ -39,6 +39,9 @@ struct trace {
 	uint64_t aux_samples;		  /* samples of such events, the next two kinds included */
 	struct sighting empty_samples;	  /* with no AUX bytes */
 	struct sighting unsynced_samples; /* with bytes, but no sync point */
+
+	struct ledger *ledger;
+	struct stream_setting setting;
 };
 
 /* The recording must outlive the trace. */

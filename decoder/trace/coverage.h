@@ -1,0 +1,29 @@
+/*
+ * Coverage: which of the positions that were announced in one buffer were also saved.
+ *
+ * Adjoining ranges are merged, so a sound buffer needs one of each kind. Past a bound it errs
+ * toward "saved". All zeros is empty.
+ */
+#pragma once
+
+#include "decoder/trace/buffer.h"
+#include "reader/base/vector.h"
+
+struct position_range {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset; /* of the first AUX record that announced it */
+	uint64_t time;
+};
+
+struct coverage {
+	VECTOR(struct position_range) announced;
+	VECTOR(struct position_range) saved;
+};
+
+void coverage_deinit(struct coverage *coverage);
+void coverage_announce(struct coverage *coverage, const struct announcement *announcement);
+void coverage_save(struct coverage *coverage, uint64_t position, uint64_t size);
+
+/* Counts each stretch that is missing as one loss. */
+struct loss coverage_unsaved(struct coverage *coverage);

@@ -1,0 +1,233 @@
+#include "decoder/trace/splicer.h"
+
+#include <unistd.h>
+
+#define MAX_PADDING 7
+#define MAX_WAITING (128 * KIB)
+
+/* The end of an AUX record's bytes. */
+struct boundary {
+	struct boundary *next;
+	uint64_t position;
+	bool hole;
+	struct mark mark;
+};
+
+static struct boundary take_boundary(struct splicer *splicer)
+{
+	struct boundary boundary = *splicer->first;
+
+	free(splicer->first);
+	splicer->first = boundary.next;
+	--*splicer->waiting_in_all;
+	return boundary;
+}
+
+void splicer_deinit(struct splicer *splicer)
+{
+	while (splicer->first)
+		take_boundary(splicer);
+	snapshot_tail_deinit(&splicer->tail);
+}
+
+/* A hole that the stream has long passed is no reason to break it here. */
+static void cross_boundary(struct splicer *splicer)
+{
+	struct boundary boundary = take_boundary(splicer);
+
+	if (!splicer->stream)
+		return;
+	if (boundary.hole && boundary.position == splicer->position)
+		stream_gap(splicer->stream);
+	stream_mark(splicer->stream, boundary.mark);
+}
+
+static void cross_reached_boundaries(struct splicer *splicer)
+{
+	while (splicer->first && splicer->first->position <= splicer->position)
+		cross_boundary(splicer);
+}
+
+void splicer_announce(struct splicer *splicer, const struct announcement *announcement)
+{
+	struct boundary boundary = {
+		.position = add_saturating(announcement->position, announcement->size),
+		.hole = announcement->flags & (AUX_TRUNCATED | AUX_PARTIAL),
+		.mark = announcement->mark,
+	};
+
+	if (boundary.hole)
+		splicer->last_hole = boundary.position;
+	/* Positions only grow. A wrong one must not hold up all that come after it. */
+	while (splicer->first && splicer->last->position > boundary.position)
+		cross_boundary(splicer);
+
+	if (splicer->first && *splicer->waiting_in_all >= MAX_WAITING && !splicer->last->hole) {
+		boundary.mark.start = splicer->last->mark.start;
+		boundary.mark.empty &= splicer->last->mark.empty;
+		boundary.mark.lost |= splicer->last->mark.lost;
+		*splicer->last = boundary;
+	} else if (!splicer->first || *splicer->waiting_in_all < 2 * MAX_WAITING) {
+		struct boundary **end = splicer->first ? &splicer->last->next : &splicer->first;
+
+		splicer->last = *end = alloc_copy(&boundary, sizeof(boundary));
+		++*splicer->waiting_in_all;
+	}
+	if (splicer->stream)
+		cross_reached_boundaries(splicer);
+}
+
+static void feed(struct splicer *splicer, struct span span)
+{
+	cross_reached_boundaries(splicer);
+	while (span.size) {
+		uint64_t room =
+			splicer->first ? splicer->first->position - splicer->position : span.size;
+		struct span piece = span_take(&span, room);
+
+		stream_feed(splicer->stream, piece);
+		splicer->position = add_saturating(splicer->position, piece.size);
+		cross_reached_boundaries(splicer);
+	}
+}
+
+/* The first `count` of the held zeros were trace, and the rest padding. */
+static void release_zeros(struct splicer *splicer, uint64_t count)
+{
+	static const uint8_t zeros[MAX_PADDING];
+
+	feed(splicer, span_of(zeros, count, splicer->held_offset));
+	stream_set_aside(splicer->stream, UNDECODED_FRAMING, splicer->held_zeros - count,
+			 splicer->held_offset + count);
+	splicer->held_zeros = 0;
+}
+
+static bool among_held_zeros(const struct splicer *splicer, uint64_t position)
+{
+	return position >= splicer->position && position - splicer->position <= splicer->held_zeros;
+}
+
+/* Leaves the present stretch for one at `position`. What was announced in between is lost. */
+static void jump(struct splicer *splicer, uint64_t position)
+{
+	bool ends_in_hole = splicer->last_hole && among_held_zeros(splicer, splicer->last_hole);
+
+	release_zeros(splicer,
+		      ends_in_hole ? splicer->last_hole - splicer->position : splicer->held_zeros);
+	stream_gap(splicer->stream);
+	while (splicer->first && splicer->first->position <= position) {
+		splicer->first->mark.unsaved = true;
+		cross_boundary(splicer);
+	}
+	splicer->position = position;
+}
+
+static void go_to(struct splicer *splicer, uint64_t position)
+{
+	if (among_held_zeros(splicer, position))
+		release_zeros(splicer, position - splicer->position);
+	else
+		jump(splicer, position);
+}
+
+static uint64_t trailing_zeros(const struct span *span, uint64_t most)
+{
+	uint8_t bytes[MAX_PADDING];
+	size_t size = min_u64(most, span->size);
+	size_t count = 0;
+
+	if (span_read(span, span->size - size, bytes, size) < size)
+		return 0;
+	while (count < size && bytes[size - 1 - count] == 0)
+		count++;
+	return count;
+}
+
+/* `following` bytes of the same payload come after this span. */
+static void add_span(struct splicer *splicer, struct span span, uint64_t following)
+{
+	uint64_t zeros = trailing_zeros(&span, MAX_PADDING - min_u64(following, MAX_PADDING));
+
+	if (zeros < span.size) {
+		release_zeros(splicer, splicer->held_zeros);
+		feed(splicer, span_take(&span, span.size - zeros));
+	}
+	if (!splicer->held_zeros)
+		splicer->held_offset = span.offset;
+	splicer->held_zeros += zeros;
+}
+
+void splicer_add_payload(struct splicer *splicer, struct recording *recording,
+			 struct auxtrace_record auxtrace)
+{
+	uint64_t left = auxtrace.size;
+	struct span span;
+
+	go_to(splicer, auxtrace.position);
+	while (recording_next_payload(recording, &span)) {
+		left -= span.size;
+		add_span(splicer, span, left);
+	}
+}
+
+/* How many of the held zeros stand at the start of `rest` again, and so were no padding. */
+static uint64_t repeated_zeros(const struct splicer *splicer, const struct span *rest)
+{
+	uint8_t bytes[MAX_PADDING];
+	size_t size = span_read(rest, 0, bytes, splicer->held_zeros);
+	size_t count = 0;
+
+	while (count < size && bytes[count] == 0)
+		count++;
+	return count;
+}
+
+static void add_snapshot(struct splicer *splicer, struct span snapshot, uint64_t position)
+{
+	struct span fresh = snapshot;
+
+	fresh.size -= trailing_zeros(&snapshot, MAX_PADDING);
+
+	struct span unpadded = fresh;
+	uint64_t overlap = 0;
+
+	if (position < splicer->position)
+		overlap = snapshot_overlap(&splicer->tail, &snapshot, splicer->position - position);
+	span_take(&fresh, overlap);
+	if (!overlap) {
+		go_to(splicer, position);
+	} else if (fresh.size) {
+		uint64_t zeros = repeated_zeros(splicer, &fresh);
+
+		release_zeros(splicer, zeros);
+		overlap += zeros;
+		splicer->position = add_saturating(position, overlap);
+	} else {
+		splicer->position = add_saturating(position, overlap);
+		overlap = snapshot.size;
+	}
+	stream_set_aside(splicer->stream, UNDECODED_OVERLAP, overlap, snapshot.offset);
+	span_take(&snapshot, overlap);
+	add_span(splicer, snapshot, 0);
+	if (fresh.size)
+		snapshot_tail_keep(&splicer->tail, unpadded);
+}
+
+void splicer_add_snapshot(struct splicer *splicer, struct recording *recording,
+			  struct auxtrace_record auxtrace)
+{
+	struct span snapshot;
+	bool temporary;
+
+	if (!recording_whole_payload(recording, &snapshot, &temporary))
+		return;
+	add_snapshot(splicer, snapshot, auxtrace.position);
+	if (temporary)
+		close(snapshot.fd);
+}
+
+void splicer_finish(struct splicer *splicer)
+{
+	if (splicer->stream)
+		jump(splicer, UINT64_MAX);
+}

@@ -1,0 +1,293 @@
+#include "decoder/trace/stream.h"
+
+#include <string.h>
+
+#include "decoder/trace/workers.h"
+#include "reader/base/alloc.h"
+
+/* A span in a file takes no memory, but weighs a little so that the reader stays near. */
+#define FILE_SPAN_WEIGHT(size) (min_u64(size, 4 * MIB) / 16)
+
+struct progress {
+	uint64_t bytes;
+	uint64_t decoded;
+	uint64_t traced; /* flow and data packets */
+	uint64_t overflows;
+};
+
+struct queued_stream {
+	struct stream stream;
+	const struct stream_setting *setting;
+	struct job_queue queue;
+
+	/* For the thread that gives orders. */
+	uint64_t set_aside[UNDECODED_COUNT];
+	bool fed_since_gap;
+
+	/* For the one that carries them out, as are the stream's results. */
+	uint64_t bytes_done;
+	struct progress at_last_mark;
+	unsigned int last_flags;
+	struct sighting short_reads;
+};
+
+struct order {
+	enum {
+		ORDER_FEED,
+		ORDER_GAP,
+		ORDER_MARK
+	} kind;
+	struct span span;
+	const uint32_t *spread;
+	struct mark mark;
+};
+
+struct order_job {
+	struct job job;
+	struct queued_stream *queued;
+	struct order order;
+	uint32_t copy[]; /* of the spread, if there is one, and then of the bytes */
+};
+
+static struct queued_stream *queued_of(struct stream *stream)
+{
+	return container_of(stream, struct queued_stream, stream);
+}
+
+static bool all_zeros(const uint8_t *bytes, size_t size)
+{
+	return !size || (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0);
+}
+
+static void decode(struct queued_stream *queued, const struct chunk *chunk)
+{
+	const struct stream_observer *observer = &queued->setting->observer;
+	struct stream *stream = &queued->stream;
+
+	if (observer->bytes)
+		observer->bytes(observer->context, stream, chunk);
+	stream->nonzero = stream->nonzero || !all_zeros(chunk->bytes, chunk->size);
+	queued->bytes_done += chunk->size;
+	if (stream->decoder)
+		stream->decoder->feed(stream->decoder, chunk);
+}
+
+static bool needs_bytes(const struct queued_stream *queued)
+{
+	return queued->stream.decoder || !queued->stream.nonzero || queued->setting->observer.bytes;
+}
+
+static void read_and_decode(struct queued_stream *queued, struct span span, uint8_t *scratch)
+{
+	while (span.size && needs_bytes(queued)) {
+		struct span piece = span_take(&span, WORKER_SCRATCH_SIZE);
+		size_t size = span_read(&piece, 0, scratch, piece.size);
+
+		if (size)
+			decode(queued, &(struct chunk){ scratch, size, piece.offset, NULL });
+		if (size < piece.size) {
+			sighting_note(&queued->short_reads, piece.offset + size);
+			return;
+		}
+	}
+	queued->bytes_done += span.size;
+}
+
+static void break_off(struct queued_stream *queued)
+{
+	const struct stream_observer *observer = &queued->setting->observer;
+	struct stream *stream = &queued->stream;
+
+	if (stream->decoder)
+		stream->decoder->gap(stream->decoder);
+	if (observer->gap)
+		observer->gap(observer->context, stream);
+}
+
+static struct progress progress_of(const struct queued_stream *queued)
+{
+	const struct decoder *decoder = queued->stream.decoder;
+
+	if (!decoder)
+		return (struct progress){ queued->bytes_done, .traced = queued->bytes_done };
+	return (struct progress){
+		.bytes = queued->bytes_done,
+		.decoded = decoder->tally.decoded,
+		.traced = tally_class(&decoder->tally, decoder->protocol, CLASS_FLOW) +
+			  tally_class(&decoder->tally, decoder->protocol, CLASS_DATA),
+		.overflows = decoder->tally.signs[SIGN_OVERFLOW].count,
+	};
+}
+
+/* Marks that come after their bytes find no progress, and share the flags of the first of them. */
+static unsigned int flags_since_last_mark(const struct queued_stream *queued, struct progress now)
+{
+	if (now.bytes == queued->at_last_mark.bytes)
+		return queued->last_flags;
+	if (now.traced > queued->at_last_mark.traced)
+		return TIMELINE_TRACED;
+	return now.decoded > queued->at_last_mark.decoded ? TIMELINE_TIMING : 0;
+}
+
+static void place_mark(struct queued_stream *queued, const struct mark *mark)
+{
+	const struct stream_observer *observer = &queued->setting->observer;
+	struct stream *stream = &queued->stream;
+	struct progress now = progress_of(queued);
+	bool overflowed = now.overflows > queued->at_last_mark.overflows;
+	uint64_t start = mark->start && mark->start < mark->end ? mark->start : mark->end;
+
+	if (overflowed && !queued->at_last_mark.overflows)
+		stream->first_overflow_time = mark->end;
+	queued->last_flags = flags_since_last_mark(queued, now);
+	queued->at_last_mark = now;
+	if (mark->end && !mark->empty)
+		timeline_mark(&stream->timeline, start, mark->end,
+			      mark->unsaved ? TIMELINE_LOST : queued->last_flags);
+	if (mark->end && (mark->lost || overflowed))
+		timeline_mark(&stream->timeline, mark->end, mark->end, TIMELINE_LOST);
+	if (observer->mark)
+		observer->mark(observer->context, stream, mark);
+}
+
+static void carry_out(struct queued_stream *queued, const struct order *order, uint8_t *scratch)
+{
+	const struct span *span = &order->span;
+
+	if (order->kind == ORDER_GAP)
+		break_off(queued);
+	else if (order->kind == ORDER_MARK)
+		place_mark(queued, &order->mark);
+	else if (span->bytes)
+		decode(queued,
+		       &(struct chunk){ span->bytes, span->size, span->offset, order->spread });
+	else
+		read_and_decode(queued, *span, scratch);
+}
+
+static void run_order_job(struct job *job, uint8_t *scratch)
+{
+	struct order_job *order_job = container_of(job, struct order_job, job);
+
+	carry_out(order_job->queued, &order_job->order, scratch);
+	free(order_job);
+}
+
+static struct job *order_job_create(struct queued_stream *queued, const struct order *order)
+{
+	size_t byte_count = order->span.bytes ? order->span.size : 0;
+	size_t spread_size = order->spread ? byte_count * sizeof(*order->spread) : 0;
+	size_t size = sizeof(struct order_job) + spread_size + byte_count;
+	struct order_job *job = alloc_resize(NULL, size, 1);
+
+	*job = (struct order_job){ { .weight = size, .run = run_order_job }, queued, *order };
+	if (order->spread)
+		job->order.spread = memcpy(job->copy, order->spread, spread_size);
+	if (order->span.bytes)
+		job->order.span.bytes =
+			memcpy((uint8_t *)job->copy + spread_size, order->span.bytes, byte_count);
+	else
+		job->job.weight += FILE_SPAN_WEIGHT(order->span.size);
+	return &job->job;
+}
+
+static void give_order(struct queued_stream *queued, const struct order *order)
+{
+	struct workers *workers = queued->setting->workers;
+
+	if (workers_bypass(workers, &queued->queue, order->span.size))
+		carry_out(queued, order, workers_scratch(workers));
+	else
+		workers_submit(workers, &queued->queue, order_job_create(queued, order));
+}
+
+static void count_bytes(struct stream *stream, uint64_t size, uint64_t offset)
+{
+	if (!stream->bytes)
+		stream->offset = offset;
+	stream->bytes += size;
+}
+
+static void feed(struct stream *stream, struct span span, const uint32_t *spread)
+{
+	struct queued_stream *queued = queued_of(stream);
+
+	if (!span.size)
+		return;
+	count_bytes(stream, span.size, span.offset + (spread ? spread[0] : 0));
+	queued->fed_since_gap = true;
+	give_order(queued, &(struct order){ ORDER_FEED, .span = span, .spread = spread });
+	if (!span.bytes && span.fd != queued->setting->lasting_fd)
+		workers_wait(queued->setting->workers);
+}
+
+void stream_feed(struct stream *stream, struct span span)
+{
+	feed(stream, span, NULL);
+}
+
+void stream_feed_chunk(struct stream *stream, const struct chunk *chunk)
+{
+	feed(stream, span_of(chunk->bytes, chunk->size, chunk->offset), chunk->spread);
+}
+
+void stream_gap(struct stream *stream)
+{
+	struct queued_stream *queued = queued_of(stream);
+
+	if (queued->fed_since_gap)
+		give_order(queued, &(struct order){ .kind = ORDER_GAP });
+	queued->fed_since_gap = false;
+}
+
+void stream_mark(struct stream *stream, struct mark mark)
+{
+	give_order(queued_of(stream), &(struct order){ ORDER_MARK, .mark = mark });
+}
+
+void stream_set_aside(struct stream *stream, enum undecoded_reason reason, uint64_t size,
+		      uint64_t offset)
+{
+	count_bytes(stream, size, offset);
+	queued_of(stream)->set_aside[reason] += size;
+}
+
+struct stream *stream_create(const struct stream_setting *setting, const struct protocol *protocol,
+			     struct decoder *decoder, struct stream_id id)
+{
+	struct queued_stream *queued = alloc_one(struct queued_stream);
+	struct stream *stream = &queued->stream;
+
+	queued->setting = setting;
+	stream->protocol = protocol;
+	stream->decoder = decoder;
+	stream->cpu = id.cpu;
+	stream->tid = id.tid;
+	stream->trace_id = id.trace_id;
+	if (setting->observer.created)
+		setting->observer.created(setting->observer.context, stream);
+	return stream;
+}
+
+void stream_finish(struct stream *stream, struct damage *damage)
+{
+	struct queued_stream *queued = queued_of(stream);
+
+	if (stream->decoder)
+		stream->tally = stream->decoder->tally;
+	else
+		stream->tally.undecoded[UNDECODED_SKIPPED] = queued->bytes_done;
+	for (enum undecoded_reason reason = 0; reason < UNDECODED_COUNT; reason++)
+		stream->tally.undecoded[reason] += queued->set_aside[reason];
+	stream->bytes = tally_bytes(&stream->tally);
+	if (queued->short_reads.count)
+		damage_note(damage, DAMAGE_TRUNCATED, queued->short_reads.offset,
+			    "the file shrank or could not be read inside a record's payload");
+}
+
+void stream_destroy(struct stream *stream)
+{
+	if (stream->decoder)
+		stream->decoder->destroy(stream->decoder);
+	free(queued_of(stream));
+}

@@ -1,0 +1,187 @@
+#include "decoder/trace/trace.h"
+
+#include "decoder/trace/ledger.h"
+#include "decoder/trace/workers.h"
+#include "reader/limits.h"
+
+struct trace *trace_create(struct recording *recording, struct trace_options options)
+{
+	struct trace *trace = alloc_one(struct trace);
+
+	trace->recording = recording;
+	trace->options = options;
+	trace->ledger = ledger_create(trace);
+	trace->setting.workers = workers_create(options.observer ? 1 : options.threads);
+	trace->setting.lasting_fd = recording->source.fd;
+	if (options.observer)
+		trace->setting.observer = *options.observer;
+	return trace;
+}
+
+void trace_destroy(struct trace *trace)
+{
+	if (!trace)
+		return;
+	workers_destroy(trace->setting.workers);
+	if (trace->assembler)
+		trace->assembler->destroy(trace->assembler);
+	vector_for_each(stream, &trace->streams)
+		stream_destroy(*stream);
+	vector_deinit(&trace->streams);
+	vector_deinit(&trace->buffers);
+	ledger_destroy(trace->ledger);
+	arena_deinit(&trace->arena);
+	free(trace);
+}
+
+struct stream *trace_add_stream(struct trace *trace, const struct protocol *protocol,
+				struct decoder *decoder, struct stream_id id)
+{
+	if (trace->streams.count >= MAX_STREAMS) {
+		damage_note_limit(&trace->recording->damage,
+				  trace->recording->walker.source->offset, MAX_STREAMS,
+				  "trace streams");
+		if (decoder)
+			decoder->destroy(decoder);
+		return NULL;
+	}
+
+	struct stream *stream = stream_create(&trace->setting, protocol, decoder, id);
+
+	*vector_push(&trace->streams) = stream;
+	return stream;
+}
+
+static struct assembler *need_assembler(struct trace *trace)
+{
+	if (trace->assembler)
+		return trace->assembler;
+	trace->sampled = events_any_samples(&trace->recording->events, SAMPLE_AUX);
+	if (trace->info.tracer == TRACER_CORESIGHT && etm_assembler_create)
+		trace->assembler = etm_assembler_create(trace);
+	else
+		trace->assembler = plain_assembler_create(trace);
+	return trace->assembler;
+}
+
+static void add_info(struct trace *trace, const struct record *record)
+{
+	if (trace->has_info)
+		return;
+	trace->has_info = true;
+	if (!auxtrace_info_parse(&trace->info, record->body, &trace->arena))
+		damage_note(
+			&trace->recording->damage, DAMAGE_RECORD, record->offset,
+			"a record of type AUXTRACE_INFO is too short for its fields, at %u bytes",
+			record->size);
+	need_assembler(trace);
+}
+
+static void add_auxtrace(struct trace *trace, const struct record *record)
+{
+	struct assembler *assembler = need_assembler(trace);
+	struct buffer *buffer = ledger_add_auxtrace(trace->ledger, record);
+
+	if (buffer && record->payload_size)
+		assembler->payload(assembler, buffer, record);
+}
+
+static void add_aux_sample(struct trace *trace, const struct record *record)
+{
+	struct assembler *assembler = need_assembler(trace);
+
+	trace->aux_samples++;
+	if (!record->sample.aux.left) {
+		sighting_note(&trace->empty_samples, record->offset);
+		return;
+	}
+
+	struct buffer *buffer = ledger_sampled_buffer(trace->ledger, record);
+
+	if (buffer)
+		assembler->sample(assembler, buffer, record);
+}
+
+void trace_add_record(struct trace *trace, const struct record *record)
+{
+	if (record->malformed)
+		return;
+	switch (record->type) {
+	case RECORD_SAMPLE:
+		if (unlikely(attr_samples(&record->id.event->attr, SAMPLE_AUX)))
+			add_aux_sample(trace, record);
+		return;
+	case RECORD_AUXTRACE:
+		add_auxtrace(trace, record);
+		return;
+	case RECORD_AUX:
+		ledger_add_sideband(trace->ledger, record);
+		return;
+	case RECORD_AUXTRACE_INFO:
+		add_info(trace, record);
+		break;
+	case RECORD_ITRACE_START:
+	case RECORD_SWITCH:
+	case RECORD_SWITCH_CPU_WIDE:
+		ledger_add_sideband(trace->ledger, record);
+		break;
+	default:
+		break;
+	}
+	if (trace->assembler && trace->assembler->record)
+		trace->assembler->record(trace->assembler, record);
+}
+
+static void read_raw(struct trace *trace)
+{
+	struct stream *stream =
+		trace_add_stream(trace, &pt_protocol, pt_counter_create(trace->options.simd),
+				 (struct stream_id){ NO_CPU, NO_TASK, NO_TRACE_ID });
+	struct span span;
+
+	while (recording_next_payload(trace->recording, &span))
+		stream_feed(stream, span);
+}
+
+/* As unsigned, so that what has no owner comes last. */
+static int compare_ids(int32_t a, int32_t b)
+{
+	return compare_u64((uint32_t)a, (uint32_t)b);
+}
+
+static int compare_streams(const void *first, const void *second)
+{
+	const struct stream *a = *(struct stream *const *)first;
+	const struct stream *b = *(struct stream *const *)second;
+	int order = compare_ids(a->cpu, b->cpu) ?: compare_ids(a->tid, b->tid);
+
+	return order ?: compare_ids(a->trace_id, b->trace_id) ?: compare_u64(a->offset, b->offset);
+}
+
+static int compare_buffers(const void *first, const void *second)
+{
+	const struct buffer *a = *(struct buffer *const *)first;
+	const struct buffer *b = *(struct buffer *const *)second;
+
+	return compare_ids(a->cpu, b->cpu) ?: compare_ids(a->tid, b->tid);
+}
+
+void trace_finish(struct trace *trace)
+{
+	if (trace->recording->layout == LAYOUT_RAW)
+		read_raw(trace);
+	trace->sampled = events_any_samples(&trace->recording->events, SAMPLE_AUX);
+	ledger_finish(trace->ledger);
+	if (trace->assembler)
+		trace->assembler->finish(trace->assembler);
+	vector_for_each(stream, &trace->streams)
+		stream_gap(*stream);
+	workers_wait(trace->setting.workers);
+
+	vector_sort(&trace->streams, compare_streams);
+	vector_sort(&trace->buffers, compare_buffers);
+	vector_for_each(stream, &trace->streams)
+		stream_finish(*stream, &trace->recording->damage);
+	if (trace->streams.count)
+		trace->protocol = trace->streams.items[0]->protocol;
+}

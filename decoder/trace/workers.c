@@ -1,0 +1,201 @@
+#include "decoder/trace/workers.h"
+
+#include <pthread.h>
+#include <sys/resource.h>
+
+#include "reader/base/vector.h"
+
+#define MAX_WEIGHT (16 * MIB)
+#define SMALL_JOB (8 * KIB) /* done sooner than another thread can be woken */
+#define STACK_SIZE (512 * KIB)
+#define ADDRESS_SPACE_PER_THREAD (256 * MIB) /* glibc reserves up to half of it for a heap */
+
+struct worker {
+	struct workers *workers;
+	pthread_t thread;
+	uint8_t scratch[WORKER_SCRATCH_SIZE];
+};
+
+struct workers {
+	/* The owner's alone. */
+	size_t most_threads; /* besides the owner */
+	VECTOR(struct worker *) started;
+	uint8_t *scratch;
+
+	pthread_mutex_t lock; /* for what follows, and all queues */
+	pthread_cond_t queue_ready;
+	pthread_cond_t job_done;
+	struct job_queue *first_ready;
+	struct job_queue *last_ready;
+	size_t active_queues;
+	uint64_t weight;
+	bool stopping;
+};
+
+static void push_ready(struct workers *workers, struct job_queue *queue)
+{
+	queue->next_ready = NULL;
+	if (workers->first_ready)
+		workers->last_ready->next_ready = queue;
+	else
+		workers->first_ready = queue;
+	workers->last_ready = queue;
+}
+
+/* Runs one job of the queue that has waited longest. The lock is dropped meanwhile. */
+static void run_one(struct workers *workers, uint8_t *scratch)
+{
+	struct job_queue *queue = workers->first_ready;
+	struct job *job = queue->first;
+	uint64_t weight = job->weight;
+
+	workers->first_ready = queue->next_ready;
+	queue->first = job->next;
+	pthread_mutex_unlock(&workers->lock);
+	job->run(job, scratch);
+	pthread_mutex_lock(&workers->lock);
+
+	workers->weight -= weight;
+	queue->active = queue->first;
+	if (queue->active)
+		push_ready(workers, queue);
+	else
+		workers->active_queues--;
+}
+
+static void *work(void *argument)
+{
+	struct worker *worker = argument;
+	struct workers *workers = worker->workers;
+
+	pthread_mutex_lock(&workers->lock);
+	while (!workers->stopping) {
+		if (!workers->first_ready) {
+			pthread_cond_wait(&workers->queue_ready, &workers->lock);
+			continue;
+		}
+		run_one(workers, worker->scratch);
+		if (workers->weight <= MAX_WEIGHT / 2)
+			pthread_cond_signal(&workers->job_done);
+	}
+	pthread_mutex_unlock(&workers->lock);
+	return NULL;
+}
+
+static void start_worker(struct workers *workers)
+{
+	struct worker *worker = alloc_one(struct worker);
+	pthread_attr_t attributes;
+
+	worker->workers = workers;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
+	if (pthread_create(&worker->thread, &attributes, work, worker) == 0) {
+		*vector_push(&workers->started) = worker;
+	} else {
+		workers->most_threads = workers->started.count;
+		free(worker);
+	}
+	pthread_attr_destroy(&attributes);
+}
+
+/* The owner's way to wait, with the lock held. */
+static void help_until(struct workers *workers, uint64_t weight)
+{
+	while (workers->weight > weight) {
+		if (!workers->first_ready) {
+			pthread_cond_wait(&workers->job_done, &workers->lock);
+			continue;
+		}
+		run_one(workers, workers_scratch(workers));
+		if (workers->first_ready)
+			pthread_cond_signal(&workers->queue_ready);
+	}
+}
+
+struct workers *workers_create(unsigned int threads)
+{
+	struct workers *workers = alloc_one(struct workers);
+	struct rlimit address_space;
+
+	workers->most_threads = threads ? threads - 1 : 0;
+	if (getrlimit(RLIMIT_AS, &address_space) == 0)
+		workers->most_threads = min_u64(workers->most_threads,
+						address_space.rlim_cur / ADDRESS_SPACE_PER_THREAD);
+	pthread_mutex_init(&workers->lock, NULL);
+	pthread_cond_init(&workers->queue_ready, NULL);
+	pthread_cond_init(&workers->job_done, NULL);
+	return workers;
+}
+
+void workers_destroy(struct workers *workers)
+{
+	pthread_mutex_lock(&workers->lock);
+	help_until(workers, 0);
+	workers->stopping = true;
+	pthread_cond_broadcast(&workers->queue_ready);
+	pthread_mutex_unlock(&workers->lock);
+
+	vector_for_each(worker, &workers->started) {
+		pthread_join((*worker)->thread, NULL);
+		free(*worker);
+	}
+	vector_deinit(&workers->started);
+	pthread_cond_destroy(&workers->job_done);
+	pthread_cond_destroy(&workers->queue_ready);
+	pthread_mutex_destroy(&workers->lock);
+	free(workers->scratch);
+	free(workers);
+}
+
+bool workers_bypass(struct workers *workers, const struct job_queue *queue, uint64_t size)
+{
+	if (size > SMALL_JOB && workers->most_threads)
+		return false;
+	if (!workers->started.count)
+		return !queue->active;
+	pthread_mutex_lock(&workers->lock);
+
+	bool idle = !queue->active;
+
+	pthread_mutex_unlock(&workers->lock);
+	return idle;
+}
+
+uint8_t *workers_scratch(struct workers *workers)
+{
+	if (!workers->scratch)
+		workers->scratch = alloc_resize(NULL, WORKER_SCRATCH_SIZE, 1);
+	return workers->scratch;
+}
+
+void workers_submit(struct workers *workers, struct job_queue *queue, struct job *job)
+{
+	job->next = NULL;
+	job->weight += sizeof(*job); /* so that no weight means no jobs */
+
+	pthread_mutex_lock(&workers->lock);
+	workers->weight += job->weight;
+	if (queue->first)
+		queue->last->next = job;
+	else
+		queue->first = job;
+	queue->last = job;
+	if (!queue->active) {
+		queue->active = true;
+		workers->active_queues++;
+		push_ready(workers, queue);
+		if (workers->started.count < min_u64(workers->active_queues, workers->most_threads))
+			start_worker(workers);
+		pthread_cond_signal(&workers->queue_ready);
+	}
+	help_until(workers, MAX_WEIGHT);
+	pthread_mutex_unlock(&workers->lock);
+}
+
+void workers_wait(struct workers *workers)
+{
+	pthread_mutex_lock(&workers->lock);
+	help_until(workers, 0);
+	pthread_mutex_unlock(&workers->lock);
+}

@@ -1,0 +1,45 @@
+/*
+ * Worker threads, which share out queues of jobs.
+ *
+ * The jobs of one queue run in order, one at a time; any free thread takes any queue. One thread,
+ * the owner, calls these functions. It runs jobs too whenever it would otherwise wait, so all work
+ * gets done even if no other thread can be started.
+ */
+#pragma once
+
+#include "reader/base/compiler.h"
+
+#define WORKER_SCRATCH_SIZE (256 * KIB)
+
+struct job {
+	struct job *next;
+	uint64_t weight; /* roughly the memory that it holds; the sum of those that wait is bounded
+			  */
+	/* Also frees the job. `scratch` belongs to the thread that calls. */
+	void (*run)(struct job *job, uint8_t *scratch);
+};
+
+/* All zeros is an empty queue. */
+struct job_queue {
+	struct job *first;
+	struct job *last;
+	struct job_queue *next_ready;
+	bool active; /* it waits for a thread, or has one */
+};
+
+/* `threads` counts the owner. The others start when there is work for them. */
+struct workers *workers_create(unsigned int threads);
+
+/* Runs what is left first. */
+void workers_destroy(struct workers *workers);
+
+/* Whether the owner should do a job of `size` bytes itself, and now, in place of queueing it. */
+bool workers_bypass(struct workers *workers, const struct job_queue *queue, uint64_t size);
+
+/* The owner's scratch memory, for such a job. */
+uint8_t *workers_scratch(struct workers *workers);
+
+void workers_submit(struct workers *workers, struct job_queue *queue, struct job *job);
+
+/* Returns when every job has run. */
+void workers_wait(struct workers *workers);
