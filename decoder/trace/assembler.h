@@ -32,4 +32,4 @@ struct assembler {
  * The plain assembler makes one stream of each buffer: for Intel PT, and tracers that we only name.
  */
 struct assembler *plain_assembler_create(struct trace *trace);
-__attribute__((weak)) struct assembler *etm_assembler_create(struct trace *trace);
+struct assembler *etm_assembler_create(struct trace *trace);

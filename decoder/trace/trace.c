@@ -57,7 +57,7 @@ static struct assembler *need_assembler(struct trace *trace)
 	if (trace->assembler)
 		return trace->assembler;
 	trace->sampled = events_any_samples(&trace->recording->events, SAMPLE_AUX);
-	if (trace->info.tracer == TRACER_CORESIGHT && etm_assembler_create)
+	if (trace->info.tracer == TRACER_CORESIGHT)
 		trace->assembler = etm_assembler_create(trace);
 	else
 		trace->assembler = plain_assembler_create(trace);

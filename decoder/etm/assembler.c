@@ -1,0 +1,216 @@
+#include "decoder/etm/assembler.h"
+
+/* What a payload counts for in the queue beyond its bytes, so that small ones are bounded too. */
+#define PAYLOAD_OVERHEAD 256
+
+/* perf reads every ring once a round, so all that was written before a payload is in by then. */
+#define ROUNDS_TO_AWAIT_IDS 2
+
+struct waiting {
+	struct waiting *next;
+	struct cutter *cutter;
+	struct saved_bytes bytes;
+	uint64_t overhead;
+	uint64_t round;
+	void *copy; /* of bytes that were only lent */
+};
+
+struct etm_assembler {
+	struct assembler base;
+	struct trace *trace;
+	struct etm_cpus cpus;
+	struct router router;
+
+	struct waiting *first;
+	struct waiting *last;
+	uint64_t waiting_bytes;
+	uint64_t round;
+};
+
+/* For a trace whose metadata names no tracer that we know. */
+static const struct protocol unknown_protocol = { "cs_etm", "Arm CoreSight", NULL, 0 };
+
+static struct etm_assembler *etm_assembler_of(struct assembler *base)
+{
+	return container_of(base, struct etm_assembler, base);
+}
+
+static struct cutter *cutter_of(struct etm_assembler *assembler, struct buffer *buffer)
+{
+	if (!buffer->state) {
+		buffer->state = alloc_one(struct cutter);
+		cutter_init(buffer->state, &assembler->router, buffer);
+	}
+	return buffer->state;
+}
+
+static bool awaits_ids(const struct etm_assembler *assembler, const struct waiting *waiting)
+{
+	const struct etm_formats *formats = &waiting->cutter->formats;
+
+	return etm_cpus_await_ids(&assembler->cpus) &&
+	       (formats->framed.count || !formats->raw.count) &&
+	       assembler->round - waiting->round < ROUNDS_TO_AWAIT_IDS;
+}
+
+static void drop_first(struct etm_assembler *assembler)
+{
+	struct waiting *waiting = assembler->first;
+
+	assembler->waiting_bytes -= waiting->overhead;
+	assembler->first = waiting->next;
+	free(waiting->copy);
+	free(waiting);
+}
+
+/* Passes on all that is ready, and as much more as leaves at most `limit` bytes waiting. */
+static void release(struct etm_assembler *assembler, uint64_t limit)
+{
+	struct waiting *waiting;
+
+	while ((waiting = assembler->first)) {
+		uint64_t excess =
+			assembler->waiting_bytes - min_u64(assembler->waiting_bytes, limit);
+		uint64_t size = waiting->bytes.span.size;
+
+		if (!excess && awaits_ids(assembler, waiting))
+			return;
+		cutter_take(waiting->cutter, &waiting->bytes, excess);
+		assembler->waiting_bytes -= size - waiting->bytes.span.size;
+		if (waiting->bytes.span.size)
+			return;
+		drop_first(assembler);
+	}
+}
+
+static void enqueue(struct etm_assembler *assembler, struct cutter *cutter,
+		    struct saved_bytes bytes)
+{
+	struct waiting *waiting = alloc_one(struct waiting);
+	bool ends_record = bytes.position + bytes.span.size == bytes.record_end;
+
+	*waiting = (struct waiting){
+		.cutter = cutter,
+		.bytes = bytes,
+		.overhead = ends_record ? PAYLOAD_OVERHEAD : 0,
+		.round = assembler->round,
+	};
+	*(assembler->first ? &assembler->last->next : &assembler->first) = waiting;
+	assembler->last = waiting;
+	assembler->waiting_bytes += bytes.span.size + waiting->overhead;
+	release(assembler, ETM_MAX_WAITING_BYTES);
+
+	struct span *left = assembler->first ? &waiting->bytes.span : NULL;
+
+	if (left && left->bytes)
+		left->bytes = waiting->copy = alloc_copy(left->bytes, left->size);
+}
+
+static void on_record(struct assembler *base, const struct record *record)
+{
+	struct etm_assembler *assembler = etm_assembler_of(base);
+
+	etm_cpus_add_record(&assembler->cpus, record);
+	assembler->round += record->type == RECORD_FINISHED_ROUND;
+	if (record->type == RECORD_FINISHED_ROUND || record->type == RECORD_AUX_OUTPUT_HW_ID)
+		release(assembler, ETM_MAX_WAITING_BYTES);
+}
+
+static void on_aux(struct assembler *base, struct buffer *buffer,
+		   const struct announcement *announcement)
+{
+	struct etm_assembler *assembler = etm_assembler_of(base);
+
+	cutter_announce(cutter_of(assembler, buffer), announcement);
+	release(assembler, ETM_MAX_WAITING_BYTES);
+}
+
+static void on_payload(struct assembler *base, struct buffer *buffer, const struct record *record)
+{
+	struct etm_assembler *assembler = etm_assembler_of(base);
+	uint64_t size = record->payload_size;
+	uint64_t position = min_u64(record->auxtrace.position, UINT64_MAX - size);
+	struct saved_bytes bytes = { .position = position, .record_end = position + size };
+
+	while (recording_next_payload(assembler->trace->recording, &bytes.span)) {
+		enqueue(assembler, cutter_of(assembler, buffer), bytes);
+		bytes.position += bytes.span.size;
+	}
+}
+
+static void on_sample(struct assembler *base, struct buffer *buffer, const struct record *record)
+{
+	struct route *route = &cutter_of(etm_assembler_of(base), buffer)->route;
+	const struct cursor *aux = &record->sample.aux;
+
+	route_cut(route);
+	route_feed(route, span_of(aux->next, aux->left, aux->offset));
+	route_cut(route);
+	route_mark(route, (struct mark){ .start = record->id.time, .end = record->id.time });
+}
+
+static void finish(struct assembler *base)
+{
+	struct etm_assembler *assembler = etm_assembler_of(base);
+
+	release(assembler, 0);
+	vector_for_each(buffer, &assembler->trace->buffers)
+		if ((*buffer)->state)
+			cutter_finish((*buffer)->state);
+}
+
+static void destroy(struct assembler *base)
+{
+	struct etm_assembler *assembler = etm_assembler_of(base);
+
+	while (assembler->first)
+		drop_first(assembler);
+	vector_for_each(buffer, &assembler->trace->buffers) {
+		if ((*buffer)->state)
+			cutter_deinit((*buffer)->state);
+		free((*buffer)->state);
+	}
+	router_deinit(&assembler->router);
+	etm_cpus_deinit(&assembler->cpus);
+	free(assembler);
+}
+
+struct assembler *etm_assembler_create(struct trace *trace)
+{
+	struct etm_assembler *assembler = alloc_one(struct etm_assembler);
+
+	assembler->base =
+		(struct assembler){ on_record, on_aux, on_payload, on_sample, finish, destroy };
+	assembler->trace = trace;
+	etm_cpus_init(&assembler->cpus, trace->info.words, &trace->recording->damage);
+	router_init(&assembler->router, trace, &assembler->cpus);
+
+	const struct etm_cpu *first = etm_cpus_first(&assembler->cpus);
+
+	trace->protocol = first ? &first->unit.protocol->base : &unknown_protocol;
+	return &assembler->base;
+}
+
+const struct etm_cpus *etm_trace_cpus(const struct trace *trace)
+{
+	if (!trace->assembler || trace->assembler->destroy != destroy)
+		return NULL;
+	return &etm_assembler_of(trace->assembler)->cpus;
+}
+
+struct etm_formats etm_buffer_formats(const struct buffer *buffer)
+{
+	const struct cutter *cutter = buffer->state;
+
+	return cutter ? cutter->formats : (struct etm_formats){ 0 };
+}
+
+const struct etm_unit *etm_stream_unit(const struct trace *trace, const struct stream *stream)
+{
+	const struct etm_cpus *cpus = etm_trace_cpus(trace);
+	const struct etm_cpu *cpu = etm_cpus_find(cpus, stream->cpu);
+
+	if (!cpu && stream->trace_id == NO_TRACE_ID)
+		cpu = etm_cpus_first(cpus);
+	return cpu ? &cpu->unit : NULL;
+}

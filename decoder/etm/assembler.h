@@ -1,0 +1,22 @@
+/*
+ * The CoreSight assembler, and what it has learnt once the trace is finished.
+ *
+ *     payloads -> a queue -> each buffer's cutter -> the router -> frames -> streams
+ *
+ * A payload waits in the queue for the records that say how to read it: its AUX records, and the
+ * trace IDs of other CPUs. Once more than ETM_MAX_WAITING_BYTES wait, the oldest go on without.
+ */
+#pragma once
+
+#include "decoder/etm/cutter.h"
+
+#define ETM_MAX_WAITING_BYTES (16 * MIB)
+
+/* NULL unless the trace is CoreSight's. */
+const struct etm_cpus *etm_trace_cpus(const struct trace *trace);
+
+/* For a buffer of a CoreSight trace. */
+struct etm_formats etm_buffer_formats(const struct buffer *buffer);
+
+/* The tracer that a stream of a CoreSight trace is decoded as; NULL if no CPU owns its ID. */
+const struct etm_unit *etm_stream_unit(const struct trace *trace, const struct stream *stream);

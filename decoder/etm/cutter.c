@@ -1,0 +1,161 @@
+#include "decoder/etm/cutter.h"
+
+#define PAYLOAD_ALIGNMENT 8
+
+/* Pieces whose bytes never come must not pile up. */
+#define MAX_WAITING_PIECES (256 * KIB)
+
+void cutter_init(struct cutter *cutter, struct router *router, const struct buffer *buffer)
+{
+	*cutter = (struct cutter){ 0 };
+	route_init(&cutter->route, router, buffer);
+}
+
+void cutter_deinit(struct cutter *cutter)
+{
+	route_deinit(&cutter->route);
+	vector_deinit(&cutter->pieces);
+}
+
+static size_t waiting_pieces(const struct cutter *cutter)
+{
+	return cutter->pieces.count - cutter->first_piece;
+}
+
+static const struct announced_piece *first_piece(const struct cutter *cutter)
+{
+	return waiting_pieces(cutter) ? &cutter->pieces.items[cutter->first_piece] : NULL;
+}
+
+static void retire_piece(struct cutter *cutter)
+{
+	const struct announced_piece *piece = &cutter->pieces.items[cutter->first_piece++];
+
+	if (piece->end == cutter->next && piece->start < piece->end) {
+		route_cut(&cutter->route);
+		cutter->cut = piece->end;
+	}
+	route_mark(&cutter->route, piece->mark);
+	if (cutter->first_piece >= waiting_pieces(cutter)) {
+		cutter->pieces.count = waiting_pieces(cutter);
+		memmove(cutter->pieces.items, piece + 1, cutter->pieces.count * sizeof(*piece));
+		cutter->first_piece = 0;
+	}
+}
+
+static void retire_pieces_before(struct cutter *cutter, uint64_t position)
+{
+	while (waiting_pieces(cutter) && first_piece(cutter)->end <= position)
+		retire_piece(cutter);
+}
+
+void cutter_announce(struct cutter *cutter, const struct announcement *announcement)
+{
+	struct etm_formats *formats = &cutter->formats;
+	uint64_t position = announcement->position;
+	uint64_t size = announcement->size;
+	bool raw = announcement->flags & AUX_CORESIGHT_RAW;
+	struct announced_piece piece = { position, add_saturating(position, size), raw,
+					 announcement->mark };
+
+	if (announcement->flags & AUX_OVERWRITE) {
+		piece.start = position - min_u64(position, size);
+		piece.end = position;
+	}
+	if (size)
+		sighting_note(raw ? &formats->raw : &formats->framed, announcement->offset);
+	if (!raw && size % FRAME_SIZE)
+		sighting_note(&formats->ragged, announcement->offset);
+	if (waiting_pieces(cutter) == MAX_WAITING_PIECES)
+		retire_piece(cutter);
+	*vector_push(&cutter->pieces) = piece;
+}
+
+static struct span take(struct saved_bytes *bytes, uint64_t size)
+{
+	struct span span = span_take(&bytes->span, size);
+
+	bytes->position += span.size;
+	return span;
+}
+
+/* A snapshot that reaches back into the last one. */
+static bool is_overlap(const struct cutter *cutter, const struct saved_bytes *bytes)
+{
+	return cutter->route.router->trace->info.snapshot && bytes->position < cutter->next &&
+	       cutter->next <= bytes->record_end;
+}
+
+/* perf pads a payload with zeros, which only the end of its last piece tells from trace. */
+static bool is_padding(const struct cutter *cutter, const struct saved_bytes *bytes)
+{
+	static const uint8_t zeros[PAYLOAD_ALIGNMENT];
+	const struct announced_piece *piece = first_piece(cutter);
+	uint8_t tail[PAYLOAD_ALIGNMENT];
+
+	if (bytes->record_end - cutter->cut >= PAYLOAD_ALIGNMENT || bytes->position < cutter->cut ||
+	    (piece && piece->end <= bytes->record_end))
+		return false;
+	return memcmp(tail, zeros, span_read(&bytes->span, 0, tail, sizeof(tail))) == 0;
+}
+
+static void route_bytes(struct cutter *cutter, struct saved_bytes *bytes, uint64_t size)
+{
+	if (bytes->position != cutter->next)
+		route_cut(&cutter->route);
+	route_feed(&cutter->route, take(bytes, size));
+	cutter->next = bytes->position;
+}
+
+static void take_announced(struct cutter *cutter, struct saved_bytes *bytes,
+			   const struct announced_piece *piece)
+{
+	struct route *route = &cutter->route;
+	uint64_t to_frame = (piece->start - bytes->position) % FRAME_SIZE;
+
+	/* A snapshot may begin within a frame. */
+	if (!piece->raw && to_frame && bytes->position != cutter->next) {
+		route_set_aside(route, UNDECODED_BEFORE_SYNC, take(bytes, to_frame));
+		return;
+	}
+	if (bytes->position == piece->start || route->raw != piece->raw)
+		route_cut(route);
+	route->raw = piece->raw;
+	route_bytes(cutter, bytes, piece->end - bytes->position);
+	retire_pieces_before(cutter, bytes->position);
+}
+
+void cutter_take(struct cutter *cutter, struct saved_bytes *bytes, uint64_t least)
+{
+	uint64_t most_left = bytes->span.size - min_u64(least, bytes->span.size);
+
+	while (bytes->span.size) {
+		retire_pieces_before(cutter, bytes->position);
+
+		const struct announced_piece *piece = first_piece(cutter);
+
+		if (is_overlap(cutter, bytes)) {
+			route_set_aside(&cutter->route, UNDECODED_OVERLAP,
+					take(bytes, cutter->next - bytes->position));
+		} else if (is_padding(cutter, bytes)) {
+			route_set_aside(&cutter->route, UNDECODED_FRAMING, take(bytes, UINT64_MAX));
+		} else if (piece && piece->start <= bytes->position) {
+			take_announced(cutter, bytes, piece);
+		} else if (piece) {
+			/* Records come in order, so the one for these bytes was lost. */
+			if (!cutter->next && piece->start < piece->end)
+				cutter->route.raw = piece->raw;
+			route_bytes(cutter, bytes, piece->start - bytes->position);
+		} else if (bytes->span.size > most_left) {
+			route_bytes(cutter, bytes, bytes->span.size - most_left);
+		} else {
+			break;
+		}
+	}
+}
+
+void cutter_finish(struct cutter *cutter)
+{
+	route_cut(&cutter->route);
+	retire_pieces_before(cutter, UINT64_MAX);
+}

@@ -1,0 +1,118 @@
+#include "decoder/etm/metadata.h"
+
+#include <inttypes.h>
+
+#define WORD sizeof(uint64_t)
+
+#define MAGIC_ETMV3 UINT64_C(0x3030303030303030)
+#define MAGIC_ETMV4 UINT64_C(0x4040404040404040)
+#define MAGIC_ETE UINT64_C(0x5050505050505050)
+
+/* The parameters that every version has. */
+#define ETMV3_PARAMETERS 4
+#define ETMV4_PARAMETERS 7
+
+#define ETMIDR_PTM_MAJOR 3
+#define ETMCR_CONTEXT_ID_SIZE (3U << 14)
+#define TRCCONFIGR_CID BIT(6)
+#define TRCCONFIGR_VMID BIT(7)
+#define TRCIDR1_SEE_DEVARCH 0xff
+#define ETE_FIRST_VERSION 0x50
+
+static uint32_t read_register(struct cursor *parameters)
+{
+	return (uint32_t)cursor_u64(parameters);
+}
+
+static unsigned int idr1_version(uint32_t idr1)
+{
+	return (idr1 >> 4) & 0xff;
+}
+
+unsigned int etm_unit_version(const struct etm_unit *unit)
+{
+	if (unit->protocol != &ete_protocol)
+		return idr1_version(unit->registers.idr1);
+	return ETE_FIRST_VERSION | ((unit->registers.devarch >> 16) & 0xf);
+}
+
+static void parse_etmv3(struct etm_unit *unit, struct cursor parameters)
+{
+	struct etm_registers *registers = &unit->registers;
+
+	registers->config = read_register(&parameters);
+	registers->trace_id = read_register(&parameters);
+	registers->ccer = read_register(&parameters);
+	registers->idr = read_register(&parameters);
+	unit->protocol =
+		((registers->idr >> 8) & 0xf) == ETMIDR_PTM_MAJOR ? &ptm_protocol : &etmv3_protocol;
+}
+
+/* Writers get the magic wrong both ways, so it gives the layout, and TRCIDR1 the protocol. */
+static void parse_etmv4(struct etm_unit *unit, struct cursor parameters, bool has_devarch)
+{
+	struct etm_registers *registers = &unit->registers;
+
+	registers->config = read_register(&parameters);
+	registers->trace_id = read_register(&parameters);
+	registers->idr0 = read_register(&parameters);
+	registers->idr1 = read_register(&parameters);
+	registers->idr2 = read_register(&parameters);
+	registers->idr8 = read_register(&parameters);
+	registers->auth_status = read_register(&parameters);
+	registers->devarch = has_devarch ? read_register(&parameters) : 0;
+	unit->protocol = idr1_version(registers->idr1) == TRCIDR1_SEE_DEVARCH ? &ete_protocol
+									      : &etmv4_protocol;
+}
+
+static bool parse_unit(struct etm_metadata *metadata, struct cursor *words, struct damage *damage)
+{
+	struct etm_unit unit = { .offset = words->offset };
+	uint64_t magic = cursor_u64(words);
+	uint64_t cpu = cursor_u64(words);
+	uint64_t least = magic == MAGIC_ETMV3 ? ETMV3_PARAMETERS : ETMV4_PARAMETERS;
+	uint64_t count = metadata->version ? cursor_u64(words) : least;
+	struct cursor parameters = cursor_take_array(words, count, WORD);
+
+	if (!cursor_ok(words) || count < least || cpu > INT32_MAX)
+		return damage_note(damage, DAMAGE_RECORD, unit.offset,
+				   "a CPU's block of CoreSight metadata is malformed or cut short");
+
+	if (magic == MAGIC_ETMV3)
+		parse_etmv3(&unit, parameters);
+	else if (magic == MAGIC_ETMV4 || magic == MAGIC_ETE)
+		parse_etmv4(&unit, parameters, magic == MAGIC_ETE);
+	else
+		return damage_note(damage, DAMAGE_RECORD, unit.offset,
+				   "CoreSight metadata has the unknown magic %#" PRIx64, magic);
+	unit.cpu = (int32_t)cpu;
+	*vector_push(&metadata->units) = unit;
+	return true;
+}
+
+void etm_metadata_init(struct etm_metadata *metadata, struct cursor words, struct damage *damage)
+{
+	*metadata = (struct etm_metadata){ .version = cursor_u64(&words) };
+
+	uint32_t count = (uint32_t)cursor_u64(&words);
+
+	cursor_skip(&words, WORD); /* the snapshot flag */
+	while (count && parse_unit(metadata, &words, damage))
+		count--;
+}
+
+void etm_metadata_deinit(struct etm_metadata *metadata)
+{
+	vector_deinit(&metadata->units);
+}
+
+enum etm_context_source etm_unit_context_source(const struct etm_unit *unit)
+{
+	uint32_t config = unit->registers.config;
+
+	if (!etm_is_v4_or_later(unit->protocol))
+		return config & ETMCR_CONTEXT_ID_SIZE ? ETM_CONTEXTIDR_EL1 : ETM_NO_CONTEXT_ID;
+	if (config & TRCCONFIGR_VMID)
+		return ETM_CONTEXTIDR_EL2;
+	return config & TRCCONFIGR_CID ? ETM_CONTEXTIDR_EL1 : ETM_NO_CONTEXT_ID;
+}

@@ -1,0 +1,298 @@
+/*
+ * The OpenCSD adapter: a packet processor for one stream, with no frames and no program image.
+ *
+ * The library catches its own exceptions while it takes data, and reports them as bad packets.
+ */
+#include <opencsd/c_api/opencsd_c_api.h>
+#include <pthread.h>
+
+#include "decoder/etm/library.h"
+
+#define HAS_ITE (OCSD_VER_NUM >= 0x010400)
+#define HAS_ETMV4_TS_MARKER (OCSD_VER_NUM >= 0x010500)
+#if !HAS_ITE
+#define ETE_PKT_I_ITE 0x09
+#endif
+
+#define ETMCR_DATA_ONLY (1U << 20)
+#define TRCIDR1_VERSION (0xffU << 4)
+
+/* 32-bit Linux keeps modules and the kernel from here up, unless it was built to split lower. */
+#define ARM32_KERNEL_START 0xbf000000
+
+/* By the library's type: our kind plus one, which leaves 0 for all that is not a packet. */
+static const uint8_t etmv4_kinds[] = {
+#define X(symbol, class, traits) [ETM4_PKT_I_##symbol] = ETMV4_##symbol + 1,
+	ETMV4_KINDS(X)
+#undef X
+#define X(symbol, class, traits) [ETE_PKT_I_##symbol] = ETMV4_##symbol + 1,
+		ETE_KINDS(X)
+#undef X
+};
+
+static const uint8_t etmv3_kinds[] = {
+#define X(symbol, class, traits) [ETM3_PKT_##symbol] = ETMV3_##symbol + 1,
+	ETMV3_KINDS(X)
+#undef X
+};
+
+#define PTM_PKT_ASYNC PTM_PKT_A_SYNC
+#define PTM_PKT_CTXTID PTM_PKT_CONTEXT_ID
+#define PTM_PKT_ERET PTM_PKT_EXCEPTION_RET
+#define PTM_PKT_ISYNC PTM_PKT_I_SYNC
+#define PTM_PKT_WP_UPDATE PTM_PKT_WPOINT_UPDATE
+
+static const uint8_t ptm_kinds[] = {
+#define X(symbol, class, traits) [PTM_PKT_##symbol] = PTM_##symbol + 1,
+	PTM_KINDS(X)
+#undef X
+};
+
+struct etm_library {
+	dcd_tree_handle_t tree;
+	const uint8_t *kinds;
+	size_t type_count;
+	etm_packet_handler *handler;
+	void *context;
+};
+
+/* The library lists its trees in globals, and has no lock of its own. */
+static pthread_mutex_t trees_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t logger_once = PTHREAD_ONCE_INIT;
+
+/* Otherwise it saves each error in another global, from whichever thread met it. */
+static void silence_logger(void)
+{
+	ocsd_def_errlog_init(OCSD_ERR_SEV_NONE, 0);
+}
+
+static void on_packet(const void *context, ocsd_datapath_op_t operation,
+		      UNUSED ocsd_trc_index_t index, const void *packet, uint32_t size,
+		      const uint8_t *bytes)
+{
+	const struct etm_library *library = context;
+
+	if (operation != OCSD_OP_DATA)
+		return;
+
+	/* Each protocol's packet begins with its type. */
+	unsigned int type = *(const unsigned int *)packet;
+	unsigned int entry = type < library->type_count ? library->kinds[type] : 0;
+
+	library->handler(library->context, entry ? entry - 1 : ETM_BAD_PACKET, bytes, size, packet);
+}
+
+static ocsd_err_t add_decoder(struct etm_library *library, const char *name, const void *config,
+			      const uint8_t *kinds, size_t type_count)
+{
+	unsigned char channel;
+
+	library->kinds = kinds;
+	library->type_count = type_count;
+	return ocsd_dt_create_decoder(library->tree, name, OCSD_CREATE_FLG_PACKET_PROC, config,
+				      &channel)
+		       ?: ocsd_dt_attach_packet_callback(library->tree, channel,
+							 OCSD_C_API_CB_PKT_MON, (void *)on_packet,
+							 library);
+}
+
+/* Callbacks cannot be attached to an ETE decoder, but ETMv4's does the same at ETE's version. */
+static ocsd_err_t add_etmv4(struct etm_library *library, const struct etm_unit *unit)
+{
+	const struct etm_registers *registers = &unit->registers;
+	bool is_ete = unit->protocol == &ete_protocol;
+	/* A later version would let in kinds that ETMv4's table lacks. */
+	uint32_t version = (uint32_t)min_u64(etm_unit_version(unit), is_ete ? 0x5f : 0x4f);
+	ocsd_etmv4_cfg config = {
+		.reg_idr0 = registers->idr0,
+		.reg_idr1 = (registers->idr1 & ~TRCIDR1_VERSION) | version << 4,
+		.reg_idr2 = registers->idr2,
+		.reg_idr8 = registers->idr8,
+		.reg_configr = registers->config,
+		.arch_ver = is_ete ? ARCH_AA64 : ARCH_V8,
+		.core_prof = profile_CortexA,
+	};
+
+	return add_decoder(library, OCSD_BUILTIN_DCD_ETMV4I, &config, etmv4_kinds,
+			   ARRAY_SIZE(etmv4_kinds));
+}
+
+/* Linux never traces data alone, and in that mode the library reads past a short I-sync. */
+static ocsd_err_t add_etmv3(struct etm_library *library, const struct etm_registers *registers)
+{
+	ocsd_etmv3_cfg config = {
+		.reg_idr = registers->idr,
+		.reg_ctrl = registers->config & ~ETMCR_DATA_ONLY,
+		.reg_ccer = registers->ccer,
+		.arch_ver = ARCH_V7,
+		.core_prof = profile_CortexA,
+	};
+
+	return add_decoder(library, OCSD_BUILTIN_DCD_ETMV3, &config, etmv3_kinds,
+			   ARRAY_SIZE(etmv3_kinds));
+}
+
+static ocsd_err_t add_ptm(struct etm_library *library, const struct etm_registers *registers)
+{
+	ocsd_ptm_cfg config = {
+		.reg_idr = registers->idr,
+		.reg_ctrl = registers->config,
+		.reg_ccer = registers->ccer,
+		.arch_ver = ARCH_V7,
+		.core_prof = profile_CortexA,
+	};
+
+	return add_decoder(library, OCSD_BUILTIN_DCD_PTM, &config, ptm_kinds,
+			   ARRAY_SIZE(ptm_kinds));
+}
+
+static ocsd_err_t create_tree(struct etm_library *library, const struct etm_unit *unit)
+{
+	library->tree = alloc_checked(ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0));
+	if (unit->protocol == &etmv3_protocol)
+		return add_etmv3(library, &unit->registers);
+	if (unit->protocol == &ptm_protocol)
+		return add_ptm(library, &unit->registers);
+	return add_etmv4(library, unit);
+}
+
+struct etm_library *etm_library_create(const struct etm_unit *unit, etm_packet_handler *handler,
+				       void *context)
+{
+	struct etm_library *library = alloc_one(struct etm_library);
+
+	library->handler = handler;
+	library->context = context;
+	pthread_once(&logger_once, silence_logger);
+	pthread_mutex_lock(&trees_lock);
+
+	ocsd_err_t error = create_tree(library, unit);
+
+	pthread_mutex_unlock(&trees_lock);
+	if (!error)
+		return library;
+	etm_library_destroy(library);
+	return NULL;
+}
+
+void etm_library_destroy(struct etm_library *library)
+{
+	pthread_mutex_lock(&trees_lock);
+	ocsd_destroy_dcd_tree(library->tree);
+	pthread_mutex_unlock(&trees_lock);
+	free(library);
+}
+
+/* Every index is 0: they have only 32 bits, and the packets' sizes tell as much. */
+bool etm_library_feed(struct etm_library *library, const uint8_t *bytes, size_t size)
+{
+	uint32_t taken = 0;
+	ocsd_datapath_resp_t response =
+		ocsd_dt_process_data(library->tree, OCSD_OP_DATA, 0, (uint32_t)size, bytes, &taken);
+
+	return OCSD_DATA_RESP_IS_CONT(response) && taken == size;
+}
+
+/* A reset alone would leave a partial packet in the PTM decoder. */
+void etm_library_reset(struct etm_library *library)
+{
+	ocsd_dt_process_data(library->tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
+	ocsd_dt_process_data(library->tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
+}
+
+bool etm_library_lacks(const struct etm_unit *unit, uint8_t header)
+{
+	if (unit->protocol == &ete_protocol)
+		return !HAS_ITE && header == ETE_PKT_I_ITE && etm_unit_version(unit) >= 0x53;
+	return unit->protocol == &etmv4_protocol && !HAS_ETMV4_TS_MARKER &&
+	       header == ETE_PKT_I_TS_MARKER && etm_unit_version(unit) >= 0x46;
+}
+
+static struct etm_fields etmv4_fields(const struct etm_unit *unit, const ocsd_etmv4_i_pkt *packet)
+{
+	const etmv4_context_t *context = &packet->context;
+	struct etm_fields fields = { .has_address = true, .address = packet->v_addr.val };
+	bool in_vmid = etm_unit_context_source(unit) == ETM_CONTEXTIDR_EL2;
+
+	if (!context->updated)
+		return fields;
+	fields.is_context = true;
+	fields.level = context->EL ? ETM_LEVEL_KERNEL : ETM_LEVEL_USER;
+	fields.has_context_id = in_vmid ? context->updated_v : context->updated_c;
+	fields.context_id = in_vmid ? context->VMID : context->ctxtID;
+	return fields;
+}
+
+/* These protocols do not give the privilege level, so the address has to stand for it. */
+static struct etm_fields arm32_fields(const ocsd_pkt_vaddr *address)
+{
+	uint32_t value = (uint32_t)address->val;
+
+	if (address->valid_bits < 32)
+		return (struct etm_fields){ 0 };
+	return (struct etm_fields){
+		.has_address = true,
+		.address = value,
+		.level = value >= ARM32_KERNEL_START ? ETM_LEVEL_KERNEL : ETM_LEVEL_USER,
+	};
+}
+
+static struct etm_fields etmv3_fields(const ocsd_etmv3_pkt *packet)
+{
+	struct etm_fields fields = arm32_fields(&packet->addr);
+	bool is_sync = packet->type == ETM3_PKT_I_SYNC || packet->type == ETM3_PKT_I_SYNC_CYCLE;
+
+	fields.is_context = is_sync || packet->type == ETM3_PKT_CONTEXT_ID;
+	fields.has_context_id = fields.is_context && packet->context.updated_c;
+	fields.context_id = packet->context.ctxtID;
+	fields.after_overflow =
+		is_sync && packet->isync_info.reason == iSync_TraceRestartAfterOverflow;
+	return fields;
+}
+
+static struct etm_fields ptm_fields(const ocsd_ptm_pkt *packet)
+{
+	struct etm_fields fields = arm32_fields(&packet->addr);
+	bool is_sync = packet->type == PTM_PKT_I_SYNC;
+
+	fields.is_context = is_sync || packet->type == PTM_PKT_CONTEXT_ID;
+	fields.has_context_id = fields.is_context && packet->context.updated_c;
+	fields.context_id = packet->context.ctxtID;
+	fields.after_overflow = is_sync && packet->i_sync_reason == iSync_TraceRestartAfterOverflow;
+	return fields;
+}
+
+struct etm_fields etm_library_fields(const struct etm_unit *unit, const void *library_packet)
+{
+	if (unit->protocol == &etmv3_protocol)
+		return etmv3_fields(library_packet);
+	if (unit->protocol == &ptm_protocol)
+		return ptm_fields(library_packet);
+	return etmv4_fields(unit, library_packet);
+}
+
+static ocsd_trace_protocol_t library_protocol(const struct etm_unit *unit)
+{
+	if (etm_is_v4_or_later(unit->protocol))
+		return OCSD_PROTOCOL_ETMV4I;
+	return unit->protocol == &ptm_protocol ? OCSD_PROTOCOL_PTM : OCSD_PROTOCOL_ETMV3;
+}
+
+/* The library writes "NAME : description; fields", and only the fields add anything. */
+void etm_library_text(const struct etm_unit *unit, const void *library_packet, struct text *text)
+{
+	char line[512];
+
+	if (ocsd_pkt_str(library_protocol(unit), library_packet, line, sizeof(line)) != OCSD_OK)
+		return;
+
+	const char *fields = strchrnul(line, ';');
+
+	fields += strspn(fields, "; ");
+
+	size_t length = strlen(fields);
+
+	while (length && strchr("; ", fields[length - 1]))
+		length--;
+	text_append_bytes(text, fields, length);
+}

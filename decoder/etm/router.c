@@ -1,0 +1,191 @@
+#include "decoder/etm/router.h"
+
+#include "decoder/etm/decoder.h"
+#include "reader/limits.h"
+
+#define READ_SIZE (32 * KIB)
+
+struct outlet {
+	struct stream *stream;
+	uint64_t piece; /* that its last bytes came from */
+};
+
+void router_init(struct router *router, struct trace *trace, const struct etm_cpus *cpus)
+{
+	*router = (struct router){ .trace = trace, .cpus = cpus };
+	router->splitter = frame_splitter_create();
+}
+
+void router_deinit(struct router *router)
+{
+	map_for_each(entry, &router->outlets)
+		free(entry->value);
+	map_deinit(&router->outlets);
+	frame_splitter_destroy(router->splitter);
+}
+
+void route_init(struct route *route, struct router *router, const struct buffer *buffer)
+{
+	const struct etm_cpu *cpu = etm_cpus_find(router->cpus, buffer->cpu);
+
+	cpu = cpu ?: etm_cpus_first(router->cpus);
+	*route = (struct route){ .router = router, .buffer = buffer, .piece = ++router->pieces };
+	/* A guess, until an AUX record says: ETE usually comes with a TRBE, which writes raw. */
+	route->raw = cpu && cpu->unit.protocol == &ete_protocol;
+}
+
+void route_deinit(struct route *route)
+{
+	map_deinit(&route->unmarked);
+}
+
+static uint64_t outlet_key(struct stream_id id)
+{
+	return hash_bytes(0, &id, sizeof(id));
+}
+
+/* With no `unit`, the stream is not decoded. NULL past the limit on streams. */
+static struct outlet *open_outlet(struct router *router, const struct etm_unit *unit,
+				  struct stream_id id)
+{
+	struct outlet *outlet = map_get(&router->outlets, outlet_key(id));
+
+	if (outlet)
+		return outlet;
+
+	/* Past the limit this only notes the damage, which is not worth a decoder each time. */
+	bool decoded = unit && router->trace->streams.count < MAX_STREAMS;
+	struct stream *stream = trace_add_stream(
+		router->trace, unit ? &unit->protocol->base : router->trace->protocol,
+		decoded ? etm_decoder_create(unit) : NULL, id);
+
+	if (!stream)
+		return NULL;
+	outlet = alloc_one(struct outlet);
+	outlet->stream = stream;
+	map_set(&router->outlets, outlet_key(id), outlet);
+	return outlet;
+}
+
+static struct stream_id own_id(const struct route *route)
+{
+	const struct buffer *buffer = route->buffer;
+	const struct etm_cpu *cpu = etm_cpus_find(route->router->cpus, buffer->cpu);
+
+	return (struct stream_id){ buffer->cpu, buffer->tid, cpu ? cpu->trace_id : NO_TRACE_ID };
+}
+
+/* A thread's raw trace may come from any CPU. Like perf, take them all to be as the first. */
+static struct outlet *own_outlet(const struct route *route)
+{
+	const struct etm_cpus *cpus = route->router->cpus;
+	const struct etm_cpu *cpu = etm_cpus_find(cpus, route->buffer->cpu) ?: etm_cpus_first(cpus);
+
+	return open_outlet(route->router, cpu ? &cpu->unit : NULL, own_id(route));
+}
+
+static struct outlet *owner_outlet(const struct route *route, uint8_t trace_id)
+{
+	const struct buffer *buffer = route->buffer;
+	const struct etm_cpu *owner = etm_cpus_owner(route->router->cpus, trace_id, buffer->cpu);
+
+	return open_outlet(
+		route->router, owner ? &owner->unit : NULL,
+		(struct stream_id){ owner ? owner->unit.cpu : NO_CPU, buffer->tid, trace_id });
+}
+
+/* Readies an outlet for bytes of the current piece. */
+static struct stream *join(struct route *route, struct outlet *outlet)
+{
+	if (outlet->piece != route->piece)
+		stream_gap(outlet->stream);
+	outlet->piece = route->piece;
+	map_set(&route->unmarked, (uintptr_t)outlet, outlet);
+	return outlet->stream;
+}
+
+static void on_data(void *context, uint8_t trace_id, const struct chunk *chunk)
+{
+	struct outlet *outlet = owner_outlet(context, trace_id);
+
+	if (outlet)
+		stream_feed_chunk(join(context, outlet), chunk);
+}
+
+static void on_set_aside(void *context, enum undecoded_reason reason, uint64_t size,
+			 uint64_t offset)
+{
+	struct outlet *outlet = own_outlet(context);
+
+	if (outlet)
+		stream_set_aside(outlet->stream, reason, size, offset);
+}
+
+static void on_barrier(void *context)
+{
+	struct route *route = context;
+
+	route->piece = ++route->router->pieces;
+}
+
+static struct frame_sink sink_of(struct route *route)
+{
+	return (struct frame_sink){ on_data, on_set_aside, on_barrier, route };
+}
+
+void route_cut(struct route *route)
+{
+	struct frame_sink sink = sink_of(route);
+
+	frames_end(&route->frames, &sink);
+	on_barrier(route);
+}
+
+static void feed_frames(struct route *route, struct span span)
+{
+	struct frame_sink sink = sink_of(route);
+	uint8_t bytes[READ_SIZE];
+
+	while (span.size) {
+		struct span part = span_take(&span, sizeof(bytes));
+		struct chunk chunk = { part.bytes, part.size, part.offset, NULL };
+
+		if (!part.bytes) {
+			chunk.bytes = bytes;
+			chunk.size = span_read(&part, 0, bytes, sizeof(bytes));
+		}
+		frames_split(route->router->splitter, &route->frames, &chunk, &sink);
+		if (chunk.size < part.size) /* the file has shrunk */
+			on_set_aside(route, UNDECODED_CUT_OFF, part.size - chunk.size, part.offset);
+	}
+}
+
+void route_feed(struct route *route, struct span span)
+{
+	if (!route->raw) {
+		feed_frames(route, span);
+		return;
+	}
+
+	struct outlet *outlet = own_outlet(route);
+
+	if (outlet)
+		stream_feed(join(route, outlet), span);
+}
+
+void route_set_aside(struct route *route, enum undecoded_reason reason, struct span span)
+{
+	on_set_aside(route, reason, span.size, span.offset);
+}
+
+void route_mark(struct route *route, struct mark mark)
+{
+	struct outlet *own = map_get(&route->router->outlets, outlet_key(own_id(route)));
+
+	if (own && !route->unmarked.count)
+		stream_mark(own->stream, mark);
+	map_for_each(entry, &route->unmarked)
+		stream_mark(((struct outlet *)entry->value)->stream, mark);
+	map_deinit(&route->unmarked);
+	route->unmarked = (struct map){ 0 };
+}
