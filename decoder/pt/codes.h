@@ -24,7 +24,7 @@ enum pt_class {
 
 #define PT_CODE_SIZE_BITS 4
 #define PT_CODE_SIZE_MASK 0x0f
-#define PT_CODE(class, size) ((class) << PT_CODE_SIZE_BITS | ((size)-1))
+#define PT_CODE(class, size) ((uint8_t)((class) << PT_CODE_SIZE_BITS | ((size)-1)))
 
 extern const uint8_t pt_codes[256][256];
 extern const enum pt_kind pt_class_kinds[PT_CLASS_COUNT];

@@ -43,7 +43,7 @@ static inline size_t long_cyc_correction(const uint8_t *bytes)
 	/* No branch, since the sizes of CYCs follow no pattern. */
 	size_t applies = ((word & goes_on) == 0) & (ends != 0);
 
-	return -applies & (PT_CODE(PT_COMMON_CYC, size) - PT_CODE(PT_UNCOMMON, 3));
+	return -applies & (PT_CODE(PT_COMMON_CYC, 3) - PT_CODE(PT_UNCOMMON, 3) + size - 3);
 }
 
 static ALWAYS_INLINE const uint8_t *take_packet(struct lane *lane, const uint8_t *bytes,

@@ -111,7 +111,7 @@ static void reserved_encodings_are_bad(UNUSED void **state)
 		"\x02\x02",
 		"\x02\x52",
 		"\x02\xc3\x89",
-		PAIR PAIR PSBEND,
+		"\x02\x82\x02\x82\x02\x23",
 		"\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff",
 	};
 
