@@ -129,6 +129,7 @@ TARGET static inline __m256i find_starts(__m256i extras, __m256i *entry, __m256i
 
 	*entry = _mm256_permute2x128_si256(exit, exit, 0x11);
 
+	/* Every second slot takes one jump, every second pair two, and so on. */
 	starts = _mm256_unpacklo_epi8(starts, look_up(jump_1, starts));
 	starts = _mm256_blend_epi16(starts, look_up(jump_2, starts), 0xaa);
 	starts = _mm256_blend_epi32(starts, look_up(jump_4, starts), 0xaa);

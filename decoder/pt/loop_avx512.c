@@ -78,10 +78,10 @@ TARGET static inline __m512i find_starts(__m512i positions, __m512i extras, __m5
 	};
 	/* Where the next packet starts in the next window; negative if it is still in this one. */
 	__m512i beyond = _mm512_add_epi8(extras, _mm512_sub_epi8(positions, ALL(WINDOW_SIZE - 1)));
-	__m512i jump = _mm512_mask_blend_epi8(_mm512_movepi8_mask(beyond), positions, beyond);
+	__m512i jump = _mm512_mask_blend_epi8(_mm512_movepi8_mask(beyond), positions,
+					      _mm512_and_si512(beyond, ALL(WINDOW_SIZE - 1)));
 	__m512i starts = *entry;
 
-	jump = _mm512_and_si512(jump, ALL(WINDOW_SIZE - 1));
 #pragma GCC unroll 6
 	for (size_t round = 0; round < ROUNDS; round++) {
 		starts = _mm512_mask_permutexvar_epi8(starts, slots_with_bit[round], starts, jump);
@@ -95,18 +95,18 @@ TARGET static inline __m512i find_starts(__m512i positions, __m512i extras, __m5
 	return starts;
 }
 
-/* A vector of PT_UNCOMMON must follow the classes. */
+/* Stops once all `common` packets are found. A vector of PT_UNCOMMON must follow the classes. */
 TARGET static void count_classes(struct pt_stretch *stretch, const uint8_t *classes, size_t count,
 				 size_t common)
 {
-	for (size_t class = PT_UNCOMMON + 1; common; class ++) {
-		__m512i wanted = ALL(class << PT_CODE_SIZE_BITS);
+	for (size_t i = PT_UNCOMMON + 1; common; i++) {
+		__m512i wanted = ALL(i << PT_CODE_SIZE_BITS);
 		uint32_t found = 0;
 
 		for (size_t at = 0; at < count; at += WINDOW_SIZE)
 			found += (uint32_t)__builtin_popcountll(
 				_mm512_cmpeq_epi8_mask(load(classes + at), wanted));
-		stretch->packets[pt_class_kinds[class]] += found;
+		stretch->packets[pt_class_kinds[i]] += found;
 		common -= found;
 	}
 }
@@ -114,6 +114,7 @@ TARGET static void count_classes(struct pt_stretch *stretch, const uint8_t *clas
 TARGET static bool count_batch(const uint8_t *bytes, size_t size, struct pt_stretch *stretch,
 			       struct state *state)
 {
+	_Alignas(WINDOW_SIZE) uint8_t candidates[PT_BATCH_SIZE];
 	_Alignas(WINDOW_SIZE) uint8_t classes[PT_BATCH_SIZE + WINDOW_SIZE];
 	struct pt_batch batch;
 	__m512i positions = load(state->positions);
@@ -121,9 +122,12 @@ TARGET static bool count_batch(const uint8_t *bytes, size_t size, struct pt_stre
 	size_t count = 0;
 	size_t doubted = 0;
 
+	/* As one loop, these two make a chain too long for the CPU to overlap with the next. */
+	for (size_t at = 0; at < size; at += WINDOW_SIZE)
+		_mm512_storeu_si512(candidates + at, classify(state, bytes + at));
 	for (size_t at = 0; at < size; at += WINDOW_SIZE) {
 		uint64_t slots;
-		__m512i codes = classify(state, bytes + at);
+		__m512i codes = load(candidates + at);
 		__m512i extras = _mm512_and_si512(codes, ALL(PT_CODE_SIZE_MASK));
 		__m512i starts = find_starts(positions, extras, &entry, &slots);
 		__m512i found = look_up(_mm512_xor_si512(codes, extras), starts);

@@ -20,7 +20,8 @@
 
 #define LANES 8
 #define RUN_UP 96
-#define EACH_LANE _Pragma("GCC unroll 8") for (size_t i = 0; i < LANES; i++)
+
+_Static_assert(PT_STRETCH_UNIT % LANES == 0, "the pieces are equal");
 
 struct lane {
 	const uint8_t *next;
@@ -32,7 +33,7 @@ struct lane {
 /* What to add to the code of a CYC of three to eight bytes; zero for any other packet. */
 static inline size_t long_cyc_correction(const uint8_t *bytes)
 {
-	const uint64_t goes_on = 0x0107;
+	const uint64_t goes_on = 0x0107; /* a CYC's opcode, and both bytes' bits for "more" */
 	uint64_t word;
 
 	memcpy(&word, bytes, sizeof(word));
@@ -65,23 +66,25 @@ static ALWAYS_INLINE const uint8_t *take_packet(struct lane *lane, const uint8_t
 
 static ALWAYS_INLINE void walk_in_rounds(struct lane lanes[LANES], bool with_cyc)
 {
-	const uint8_t *next[LANES]; /* a copy that can live in registers */
+	const uint8_t *next[LANES]; /* with the loops unrolled, these live in registers */
 	bool moved;
 
-	EACH_LANE
-	next[i] = lanes[i].next;
+#pragma GCC unroll 8
+	for (size_t i = 0; i < LANES; i++)
+		next[i] = lanes[i].next;
 	do {
 		moved = false;
-		EACH_LANE
-		{
+#pragma GCC unroll 8
+		for (size_t i = 0; i < LANES; i++) {
 			if (likely(next[i] < lanes[i].end)) {
 				next[i] = take_packet(&lanes[i], next[i], with_cyc);
 				moved = true;
 			}
 		}
 	} while (moved && !lanes[0].judged.failed);
-	EACH_LANE
-	lanes[i].next = next[i];
+#pragma GCC unroll 8
+	for (size_t i = 0; i < LANES; i++)
+		lanes[i].next = next[i];
 }
 
 /* Two copies of the loop, so that only a trace with CYC packets pays for measuring them. */
@@ -103,8 +106,8 @@ static void walk_alone(struct lane *lane, const uint8_t *next, const uint8_t *en
 
 static void append_lane(struct pt_stretch *stretch, struct lane *lane, const uint8_t *start)
 {
-	for (size_t class = PT_UNCOMMON + 1; class < PT_CLASS_COUNT; class ++)
-		lane->judged.packets[pt_class_kinds[class]] += lane->classes[class];
+	for (size_t i = PT_UNCOMMON + 1; i < PT_CLASS_COUNT; i++)
+		lane->judged.packets[pt_class_kinds[i]] += lane->classes[i];
 	lane->judged.size = (size_t)(lane->next - start);
 	pt_stretch_append(stretch, &lane->judged);
 }

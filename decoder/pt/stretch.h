@@ -10,8 +10,11 @@
 
 #include "decoder/pt/packets.h"
 
-/* Large enough to hide the cost of starting a loop, and small enough to throw away. */
-#define PT_MAX_STRETCH 33280
+/*
+ * Large enough to hide the cost of starting a loop, and small enough to throw away. A little over
+ * a power of two, so that its eighths fall in different sets of the cache.
+ */
+#define PT_MAX_STRETCH (32768 + 512)
 /* A loop counts the packets that start in its bytes, and may read this far beyond them. */
 #define PT_STRETCH_MARGIN PT_MAX_PACKET_SIZE
 /* The number of its bytes is a multiple of this. */
