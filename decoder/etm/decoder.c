@@ -96,10 +96,10 @@ static void follow_context(struct etm_decoder *decoder, const void *library_pack
 		note_sign(decoder, SIGN_OVERFLOW);
 	if (fields.is_context)
 		sighting_note(&decoder->contexts.packets, offset_at(decoder, decoder->settled));
+	decoder->contexts.packets_with_id += fields.has_any_id;
 	if (fields.has_context_id) {
 		decoder->has_context_id = true;
 		decoder->context_id = fields.context_id;
-		decoder->contexts.packets_with_id++;
 		keep_context_id(&decoder->contexts, fields.context_id);
 	}
 }

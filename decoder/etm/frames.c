@@ -1,9 +1,13 @@
 #include "decoder/etm/frames.h"
 
-#include "decoder/etm/metadata.h"
+#include <endian.h>
+#include <string.h>
+
+#include "reader/base/alloc.h"
 
 #define FRAME_DATA_SIZE (FRAME_SIZE - 1)
 #define BATCH_SIZE (32 * KIB)
+#define PADDING_ID 0
 #define NO_ID_YET FRAME_ID_COUNT
 
 /* One ID's bytes from a batch of frames. */
@@ -110,7 +114,7 @@ static void hand_over(struct frame_splitter *splitter, size_t size, uint64_t off
 		struct chunk chunk = { lane->bytes, lane->size, offset, lane->spread };
 
 		splitter->is_used[id] = false;
-		if (!lane->size || (id != NO_ID_YET && !etm_trace_id_is_valid(id)))
+		if (!lane->size || id == PADDING_ID)
 			continue;
 		if (id == NO_ID_YET)
 			sink->set_aside(sink->context, UNDECODED_BEFORE_SYNC, lane->size, offset);

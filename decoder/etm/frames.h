@@ -22,7 +22,7 @@ struct frame_reader {
 };
 
 struct frame_sink {
-	/* Under a valid trace ID. Each ID's bytes come in order; different IDs' need not. */
+	/* Each ID's bytes come in order; different IDs' need not. */
 	void (*data)(void *context, uint8_t trace_id, const struct chunk *chunk);
 	/* The frames' own bytes and padding, or data from before the first ID. */
 	void (*set_aside)(void *context, enum undecoded_reason reason, uint64_t size,

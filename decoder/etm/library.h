@@ -26,7 +26,8 @@ struct etm_fields {
 	uint64_t address;
 	enum etm_level level;
 	bool is_context; /* it would carry the context ID, if that were traced and had changed */
-	bool has_context_id;
+	bool has_any_id; /* from either register */
+	bool has_context_id; /* from the one that holds thread IDs */
 	uint32_t context_id;
 	bool after_overflow;
 };

@@ -218,6 +218,7 @@ static struct etm_fields etmv4_fields(const struct etm_unit *unit, const ocsd_et
 		return fields;
 	fields.is_context = true;
 	fields.level = context->EL ? ETM_LEVEL_KERNEL : ETM_LEVEL_USER;
+	fields.has_any_id = context->updated_c || context->updated_v;
 	fields.has_context_id = in_vmid ? context->updated_v : context->updated_c;
 	fields.context_id = in_vmid ? context->VMID : context->ctxtID;
 	return fields;
@@ -243,7 +244,7 @@ static struct etm_fields etmv3_fields(const ocsd_etmv3_pkt *packet)
 	bool is_sync = packet->type == ETM3_PKT_I_SYNC || packet->type == ETM3_PKT_I_SYNC_CYCLE;
 
 	fields.is_context = is_sync || packet->type == ETM3_PKT_CONTEXT_ID;
-	fields.has_context_id = fields.is_context && packet->context.updated_c;
+	fields.has_any_id = fields.has_context_id = fields.is_context && packet->context.updated_c;
 	fields.context_id = packet->context.ctxtID;
 	fields.after_overflow =
 		is_sync && packet->isync_info.reason == iSync_TraceRestartAfterOverflow;
@@ -256,7 +257,7 @@ static struct etm_fields ptm_fields(const ocsd_ptm_pkt *packet)
 	bool is_sync = packet->type == PTM_PKT_I_SYNC;
 
 	fields.is_context = is_sync || packet->type == PTM_PKT_CONTEXT_ID;
-	fields.has_context_id = fields.is_context && packet->context.updated_c;
+	fields.has_any_id = fields.has_context_id = fields.is_context && packet->context.updated_c;
 	fields.context_id = packet->context.ctxtID;
 	fields.after_overflow = is_sync && packet->i_sync_reason == iSync_TraceRestartAfterOverflow;
 	return fields;

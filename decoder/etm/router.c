@@ -84,16 +84,6 @@ static struct outlet *own_outlet(const struct route *route)
 	return open_outlet(route->router, cpu ? &cpu->unit : NULL, own_id(route));
 }
 
-static struct outlet *owner_outlet(const struct route *route, uint8_t trace_id)
-{
-	const struct buffer *buffer = route->buffer;
-	const struct etm_cpu *owner = etm_cpus_owner(route->router->cpus, trace_id, buffer->cpu);
-
-	return open_outlet(
-		route->router, owner ? &owner->unit : NULL,
-		(struct stream_id){ owner ? owner->unit.cpu : NO_CPU, buffer->tid, trace_id });
-}
-
 /* Readies an outlet for bytes of the current piece. */
 static struct stream *join(struct route *route, struct outlet *outlet)
 {
@@ -104,14 +94,6 @@ static struct stream *join(struct route *route, struct outlet *outlet)
 	return outlet->stream;
 }
 
-static void on_data(void *context, uint8_t trace_id, const struct chunk *chunk)
-{
-	struct outlet *outlet = owner_outlet(context, trace_id);
-
-	if (outlet)
-		stream_feed_chunk(join(context, outlet), chunk);
-}
-
 static void on_set_aside(void *context, enum undecoded_reason reason, uint64_t size,
 			 uint64_t offset)
 {
@@ -119,6 +101,25 @@ static void on_set_aside(void *context, enum undecoded_reason reason, uint64_t s
 
 	if (outlet)
 		stream_set_aside(outlet->stream, reason, size, offset);
+}
+
+static void on_data(void *context, uint8_t trace_id, const struct chunk *chunk)
+{
+	struct route *route = context;
+	const struct buffer *buffer = route->buffer;
+	const struct etm_cpu *owner = etm_cpus_owner(route->router->cpus, trace_id, buffer->cpu);
+	struct stream_id id = { owner ? owner->unit.cpu : NO_CPU, buffer->tid, trace_id };
+
+	/* Reserved IDs mark flushes and triggers, unless an old kernel gave one to a CPU. */
+	if (!owner && !etm_trace_id_is_valid(trace_id)) {
+		on_set_aside(route, UNDECODED_FRAMING, chunk->size, chunk->offset);
+		return;
+	}
+
+	struct outlet *outlet = open_outlet(route->router, owner ? &owner->unit : NULL, id);
+
+	if (outlet)
+		stream_feed_chunk(join(route, outlet), chunk);
 }
 
 static void on_barrier(void *context)
