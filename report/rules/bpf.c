@@ -1,0 +1,376 @@
+/*
+ * Why does a BPF program have no names or source? Almost every machine runs a few that have none,
+ * so `report` says no more than one note of them until something is seen to enter one.
+ */
+#include "report/rules/bpf.h"
+
+#include <inttypes.h>
+
+#include "report/facts/facts.h"
+
+/* Why perf saved no info for a program that it knew of. */
+struct excuse {
+	enum certainty certainty;
+	const char *reason;
+	const char *advice; /* NULL for the rule's */
+	bool ordinary;	    /* nothing is amiss, or another finding tells of it */
+};
+
+struct survey {
+	struct findings *findings;
+	const struct bpf_programs *programs;
+	const struct recording *recording;
+	bool entered_only;
+};
+
+static bool section_may_be_lost(const struct recording *recording, enum feature_id id)
+{
+	const struct damage_list *kinds = recording->damage.kinds;
+
+	if (recording->features.by_id[id].present)
+		return recording->features.by_id[id].damaged;
+	return kinds[DAMAGE_UNFINISHED].count || kinds[DAMAGE_TRUNCATED].count ||
+	       kinds[DAMAGE_FEATURE].count || kinds[DAMAGE_LIMIT].count;
+}
+
+static struct excuse excuse_for(const struct bpf_program *program,
+				const struct recording *recording)
+{
+	if (features_from_simpleperf(&recording->features))
+		return (struct excuse){ PROVEN, "simpleperf does not save it",
+					"Record with perf to get it.", true };
+	if (recording->layout == LAYOUT_PIPE)
+		return (struct excuse){ PROVEN, "a pipe's header is written before perf has any",
+					"Record to a file, not with -o -.", true };
+	if (section_may_be_lost(recording, FEATURE_BPF_PROG_INFO))
+		return (struct excuse){ LIKELY, "the end of the file is missing or damaged",
+					"Record again, and let perf finish.", true };
+	if (!program->id)
+		return (struct excuse){ POSSIBLE, "no BPF_EVENT record gave perf an id to ask for",
+					"Record without --no-bpf-event.", true };
+	if (!recording->features.by_id[FEATURE_BPF_PROG_INFO].present)
+		return (struct excuse){ POSSIBLE, "the file has no BPF_PROG_INFO section",
+					"Record with a perf that was built with libbpf: see "
+					"perf version --build-options.",
+					false };
+	if (program->was_unloaded)
+		return (struct excuse){ POSSIBLE, "it may have been unloaded before perf could ask",
+					"Keep the program loaded for a second or more.", true };
+	return (struct excuse){ POSSIBLE, "the kernel may have hidden it from perf", NULL, false };
+}
+
+static bool lacks_btf(const struct bpf_program *program)
+{
+	return program->has_info && !program->btf_id;
+}
+
+static bool lacks_function_info(const struct bpf_program *program)
+{
+	return program->btf_id && !program->function_info_count;
+}
+
+static bool lacks_line_info(const struct bpf_program *program)
+{
+	return program->btf_id && program->function_info_count && !program->line_info_count;
+}
+
+static bool lacks_saved_btf(const struct bpf_program *program)
+{
+	return program->btf_id && program->function_info_count && !program->btf;
+}
+
+static bool lacks_info(const struct bpf_program *program)
+{
+	return !program->has_info;
+}
+
+static bool has_invalid_btf(const struct bpf_program *program)
+{
+	return program->btf && program->btf->problem;
+}
+
+static const struct gap {
+	const char *id;
+	bool (*affects)(const struct bpf_program *program);
+	const char *lack; /* follows "with" */
+} gaps[] = {
+	{ "bpf-no-btf", lacks_btf, "no BTF" },
+	{ "bpf-no-func-info", lacks_function_info, "BTF but no function info" },
+	{ "bpf-no-line-info", lacks_line_info, "no line info" },
+	{ "bpf-btf-not-saved", lacks_saved_btf, "BTF that the file does not hold" },
+	{ "bpf-info-hidden", lacks_info, "no type, BTF or source in the file" },
+	{ "bpf-btf-invalid", has_invalid_btf, "BTF that cannot be read" },
+};
+
+static const char *label(struct findings *findings, const struct bpf_program *program)
+{
+	const char *name = *program->name ? quote(findings, program->name) : "unnamed";
+
+	if (!program->id)
+		return arena_format(&findings->arena, "a program (%s)", name);
+	return arena_format(&findings->arena, "program %" PRIu32 " (%s)", program->id, name);
+}
+
+static const char *detail(const struct survey *survey, const struct gap *gap,
+			  const struct bpf_program *program)
+{
+	struct arena *arena = &survey->findings->arena;
+
+	if (gap->affects == lacks_info)
+		return arena_format(arena, "has no info: %s",
+				    excuse_for(program, survey->recording).reason);
+	if (gap->affects == lacks_saved_btf)
+		return arena_format(arena, "names BTF %" PRIu32 ", which is not in the file",
+				    program->btf_id);
+	if (gap->affects == has_invalid_btf)
+		return arena_format(arena, "names BTF %" PRIu32 ": %s", program->btf_id,
+				    program->btf->problem);
+	return arena_format(arena, "has %s", gap->lack);
+}
+
+static const char *hits(struct findings *findings, const struct bpf_program *program)
+{
+	uint64_t samples = program->hits[BPF_HIT_SAMPLE], targets = program->hits[BPF_HIT_TARGET];
+
+	if (!bpf_program_was_entered(program))
+		return "";
+	return arena_format(&findings->arena, "; %s fell into it",
+			    samples ? counted(findings, samples, "sample")
+				    : counted(findings, targets, "branch target"));
+}
+
+static bool counts(const struct survey *survey, const struct gap *gap,
+		   const struct bpf_program *program)
+{
+	return gap->affects(program) && (!survey->entered_only || bpf_program_was_entered(program));
+}
+
+/* The program that speaks for a gap: the one that was entered most, or else the least ordinary. */
+static const struct bpf_program *foremost(const struct survey *survey, const struct gap *gap,
+					  uint64_t *count)
+{
+	const struct bpf_program *best = NULL;
+	uint64_t best_weight = 0;
+
+	*count = 0;
+	vector_for_each(each, &survey->programs->all) {
+		const struct bpf_program *program = *each;
+
+		if (!counts(survey, gap, program))
+			continue;
+
+		uint64_t weight =
+			2 * (program->hits[BPF_HIT_SAMPLE] + program->hits[BPF_HIT_TARGET]) +
+			(program->has_info || !excuse_for(program, survey->recording).ordinary);
+
+		if ((*count)++ == 0 || weight > best_weight) {
+			best = program;
+			best_weight = weight;
+		}
+	}
+	return best;
+}
+
+static void qualify(struct finding *finding, const struct survey *survey, const struct gap *gap,
+		    const struct bpf_program *program)
+{
+	if (gap->affects == lacks_info) {
+		struct excuse excuse = excuse_for(program, survey->recording);
+
+		finding->certainty = excuse.certainty;
+		finding->advice = excuse.advice ?: finding->advice;
+	} else if (gap->affects == lacks_saved_btf) {
+		finding->certainty = POSSIBLE;
+		if (section_may_be_lost(survey->recording, FEATURE_BPF_BTF))
+			finding->advice = "The file is damaged. Record again, and let perf finish.";
+	}
+}
+
+static void add_evidence(struct finding *finding, const struct survey *survey,
+			 const struct gap *gap, const struct bpf_program *program)
+{
+	finding_evidence(finding, program->offset, "%s %s%s", label(survey->findings, program),
+			 detail(survey, gap, program), hits(survey->findings, program));
+}
+
+static void check_gap(const struct survey *survey, const struct gap *gap)
+{
+	uint64_t count;
+	const struct bpf_program *first = foremost(survey, gap, &count);
+	size_t room = 8;
+
+	if (!first)
+		return;
+
+	struct finding *finding = finding_add(survey->findings, gap->id, PROVEN, "%s %s with %s",
+					      counted(survey->findings, count, "BPF program"),
+					      survey->entered_only ? "ran" : "came", gap->lack);
+
+	finding->count = count;
+	qualify(finding, survey, gap, first);
+	add_evidence(finding, survey, gap, first);
+	vector_for_each(program, &survey->programs->all) {
+		if (room && *program != first && counts(survey, gap, *program)) {
+			add_evidence(finding, survey, gap, *program);
+			room--;
+		}
+	}
+}
+
+void bpf_check_entered(struct findings *findings, const struct bpf_programs *programs,
+		       const struct recording *recording)
+{
+	struct survey survey = { findings, programs, recording, .entered_only = true };
+
+	array_for_each(gap, gaps)
+		check_gap(&survey, gap);
+}
+
+void bpf_check_all(struct findings *findings, const struct bpf_programs *programs,
+		   const struct recording *recording)
+{
+	struct survey survey = { findings, programs, recording, .entered_only = false };
+
+	array_for_each(gap, gaps)
+		check_gap(&survey, gap);
+	if (findings_find(findings, "bpf-btf-invalid"))
+		return;
+	/* A file can hold BTF that none of its programs names. */
+	vector_for_each(each, &programs->btf) {
+		const struct bpf_btf *btf = *each;
+
+		if (btf->problem)
+			finding_evidence(finding_add(findings, "bpf-btf-invalid", PROVEN,
+						     "the file has BTF that cannot be read"),
+					 btf->offset, "BTF %" PRIu32 ": %s", btf->id, btf->problem);
+	}
+}
+
+/* The note takes the id of the first gap that there is, and lists the others as evidence. */
+static void fold_into_one_note(const struct survey *survey)
+{
+	struct finding *note = NULL;
+
+	array_for_each(gap, gaps) {
+		uint64_t count;
+		const struct bpf_program *first = foremost(survey, gap, &count);
+
+		if (!first || (!first->has_info && excuse_for(first, survey->recording).ordinary))
+			continue;
+
+		const char *programs = counted(survey->findings, count, "BPF program");
+
+		if (!note) {
+			note = finding_add(survey->findings, gap->id, PROVEN,
+					   "%s came with %s, but no sample fell there", programs,
+					   gap->lack);
+			note->count = count;
+			qualify(note, survey, gap, first);
+		}
+		finding_evidence(note, first->offset, "%s with %s: %s%s", programs, gap->lack,
+				 label(survey->findings, first), count > 1 ? " and more" : "");
+	}
+}
+
+static void check_programs(const struct facts *facts, struct findings *findings)
+{
+	struct survey survey = { findings, facts->bpf, facts->recording, .entered_only = false };
+	size_t before = findings->list.count;
+
+	bpf_check_entered(findings, facts->bpf, facts->recording);
+	if (findings->list.count == before)
+		fold_into_one_note(&survey);
+}
+
+#define COMPILE_WITH_BTF \
+	"Compile with clang -g, keep the .BTF and .BTF.ext sections (llvm-strip -g does), and " \
+	"load " \
+	"with a loader that passes both to the kernel, as libbpf does."
+
+static const struct rule rules[] = {
+	{
+		.id = "bpf-no-btf",
+		.severity = SEVERITY_NOTE,
+		.check = check_programs,
+		.title = "a BPF program has no BTF",
+		.cause = "The program was loaded without BTF, so perf has no names for its "
+			 "subprograms and no source. An object can have BTF for its maps alone: "
+			 "bpftool then lists BTF, but the program does not refer to it and perf "
+			 "does not save it.",
+		.recognised = "The program's btf_id is 0 in the BPF_PROG_INFO section. Unless "
+			      "samples or trace enter such a program, report folds this and the "
+			      "other BPF findings into one note.",
+		.look_alikes = "The programs that systemd and container runtimes assemble by "
+			       "themselves never have BTF, and seldom matter. In bpf-btf-not-saved "
+			       "the program has BTF and the file does not.",
+		.fix = COMPILE_WITH_BTF,
+	},
+	{
+		.id = "bpf-no-func-info",
+		.severity = SEVERITY_NOTE,
+		.title = "a BPF program has BTF but no function info",
+		.cause = "The loader gave the kernel the types but not the table that ties them to "
+			 "functions, which comes from .BTF.ext. perf saves no BTF for such a "
+			 "program if it was loaded before the recording, and its subprograms have "
+			 "no names.",
+		.recognised = "The program has a btf_id, and its nr_func_info is 0.",
+		.look_alikes = "In bpf-no-btf the btf_id is 0 as well.",
+		.fix = COMPILE_WITH_BTF,
+	},
+	{
+		.id = "bpf-no-line-info",
+		.severity = SEVERITY_NOTE,
+		.title = "a BPF program has no line info",
+		.cause =
+			"The program was loaded without the table that ties instructions to source "
+			"lines. Its functions have names, but perf annotate shows no source.",
+		.recognised = "The program has BTF and function info, and its nr_line_info is 0.",
+		.look_alikes = "In bpf-btf-not-saved there are line numbers, but the file names "
+			       "and the text were in the missing BTF.",
+		.fix = COMPILE_WITH_BTF,
+	},
+	{
+		.id = "bpf-btf-not-saved",
+		.severity = SEVERITY_NOTE,
+		.title = "perf did not save a BPF program's BTF",
+		.cause = "The kernel had BTF for the program, but the file does not. Fetching BTF "
+			 "by its id needs CAP_SYS_ADMIN, and fails once the last program that uses "
+			 "it is gone.",
+		.recognised = "The program has a btf_id and function info, and the BPF_BTF section "
+			      "has no such id. The file proves the gap, but not its cause.",
+		.look_alikes = "A damaged or cut-off BPF_BTF section has the same effect, and a "
+			       "finding of its own.",
+		.fix = "Record as root, and keep the program loaded while recording.",
+	},
+	{
+		.id = "bpf-info-hidden",
+		.severity = SEVERITY_NOTE,
+		.title = "perf saved no info for a BPF program",
+		.cause = "perf asks the kernel about each program that it hears of. Without "
+			 "privilege the kernel refuses, or hides the addresses, and perf then "
+			 "drops the program. A perf that was built without libbpf never asks.",
+		.recognised =
+			"A BPF_EVENT or KSYMBOL record names a program that the BPF_PROG_INFO "
+			"section lacks. The file proves the gap, but seldom its cause.",
+		.look_alikes =
+			"A pipe, an unfinished file and simpleperf's files have no place for the "
+			"info, and a program that lives for a moment, as libbpf's probes do, is "
+			"gone before perf can ask. The finding then gives that reason, and report "
+			"leaves it out unless the program was entered.",
+		.fix = "Record as root, with kernel.kptr_restrict at 0 or 1.",
+	},
+	{
+		.id = "bpf-btf-invalid",
+		.severity = SEVERITY_NOTE,
+		.title = "saved BTF cannot be read",
+		.cause = "The BTF has a kind of type that is newer than the libbpf that ptinspect "
+			 "runs with, or its bytes were damaged after the kernel had verified them.",
+		.recognised = "libbpf rejects it; or a type in it refers to nothing, contains "
+			      "itself or has an impossible size. In the second case its names and "
+			      "source lines are still shown.",
+		.look_alikes = "In feature-damaged the section around the BTF is broken.",
+		.fix = "Try with a newer libbpf. If that does not help, record again.",
+	},
+};
+
+const struct rule_set bpf_rules = RULE_SET("BPF programs", rules);

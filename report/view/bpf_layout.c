@@ -1,0 +1,197 @@
+#include "report/view/bpf_layout.h"
+
+#include <inttypes.h>
+
+#include "reader/base/text.h"
+
+static struct table *table_of(struct page *page, const char *const *titles)
+{
+	struct table *table = page_table(page);
+
+	while (*titles)
+		table_column(table, *titles++, COLUMN_PLAIN);
+	return table;
+}
+
+#define TITLES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static void add_cell(struct value *row, const struct value *object, const char *key)
+{
+	const struct value *cell = value_member(object, key);
+
+	/* Text is lent, as BTF's may be long and used many times. */
+	if (cell->type == VALUE_TEXT)
+		value_add(row, NULL, VALUE_TEXT, 0)->text = cell->text;
+	else
+		value_add_copy(row, NULL, cell);
+}
+
+static struct value *add_row(struct table *table, const struct value *object,
+			     const char *const *keys)
+{
+	struct value *row = table_row(table);
+
+	while (*keys)
+		add_cell(row, object, *keys++);
+	return row;
+}
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void add_headline(struct page *page, const struct value *result)
+{
+	const char *path = value_text(result, "path");
+	size_t count = value_length(result, "programs"), with_source = 0;
+
+	value_for_each(program, value_member(result, "programs"))
+		with_source +=
+			value_number(program, "btf_saved") && value_number(program, "line_info");
+	if (count) {
+		page_headline(page, TONE_PLAIN, "%s: %zu BPF program%s, %zu with source lines.",
+			      path, count, plural(count), with_source);
+		return;
+	}
+	page_headline(page, TONE_PLAIN, "%s: no BPF programs.", path);
+	page_paragraph(page, "Either none was loaded, or perf did not list them: that takes root, "
+			     "Linux and perf 5.1 or later, and no --no-bpf-event.");
+}
+
+static void add_debug_info(struct value *row, const struct value *program)
+{
+	uint64_t id = value_number(program, "btf_id");
+
+	if (value_is_null(value_member(program, "btf_id")))
+		value_add_text(row, NULL, "unknown");
+	else if (!id)
+		value_add_text(row, NULL, "none");
+	else
+		value_add_format(row, NULL, "%" PRIu64 "%s%s%s", id,
+				 value_number(program, "btf_saved") ? "" : " (not saved)",
+				 value_number(program, "func_info") ? " +func" : "",
+				 value_number(program, "line_info") ? " +line" : "");
+}
+
+static void add_programs(struct page *page, const struct value *programs)
+{
+	struct table *table = table_of(page, TITLES("id", "name", "type", "tag", "samples", "BTF"));
+
+	value_for_each(program, programs)
+		add_debug_info(
+			add_row(table, program, TITLES("id", "name", "type", "tag", "samples")),
+			program);
+}
+
+static void add_functions(struct page *page, const struct value *programs)
+{
+	struct table *table = NULL;
+
+	value_for_each(program, programs) {
+		value_for_each(function, value_member(program, "functions")) {
+			if (!table) {
+				page_heading(page, "Functions");
+				table = table_of(page, TITLES("id", "address", "size", "samples",
+							      "function"));
+			}
+
+			struct value *row = add_row(table, program, TITLES("id"));
+
+			add_cell(row, function, "address");
+			add_cell(row, function, "size");
+			add_cell(row, function, "samples");
+			add_cell(row, function,
+				 value_text(function, "prototype") ? "prototype"
+				 : value_text(function, "name")	   ? "name"
+								   : "symbol");
+		}
+	}
+}
+
+static void add_lifetimes(struct page *page, const struct value *programs)
+{
+	struct table *table = NULL;
+
+	value_for_each(program, programs) {
+		if (!value_number(program, "load_time") && !value_number(program, "unloaded"))
+			continue;
+		if (!table) {
+			page_heading(page, "Loaded or unloaded while recording");
+			table = table_of(page,
+					 TITLES("id", "name", "loaded", "by pid", "unloaded"));
+		}
+		add_row(table, program,
+			TITLES("id", "name", "load_time", "load_pid", "unload_time"));
+	}
+}
+
+static void add_metadata(struct page *page, const struct value *programs)
+{
+	struct table *table = NULL;
+
+	value_for_each(program, programs) {
+		value_for_each(entry, value_member(program, "metadata")) {
+			if (!table) {
+				page_heading(page, "Metadata");
+				table = table_of(page, TITLES("id", "key", "value"));
+			}
+
+			struct value *row = add_row(table, program, TITLES("id"));
+
+			add_cell(row, entry, "key");
+			add_cell(row, entry, "value");
+		}
+	}
+}
+
+void bpf_layout(struct page *page, const struct value *result)
+{
+	const struct value *programs = value_member(result, "programs");
+
+	add_headline(page, result);
+	value_for_each(finding, value_member(result, "findings")) {
+		page_heading(page, "%s: %s", value_text(finding, "id"),
+			     value_text(finding, "message"));
+		value_for_each(evidence, value_member(finding, "evidence"))
+			page_line(page, TONE_PLAIN, "- %s", value_text(evidence, "text"));
+		page_paragraph(page, "Fix: %s", value_text(finding, "advice"));
+	}
+	if (value_first(programs))
+		page_heading(page, "Programs");
+	add_programs(page, programs);
+	add_functions(page, programs);
+	add_lifetimes(page, programs);
+	add_metadata(page, programs);
+	if (value_length(result, "btf")) {
+		page_heading(page, "BTF");
+		page_objects(page, value_member(result, "btf"), NULL);
+	}
+}
+
+static void add_lines(struct page *page, const struct value *program)
+{
+	page_heading(page, "Program %" PRIu64 " %s", value_number(program, "id"),
+		     value_text(program, "name"));
+
+	struct table *table = table_of(page, TITLES("address", "line", "source"));
+
+	value_for_each(line, value_member(program, "lines")) {
+		struct value *row = add_row(table, line, TITLES("address"));
+		const char *source = value_text(line, "source") ?: "";
+
+		value_add_format(row, NULL, "%.64s:%" PRIu64,
+				 path_basename(value_text(line, "file") ?: "?"),
+				 value_number(line, "line"));
+		value_add(row, NULL, VALUE_TEXT, 0)->text = source + strspn(source, " \t");
+	}
+}
+
+void bpf_source_layout(struct page *page, const struct value *result)
+{
+	value_for_each(program, value_member(result, "programs"))
+		if (value_length(program, "lines"))
+			add_lines(page, program);
+	if (value_text(result, "c"))
+		page_preformatted(page, value_text(result, "c"));
+}
