@@ -4,6 +4,7 @@
 PYTHON ?= $(shell for python in python3 /usr/bin/python3; do \
 	$$python -c 'import pytest' 2>/dev/null && break; done; echo $$python)
 RUN_PYTHON = PYTHONDONTWRITEBYTECODE=1 PTINSPECT=$(BUILD)/ptinspect $(PYTHON)
+RUN_PYTEST = $(RUN_PYTHON) -m pytest -q -rs -p no:cacheprovider tests/cli
 
 # $(call buildable,FILES) leaves out those that are named after an absent library.
 buildable = $(foreach file,$(1),$(if $(strip $(foreach name,$(ABSENT),$(findstring $(name),$(file)))),,$(file)))
@@ -24,7 +25,12 @@ test-unit: $(UNIT_TESTS)
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
 
 test-cli: $(BUILD)/ptinspect
-	$(RUN_PYTHON) -m pytest -q -rs -p no:cacheprovider tests/cli $(PYTEST_FLAGS)
+	@$(RUN_PYTEST) $(PYTEST_FLAGS)
+
+# The tests in which worker threads run, for SANITIZE=thread.
+test-threads: $(BUILD)/ptinspect $(filter %/stream_test %/workers_test,$(UNIT_TESTS))
+	@for test in $(filter %_test,$^); do $$test || exit; done
+	@$(RUN_PYTEST) -k 'thread or jobs or stream' $(PYTEST_FLAGS)
 
 # ---- Fuzzing
 
@@ -67,7 +73,26 @@ format:
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
-$(TIDY): tidy/%:
-	@clang-tidy --quiet $* -- $(ALL_CPPFLAGS) -std=gnu11 2>/dev/null
+lint-layers:
+	@$(RUN_PYTHON) -m tests.lint.layers .
 
-.PHONY: test test-unit test-cli fuzz fuzzers bench lint format lint-format $(TIDY)
+# Tests go without annotations; all other Python has them.
+PYTHON_FILES := $(call files,fixtures tests,*.py)
+
+lint-scripts:
+	@mypy --strict --no-error-summary --explicit-package-bases --cache-dir=build/mypy \
+		$(filter-out tests/cli/%,$(PYTHON_FILES))
+	@flake8 --max-line-length 100 $(PYTHON_FILES)
+	@shellcheck .ci/*
+
+lint-manual: man/ptinspect.1 $(BUILD)/ptinspect-findings.7 $(BUILD)/completion.bash
+	@mandoc -Tlint -Wwarning $(filter %.1 %.7,$^)
+	@shellcheck --shell=bash $(filter %.bash,$^)
+
+# Even when quiet, clang-tidy counts aloud the warnings that it hides in system headers.
+$(TIDY): tidy/%:
+	@output=$$(clang-tidy --quiet $* -- $(ALL_CPPFLAGS) -std=gnu11 2>&1) || \
+		{ printf '%s\n' "$$output" >&2; exit 1; }
+
+.PHONY: test test-unit test-cli test-threads fuzz fuzzers bench format $(TIDY)
+.PHONY: lint lint-format lint-layers lint-scripts lint-manual
