@@ -8,14 +8,14 @@
 /* What the first ETE had, for a recording that lacks the register. */
 #define ETE_DEVARCH 0x47705a13
 
-struct source {
+struct trace_source {
 	const struct etm_unit *unit;
 	uint32_t trace_id;
 	const char *file;
 };
 
 struct snapshot {
-	VECTOR(struct source) sources;
+	VECTOR(struct trace_source) sources;
 	snapshot_writer *write;
 	void *context;
 };
@@ -30,7 +30,7 @@ static void add_register(struct text *text, const char *name, uint32_t value)
 	text_format(text, "%s=0x%08" PRIx32 "\n", name, value);
 }
 
-static void add_registers(struct text *text, const struct source *source)
+static void add_registers(struct text *text, const struct trace_source *source)
 {
 	const struct etm_registers *registers = &source->unit->registers;
 
@@ -70,7 +70,7 @@ static const char *core_type(const struct etm_protocol *protocol)
 
 static bool write_device(const struct snapshot *snapshot, size_t index, bool is_core)
 {
-	const struct source *source = &snapshot->sources.items[index];
+	const struct trace_source *source = &snapshot->sources.items[index];
 	const struct etm_protocol *protocol = source->unit->protocol;
 	const char *role = is_core ? "core" : "tracer";
 	CLEANUP(text_deinit) struct text text = { 0 };
@@ -87,7 +87,7 @@ static bool write_device(const struct snapshot *snapshot, size_t index, bool is_
 
 static bool write_buffers(const struct snapshot *snapshot)
 {
-	const struct source *sources = snapshot->sources.items;
+	const struct trace_source *sources = snapshot->sources.items;
 	size_t count = snapshot->sources.count;
 	CLEANUP(text_deinit) struct text text = { 0 };
 
@@ -133,8 +133,9 @@ bool snapshot_write(const struct trace *trace, const struct snapshot_stream *str
 		/* Without frames any ID will do, but the lister insists on a valid one. */
 		if (snapshot_can_describe(trace, each->stream))
 			*vector_push(&snapshot.sources) =
-				(struct source){ etm_stream_unit(trace, each->stream),
-						 etm_trace_id_is_valid(id) ? id : 1, each->file };
+				(struct trace_source){ etm_stream_unit(trace, each->stream),
+						       etm_trace_id_is_valid(id) ? id : 1,
+						       each->file };
 	}
 
 	bool written = !snapshot.sources.count || write_all(&snapshot);
