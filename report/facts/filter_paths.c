@@ -32,8 +32,25 @@ static bool may_link_to(const char *path, const char *mapped)
 	return !target[0] || isdigit((unsigned char)target[strspn(target, ".-")]);
 }
 
-enum path_match path_match(const char *path, bool canonical, const char *mapped)
+static const char *without_usr(const char *path)
 {
+	return string_starts_with(path, "/usr/") ? path + strlen("/usr") : path;
+}
+
+static bool are_neighbours(const char *a, const char *b)
+{
+	a = without_usr(a);
+	b = without_usr(b);
+
+	size_t length = (size_t)(path_basename(a) - a);
+
+	return strncmp(a, b, length) == 0 && path_basename(b) == b + length;
+}
+
+enum path_match path_match(const char *path, enum path_form form, const char *mapped)
+{
+	bool canonical = form == PATH_CANONICAL;
+
 	if (string_equals(path, mapped))
 		return MATCH_EXACT;
 	if (mapped[0] != '/')
@@ -46,7 +63,10 @@ enum path_match path_match(const char *path, bool canonical, const char *mapped)
 		return MATCH_SHORTENED;
 	if (string_equals(mapped, "/" DELETED))
 		return MATCH_NAMELESS;
-	return !canonical && may_link_to(path, mapped) ? MATCH_GUESSED : MATCH_NONE;
+	if (canonical || !may_link_to(path, mapped))
+		return MATCH_NONE;
+	return form == PATH_TYPED_AND_RUN || are_neighbours(path, mapped) ? MATCH_GUESSED
+									  : MATCH_NONE;
 }
 
 size_t path_likeness(const char *a, const char *b)

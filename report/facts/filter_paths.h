@@ -19,8 +19,13 @@ enum path_match {
 	MATCH_EXACT,
 };
 
-/* `canonical` says that `path` is absolute and free of links, as a mapping's name always is. */
-enum path_match path_match(const char *path, bool canonical, const char *mapped);
+enum path_form {
+	PATH_CANONICAL, /* absolute and free of links, as a mapping's name always is */
+	PATH_TYPED,
+	PATH_TYPED_AND_RUN, /* also the workload's, so some mapping should be that file */
+};
+
+enum path_match path_match(const char *path, enum path_form form, const char *mapped);
 
 /* How many characters two paths' last names share at their start. */
 size_t path_likeness(const char *a, const char *b);

@@ -58,14 +58,14 @@ static bool is_in_kernel(const struct facts *facts, const struct filter_spec *sp
 
 static void follow_links(struct filters *filters, struct filter *filter, const char *sysroot)
 {
-	if (filter->canonical || filter->path[0] != '/')
+	if (filter->form == PATH_CANONICAL || filter->path[0] != '/')
 		return;
 
 	AUTO_FREE char *canonical = sysroot_canonical(sysroot, filter->path);
 
 	if (canonical) {
 		filter->path = arena_string(&filters->arena, canonical);
-		filter->canonical = true;
+		filter->form = PATH_CANONICAL;
 	}
 }
 
@@ -94,7 +94,7 @@ static void join_code(struct filter *filter)
 static void find_file(struct filter *filter, const struct mappings *mappings)
 {
 	vector_for_each(mapping, &mappings->list) {
-		enum path_match match = path_match(filter->path, filter->canonical, mapping->path);
+		enum path_match match = path_match(filter->path, filter->form, mapping->path);
 
 		if (match > filter->match && !mapping->guest) {
 			filter->match = match;
@@ -200,6 +200,14 @@ static void complete(struct filters *filters, struct filter *filter, const struc
 		find_met(filter, &facts->mappings);
 }
 
+static enum path_form typed_form(const struct facts *facts, const struct filter_spec *spec)
+{
+	const struct command_line *line = &facts->command_line;
+	bool was_run = line->workload.count && string_equals(line->workload.items[0], spec->path);
+
+	return was_run ? PATH_TYPED_AND_RUN : PATH_TYPED;
+}
+
 struct filters *filters_gather(const struct facts *facts)
 {
 	struct filters *filters = alloc_one(struct filters);
@@ -224,7 +232,8 @@ struct filters *filters_gather(const struct facts *facts)
 		else if (!filter_spec_is_numeric(&specs->list.items[i]))
 			filter->typed = specs->list.items[i].text;
 		filter->offset = is_stored ? pt->filter_offset : typed_offset;
-		filter->canonical = is_stored;
+		filter->form =
+			is_stored ? PATH_CANONICAL : typed_form(facts, &specs->list.items[i]);
 		complete(filters, filter, &specs->list.items[i], facts);
 	}
 	return filters;

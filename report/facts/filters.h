@@ -22,7 +22,7 @@ struct filter {
 	bool whole_file;
 	bool in_kernel;
 	const char *path; /* NULL for addresses in memory */
-	bool canonical;
+	enum path_form form;
 
 	/* The mapped name that fits `path` best, with its executable mappings. */
 	const char *mapped_path;

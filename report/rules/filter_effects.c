@@ -1,0 +1,171 @@
+/*
+ * Filters that attached, and left out more than the user may expect.
+ */
+#include <inttypes.h>
+
+#include "report/facts/filter_bugs.h"
+#include "report/rules/filter_wording.h"
+
+static bool is_open_to_early_bugs(const struct filter_case *subject)
+{
+	return early_filter_bugs(subject->facts->kernel) != BUG_ABSENT &&
+	       subject->state == FILTER_SOUND && subject->filter->mapped.count &&
+	       filter_selects(subject->filter);
+}
+
+static void tell_early_kernel(const struct filter_case *subject, struct finding *finding)
+{
+	finding_evidence(finding, facts_feature_offset(subject->facts, FEATURE_OSRELEASE),
+			 "Linux %s %s older than the fix, which came in " EARLY_BUGS_FIXED_IN,
+			 release_words(subject->findings, subject->facts->kernel_release),
+			 early_filter_bugs(subject->facts->kernel) == BUG_PRESENT ? "is"
+										  : "may be");
+}
+
+static void judge_offset(const struct filter_case *subject)
+{
+	const struct filter *filter = subject->filter;
+
+	if (!is_open_to_early_bugs(subject) || !filter->met.count ||
+	    !filter->met.items[0]->file_offset)
+		return;
+
+	const struct mapping *mapping = filter->met.items[0];
+	bool sure = subject->suspect && early_filter_bugs(subject->facts->kernel) == BUG_PRESENT;
+	struct finding *finding = finding_add(
+		subject->findings, "filter-old-offset-bug", sure ? LIKELY : POSSIBLE,
+		"this kernel may have put the filter 0x%" PRIx64 " bytes too far into %s",
+		mapping->file_offset, subject->path);
+
+	finding_evidence(finding, mapping->offset,
+			 "the code of %s is mapped from offset 0x%" PRIx64 ", not from 0",
+			 subject->path, mapping->file_offset);
+	tell_early_kernel(subject, finding);
+	if (subject->suspect)
+		finding_blame(finding);
+}
+
+static void check_offsets(const struct facts *facts, struct findings *findings)
+{
+	judge_each_filter(facts, findings, judge_offset);
+}
+
+/* An exec maps the file anew, which sets the ranges again. */
+static const struct task *first_heir(const struct facts *facts)
+{
+	vector_for_each(task, &facts->tasks.list)
+		if ((*task)->forks.count && !(*task)->execs.count)
+			return *task;
+	return NULL;
+}
+
+static const struct stream *stream_without_flow(const struct facts *facts)
+{
+	vector_for_each(each, &facts->trace->streams) {
+		const struct stream *stream = *each;
+
+		if (stream->tally.decoded &&
+		    !tally_class(&stream->tally, stream->protocol, CLASS_FLOW))
+			return stream;
+	}
+	return NULL;
+}
+
+static void judge_inheritance(const struct filter_case *subject)
+{
+	const struct facts *facts = subject->facts;
+
+	if (!is_open_to_early_bugs(subject) || !facts->trace_event ||
+	    !attr_flag(&facts->trace_event->attr, ATTR_INHERIT))
+		return;
+
+	const struct task *heir = first_heir(facts);
+	const struct stream *idle = stream_without_flow(facts);
+
+	if (!heir || !idle)
+		return;
+
+	bool sure = facts->classes[CLASS_FLOW] && early_filter_bugs(facts->kernel) == BUG_PRESENT;
+	struct finding *finding = finding_add(
+		subject->findings, "filter-not-inherited", sure ? LIKELY : POSSIBLE,
+		"threads that started after %s was mapped were not traced", subject->path);
+
+	finding_evidence(finding, heir->forks.offset,
+			 "thread %" PRId32 " started during the recording", heir->tid);
+	finding_evidence(finding, idle->offset, "a stream holds no branch");
+	tell_early_kernel(subject, finding);
+	if (subject->suspect)
+		finding_blame(finding);
+}
+
+static void check_inheritance(const struct facts *facts, struct findings *findings)
+{
+	judge_each_filter(facts, findings, judge_inheritance);
+}
+
+static void judge_stop(const struct filter_case *subject)
+{
+	const struct sighting *stops = &subject->facts->signs[SIGN_TRACE_STOP];
+
+	if (filter_selects(subject->filter) || !stops->count)
+		return;
+
+	struct finding *finding =
+		finding_add(subject->findings, "tracestop-hit", PROVEN,
+			    "tracing stopped where execution entered a stop region");
+
+	finding->count = stops->count;
+	finding_evidence(finding, stops->offset, "the trace holds %s",
+			 counted(subject->findings, stops->count, "TraceSTOP packet"));
+	finding_evidence(finding, subject->filter->offset, "%s defines such a region",
+			 subject->text);
+	if (facts_tracer_ran_idle(subject->facts))
+		finding_blame(finding);
+}
+
+static void check_stops(const struct facts *facts, struct findings *findings)
+{
+	judge_each_filter(facts, findings, judge_stop);
+}
+
+static const struct rule rules[] = {
+	{
+		.id = "filter-old-offset-bug",
+		.check = check_offsets,
+		.title = "an old kernel misplaces the filter",
+		.cause = "Early kernels added a filter's offset to the start of the mapping, as if "
+			 "every mapping began at the start of its file. Where code is mapped from "
+			 "further in, as current linkers arrange, the wrong range is traced. It "
+			 "was fixed in " EARLY_BUGS_FIXED_IN ".",
+		.recognised = "The kernel is that old, and the filter meets a mapping whose file "
+			      "offset is not 0. Likely for an empty trace; otherwise a note.",
+		.look_alikes = "filter-code-not-run. A vendor's kernel may have the fix under an "
+			       "older version.",
+		.fix = "Use a newer kernel, or record without the filter.",
+	},
+	{
+		.id = "filter-not-inherited",
+		.check = check_inheritance,
+		.title = "an old kernel does not pass the filter on to new threads",
+		.cause = "In early kernels, a new thread or process inherited a filter but not the "
+			 "place where its file was mapped, so it traced nothing. Commit "
+			 "18736eef1213 fixed that in " EARLY_BUGS_FIXED_IN ".",
+		.recognised = "The kernel is that old, a thread started during the recording, and "
+			      "some stream holds no branch. Likely where another stream does.",
+		.look_alikes = "Threads that never enter the filter's range.",
+		.fix = "Use a newer kernel, or attach with -p once the threads exist.",
+	},
+	{
+		.id = "tracestop-hit",
+		.check = check_stops,
+		.title = "a stop region ended the trace",
+		.cause = "Intel PT stops when execution enters the range of a tracestop or stop "
+			 "filter. Tracing may resume after the next context switch.",
+		.recognised = "The filter has a stop region, and the trace holds a TraceSTOP "
+			      "packet. Proven.",
+		.look_alikes = "aux-truncated also ends a trace early, but leaves no such packet.",
+		.fix = "If more was wanted, move the stop region or drop it.",
+	},
+};
+
+const struct rule_set filter_effect_rules = RULE_SET("Address filters", rules);

@@ -1,0 +1,277 @@
+/*
+ * Filters that name the wrong file, or a privilege level that is not traced.
+ */
+#include "report/rules/filter_wording.h"
+
+static void tell_mapped_files(const struct filter_case *subject, struct finding *finding)
+{
+	CLEANUP(text_deinit) struct text list = { 0 };
+	CLEANUP(map_deinit) struct map seen = { 0 };
+	uint64_t offset = NO_OFFSET;
+
+	vector_for_each(mapping, &subject->facts->mappings.list) {
+		if (!maps_user_file(mapping) || map_get(&seen, (uintptr_t)mapping->path))
+			continue;
+		map_set(&seen, (uintptr_t)mapping->path, &seen);
+		offset = min_u64(offset, mapping->offset);
+		if (seen.count <= MAX_LISTED) {
+			text_separate(&list, ", ");
+			text_append(&list, quote(subject->findings, mapping->path));
+		}
+	}
+	if (seen.count > MAX_LISTED)
+		text_format(&list, " and %zu more", seen.count - MAX_LISTED);
+	if (seen.count)
+		finding_evidence(finding, offset, "the files with code mapped are %s", list.bytes);
+}
+
+/* The most alike name. With none alike, the first file, which after an exec is the program. */
+static const struct mapping *closest_file(const struct filter_case *subject)
+{
+	const struct mapping *closest = NULL;
+	size_t best = strlen("lib");
+
+	vector_for_each(mapping, &subject->facts->mappings.list) {
+		if (!maps_user_file(mapping))
+			continue;
+		if (string_equals(path_basename(mapping->path),
+				  path_basename(subject->filter->path)))
+			return mapping;
+
+		size_t likeness = path_likeness(mapping->path, subject->filter->path);
+
+		if (!closest || likeness > best) {
+			closest = mapping;
+			best = max_u64(best, likeness);
+		}
+	}
+	return closest;
+}
+
+static void suggest_file(const struct filter_case *subject, struct finding *finding,
+			 const struct mapping *mapping, bool namesake)
+{
+	const struct filter *filter = subject->filter;
+	struct range range = { mapping->file_offset, mapping->size };
+
+	if (subject->facts->filters->simpleperf) {
+		finding_command(finding, "--addr-filter %s",
+				quote(subject->findings,
+				      arena_format(finding->arena, "filter %s", mapping->path)));
+	} else if (namesake && filter->resolved && range_overlap(range, filter_extent(filter))) {
+		suggest_filter(subject->findings, finding, filter->action, filter->range,
+			       mapping->path);
+	} else if (filter_selects(filter)) {
+		suggest_filter(subject->findings, finding, ACTION_FILTER, range, mapping->path);
+	}
+}
+
+static void report_unmapped(const struct filter_case *subject)
+{
+	const struct filter *filter = subject->filter;
+	const struct mapping *closest = closest_file(subject);
+	bool namesake =
+		closest && string_equals(path_basename(closest->path), path_basename(filter->path));
+	bool may_be_link =
+		filter->form == PATH_TYPED_AND_RUN || (filter->form == PATH_TYPED && namesake);
+	struct finding *finding =
+		finding_add(subject->findings, "filter-file-not-mapped",
+			    weigh_absence(subject, may_be_link ? POSSIBLE : LIKELY),
+			    "the filter names %s, but no traced process mapped code by that name",
+			    subject->path);
+
+	finding_evidence(finding, filter->offset, "the filter is %s", subject->text);
+	tell_mapped_files(subject, finding);
+	if (namesake)
+		finding_evidence(
+			finding, closest->offset,
+			"%s has the same name, but a filter matches only the very same inode",
+			quote(subject->findings, closest->path));
+	if (may_be_link)
+		finding_evidence(finding, filter->offset,
+				 "the path is as it was typed, and may be "
+				 "a symbolic link to one of those; --sysroot would tell");
+	if (closest)
+		suggest_file(subject, finding, closest, namesake);
+	if (finding->commands.count)
+		finding_advice(finding, "Name the file that really runs, by the path that it is "
+					"mapped from. The closest is:");
+	conclude_absence(subject, finding);
+}
+
+static void report_deleted(const struct filter_case *subject)
+{
+	struct finding *finding = finding_add(subject->findings, "filter-file-not-mapped", POSSIBLE,
+					      "%s was deleted or replaced, so the filter may name "
+					      "a newer file than the one that ran",
+					      subject->path);
+
+	finding_evidence(finding, subject->filter->mapped.items[0]->offset,
+			 "the mapping is named %s",
+			 quote(subject->findings, subject->filter->mapped_path));
+	finding_advice(finding,
+		       "Restart the program, so that it runs the file that has this name now.");
+	conclude_absence(subject, finding);
+}
+
+static void report_unchecked(const struct filter_case *subject)
+{
+	struct finding *finding =
+		finding_add(subject->findings, "filter-file-not-mapped", POSSIBLE,
+			    "nothing shows whether %s was ever mapped", subject->path);
+
+	finding_evidence(finding, subject->filter->offset,
+			 "there is no mapping to check %s against", subject->text);
+	if (subject->facts->recording->layout == LAYOUT_RAW)
+		finding_advice(finding, "Copy /proc/PID/maps while the traced process runs, and "
+					"give the copy with --maps.");
+	else
+		finding_advice(finding, "Record again with perf's usual mapping records: without "
+					"--synth=no, and to the end of the run.");
+	finding_blame(finding);
+}
+
+static void judge_file(const struct filter_case *subject)
+{
+	const struct facts *facts = subject->facts;
+
+	if (subject->state == FILTER_UNCHECKED && subject->path && subject->suspect)
+		report_unchecked(subject);
+	/* Where the tracer never got going, the workload may not have either. */
+	if (subject->state != FILTER_NOT_MAPPED ||
+	    (facts->verdict == VERDICT_EMPTY && !facts_tracer_ran_idle(facts)))
+		return;
+	if (subject->filter->match != MATCH_DELETED)
+		report_unmapped(subject);
+	else if (subject->suspect)
+		report_deleted(subject);
+}
+
+static void check_files(const struct facts *facts, struct findings *findings)
+{
+	judge_each_filter(facts, findings, judge_file);
+}
+
+static void report_excluded(const struct filter_case *subject)
+{
+	bool kernel = subject->filter->in_kernel;
+	const char *level = kernel ? "kernel" : "user";
+	struct finding *finding = finding_add(
+		subject->findings, "filter-kernel-excluded", PROVEN,
+		"the filter names %s code, but the event does not trace %s mode", level, level);
+
+	finding_evidence(finding, subject->filter->offset, "%s lies in %s", subject->text,
+			 kernel ? "the kernel" : subject->path ?: "user space");
+	finding_evidence(finding, subject->facts->trace_event->offset,
+			 "the event has exclude_%s set", level);
+	if (kernel)
+		finding_advice(
+			finding,
+			"Trace the kernel, which takes root or CAP_PERFMON. If a "
+			"program's symbol was meant, follow it with @ and the program's path "
+			"instead. For the kernel:");
+	else
+		finding_advice(finding, "Trace user mode:");
+	finding_command(finding, "-e %s//%c",
+			facts_tracer(subject->facts) == TRACER_CORESIGHT ? "cs_etm" : "intel_pt",
+			level[0]);
+	if (subject->suspect)
+		finding_blame(finding);
+}
+
+static void report_lacking_file(const struct filter_case *subject)
+{
+	const struct filter *filter = subject->filter;
+	struct finding *finding = finding_add(
+		subject->findings, "filter-kernel-excluded", weigh_absence(subject, LIKELY),
+		"the filter has no @file, so its offset was taken for an address in memory");
+
+	finding_evidence(finding, filter->offset, "nothing was mapped at the addresses of %s",
+			 subject->text);
+	finding_advice(finding, "Follow the range with @ and the file's path.");
+	vector_for_each(mapping, &subject->facts->mappings.list) {
+		if (maps_user_file(mapping) &&
+		    range_overlap((struct range){ mapping->file_offset, mapping->size },
+				  filter_extent(filter))) {
+			suggest_filter(subject->findings, finding, filter->action, filter->range,
+				       mapping->path);
+			break;
+		}
+	}
+	conclude_absence(subject, finding);
+}
+
+static void report_other_boot(const struct filter_case *subject)
+{
+	/* BPF programs and other generated code lie outside the kernel's mappings. */
+	bool has_other_code = recording_count(subject->facts->recording, RECORD_KSYMBOL);
+	struct finding *finding = finding_add(
+		subject->findings, "filter-kernel-excluded",
+		weigh_absence(subject, has_other_code ? POSSIBLE : LIKELY),
+		"the filter's kernel address lies outside this boot's kernel and modules");
+
+	finding_evidence(finding, subject->filter->offset, "no kernel mapping meets %s",
+			 subject->text);
+	finding_advice(finding,
+		       "The kernel moves at each boot. Give the symbol's name, or its address "
+		       "from /proc/kallsyms rather than from vmlinux or System.map.");
+	conclude_absence(subject, finding);
+}
+
+static void judge_level(const struct filter_case *subject)
+{
+	if (subject->state == FILTER_EXCLUDED)
+		report_excluded(subject);
+	else if (filter_must_have_matched(subject->facts, subject->filter))
+		return;
+	else if (subject->state == FILTER_LACKS_FILE)
+		report_lacking_file(subject);
+	else if (subject->state == FILTER_OTHER_BOOT)
+		report_other_boot(subject);
+}
+
+static void check_levels(const struct facts *facts, struct findings *findings)
+{
+	judge_each_filter(facts, findings, judge_level);
+}
+
+static const struct rule rules[] = {
+	{
+		.id = "filter-file-not-mapped",
+		.check = check_files,
+		.title = "the filter names a file that never ran",
+		.cause = "A filter attaches when a traced process maps code from the very inode "
+			 "that the filter names. If none does, the range stays empty and the "
+			 "kernel reports no error. The path may be that of a wrapper script, of "
+			 "another copy, or of the host's file where a container runs its own.",
+		.recognised = "No executable mapping in the recording has the filter's path. That "
+			      "is likely the cause of an empty trace, and only possibly where "
+			      "records were lost or the path may be a symbolic link. Beside a "
+			      "trace with branches it is a note.",
+		.look_alikes = "A hard link or a bind mount gives the same inode another name, and "
+			       "then the filter works. A mapping whose name is the tail of the "
+			       "path is mmap-path-backing-file.",
+		.fix = "Name the file by the path that /proc/PID/maps shows, in the mount "
+		       "namespace of the traced process.",
+	},
+	{
+		.id = "filter-kernel-excluded",
+		.check = check_levels,
+		.title = "the filter and the event disagree about kernel or user code",
+		.cause = "A filter with no @file names addresses in memory, and a symbol with no "
+			 "@file is the kernel's. Linux accepts a kernel range on an event that "
+			 "excludes the kernel, and a file on one that excludes user mode. Both "
+			 "trace nothing, as does an offset whose @file was forgotten, or a kernel "
+			 "address from another boot.",
+		.recognised = "The filter's place and the event's exclude_kernel or exclude_user "
+			      "prove it. A small address in no mapping, or a kernel address "
+			      "outside the kernel's mappings, makes it likely.",
+		.look_alikes = "A user address with no file is valid where code is mapped there. "
+			       "perf sets exclude_kernel by itself when it lacks privilege: see "
+			       "paranoid-downgrade.",
+		.fix = "Give the event the u or k modifier that fits the filter, or add @ and the "
+		       "file's path.",
+	},
+};
+
+const struct rule_set filter_rules = RULE_SET("Address filters", rules);
