@@ -6,7 +6,7 @@ import pytest
 
 from fixtures.builder import GUEST_KERNEL, USER
 from fixtures.builder.bpf import Btf, Function, Line, Program, announce, metadata, save
-from fixtures.cases.bpf import BARE, BTF_ID, JIT, WHOLE, compiled, loaded, machine
+from fixtures.cases.bpf import BARE, BTF_ID, JIT, WHOLE, compiled, every_kind, loaded, machine
 from harness import RECORDED, finding_ids, findings, report, run
 
 
@@ -73,6 +73,12 @@ def test_text_of_lines_and_types(write):
     assert run("bpf", "--btf", BTF_ID, path, status=0).stdout.split() == """
         struct packet { int length; struct packet *next; };
         int count(struct packet *packet); int mix(int seed);""".split()
+
+
+def test_every_kind_of_type_is_written(write):
+    text = run("bpf", "--btf", BTF_ID, write(loaded(btf=every_kind())), status=0).stdout
+    for part in ("RED = 1", "int pair[2];", "void (*call)(node_t *);", "node_t first;", "int f("):
+        assert part in text
 
 
 @pytest.mark.parametrize("options, complaint", [

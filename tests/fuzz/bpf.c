@@ -1,5 +1,6 @@
 /*
  * Any recording's BPF records and sections, down to the C that libbpf writes from its BTF.
+ * The input is also tried as bare BTF, which mutations then reach far more often.
  */
 #include <stdio.h>
 #include <sys/mman.h>
@@ -29,6 +30,19 @@ static void check_program(const struct bpf_programs *programs, const struct bpf_
 	}
 }
 
+static void try_as_btf(const uint8_t *data, size_t size)
+{
+	struct error error;
+	struct type_table *table = type_table_create(data, (uint32_t)size, &error);
+	CLEANUP(text_deinit) struct text c = { 0 };
+
+	if (table && type_table_write_c(table, &c, &error))
+		for (uint32_t id = 0; id <= type_table_count(table) + 1; id++)
+			require(!type_table_prototype(table, id) ||
+				type_table_function_name(table, id));
+	type_table_destroy(table);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfd_create("recording", 0);
@@ -36,6 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error error;
 	struct record record;
 
+	try_as_btf(data, size);
 	require(fd >= 0 && write(fd, data, size) == (ssize_t)size);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 
