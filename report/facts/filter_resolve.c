@@ -92,3 +92,34 @@ bool filter_resolve(const struct filter_spec *spec, const struct filter_names *n
 	range->size = range_end(last) - range->start;
 	return true;
 }
+
+static bool function_starts_at(struct elf_file *binary, uint64_t address)
+{
+	elf_file_load_symbols(binary);
+	vector_for_each(symbol, &binary->symbols)
+		if (symbol->function && symbol->address == address)
+			return true;
+	return false;
+}
+
+static bool is_code(const struct elf_file *binary, uint64_t offset)
+{
+	vector_for_each(segment, &binary->segments)
+		if (segment->executable &&
+		    range_holds((struct range){ segment->offset, segment->size }, offset))
+			return true;
+	return false;
+}
+
+bool filter_is_link_address(struct elf_file *binary, uint64_t number, uint64_t *offset)
+{
+	uint64_t address;
+
+	if (!elf_file_offset_of(binary, number, offset) || *offset == number ||
+	    !is_code(binary, *offset))
+		return false;
+	if (!is_code(binary, number) || !elf_file_address_of(binary, number, &address))
+		return true;
+	/* Both readings land in code, so the one that starts a function wins. */
+	return function_starts_at(binary, number) && !function_starts_at(binary, address);
+}

@@ -48,3 +48,9 @@ static inline bool filter_spec_is_numeric(const struct filter_spec *spec)
 /* The size is 0 for a single address. */
 bool filter_resolve(const struct filter_spec *spec, const struct filter_names *names,
 		    struct range *range, struct error *error);
+
+/* Below this, a number is far more often an offset than an address. */
+#define SMALL_NUMBER (256 * MIB)
+
+/* Whether a number that was given as an offset is plainly the link address of code at `*offset`. */
+bool filter_is_link_address(struct elf_file *binary, uint64_t number, uint64_t *offset);

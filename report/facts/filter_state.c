@@ -2,9 +2,6 @@
 
 #include "report/facts/facts.h"
 
-/* Below this, a number is far more often an offset than an address. */
-#define SMALL_NUMBER (256 * MIB)
-
 static bool has_mappings(const struct facts *facts, bool kernel)
 {
 	/* Where kernel addresses are hidden, its mapping starts at 0. */
@@ -72,45 +69,13 @@ bool filter_must_have_matched(const struct facts *facts, const struct filter *fi
 	return filter_selects(filter) && facts->classes[CLASS_FLOW];
 }
 
-static bool function_starts_at(struct elf_file *binary, uint64_t address)
-{
-	elf_file_load_symbols(binary);
-	vector_for_each(symbol, &binary->symbols)
-		if (symbol->function && symbol->address == address)
-			return true;
-	return false;
-}
-
-static bool is_code(const struct filter *filter, uint64_t offset)
-{
-	vector_for_each(range, &filter->code)
-		if (range_holds(*range, offset))
-			return true;
-	return false;
-}
-
-/* Where both readings land in code, the one that starts a function wins. */
-static bool binary_shows_link_address(const struct filter *filter, uint64_t *offset)
-{
-	uint64_t number = filter->range.start, address;
-
-	if (!elf_file_offset_of(filter->binary, number, offset) || *offset == number ||
-	    !is_code(filter, *offset))
-		return false;
-	if (!filter->met.count)
-		return true;
-	return function_starts_at(filter->binary, number) &&
-	       !(elf_file_address_of(filter->binary, number, &address) &&
-		 function_starts_at(filter->binary, address));
-}
-
 bool filter_meant_offset(const struct filter *filter, uint64_t *offset,
 			 const struct mapping **mapping)
 {
 	*mapping = NULL;
 	if (filter->whole_file)
 		return false;
-	if (filter->binary && binary_shows_link_address(filter, offset))
+	if (filter->binary && filter_is_link_address(filter->binary, filter->range.start, offset))
 		return true;
 	if (filter->met.count)
 		return false;

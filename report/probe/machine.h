@@ -21,8 +21,8 @@ struct trace_pmu {
 	enum tracer tracer;
 	bool present;
 	struct setting type;
-	struct setting ranges; /* how many address filters the hardware can hold at once */
-	struct setting sinks;  /* CoreSight only */
+	struct setting ranges;	    /* how many address filters the driver accepts */
+	struct setting comparators; /* CoreSight only: the pairs that the first CPU really has */
 };
 
 struct machine {
@@ -33,8 +33,8 @@ struct machine {
 	struct trace_pmu pmu;
 	struct setting paranoid;
 	struct setting kptr_restrict;
-	struct setting capabilities; /* the effective ones, as a mask */
-	struct setting pid_namespace;
+	struct setting capabilities;  /* the effective ones, as a mask */
+	struct setting pid_namespace; /* these two are inodes */
 	struct setting user_namespace;
 };
 
@@ -44,10 +44,13 @@ void machine_gather(struct machine *machine, const char *system, enum tracer tra
 
 /* Whether perf_event_paranoid does not apply. Capabilities in a user namespace do not count. */
 bool machine_grants_perfmon(const struct machine *machine);
+bool machine_may_trace_kernel(const struct machine *machine);
 bool machine_grants_kernel_addresses(const struct machine *machine);
 bool machine_in_pid_namespace(const struct machine *machine);
 
 void machine_describe(const struct machine *machine, struct value *object);
+
+#define FILESYSTEM_OVERLAY "overlay"
 
 /* The type of the filesystem that holds a canonical path, as mount prints it. NULL if unknown. */
 const char *machine_filesystem(const struct machine *machine, const char *path,

@@ -70,29 +70,6 @@ static enum certainty overlayfs_certainty(const struct filter_case *subject)
 		       : POSSIBLE;
 }
 
-static void tell_kernel(const struct filter_case *subject, struct finding *finding)
-{
-	const struct facts *facts = subject->facts;
-	uint64_t offset = facts_feature_offset(facts, FEATURE_OSRELEASE);
-
-	if (!facts->kernel.major) {
-		finding_evidence(finding, offset,
-				 "the kernel's version is unknown%s; most cannot match a filter "
-				 "to a file on overlayfs (fixed in " OVERLAYFS_FIXED_IN ")",
-				 facts->recording->layout == LAYOUT_RAW ? " (--kernel gives it)"
-									: "");
-		return;
-	}
-	finding_evidence(
-		finding, offset,
-		"Linux %s %s match a filter to a file on overlayfs (fixed in " OVERLAYFS_FIXED_IN
-		")",
-		release_words(subject->findings, facts->kernel_release),
-		overlayfs_bug(facts->kernel) == BUG_PRESENT
-			? "cannot"
-			: "hides its patch level, and may be unable to");
-}
-
 static void judge_overlayfs(const struct filter_case *subject)
 {
 	if (!overlayfs_fits(subject))
@@ -109,7 +86,8 @@ static void judge_overlayfs(const struct filter_case *subject)
 		subject->path);
 
 	tell_coverage(subject, finding);
-	tell_kernel(subject, finding);
+	tell_overlayfs_bug(subject->findings, finding, subject->facts->kernel_release,
+			   facts_feature_offset(subject->facts, FEATURE_OSRELEASE));
 	if (has_backing_name(subject->filter))
 		finding_evidence(finding, subject->filter->mapped.items[0]->offset,
 				 "the mapping's name is cut short, as happens on overlayfs from "

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "report/facts/filter_bugs.h"
+
 void judge_each_filter(const struct facts *facts, struct findings *findings,
 		       void (*judge)(const struct filter_case *subject))
 {
@@ -82,6 +84,24 @@ void tell_coverage(const struct filter_case *subject, struct finding *finding)
 				 "), so code in it did run",
 				 entry);
 	tell_binary_problem(subject, finding);
+}
+
+void tell_overlayfs_bug(struct findings *findings, struct finding *finding, const char *release,
+			uint64_t offset)
+{
+	struct kernel_version kernel = kernel_version_parse(release);
+	const char *subject = "the kernel's version is unknown, and most cannot";
+
+	if (kernel.major)
+		subject = arena_format(finding->arena, "Linux %s %s",
+				       release_words(findings, release),
+				       overlayfs_bug(kernel) == BUG_PRESENT
+					       ? "cannot"
+					       : "hides its patch level, and may be unable to");
+	finding_evidence(finding, offset,
+			 "%s match a filter to a file on overlayfs (fixed in " OVERLAYFS_FIXED_IN
+			 ")",
+			 subject);
 }
 
 void tell_binary_problem(const struct filter_case *subject, struct finding *finding)

@@ -35,6 +35,10 @@ const char *release_words(struct findings *findings, const char *release);
 /* Evidence that the file was mapped, under what name, and how much of it the range covers. */
 void tell_coverage(const struct filter_case *subject, struct finding *finding);
 
+/* Evidence that this kernel has that fault, or may have. `release` may be NULL. */
+void tell_overlayfs_bug(struct findings *findings, struct finding *finding, const char *release,
+			uint64_t offset);
+
 /* Evidence of why the sysroot did not help, if it did not. */
 void tell_binary_problem(const struct filter_case *subject, struct finding *finding);
 
