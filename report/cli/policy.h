@@ -16,7 +16,8 @@
 		"allow", 0, "ID", "let this finding pass; may be repeated", NULL \
 	}
 
-/* Complains and returns false if --allow names no finding. */
+/* These two complain, and suggest the nearest id, before they return false. */
+bool is_finding_id(const struct arguments *arguments, const char *id);
 bool policy_is_valid(const struct arguments *arguments);
 
 bool policy_allows(const struct arguments *arguments, const char *id);

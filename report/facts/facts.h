@@ -12,6 +12,7 @@
 #include "report/facts/container.h"
 #include "report/facts/kernel_version.h"
 #include "report/facts/mappings.h"
+#include "report/facts/sideband.h"
 #include "report/facts/tasks.h"
 
 enum verdict {
@@ -30,23 +31,6 @@ struct fact_options {
 	const char *filter; /* these three stand in for the records that a raw buffer lacks */
 	const char *maps;
 	const char *kernel;
-};
-
-/* Small things seen in passing. */
-struct sideband {
-	struct sighting lost; /* LOST records, and in `lost_count` the sum of what they report */
-	uint64_t lost_count;
-	struct sample_id first_loss;
-	struct sighting lost_samples;
-	uint64_t lost_samples_count;
-	uint64_t filtered_samples_count; /* dropped on purpose, by a BPF filter */
-	struct sighting maps_timed_out;
-	struct sighting foreign_tasks; /* records with pid 0 that the idle task cannot have made */
-	uint64_t pid_zero_samples;
-	struct sighting guest_samples;
-	struct sighting kernel_samples;
-	struct sighting container_cgroups;
-	const char *container_cgroup; /* the first */
 };
 
 struct facts {
@@ -81,6 +65,17 @@ struct facts *facts_collect(const char *path, struct recording *recording,
 			    const struct fact_options *options, struct trace_options trace_options,
 			    struct error *error);
 void facts_destroy(struct facts *facts);
+
+/* Flow or data packets: what makes a trace not empty. */
+static inline uint64_t facts_useful_packets(const struct facts *facts)
+{
+	return facts->classes[CLASS_FLOW] + facts->classes[CLASS_DATA];
+}
+
+/* The buffers' losses of one kind, such as offsetof(struct buffer, partial), added up. */
+uint64_t facts_losses(const struct facts *facts, size_t loss_member);
+
+#define facts_count_losses(facts, member) facts_losses(facts, offsetof(struct buffer, member))
 
 enum tracer facts_tracer(const struct facts *facts);
 uint64_t facts_feature_offset(const struct facts *facts, enum feature_id id);

@@ -1,0 +1,218 @@
+#include "report/cli/arguments.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <sched.h>
+
+#include "reader/base/text.h"
+#include "report/cli/messages.h"
+#include "report/cli/suggest.h"
+
+#define MAX_THREADS 1024
+
+enum status usage_error(const struct arguments *arguments, const char *format, ...)
+{
+	CLEANUP(text_deinit) struct text message = { 0 };
+	va_list rest;
+
+	va_start(rest, format);
+	text_vformat(&message, format, rest);
+	va_end(rest);
+	complain("%s (see 'ptinspect %s --help')", text_string(&message), arguments->command->name);
+	return STATUS_TROUBLE;
+}
+
+#define refuse(...) (usage_error(__VA_ARGS__), false)
+
+#define for_each_option(option, command) \
+	for (const struct option_spec *(option) = (command)->options; (option) && (option)->name; (option)++)
+
+/* Names are never abbreviated: a later option could make an abbreviation ambiguous. */
+static const struct option_spec *find_long(const struct arguments *arguments, const char *name)
+{
+	struct suggestion suggestion = { .typed = name };
+
+	suggestion_offer(&suggestion, "help");
+	for_each_option(option, arguments->command) {
+		if (string_equals(option->name, name))
+			return option;
+		suggestion_offer(&suggestion, option->name);
+	}
+	usage_error(arguments, "there is no option --%s; did you mean --%s?", name, suggestion.nearest);
+	return NULL;
+}
+
+static const struct option_spec *find_short(const struct arguments *arguments, char letter)
+{
+	for_each_option(option, arguments->command) {
+		if (option->letter == letter)
+			return option;
+	}
+	usage_error(arguments, "there is no option -%c", letter);
+	return NULL;
+}
+
+static bool is_choice(const char *choices, const char *value)
+{
+	for (const char *choice = choices; *choice; choice += *choice == '|') {
+		size_t length = strcspn(choice, "|");
+
+		if (length == strlen(value) && strncmp(choice, value, length) == 0)
+			return true;
+		choice += length;
+	}
+	return false;
+}
+
+static bool accept_option(struct arguments *arguments, const struct option_spec *spec,
+			  const char *value)
+{
+	if (spec->choices && !is_choice(spec->choices, value))
+		return refuse(arguments, "--%s takes %s, not '%s'", spec->name, spec->choices, value);
+	*vector_push(&arguments->given) = (struct given_option){ spec, value };
+	if (string_equals(spec->name, "input"))
+		*vector_push(&arguments->operands) = value;
+	else if (string_equals(spec->name, "format"))
+		arguments->format = value;
+	else if (string_equals(spec->name, "json"))
+		arguments->format = "json";
+	return true;
+}
+
+/* `*words` points at the option, and is left at the last word that belongs to it. */
+static bool parse_option(struct arguments *arguments, char ***words)
+{
+	const char *word = **words;
+	const struct option_spec *spec;
+	const char *value;
+
+	if (word[1] == '-') {
+		AUTO_FREE char *name = alloc_string(word + 2);
+
+		name[strcspn(name, "=")] = '\0';
+		spec = find_long(arguments, name);
+		value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
+	} else {
+		spec = find_short(arguments, word[1]);
+		value = word[2] ? word + 2 : NULL;
+	}
+	if (!spec)
+		return false;
+	if (!spec->argument)
+		return value ? refuse(arguments, "--%s takes no value", spec->name)
+			     : accept_option(arguments, spec, "");
+	if (!value && !(*words)[1])
+		return refuse(arguments, "%s needs %s", word, spec->choices ?: spec->argument);
+	return accept_option(arguments, spec, value ?: *++*words);
+}
+
+static bool check_operands(struct arguments *arguments)
+{
+	const struct command *command = arguments->command;
+
+	for_each_option(option, command) {
+		if (string_equals(option->name, "input") && !arguments->operands.count &&
+		    command->min_operands <= 1)
+			*vector_push(&arguments->operands) = "perf.data";
+	}
+	if (arguments->operands.count < command->min_operands)
+		return refuse(arguments, "%s needs %s", command->name, command->operands);
+	if (arguments->operands.count > command->max_operands)
+		return refuse(arguments, "'%s' is one operand too many",
+			      arguments->operands.items[command->max_operands]);
+	return true;
+}
+
+static bool choose_threads(struct arguments *arguments)
+{
+	cpu_set_t allowed;
+	uint64_t threads = 1;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+		threads = (uint64_t)CPU_COUNT(&allowed);
+	if (!argument_number(arguments, "jobs", &threads))
+		return false;
+	arguments->threads = (unsigned int)min_u64(threads, MAX_THREADS);
+	return threads || refuse(arguments, "-j needs at least 1");
+}
+
+static bool choose_simd(struct arguments *arguments)
+{
+	const char *cap = getenv("PTINSPECT_SIMD");
+
+	if (!cap || !*cap || string_equals(cap, "avx512"))
+		arguments->simd = SIMD_AVX512;
+	else if (string_equals(cap, "avx2"))
+		arguments->simd = SIMD_AVX2;
+	else if (string_equals(cap, "none"))
+		arguments->simd = SIMD_NONE;
+	else
+		return refuse(arguments, "PTINSPECT_SIMD takes none|avx2|avx512, not '%s'", cap);
+	return true;
+}
+
+bool arguments_parse(struct arguments *arguments, int argc, char **argv)
+{
+	bool options_ended = false;
+
+	arguments->format = "text";
+	for (char **word = argv + 1; word < argv + argc; word++) {
+		if (options_ended || (*word)[0] != '-' || !(*word)[1])
+			*vector_push(&arguments->operands) = *word;
+		else if (string_equals(*word, "--"))
+			options_ended = true;
+		else if (string_equals(*word, "--help") || string_equals(*word, "-h"))
+			arguments->wants_help = true;
+		else if (!parse_option(arguments, &word))
+			return false;
+	}
+	return arguments->wants_help ||
+	       (check_operands(arguments) && choose_threads(arguments) && choose_simd(arguments));
+}
+
+void arguments_deinit(struct arguments *arguments)
+{
+	vector_deinit(&arguments->operands);
+	vector_deinit(&arguments->given);
+}
+
+const char *argument(const struct arguments *arguments, const char *name)
+{
+	const char *value = NULL;
+
+	vector_for_each(given, &arguments->given)
+		if (string_equals(given->spec->name, name))
+			value = given->value;
+	return value;
+}
+
+const char *argument_nth(const struct arguments *arguments, const char *name, size_t n)
+{
+	vector_for_each(given, &arguments->given)
+		if (string_equals(given->spec->name, name) && n-- == 0)
+			return given->value;
+	return NULL;
+}
+
+bool parse_number(const char *text, uint64_t *number)
+{
+	bool is_hex = text[0] == '0' && tolower((unsigned char)text[1]) == 'x';
+	char *end;
+
+	errno = 0;
+	*number = strtoull(text, &end, is_hex ? 16 : 10);
+	return isdigit((unsigned char)text[0]) && !*end && !errno;
+}
+
+bool argument_number(const struct arguments *arguments, const char *name, uint64_t *number)
+{
+	const char *text = argument(arguments, name);
+
+	return !text || parse_number(text, number) ||
+	       refuse(arguments, "--%s takes a number, not '%s'", name, text);
+}
+
+bool format_is(const struct arguments *arguments, const char *format)
+{
+	return string_equals(arguments->format, format);
+}

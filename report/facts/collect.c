@@ -1,0 +1,149 @@
+/*
+ * The one pass over a recording, and the facts that follow from it once it has ended.
+ */
+#include "decoder/bpf/programs.h"
+#include "reader/limits.h"
+#include "report/cli/progress.h"
+#include "report/facts/facts.h"
+#include "report/facts/filters.h"
+#include "report/facts/maps_file.h"
+
+static void add_record(struct facts *facts, const struct record *record)
+{
+	struct damage *damage = &facts->recording->damage;
+
+	sideband_add_record(&facts->sideband, record);
+	bpf_programs_add_record(facts->bpf, record);
+	if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2) {
+		if (!mappings_add_record(&facts->mappings, record))
+			damage_note_limit(damage, record->offset, MAX_MAPPINGS, "mappings");
+	} else if (record->type != RECORD_SAMPLE && !tasks_add_record(&facts->tasks, record)) {
+		damage_note_limit(damage, record->offset, MAX_TASKS, "tasks");
+	}
+	trace_add_record(facts->trace, record);
+}
+
+static void read_all(struct facts *facts)
+{
+	struct progress *progress = progress_create(facts->path, facts->recording);
+	struct record record;
+
+	while (facts->recording->layout != LAYOUT_RAW && recording_next(facts->recording, &record)) {
+		if (!record.malformed)
+			add_record(facts, &record);
+		progress_update(progress, facts->recording);
+	}
+	trace_finish(facts->trace);
+	bpf_programs_finish(facts->bpf, facts->recording);
+	progress_destroy(progress);
+}
+
+static const struct event *find_trace_event(const struct facts *facts)
+{
+	const struct trace *trace = facts->trace;
+
+	if (!trace->has_info)
+		return NULL;
+	vector_for_each(event, &facts->recording->events.list)
+		if (trace->info.pmu_type > PMU_BREAKPOINT && (*event)->attr.type == trace->info.pmu_type)
+			return *event;
+	return NULL;
+}
+
+static void sum_streams(struct facts *facts)
+{
+	vector_for_each(each, &facts->trace->streams) {
+		const struct stream *stream = *each;
+
+		facts->trace_bytes += stream->bytes;
+		for (enum packet_class class = 0; class < CLASS_COUNT; class ++)
+			facts->classes[class] += tally_class(&stream->tally, stream->protocol, class);
+		for (enum undecoded_reason reason = 0; reason < UNDECODED_COUNT; reason++)
+			facts->undecoded[reason] += stream->tally.undecoded[reason];
+		for (enum sign sign = 0; sign < SIGN_COUNT; sign++)
+			sighting_add(&facts->signs[sign], &stream->tally.signs[sign]);
+	}
+}
+
+/* Whether bytes that we could not decode may hold the very branches that we did not find. */
+static bool flow_may_hide(const struct facts *facts)
+{
+	vector_for_each(each, &facts->trace->streams) {
+		const struct stream *stream = *each;
+
+		if (stream->nonzero && (!stream->decoder || !stream->tally.decoded))
+			return true;
+	}
+	return facts->signs[SIGN_BAD_PACKET].count || facts->signs[SIGN_UNSUPPORTED].count;
+}
+
+static bool has_holes(const struct facts *facts)
+{
+	return facts_count_losses(facts, truncated) || facts_count_losses(facts, partial) ||
+	       facts_count_losses(facts, collision) || facts_count_losses(facts, unsaved) ||
+	       facts->signs[SIGN_OVERFLOW].count || facts->signs[SIGN_BAD_PACKET].count ||
+	       damage_hides_records(&facts->recording->damage);
+}
+
+static enum verdict judge(const struct facts *facts)
+{
+	if (!facts->trace->protocol)
+		return VERDICT_NO_TRACE;
+	if (facts_useful_packets(facts))
+		return has_holes(facts) ? VERDICT_LOSSY : VERDICT_OK;
+	/* The trace may lie in the part of a damaged file that we never reached. */
+	if (flow_may_hide(facts) || damage_hides_records(&facts->recording->damage))
+		return VERDICT_UNKNOWN;
+	return VERDICT_EMPTY;
+}
+
+static void derive(struct facts *facts)
+{
+	const struct features *features = &facts->recording->features;
+
+	facts->hostname = features_text(features, FEATURE_HOSTNAME, "hostname");
+	facts->kernel_release = facts->options.kernel
+		?: features_text(features, FEATURE_OSRELEASE, "kernel")
+		?: features_text(features, FEATURE_SIMPLEPERF_META_INFO, "simpleperf.kernel_version");
+	facts->kernel = kernel_version_parse(facts->kernel_release);
+	command_line_init(&facts->command_line, features, &facts->arena);
+	container_init(&facts->container, facts);
+	facts->trace_event = find_trace_event(facts);
+	sum_streams(facts);
+	facts->verdict = judge(facts);
+	facts->filters = filters_gather(facts);
+}
+
+struct facts *facts_collect(const char *path, struct recording *recording,
+			    const struct fact_options *options, struct trace_options trace_options,
+			    struct error *error)
+{
+	struct facts *facts = alloc_one(struct facts);
+
+	if (options->maps && !maps_file_read(&facts->mappings, options->maps, error)) {
+		mappings_deinit(&facts->mappings);
+		free(facts);
+		return NULL;
+	}
+	facts->path = path;
+	facts->options = *options;
+	facts->recording = recording;
+	facts->trace = trace_create(recording, trace_options);
+	facts->bpf = bpf_programs_create();
+	read_all(facts);
+	derive(facts);
+	return facts;
+}
+
+void facts_destroy(struct facts *facts)
+{
+	filters_destroy(facts->filters);
+	container_deinit(&facts->container);
+	command_line_deinit(&facts->command_line);
+	bpf_programs_destroy(facts->bpf);
+	tasks_deinit(&facts->tasks);
+	mappings_deinit(&facts->mappings);
+	trace_destroy(facts->trace);
+	arena_deinit(&facts->arena);
+	free(facts);
+}

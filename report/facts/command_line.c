@@ -1,0 +1,166 @@
+#include "report/facts/command_line.h"
+
+enum takes {
+	NOTHING,
+	VALUE,
+	ATTACHED, /* an optional value, which must then be in the same word */
+};
+
+struct known_option {
+	const char *name;
+	char letter;
+	enum takes takes;
+};
+
+/* Long options that take nothing need no entry. */
+static const struct known_option perf_options[] = {
+	{ "event", 'e', VALUE }, { "filter", 0, VALUE }, { "pid", 'p', VALUE }, { "tid", 't', VALUE },
+	{ "realtime", 'r', VALUE }, { "cpu", 'C', VALUE }, { "count", 'c', VALUE },
+	{ "output", 'o', VALUE }, { "freq", 'F', VALUE }, { "mmap-pages", 'm', VALUE },
+	{ "cgroup", 'G', VALUE }, { "delay", 'D', VALUE }, { "uid", 'u', VALUE },
+	{ "branch-filter", 'j', VALUE }, { "clockid", 'k', VALUE }, { "mmap-flush", 0, VALUE },
+	{ "call-graph", 0, VALUE }, { "proc-map-timeout", 0, VALUE }, { "clang-path", 0, VALUE },
+	{ "clang-opt", 0, VALUE }, { "vmlinux", 0, VALUE }, { "switch-output-event", 0, VALUE },
+	{ "switch-max-files", 0, VALUE }, { "affinity", 0, VALUE }, { "max-size", 0, VALUE },
+	{ "num-thread-synthesize", 0, VALUE }, { "pfm-events", 0, VALUE }, { "control", 0, VALUE },
+	{ "synth", 0, VALUE }, { "setup-filter", 0, VALUE }, { "off-cpu-thresh", 0, VALUE },
+	{ "snapshot", 'S', ATTACHED }, { "intr-regs", 'I', ATTACHED },
+	{ "compression-level", 'z', ATTACHED }, { "all-cpus", 'a', NOTHING },
+	{ "no-inherit", 'i', NOTHING }, { "no-samples", 'n', NOTHING },
+	{ "no-buildid", 'B', NOTHING }, { 0 },
+};
+
+static const struct known_option simpleperf_options[] = {
+	{ "event", 'e', VALUE }, { "pid", 'p', VALUE }, { "tid", 't', VALUE }, { "freq", 'f', VALUE },
+	{ "count", 'c', VALUE }, { "output", 'o', VALUE }, { "mmap-pages", 'm', VALUE },
+	{ "branch-filter", 'j', VALUE }, { "addr-filter", 0, VALUE }, { "include-filter", 0, VALUE },
+	{ "app", 0, VALUE }, { "group", 0, VALUE }, { "cpu", 0, VALUE }, { "duration", 0, VALUE },
+	{ "delay", 0, VALUE }, { "call-graph", 0, VALUE }, { "clockid", 0, VALUE },
+	{ "aux-buffer-size", 0, VALUE }, { "user-buffer-size", 0, VALUE }, { "binary", 0, VALUE },
+	{ "cpu-percent", 0, VALUE }, { "cycle-threshold", 0, VALUE }, { "size-limit", 0, VALUE },
+	{ "etm-flush-interval", 0, VALUE }, { "symfs", 0, VALUE }, { "kprobe", 0, VALUE },
+	{ "uprobe", 0, VALUE }, { "tp-filter", 0, VALUE }, { "add-counter", 0, VALUE },
+	{ "add-meta-info", 0, VALUE }, { "tracepoint-events", 0, VALUE }, { "out-fd", 0, VALUE },
+	{ "stop-signal-fd", 0, VALUE }, { "start_profiling_fd", 0, VALUE }, { "log", 0, VALUE },
+	{ "callchain-joiner-min-matching-nodes", 0, VALUE }, { "all-cpus", 'a', NOTHING }, { 0 },
+};
+
+struct parser {
+	struct command_line *line;
+	struct arena *arena;
+	const struct known_option *known;
+	const struct value *word; /* the next one */
+};
+
+static const char *next_word(struct parser *parser)
+{
+	const char *word = value_text(parser->word, "");
+
+	parser->word = parser->word ? parser->word->next : NULL;
+	return word;
+}
+
+static void add_option(struct parser *parser, const char *name, const char *value)
+{
+	*vector_push(&parser->line->options) = (struct typed_option){ name, value };
+}
+
+/* perf accepts any unambiguous start of a name. A shorter one could be that of an unlisted flag. */
+#define SHORTEST_ABBREVIATION 4
+
+static void parse_long(struct parser *parser, const char *word)
+{
+	size_t length = strcspn(word, "=");
+	const char *name = arena_copy(parser->arena, word, length);
+	const char *value = word[length] ? word + length + 1 : NULL;
+	const struct known_option *match = NULL;
+
+	for (const struct known_option *option = parser->known; option->name; option++) {
+		bool abbreviates = length >= SHORTEST_ABBREVIATION && !strchr(option->name, '-') &&
+				   string_starts_with(option->name, name);
+
+		if (string_equals(option->name, name) || (abbreviates && !match))
+			match = option;
+	}
+	if (match && match->takes == VALUE && !value)
+		value = next_word(parser);
+	add_option(parser, match ? match->name : name, value);
+}
+
+static void parse_letters(struct parser *parser, const char *letters)
+{
+	for (; *letters; letters++) {
+		const struct known_option *option = parser->known;
+		const char *rest = letters[1] ? letters + 1 : NULL;
+
+		while (option->name && option->letter != *letters)
+			option++;
+		if (!option->name)
+			continue;
+		if (option->takes != NOTHING) {
+			add_option(parser, option->name,
+				   rest || option->takes == ATTACHED ? rest : next_word(parser));
+			return;
+		}
+		add_option(parser, option->name, NULL);
+	}
+}
+
+static bool skip_to_record(struct parser *parser)
+{
+	const char *word;
+
+	next_word(parser); /* the program itself */
+	while ((word = next_word(parser)) && word[0] == '-')
+		if (string_equals(word, "--debug") || string_equals(word, "--buildid-dir") ||
+		    string_equals(word, "--log"))
+			next_word(parser);
+	return string_equals(word, "record");
+}
+
+void command_line_init(struct command_line *line, const struct features *features,
+		       struct arena *arena)
+{
+	struct parser parser = {
+		.line = line,
+		.arena = arena,
+		.known = features_from_simpleperf(features) ? simpleperf_options : perf_options,
+		.word = value_first(features_value(features, FEATURE_CMDLINE, "cmdline")),
+	};
+	const char *word;
+
+	*line = (struct command_line){ .offset = NO_OFFSET };
+	if (!parser.word || features->by_id[FEATURE_CMDLINE].damaged)
+		return;
+	line->known = true;
+	line->offset = features->by_id[FEATURE_CMDLINE].section.offset;
+	line->is_record = skip_to_record(&parser);
+	if (!line->is_record)
+		return;
+
+	while ((word = next_word(&parser)) && word[0] == '-' && !string_equals(word, "--")) {
+		if (word[1] == '-')
+			parse_long(&parser, word + 2);
+		else
+			parse_letters(&parser, word + 1);
+	}
+	for (word = string_equals(word, "--") ? next_word(&parser) : word; word;
+	     word = next_word(&parser))
+		*vector_push(&line->workload) = word;
+}
+
+void command_line_deinit(struct command_line *line)
+{
+	vector_deinit(&line->options);
+	vector_deinit(&line->workload);
+}
+
+const struct typed_option *command_line_find(const struct command_line *line, const char *name)
+{
+	const struct typed_option *found = NULL;
+
+	vector_for_each(option, &line->options)
+		if (string_equals(option->name, name))
+			found = option;
+	return found;
+}

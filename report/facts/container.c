@@ -1,0 +1,107 @@
+#include "report/facts/container.h"
+
+#include <inttypes.h>
+
+#include "report/facts/facts.h"
+
+#define HEX_DIGITS "0123456789abcdef"
+#define CONTAINER_ID_LENGTH 64
+#define SHORT_ID_LENGTH 12
+
+/* On a host, kernel threads have taken these before any shell runs. */
+#define LOW_PID 64
+
+struct slice container_id_in_cgroup(const char *path)
+{
+	struct slice id = { "", 0 };
+
+	/* The last one wins: containers nest. conmon is Podman's monitor, which stays outside. */
+	for (const char *run = path; *(run += strcspn(run, HEX_DIGITS));) {
+		size_t length = strspn(run, HEX_DIGITS);
+		bool delimited = run > path && strchr("/-:", run[-1]) && strchr("/.", run[length]);
+		bool is_monitor = run - path >= 7 && string_starts_with(run - 7, "conmon-");
+
+		if (length == CONTAINER_ID_LENGTH && delimited && !is_monitor)
+			id = (struct slice){ run, length };
+		run += length;
+	}
+	return id;
+}
+
+static void add_sign(struct container *container, enum container_belief belief, uint64_t offset,
+		     const char *text)
+{
+	*vector_push(&container->signs) = (struct container_sign){ text, offset };
+	if (belief == CONTAINER_POSSIBLE && container->belief == CONTAINER_POSSIBLE)
+		belief = CONTAINER_LIKELY;
+	if (belief > container->belief)
+		container->belief = belief;
+}
+
+/* Returns true if the records show all work in the root PID namespace, which beats any hint. */
+static bool read_namespaces(struct container *container, struct facts *facts)
+{
+	const struct task *inside = NULL;
+	size_t inside_count = 0;
+	size_t outside_count = 0;
+
+	vector_for_each(each, &facts->tasks.list) {
+		const struct task *task = *each;
+
+		if (task->pid_namespace == ROOT_PID_NAMESPACE) {
+			outside_count++;
+		} else if (task->pid_namespace) {
+			inside = inside ?: task;
+			inside_count++;
+		}
+	}
+	if (inside)
+		add_sign(container, CONTAINER_PROVEN, inside->namespaces_offset,
+			 arena_format(&facts->arena,
+				      "%s ran in a PID namespace other than the root (0x%" PRIx64 ")",
+				      outside_count ? arena_format(&facts->arena, "%zu of %zu tasks", inside_count,
+								   inside_count + outside_count)
+						    : "the recorded work",
+				      inside->pid_namespace));
+	return outside_count && !inside;
+}
+
+static void read_pids(struct container *container, struct facts *facts)
+{
+	const struct task *started = NULL;
+
+	vector_for_each(task, &facts->tasks.list)
+		if (!started && (*task)->execs.count)
+			started = *task;
+	if (!started || started->pid <= 0 || !facts->command_line.workload.count ||
+	    command_line_find(&facts->command_line, "all-cpus"))
+		return;
+	if (started->pid < LOW_PID)
+		add_sign(container, CONTAINER_POSSIBLE, started->execs.offset,
+			 arena_format(&facts->arena, "the workload's pid is only %" PRId32, started->pid));
+	if (started->parent_pid == 1 && started->exits.count)
+		add_sign(container, CONTAINER_POSSIBLE, started->exits.offset,
+			 "the workload's parent has pid 1");
+}
+
+void container_init(struct container *container, struct facts *facts)
+{
+	const struct sideband *sideband = &facts->sideband;
+	const char *hostname = facts->hostname ?: "";
+
+	*container = (struct container){ 0 };
+	if (read_namespaces(container, facts))
+		return;
+	if (sideband->foreign_tasks.count)
+		add_sign(container, CONTAINER_PROVEN, sideband->foreign_tasks.offset,
+			 "perf ran in a PID namespace: tasks outside it appear as pid 0");
+	if (strlen(hostname) == SHORT_ID_LENGTH && strspn(hostname, HEX_DIGITS) == SHORT_ID_LENGTH)
+		add_sign(container, CONTAINER_LIKELY, facts_feature_offset(facts, FEATURE_HOSTNAME),
+			 arena_format(&facts->arena, "the hostname '%s' looks like a container's", hostname));
+	read_pids(container, facts);
+}
+
+void container_deinit(struct container *container)
+{
+	vector_deinit(&container->signs);
+}

@@ -1,0 +1,120 @@
+/*
+ * Questions that several rules ask of the facts.
+ */
+#include "report/facts/facts.h"
+
+const char *verdict_name(enum verdict verdict)
+{
+	static const char *const names[] = {
+		[VERDICT_OK] = "ok", [VERDICT_LOSSY] = "lossy", [VERDICT_EMPTY] = "empty",
+		[VERDICT_NO_TRACE] = "no-trace", [VERDICT_UNKNOWN] = "unknown",
+	};
+
+	return names[verdict];
+}
+
+enum tracer facts_tracer(const struct facts *facts)
+{
+	if (facts->recording->layout == LAYOUT_RAW)
+		return TRACER_INTEL_PT;
+	return facts->trace->has_info ? (enum tracer)facts->trace->info.tracer : TRACER_UNKNOWN;
+}
+
+uint64_t facts_feature_offset(const struct facts *facts, enum feature_id id)
+{
+	const struct feature *feature = &facts->recording->features.by_id[id];
+
+	return feature->present ? feature->section.offset : NO_OFFSET;
+}
+
+uint64_t facts_record_offset(const struct facts *facts, enum record_type type)
+{
+	const struct record_count *count = recording_find_count(facts->recording, type);
+
+	return count ? count->offset : NO_OFFSET;
+}
+
+uint64_t facts_losses(const struct facts *facts, size_t loss_member)
+{
+	uint64_t count = 0;
+
+	vector_for_each(buffer, &facts->trace->buffers)
+		count += ((const struct loss *)((const char *)*buffer + loss_member))->count;
+	return count;
+}
+
+const char *facts_missing_records(const struct facts *facts, uint64_t *offset)
+{
+	const struct sideband *sideband = &facts->sideband;
+
+	*offset = NO_OFFSET;
+	if (sideband->lost.count || sideband->repeated_loss_count) {
+		*offset = sideband->lost.count ? sideband->lost.offset : sideband->lost_samples.offset;
+		return "the kernel dropped some records";
+	}
+	return damage_hides_records(&facts->recording->damage) ? "the file is not whole" : NULL;
+}
+
+/* Tasks that were running before perf started have only the mappings that perf makes up. */
+static bool existing_mappings_left_out(const struct command_line *line)
+{
+	const struct typed_option *synth = command_line_find(line, "synth");
+
+	return synth && synth->value && !strstr(synth->value, "mmap") && !strstr(synth->value, "all");
+}
+
+const char *facts_missing_mappings(const struct facts *facts, uint64_t *offset)
+{
+	const struct events *events = &facts->recording->events;
+	const char *reason = facts_missing_records(facts, offset);
+
+	if (reason)
+		return reason;
+	if (facts->recording->layout == LAYOUT_RAW)
+		return facts->options.maps ? NULL : "a bare buffer holds no mappings";
+	if (!events_any_flag(events, ATTR_MMAP) && !events_any_flag(events, ATTR_MMAP2))
+		return "no event recorded mappings";
+	if (facts->sideband.maps_timed_out.count) {
+		*offset = facts->sideband.maps_timed_out.offset;
+		return "perf ran out of time while it read a process's mappings";
+	}
+	if (!existing_mappings_left_out(&facts->command_line))
+		return NULL;
+	*offset = facts->command_line.offset;
+	return "--synth left out the mappings that already existed";
+}
+
+bool facts_branches_disabled(const struct facts *facts)
+{
+	/* Without the pt bit, the driver turns branches on whatever the branch bit says. */
+	return facts_tracer(facts) == TRACER_INTEL_PT && facts->trace_event &&
+	       (facts->trace_event->attr.config & (PT_CONFIG_PT | PT_CONFIG_BRANCH)) == PT_CONFIG_PT;
+}
+
+bool facts_stayed_paused(const struct facts *facts)
+{
+	if (!facts->trace_event || !(facts->trace_event->attr.aux_action & AUX_START_PAUSED))
+		return false;
+	vector_for_each(event, &facts->recording->events.list)
+		if ((*event)->attr.aux_action & AUX_RESUME && (*event)->samples)
+			return false;
+	return true;
+}
+
+/* CoreSight writes nothing at all while no filter matches; Intel PT still writes timing packets. */
+static bool tracer_ran(const struct facts *facts)
+{
+	if (facts->trace_bytes)
+		return true;
+	return facts_tracer(facts) == TRACER_CORESIGHT && !facts->trace->info.snapshot &&
+	       !facts_count_losses(facts, truncated) &&
+	       (recording_count(facts->recording, RECORD_ITRACE_START) ||
+		recording_count(facts->recording, RECORD_AUX));
+}
+
+bool facts_tracer_ran_idle(const struct facts *facts)
+{
+	return facts->verdict == VERDICT_EMPTY && tracer_ran(facts) &&
+	       !facts_count_losses(facts, unsaved) && !facts_count_losses(facts, partial) &&
+	       !facts_branches_disabled(facts) && !facts_stayed_paused(facts);
+}
