@@ -33,5 +33,7 @@ uint64_t tally_class(const struct tally *tally, const struct protocol *protocol,
 	for (size_t kind = 0; kind < protocol->kind_count; kind++)
 		if (protocol->kinds[kind].class == class)
 			count += tally->packets[kind];
-	return count;
+	if (class == CLASS_FLOW)
+		return count - tally->anchors;
+	return class == CLASS_CONTEXT ? count + tally->anchors : count;
 }

@@ -41,6 +41,8 @@ struct sighting {
 struct tally {
 	uint64_t packets[MAX_PACKET_KINDS];
 	uint64_t decoded; /* bytes in those packets */
+	/* Packets of a flow kind that told of no branch, only where a sync point found the CPU. */
+	uint64_t anchors;
 	uint64_t undecoded[UNDECODED_COUNT];
 	struct sighting signs[SIGN_COUNT];
 };

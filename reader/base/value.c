@@ -11,17 +11,22 @@ struct value *value_create(struct arena *arena, enum value_type type)
 	return value;
 }
 
+struct value *value_append(struct value *parent, const char *key, struct value *value)
+{
+	value->key = key;
+	*(parent->last ? &parent->last->next : &parent->first) = value;
+	parent->last = value;
+	parent->number++;
+	return value;
+}
+
 struct value *value_add(struct value *parent, const char *key, enum value_type type,
 			uint64_t number)
 {
 	struct value *value = value_create(parent->arena, type);
 
-	value->key = key;
 	value->number = type == VALUE_NULL ? 0 : number;
-	*(parent->last ? &parent->last->next : &parent->first) = value;
-	parent->last = value;
-	parent->number++;
-	return value;
+	return value_append(parent, key, value);
 }
 
 struct value *value_add_chars(struct value *parent, const char *key, const char *chars,

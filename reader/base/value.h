@@ -41,6 +41,9 @@ struct value {
 
 struct value *value_create(struct arena *arena, enum value_type type);
 
+/* Adopts a value of the same arena that has no parent yet. */
+struct value *value_append(struct value *parent, const char *key, struct value *value);
+
 /* Text is copied. A key is not, so it must be a literal or live in the arena. */
 struct value *value_add(struct value *parent, const char *key, enum value_type type,
 			uint64_t number);

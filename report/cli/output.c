@@ -1,0 +1,151 @@
+#include "report/cli/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "reader/header.h"
+#include "report/cli/messages.h"
+#include "report/view/json.h"
+#include "report/view/page.h"
+#include "reader/base/text.h"
+
+static const char *output_path(const struct arguments *arguments)
+{
+	const char *path = argument(arguments, "output");
+
+	return string_equals(path, "-") ? NULL : path;
+}
+
+static bool is_same_file(const struct stat *output, const char *input)
+{
+	struct stat status;
+	int result = string_equals(input, "-") ? fstat(STDIN_FILENO, &status) : stat(input, &status);
+
+	return result == 0 && status.st_dev == output->st_dev && status.st_ino == output->st_ino;
+}
+
+static bool is_in_directory(const char *path, const char *directory)
+{
+	AUTO_FREE char *real = realpath(path, NULL);
+	struct stat parent;
+
+	if (!real || !string_starts_with(path_basename(real), "data"))
+		return false;
+	*(char *)path_basename(real) = '\0';
+	return stat(real, &parent) == 0 && is_same_file(&parent, directory);
+}
+
+static bool is_an_input(const struct arguments *arguments, const char *path, const struct stat *status)
+{
+	vector_for_each(operand, &arguments->operands)
+		if (is_same_file(status, *operand) || is_in_directory(path, *operand))
+			return true;
+	vector_for_each(given, &arguments->given)
+		if (string_equals(given->spec->argument, "FILE") &&
+		    !string_equals(given->spec->name, "output") && is_same_file(status, given->value))
+			return true;
+	return false;
+}
+
+/* With perf record, -o names the recording. That habit must not cost anyone theirs. */
+static bool is_a_recording(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	uint8_t start[256];
+	ssize_t size = fd < 0 ? 0 : read(fd, start, sizeof(start));
+	struct header header;
+	struct error error;
+
+	if (fd >= 0)
+		close(fd);
+	return size > 0 && header_parse(&header, start, (size_t)size, &error);
+}
+
+FILE *output_open(const struct arguments *arguments)
+{
+	const char *path = output_path(arguments);
+	struct stat status;
+
+	if (!path)
+		return stdout;
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	    (is_an_input(arguments, path, &status) || is_a_recording(path))) {
+		complain("%s: -o would overwrite an input or a recording", path);
+		return NULL;
+	}
+
+	FILE *file = fopen(path, "we");
+
+	if (!file)
+		complain("%s: cannot write: %s", path, strerror(errno));
+	return file;
+}
+
+enum status output_close(const struct arguments *arguments, FILE *file, enum status status)
+{
+	/* After an earlier failure there may be nothing left to flush, and errno is long gone. */
+	if (ferror(file))
+		fputc('\n', file);
+
+	int problem = fflush(file) != 0 ? errno : 0;
+
+	if (!problem && ferror(file))
+		problem = EIO;
+	if (file != stdout && fclose(file) != 0)
+		problem = problem ?: errno;
+	if (!problem || problem == EPIPE) /* whoever closed the pipe had read enough */
+		return status;
+	complain("%s: cannot write: %s", output_path(arguments) ?: "standard output", strerror(problem));
+	return STATUS_TROUBLE;
+}
+
+static const char *environment(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static struct text_style style_for(FILE *file)
+{
+	const char *locale = environment("LC_ALL") ?: environment("LC_CTYPE") ?: environment("LANG") ?: "";
+	struct text_style style = { .unicode = strcasestr(locale, "utf-8") || strcasestr(locale, "utf8") };
+	struct winsize size;
+
+	if (!isatty(fileno(file)))
+		return style;
+	style.colour = !environment("NO_COLOR") && !string_equals(getenv("TERM"), "dumb");
+	if (ioctl(fileno(file), TIOCGWINSZ, &size) == 0)
+		style.width = size.ws_col;
+	return style;
+}
+
+void output_page(const struct arguments *arguments, FILE *file, const struct page *page)
+{
+	if (format_is(arguments, "html"))
+		page_write_html(file, page);
+	else
+		page_write_text(file, page, style_for(file));
+}
+
+enum status output_result(const struct arguments *arguments, const struct value *result,
+			  void (*layout)(struct page *page, const struct value *result),
+			  enum status status)
+{
+	FILE *file = output_open(arguments);
+
+	if (!file)
+		return STATUS_TROUBLE;
+	if (format_is(arguments, "json")) {
+		json_write(file, result);
+	} else {
+		struct page *page = page_create(result->arena);
+
+		layout(page, result);
+		output_page(arguments, file, page);
+	}
+	return output_close(arguments, file, status);
+}

@@ -1,0 +1,109 @@
+/*
+ * ptinspect explain: the long text of a finding, or the list of all.
+ */
+#include "reader/base/text.h"
+#include "report/cli/output.h"
+#include "report/cli/policy.h"
+#include "report/rules/rule.h"
+#include "report/summary.h"
+#include "report/view/findings_manual.h"
+#include "report/view/page.h"
+
+static const struct option_spec options[] = {
+	OPTION_OUTPUT,
+	OPTION_FORMAT("text|json|man"),
+	OPTION_JSON,
+	{ 0 },
+};
+
+static void describe(const struct rule_set *set, const struct rule *rule, struct value *object)
+{
+	value_add_text(object, "id", rule->id);
+	value_add_text(object, "section", set->title);
+	value_add_text(object, "severity", severity_name(rule->severity));
+	value_add_text(object, "title", rule->title);
+	value_add_text(object, "cause", rule->cause);
+	value_add_text(object, "recognised", rule->recognised);
+	value_add_text(object, "look_alikes", rule->look_alikes);
+	value_add_text(object, "fix", rule->fix);
+}
+
+static struct value *describe_rules(struct arena *arena, const char *only_id)
+{
+	struct value *result = value_create(arena, VALUE_OBJECT);
+	const struct rule_set *set;
+
+	value_add_integer(result, "schema", REPORT_SCHEMA);
+
+	struct value *rules = value_add_list(result, "rules");
+
+	for (size_t n = 0; (set = rule_set_nth(n)); n++)
+		for (const struct rule *rule = set->rules; rule < set->rules + set->count; rule++)
+			if (!only_id || string_equals(rule->id, only_id))
+				describe(set, rule, value_add_object(rules, NULL));
+	return result;
+}
+
+static void lay_out_list(struct page *page, const struct value *result)
+{
+	const char *section = NULL;
+	struct table *table = NULL;
+
+	value_for_each(rule, value_at(result, "rules")) {
+		if (!table || !string_equals(section, value_text(rule, "section"))) {
+			section = value_text(rule, "section");
+			page_heading(page, "%s", section);
+			table = page_table(page);
+			table_column(table, "", COLUMN_PLAIN);
+			table_column(table, "", COLUMN_PLAIN);
+		}
+
+		struct value *row = table_row(table);
+
+		value_add_format(row, NULL, "%-24s", value_text(rule, "id"));
+		value_add_text(row, NULL, value_text(rule, "title"));
+	}
+	page_paragraph(page, "For the whole text of one: ptinspect explain ID");
+}
+
+static void lay_out_rule(struct page *page, const struct value *result)
+{
+	const struct value *rule = value_first(value_at(result, "rules"));
+
+	page_headline(page, TONE_PLAIN, "%s (%s): %s", value_text(rule, "id"),
+		      value_text(rule, "severity"), value_text(rule, "title"));
+	for (const struct rule_part *part = rule_parts; part->key; part++) {
+		page_heading(page, "%s", part->heading);
+		page_paragraph(page, "%s", value_text(rule, part->key));
+	}
+}
+
+static enum status run(const struct arguments *arguments)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	const char *id = arguments->operands.count ? arguments->operands.items[0] : NULL;
+
+	if (id && !is_finding_id(arguments, id))
+		return STATUS_TROUBLE;
+
+	const struct value *result = describe_rules(&arena, id);
+
+	if (!format_is(arguments, "man"))
+		return output_result(arguments, result, id ? lay_out_rule : lay_out_list, STATUS_OK);
+
+	FILE *out = output_open(arguments);
+
+	if (!out)
+		return STATUS_TROUBLE;
+	findings_manual_write(out, value_at(result, "rules"));
+	return output_close(arguments, out, STATUS_OK);
+}
+
+const struct command explain_command = {
+	.name = "explain",
+	.operands = "[ID]",
+	.summary = "the long text of a finding; with no ID, the list",
+	.max_operands = 1,
+	.options = options,
+	.run = run,
+};

@@ -1,0 +1,113 @@
+/*
+ * ptinspect report: what a recording holds, and why its trace is empty or has holes.
+ */
+#include "reader/base/text.h"
+#include "report/cli/output.h"
+#include "report/cli/policy.h"
+#include "report/expect.h"
+#include "report/summary.h"
+#include "report/view/json.h"
+#include "report/view/junit.h"
+#include "report/view/redact.h"
+#include "report/view/report_layout.h"
+
+static const struct option_spec options[] = {
+	OPTION_INPUT,
+	OPTION_OUTPUT,
+	OPTION_FORMAT("text|json|html|junit"),
+	OPTION_JSON,
+	OPTION_REDACT,
+	{ "expect", 0, "TEST", "fail unless TEST holds, such as 'flow>0'; may be repeated", NULL },
+	OPTION_FAIL_ON,
+	OPTION_ALLOW,
+	OPTION_SYSROOT,
+	OPTION_JOBS,
+	OPTION_RAW,
+	{ "filter", 0, "FILTER", "with --raw: the address filter that was set", NULL },
+	{ "maps", 0, "FILE", "with --raw: a copy of the traced /proc/PID/maps", NULL },
+	{ "kernel", 0, "RELEASE", "with --raw: what `uname -r` said", NULL },
+	{ 0 },
+};
+
+static bool options_agree(const struct arguments *arguments)
+{
+	static const char *const raw_only[] = { "filter", "maps", "kernel" };
+
+	array_for_each(name, raw_only) {
+		if (argument(arguments, *name) && !argument(arguments, "raw")) {
+			usage_error(arguments, "--%s goes with --raw; a perf.data says this itself", *name);
+			return false;
+		}
+	}
+	return policy_is_valid(arguments) && expectations_are_valid(arguments);
+}
+
+static enum status judge(const struct arguments *arguments, struct value *report)
+{
+	bool passed = expectations_check(arguments, report);
+
+	value_for_each(finding, value_at(report, "findings")) {
+		bool fails = policy_fails(arguments, finding);
+
+		value_add_bool(finding, "fails", fails);
+		passed &= !fails;
+	}
+	value_add_bool(report, "passed", passed);
+	return passed ? STATUS_OK : STATUS_FOUND;
+}
+
+static void write_reports(const struct arguments *arguments, FILE *out, const struct value *reports)
+{
+	if (format_is(arguments, "json")) {
+		value_for_each(report, reports)
+			json_write(out, report);
+	} else if (format_is(arguments, "junit")) {
+		junit_write(out, reports);
+	} else {
+		struct page *page = page_create(reports->arena);
+		bool in_brief = arguments->operands.count > 1 && format_is(arguments, "text");
+
+		value_for_each(report, reports)
+			(in_brief ? report_layout_line : report_layout)(page, report);
+		output_page(arguments, out, page);
+	}
+}
+
+static enum status run(const struct arguments *arguments)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	struct value *reports = value_create(&arena, VALUE_LIST);
+	enum status worst = STATUS_OK;
+
+	if (!options_agree(arguments))
+		return STATUS_TROUBLE;
+	vector_for_each(path, &arguments->operands) {
+		struct value *report = summarize(arguments, *path, &arena);
+		enum status status = report ? judge(arguments, report) : STATUS_TROUBLE;
+
+		if (report)
+			value_append(reports, NULL, report);
+		if (status > worst)
+			worst = status;
+	}
+	if (!reports->first)
+		return worst;
+	if (argument(arguments, "redact"))
+		redact(reports);
+
+	FILE *out = output_open(arguments);
+
+	if (!out)
+		return STATUS_TROUBLE;
+	write_reports(arguments, out, reports);
+	return output_close(arguments, out, worst);
+}
+
+const struct command report_command = {
+	.name = "report",
+	.operands = "[FILE...]",
+	.summary = "what a recording holds, and why its trace is empty or has holes",
+	.max_operands = ANY_NUMBER,
+	.options = options,
+	.run = run,
+};

@@ -1,0 +1,222 @@
+#include "report/expect.h"
+
+#include <ctype.h>
+
+#include "decoder/etm/packets.h"
+#include "decoder/pt/packets.h"
+#include "report/cli/suggest.h"
+#include "report/facts/facts.h"
+
+#define MAX_LENGTH 128
+#define UNKNOWN_RECORD "UNKNOWN_"
+
+enum subject {
+	SUBJECT_NONE,
+	SUBJECT_VERDICT,
+	SUBJECT_BYTES,
+	SUBJECT_CLASS,
+	SUBJECT_PACKET,
+	SUBJECT_RECORD,
+};
+
+/* The outcomes of a comparison that satisfy an operator. */
+enum {
+	LESS = 1,
+	EQUAL = 2,
+	GREATER = 4,
+};
+
+static const struct relation {
+	const char *symbol;
+	unsigned int outcomes;
+} relations[] = {
+	{ "==", EQUAL }, { "!=", LESS | GREATER }, { "<=", LESS | EQUAL }, { ">=", GREATER | EQUAL },
+	{ "=", EQUAL }, { "<", LESS }, { ">", GREATER },
+};
+
+struct expectation {
+	char name[MAX_LENGTH];
+	char operand[MAX_LENGTH];
+	enum subject subject;
+	unsigned int outcomes;
+	uint64_t number;
+};
+
+static void offer(struct suggestion *suggestion, enum subject *nearest, enum subject subject,
+		  const char *name)
+{
+	const char *before = suggestion->nearest;
+
+	suggestion_offer(suggestion, name);
+	if (suggestion->nearest != before)
+		*nearest = subject;
+}
+
+/* `pad` is both a class and a packet, with the same count; the first offer wins. */
+static enum subject find_subject(struct suggestion *suggestion)
+{
+	static const struct protocol *const protocols[] = { &pt_protocol, &etmv4_protocol, &ete_protocol,
+							    &etmv3_protocol, &ptm_protocol };
+	enum subject nearest = SUBJECT_NONE;
+
+	offer(suggestion, &nearest, SUBJECT_VERDICT, "verdict");
+	offer(suggestion, &nearest, SUBJECT_BYTES, "bytes");
+	for (enum packet_class class = 0; class < CLASS_COUNT; class ++)
+		offer(suggestion, &nearest, SUBJECT_CLASS, packet_class_name(class));
+	array_for_each(protocol, protocols)
+		for (size_t kind = 0; kind < (*protocol)->kind_count; kind++)
+			offer(suggestion, &nearest, SUBJECT_PACKET, (*protocol)->kinds[kind].name);
+#define X(symbol, number) offer(suggestion, &nearest, SUBJECT_RECORD, #symbol);
+	RECORD_TYPES(X)
+#undef X
+	return suggestion->distance ? SUBJECT_NONE : nearest;
+}
+
+static bool split(struct expectation *expectation, const char *text)
+{
+	char compact[MAX_LENGTH] = "";
+	size_t length = 0;
+
+	for (; *text && length < MAX_LENGTH - 1; text++)
+		if (!isspace((unsigned char)*text))
+			compact[length++] = *text;
+	length = strcspn(compact, "=!<>");
+	memcpy(expectation->name, compact, length);
+	array_for_each(relation, relations) {
+		if (string_starts_with(compact + length, relation->symbol)) {
+			const char *operand = compact + length + strlen(relation->symbol);
+
+			memcpy(expectation->operand, operand, strlen(operand));
+			expectation->outcomes = relation->outcomes;
+			return length && *operand && !*text;
+		}
+	}
+	return false;
+}
+
+static bool parse_verdict(const struct arguments *arguments, struct expectation *expectation)
+{
+	struct suggestion suggestion = { .typed = expectation->operand };
+
+	for (enum verdict verdict = 0; verdict <= VERDICT_UNKNOWN; verdict++)
+		suggestion_offer(&suggestion, verdict_name(verdict));
+	if (suggestion.distance)
+		usage_error(arguments, "there is no verdict '%s'; did you mean '%s'?", expectation->operand,
+			    suggestion.nearest);
+	else if (expectation->outcomes != EQUAL && expectation->outcomes != (LESS | GREATER))
+		usage_error(arguments, "a verdict is compared with == or != only");
+	else
+		return true;
+	return false;
+}
+
+/* Reports print counts as 69,516, and people paste them. */
+static bool parse_count(const char *text, uint64_t *count)
+{
+	char digits[MAX_LENGTH] = "";
+
+	for (size_t length = 0; *text; text++)
+		if (*text != ',' || !length || strspn(text + 1, "0123456789") != 3)
+			digits[length++] = *text;
+	return parse_number(digits, count);
+}
+
+static bool parse(const struct arguments *arguments, const char *text, struct expectation *expectation)
+{
+	*expectation = (struct expectation){ 0 };
+	if (!split(expectation, text)) {
+		usage_error(arguments, "--expect takes a comparison in quotes, such as 'flow>0', not '%s'", text);
+		return false;
+	}
+
+	struct suggestion suggestion = { .typed = expectation->name };
+	uint64_t type;
+
+	expectation->subject = find_subject(&suggestion);
+	if (strncasecmp(expectation->name, UNKNOWN_RECORD, strlen(UNKNOWN_RECORD)) == 0 &&
+	    parse_number(expectation->name + strlen(UNKNOWN_RECORD), &type))
+		expectation->subject = SUBJECT_RECORD;
+
+	if (expectation->subject == SUBJECT_VERDICT)
+		return parse_verdict(arguments, expectation);
+	if (expectation->subject == SUBJECT_NONE)
+		usage_error(arguments, "--expect knows no '%s'; did you mean '%s'?", expectation->name,
+			    suggestion.nearest);
+	else if (!parse_count(expectation->operand, &expectation->number))
+		usage_error(arguments, "in --expect '%s', '%s' is not a count", text, expectation->operand);
+	else
+		return true;
+	return false;
+}
+
+bool expectations_are_valid(const struct arguments *arguments)
+{
+	struct expectation expectation;
+	const char *text;
+
+	for (size_t n = 0; (text = argument_nth(arguments, "expect", n)); n++)
+		if (!parse(arguments, text, &expectation))
+			return false;
+	return true;
+}
+
+static const struct value *member_in_any_case(const struct value *object, const char *name)
+{
+	value_for_each(member, object)
+		if (strcasecmp(member->key, name) == 0)
+			return member;
+	return NULL;
+}
+
+/* NULL if the report cannot say. */
+static const struct value *look_up(const struct expectation *expectation, const struct value *report)
+{
+	static const struct value zero = { .type = VALUE_COUNT };
+	bool decoded = !string_equals(value_text(report, "verdict"), verdict_name(VERDICT_UNKNOWN));
+
+	switch (expectation->subject) {
+	case SUBJECT_VERDICT:
+		return value_at(report, "verdict");
+	case SUBJECT_BYTES:
+		return value_at(report, "trace.bytes");
+	case SUBJECT_RECORD:
+		if (string_equals(value_text(report, "file.layout"), layout_name(LAYOUT_RAW)))
+			return NULL;
+		return member_in_any_case(value_at(report, "records"), expectation->name) ?: &zero;
+	default:
+		return !decoded ? NULL : member_in_any_case(value_at(report,
+			expectation->subject == SUBJECT_CLASS ? "trace.classes" : "trace.packets"), expectation->name);
+	}
+}
+
+static unsigned int outcome(const struct expectation *expectation, const struct value *actual)
+{
+	if (actual->type == VALUE_TEXT)
+		return strcasecmp(actual->text, expectation->operand) == 0 ? EQUAL : LESS;
+	if (actual->number == expectation->number)
+		return EQUAL;
+	return actual->number < expectation->number ? LESS : GREATER;
+}
+
+bool expectations_check(const struct arguments *arguments, struct value *report)
+{
+	struct expectation expectation;
+	struct value *results = NULL;
+	bool all_hold = true;
+	const char *text;
+
+	for (size_t n = 0; (text = argument_nth(arguments, "expect", n)); n++) {
+		const struct value *actual = parse(arguments, text, &expectation) ? look_up(&expectation, report) : NULL;
+		bool holds = actual && outcome(&expectation, actual) & expectation.outcomes;
+
+		results = results ?: value_add_list(report, "expectations");
+
+		struct value *result = value_add_object(results, NULL);
+
+		value_add_text(result, "text", text);
+		value_add_bool(result, "holds", holds);
+		value_add_copy(result, "actual", actual);
+		all_hold &= holds;
+	}
+	return all_hold;
+}

@@ -1,0 +1,13 @@
+/*
+ * The parts of a summary. Each adds its own keys to the report.
+ */
+#pragma once
+
+#include "report/facts/facts.h"
+
+void summarize_file(const struct facts *facts, struct value *report);
+void summarize_host(const struct facts *facts, struct value *report);
+void summarize_events(const struct facts *facts, struct value *report);
+void summarize_records(const struct facts *facts, struct value *report);
+void summarize_trace(const struct facts *facts, struct value *report);
+void summarize_timeline(const struct facts *facts, struct value *trace);
