@@ -37,12 +37,16 @@ bool damage_note_limit(struct damage *damage, uint64_t offset, uint64_t limit, c
 bool damage_hides_records(const struct damage *damage)
 {
 	for (enum damage_kind kind = 0; kind < DAMAGE_KIND_COUNT; kind++)
-		if (kind != DAMAGE_FEATURE && damage->kinds[kind].count)
+		if (kind != DAMAGE_FEATURE && kind != DAMAGE_FEATURES_CUT &&
+		    damage->kinds[kind].count)
 			return true;
 	return false;
 }
 
 bool damage_any(const struct damage *damage)
 {
-	return damage_hides_records(damage) || damage->kinds[DAMAGE_FEATURE].count;
+	array_for_each(list, damage->kinds)
+		if (list->count)
+			return true;
+	return false;
 }

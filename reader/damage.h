@@ -9,8 +9,9 @@
 #include "reader/error.h"
 
 enum damage_kind {
-	DAMAGE_UNFINISHED, /* perf never wrote the final header */
-	DAMAGE_TRUNCATED,  /* the file ends before what it promises */
+	DAMAGE_UNFINISHED,   /* perf never wrote the final header */
+	DAMAGE_TRUNCATED,    /* the file ends before what it promises */
+	DAMAGE_FEATURES_CUT, /* the same, but after the last record */
 	DAMAGE_RECORD,
 	DAMAGE_FEATURE,
 	DAMAGE_LIMIT, /* perhaps sound, but past one of our limits */

@@ -185,7 +185,8 @@ static void read_table_entries(struct recording *recording, struct table_entry *
 				    " bytes, which run into the next one",
 				    name, entry->section.size);
 		} else if (!read_feature(recording, entry, &reached)) {
-			damage_note(&recording->damage, DAMAGE_TRUNCATED, recording->source.offset,
+			damage_note(&recording->damage, DAMAGE_FEATURES_CUT,
+				    recording->source.offset,
 				    "the file ends before feature %s does, at %" PRIu64, name,
 				    section_end(entry->section));
 			return;
@@ -205,7 +206,8 @@ void sections_read_features(struct recording *recording)
 	if (table.cursor.left < place.size) {
 		/* A cut in the data has been noted already, and this is the same cut. */
 		if (!recording->damage.kinds[DAMAGE_TRUNCATED].count)
-			damage_note(&recording->damage, DAMAGE_TRUNCATED, recording->source.offset,
+			damage_note(&recording->damage, DAMAGE_FEATURES_CUT,
+				    recording->source.offset,
 				    "the file ends before its table of features does");
 		return;
 	}

@@ -30,8 +30,9 @@ static const struct relation {
 	const char *symbol;
 	unsigned int outcomes;
 } relations[] = {
-	{ "==", EQUAL }, { "!=", LESS | GREATER }, { "<=", LESS | EQUAL }, { ">=", GREATER | EQUAL },
-	{ "=", EQUAL }, { "<", LESS }, { ">", GREATER },
+	{ "==", EQUAL },	   { "!=", LESS | GREATER }, { "<=", LESS | EQUAL },
+	{ ">=", GREATER | EQUAL }, { "=", EQUAL },	     { "<", LESS },
+	{ ">", GREATER },
 };
 
 struct expectation {
@@ -55,8 +56,9 @@ static void offer(struct suggestion *suggestion, enum subject *nearest, enum sub
 /* `pad` is both a class and a packet, with the same count; the first offer wins. */
 static enum subject find_subject(struct suggestion *suggestion)
 {
-	static const struct protocol *const protocols[] = { &pt_protocol, &etmv4_protocol, &ete_protocol,
-							    &etmv3_protocol, &ptm_protocol };
+	static const struct protocol *const protocols[] = { &pt_protocol, &etmv4_protocol,
+							    &ete_protocol, &etmv3_protocol,
+							    &ptm_protocol };
 	enum subject nearest = SUBJECT_NONE;
 
 	offer(suggestion, &nearest, SUBJECT_VERDICT, "verdict");
@@ -101,8 +103,8 @@ static bool parse_verdict(const struct arguments *arguments, struct expectation 
 	for (enum verdict verdict = 0; verdict <= VERDICT_UNKNOWN; verdict++)
 		suggestion_offer(&suggestion, verdict_name(verdict));
 	if (suggestion.distance)
-		usage_error(arguments, "there is no verdict '%s'; did you mean '%s'?", expectation->operand,
-			    suggestion.nearest);
+		usage_error(arguments, "there is no verdict '%s'; did you mean '%s'?",
+			    expectation->operand, suggestion.nearest);
 	else if (expectation->outcomes != EQUAL && expectation->outcomes != (LESS | GREATER))
 		usage_error(arguments, "a verdict is compared with == or != only");
 	else
@@ -121,11 +123,14 @@ static bool parse_count(const char *text, uint64_t *count)
 	return parse_number(digits, count);
 }
 
-static bool parse(const struct arguments *arguments, const char *text, struct expectation *expectation)
+static bool parse(const struct arguments *arguments, const char *text,
+		  struct expectation *expectation)
 {
 	*expectation = (struct expectation){ 0 };
 	if (!split(expectation, text)) {
-		usage_error(arguments, "--expect takes a comparison in quotes, such as 'flow>0', not '%s'", text);
+		usage_error(arguments,
+			    "--expect takes a comparison in quotes, such as 'flow>0', not '%s'",
+			    text);
 		return false;
 	}
 
@@ -140,10 +145,11 @@ static bool parse(const struct arguments *arguments, const char *text, struct ex
 	if (expectation->subject == SUBJECT_VERDICT)
 		return parse_verdict(arguments, expectation);
 	if (expectation->subject == SUBJECT_NONE)
-		usage_error(arguments, "--expect knows no '%s'; did you mean '%s'?", expectation->name,
-			    suggestion.nearest);
+		usage_error(arguments, "--expect knows no '%s'; did you mean '%s'?",
+			    expectation->name, suggestion.nearest);
 	else if (!parse_count(expectation->operand, &expectation->number))
-		usage_error(arguments, "in --expect '%s', '%s' is not a count", text, expectation->operand);
+		usage_error(arguments, "in --expect '%s', '%s' is not a count", text,
+			    expectation->operand);
 	else
 		return true;
 	return false;
@@ -169,7 +175,8 @@ static const struct value *member_in_any_case(const struct value *object, const 
 }
 
 /* NULL if the report cannot say. */
-static const struct value *look_up(const struct expectation *expectation, const struct value *report)
+static const struct value *look_up(const struct expectation *expectation,
+				   const struct value *report)
 {
 	static const struct value zero = { .type = VALUE_COUNT };
 	bool decoded = !string_equals(value_text(report, "verdict"), verdict_name(VERDICT_UNKNOWN));
@@ -184,8 +191,12 @@ static const struct value *look_up(const struct expectation *expectation, const 
 			return NULL;
 		return member_in_any_case(value_at(report, "records"), expectation->name) ?: &zero;
 	default:
-		return !decoded ? NULL : member_in_any_case(value_at(report,
-			expectation->subject == SUBJECT_CLASS ? "trace.classes" : "trace.packets"), expectation->name);
+		return !decoded ? NULL
+				: member_in_any_case(
+					  value_at(report, expectation->subject == SUBJECT_CLASS
+								   ? "trace.classes"
+								   : "trace.packets"),
+					  expectation->name);
 	}
 }
 
@@ -206,7 +217,8 @@ bool expectations_check(const struct arguments *arguments, struct value *report)
 	const char *text;
 
 	for (size_t n = 0; (text = argument_nth(arguments, "expect", n)); n++) {
-		const struct value *actual = parse(arguments, text, &expectation) ? look_up(&expectation, report) : NULL;
+		const struct value *actual =
+			parse(arguments, text, &expectation) ? look_up(&expectation, report) : NULL;
 		bool holds = actual && outcome(&expectation, actual) & expectation.outcomes;
 
 		results = results ?: value_add_list(report, "expectations");

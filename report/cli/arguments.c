@@ -25,7 +25,8 @@ enum status usage_error(const struct arguments *arguments, const char *format, .
 #define refuse(...) (usage_error(__VA_ARGS__), false)
 
 #define for_each_option(option, command) \
-	for (const struct option_spec *(option) = (command)->options; (option) && (option)->name; (option)++)
+	for (const struct option_spec *(option) = (command)->options; (option) && (option)->name; \
+	     (option)++)
 
 /* Names are never abbreviated: a later option could make an abbreviation ambiguous. */
 static const struct option_spec *find_long(const struct arguments *arguments, const char *name)
@@ -33,18 +34,21 @@ static const struct option_spec *find_long(const struct arguments *arguments, co
 	struct suggestion suggestion = { .typed = name };
 
 	suggestion_offer(&suggestion, "help");
-	for_each_option(option, arguments->command) {
+	for_each_option(option, arguments->command)
+	{
 		if (string_equals(option->name, name))
 			return option;
 		suggestion_offer(&suggestion, option->name);
 	}
-	usage_error(arguments, "there is no option --%s; did you mean --%s?", name, suggestion.nearest);
+	usage_error(arguments, "there is no option --%s; did you mean --%s?", name,
+		    suggestion.nearest);
 	return NULL;
 }
 
 static const struct option_spec *find_short(const struct arguments *arguments, char letter)
 {
-	for_each_option(option, arguments->command) {
+	for_each_option(option, arguments->command)
+	{
 		if (option->letter == letter)
 			return option;
 	}
@@ -68,7 +72,8 @@ static bool accept_option(struct arguments *arguments, const struct option_spec 
 			  const char *value)
 {
 	if (spec->choices && !is_choice(spec->choices, value))
-		return refuse(arguments, "--%s takes %s, not '%s'", spec->name, spec->choices, value);
+		return refuse(arguments, "--%s takes %s, not '%s'", spec->name, spec->choices,
+			      value);
 	*vector_push(&arguments->given) = (struct given_option){ spec, value };
 	if (string_equals(spec->name, "input"))
 		*vector_push(&arguments->operands) = value;
@@ -110,7 +115,8 @@ static bool check_operands(struct arguments *arguments)
 {
 	const struct command *command = arguments->command;
 
-	for_each_option(option, command) {
+	for_each_option(option, command)
+	{
 		if (string_equals(option->name, "input") && !arguments->operands.count &&
 		    command->min_operands <= 1)
 			*vector_push(&arguments->operands) = "perf.data";

@@ -22,15 +22,18 @@ void help_overview(FILE *out, const struct command *const *commands)
 	CLEANUP(text_deinit) struct text synopsis = { 0 };
 
 	fputs("ptinspect says why an Intel PT or Arm CoreSight trace is empty or has holes.\n\n"
-	      "usage: ptinspect COMMAND [OPTION...]\n\n", out);
+	      "usage: ptinspect COMMAND [OPTION...]\n\n",
+	      out);
 	for (; *commands; commands++) {
 		text_clear(&synopsis);
 		text_format(&synopsis, "%s %s", (*commands)->name, (*commands)->operands ?: "");
 		print_row(out, text_string(&synopsis), (*commands)->summary);
 	}
-	fputs("\nFILE is perf.data unless given; it may be a --threads directory, or - for standard input.\n"
+	fputs("\nFILE is perf.data unless given; it may be a --threads directory, or - for "
+	      "standard input.\n"
 	      "Exit status: 0 all is well, 1 something was found, 2 no answer could be given.\n"
-	      "More: 'ptinspect COMMAND --help', 'ptinspect --version', 'man ptinspect'.\n", out);
+	      "More: 'ptinspect COMMAND --help', 'ptinspect --version', 'man ptinspect'.\n",
+	      out);
 }
 
 static void print_option(FILE *out, const struct option_spec *option)

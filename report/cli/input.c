@@ -7,7 +7,8 @@
 static struct recording *open_or_complain(const struct arguments *arguments, const char *path,
 					  bool seekable)
 {
-	struct recording_options options = { .raw = argument(arguments, "raw"), .seekable = seekable };
+	struct recording_options options = { .raw = argument(arguments, "raw"),
+					     .seekable = seekable };
 	struct error error;
 	struct recording *recording = NULL;
 

@@ -34,7 +34,8 @@ bool complain_about_damage(const char *path, const struct damage *damage)
 		for (size_t i = 0; i < damage_kept(list); i++)
 			complain_about_file(path, &list->first[i]);
 		if (list->count > damage_kept(list))
-			complain("%s: and %" PRIu64 " more like that", path, list->count - damage_kept(list));
+			complain("%s: and %" PRIu64 " more like that", path,
+				 list->count - damage_kept(list));
 	}
 	return damage_any(damage);
 }

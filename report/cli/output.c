@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "reader/base/text.h"
 #include "reader/header.h"
 #include "report/cli/messages.h"
 #include "report/view/json.h"
 #include "report/view/page.h"
-#include "reader/base/text.h"
 
 static const char *output_path(const struct arguments *arguments)
 {
@@ -22,7 +22,8 @@ static const char *output_path(const struct arguments *arguments)
 static bool is_same_file(const struct stat *output, const char *input)
 {
 	struct stat status;
-	int result = string_equals(input, "-") ? fstat(STDIN_FILENO, &status) : stat(input, &status);
+	int result =
+		string_equals(input, "-") ? fstat(STDIN_FILENO, &status) : stat(input, &status);
 
 	return result == 0 && status.st_dev == output->st_dev && status.st_ino == output->st_ino;
 }
@@ -38,14 +39,16 @@ static bool is_in_directory(const char *path, const char *directory)
 	return stat(real, &parent) == 0 && is_same_file(&parent, directory);
 }
 
-static bool is_an_input(const struct arguments *arguments, const char *path, const struct stat *status)
+static bool is_an_input(const struct arguments *arguments, const char *path,
+			const struct stat *status)
 {
 	vector_for_each(operand, &arguments->operands)
 		if (is_same_file(status, *operand) || is_in_directory(path, *operand))
 			return true;
 	vector_for_each(given, &arguments->given)
 		if (string_equals(given->spec->argument, "FILE") &&
-		    !string_equals(given->spec->name, "output") && is_same_file(status, given->value))
+		    !string_equals(given->spec->name, "output") &&
+		    is_same_file(status, given->value))
 			return true;
 	return false;
 }
@@ -98,7 +101,8 @@ enum status output_close(const struct arguments *arguments, FILE *file, enum sta
 		problem = problem ?: errno;
 	if (!problem || problem == EPIPE) /* whoever closed the pipe had read enough */
 		return status;
-	complain("%s: cannot write: %s", output_path(arguments) ?: "standard output", strerror(problem));
+	complain("%s: cannot write: %s", output_path(arguments) ?: "standard output",
+		 strerror(problem));
 	return STATUS_TROUBLE;
 }
 
@@ -112,7 +116,8 @@ static const char *environment(const char *name)
 static struct text_style style_for(FILE *file)
 {
 	const char *locale = environment("LC_ALL") ?: environment("LC_CTYPE") ?: environment("LANG") ?: "";
-	struct text_style style = { .unicode = strcasestr(locale, "utf-8") || strcasestr(locale, "utf8") };
+	struct text_style style = { .unicode = strcasestr(locale, "utf-8") ||
+					       strcasestr(locale, "utf8") };
 	struct winsize size;
 
 	if (!isatty(fileno(file)))

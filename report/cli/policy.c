@@ -12,7 +12,8 @@ bool is_finding_id(const struct arguments *arguments, const char *id)
 		return true;
 	for (size_t n = 0; rule_nth(n); n++)
 		suggestion_offer(&suggestion, rule_nth(n)->id);
-	usage_error(arguments, "no finding has the id '%s'; did you mean '%s'?", id, suggestion.nearest);
+	usage_error(arguments, "no finding has the id '%s'; did you mean '%s'?", id,
+		    suggestion.nearest);
 	return false;
 }
 

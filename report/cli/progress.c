@@ -38,8 +38,8 @@ static void draw(const struct progress *progress)
 	uint64_t done = atomic_load_explicit(&progress->done, memory_order_relaxed);
 
 	if (progress->size)
-		fprintf(stderr, "\rptinspect: read %" PRIu64 " of %" PRIu64 " MiB\033[K", done / MIB,
-			progress->size / MIB);
+		fprintf(stderr, "\rptinspect: read %" PRIu64 " of %" PRIu64 " MiB\033[K",
+			done / MIB, progress->size / MIB);
 	else
 		fprintf(stderr, "\rptinspect: read %" PRIu64 " MiB\033[K", done / MIB);
 }

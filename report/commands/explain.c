@@ -89,7 +89,8 @@ static enum status run(const struct arguments *arguments)
 	const struct value *result = describe_rules(&arena, id);
 
 	if (!format_is(arguments, "man"))
-		return output_result(arguments, result, id ? lay_out_rule : lay_out_list, STATUS_OK);
+		return output_result(arguments, result, id ? lay_out_rule : lay_out_list,
+				     STATUS_OK);
 
 	FILE *out = output_open(arguments);
 

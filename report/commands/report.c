@@ -35,7 +35,8 @@ static bool options_agree(const struct arguments *arguments)
 
 	array_for_each(name, raw_only) {
 		if (argument(arguments, *name) && !argument(arguments, "raw")) {
-			usage_error(arguments, "--%s goes with --raw; a perf.data says this itself", *name);
+			usage_error(arguments, "--%s goes with --raw; a perf.data says this itself",
+				    *name);
 			return false;
 		}
 	}

@@ -28,7 +28,8 @@ static void read_all(struct facts *facts)
 	struct progress *progress = progress_create(facts->path, facts->recording);
 	struct record record;
 
-	while (facts->recording->layout != LAYOUT_RAW && recording_next(facts->recording, &record)) {
+	while (facts->recording->layout != LAYOUT_RAW &&
+	       recording_next(facts->recording, &record)) {
 		if (!record.malformed)
 			add_record(facts, &record);
 		progress_update(progress, facts->recording);
@@ -45,7 +46,8 @@ static const struct event *find_trace_event(const struct facts *facts)
 	if (!trace->has_info)
 		return NULL;
 	vector_for_each(event, &facts->recording->events.list)
-		if (trace->info.pmu_type > PMU_BREAKPOINT && (*event)->attr.type == trace->info.pmu_type)
+		if (trace->info.pmu_type > PMU_BREAKPOINT &&
+		    (*event)->attr.type == trace->info.pmu_type)
 			return *event;
 	return NULL;
 }
@@ -57,7 +59,8 @@ static void sum_streams(struct facts *facts)
 
 		facts->trace_bytes += stream->bytes;
 		for (enum packet_class class = 0; class < CLASS_COUNT; class ++)
-			facts->classes[class] += tally_class(&stream->tally, stream->protocol, class);
+			facts->classes[class] +=
+				tally_class(&stream->tally, stream->protocol, class);
 		for (enum undecoded_reason reason = 0; reason < UNDECODED_COUNT; reason++)
 			facts->undecoded[reason] += stream->tally.undecoded[reason];
 		for (enum sign sign = 0; sign < SIGN_COUNT; sign++)
@@ -77,6 +80,15 @@ static bool flow_may_hide(const struct facts *facts)
 	return facts->signs[SIGN_BAD_PACKET].count || facts->signs[SIGN_UNSUPPORTED].count;
 }
 
+/* A killed perf's file is all that there is, but a cut or damaged one may have held more. */
+static bool trace_may_lie_unread(const struct facts *facts)
+{
+	const struct damage_list *kinds = facts->recording->damage.kinds;
+
+	return kinds[DAMAGE_TRUNCATED].count || kinds[DAMAGE_RECORD].count ||
+	       kinds[DAMAGE_LIMIT].count || (kinds[DAMAGE_UNFINISHED].count && !facts->trace_bytes);
+}
+
 static bool has_holes(const struct facts *facts)
 {
 	return facts_count_losses(facts, truncated) || facts_count_losses(facts, partial) ||
@@ -91,10 +103,8 @@ static enum verdict judge(const struct facts *facts)
 		return VERDICT_NO_TRACE;
 	if (facts_useful_packets(facts))
 		return has_holes(facts) ? VERDICT_LOSSY : VERDICT_OK;
-	/* The trace may lie in the part of a damaged file that we never reached. */
-	if (flow_may_hide(facts) || damage_hides_records(&facts->recording->damage))
-		return VERDICT_UNKNOWN;
-	return VERDICT_EMPTY;
+	return flow_may_hide(facts) || trace_may_lie_unread(facts) ? VERDICT_UNKNOWN
+								   : VERDICT_EMPTY;
 }
 
 static void derive(struct facts *facts)

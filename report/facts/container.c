@@ -58,8 +58,10 @@ static bool read_namespaces(struct container *container, struct facts *facts)
 	if (inside)
 		add_sign(container, CONTAINER_PROVEN, inside->namespaces_offset,
 			 arena_format(&facts->arena,
-				      "%s ran in a PID namespace other than the root (0x%" PRIx64 ")",
-				      outside_count ? arena_format(&facts->arena, "%zu of %zu tasks", inside_count,
+				      "%s ran in a PID namespace other than the root (0x%" PRIx64
+				      ")",
+				      outside_count ? arena_format(&facts->arena,
+								   "%zu of %zu tasks", inside_count,
 								   inside_count + outside_count)
 						    : "the recorded work",
 				      inside->pid_namespace));
@@ -78,7 +80,8 @@ static void read_pids(struct container *container, struct facts *facts)
 		return;
 	if (started->pid < LOW_PID)
 		add_sign(container, CONTAINER_POSSIBLE, started->execs.offset,
-			 arena_format(&facts->arena, "the workload's pid is only %" PRId32, started->pid));
+			 arena_format(&facts->arena, "the workload's pid is only %" PRId32,
+				      started->pid));
 	if (started->parent_pid == 1 && started->exits.count)
 		add_sign(container, CONTAINER_POSSIBLE, started->exits.offset,
 			 "the workload's parent has pid 1");
@@ -97,7 +100,8 @@ void container_init(struct container *container, struct facts *facts)
 			 "perf ran in a PID namespace: tasks outside it appear as pid 0");
 	if (strlen(hostname) == SHORT_ID_LENGTH && strspn(hostname, HEX_DIGITS) == SHORT_ID_LENGTH)
 		add_sign(container, CONTAINER_LIKELY, facts_feature_offset(facts, FEATURE_HOSTNAME),
-			 arena_format(&facts->arena, "the hostname '%s' looks like a container's", hostname));
+			 arena_format(&facts->arena, "the hostname '%s' looks like a container's",
+				      hostname));
 	read_pids(container, facts);
 }
 

@@ -6,8 +6,9 @@
 const char *verdict_name(enum verdict verdict)
 {
 	static const char *const names[] = {
-		[VERDICT_OK] = "ok", [VERDICT_LOSSY] = "lossy", [VERDICT_EMPTY] = "empty",
-		[VERDICT_NO_TRACE] = "no-trace", [VERDICT_UNKNOWN] = "unknown",
+		[VERDICT_OK] = "ok",	       [VERDICT_LOSSY] = "lossy",
+		[VERDICT_EMPTY] = "empty",     [VERDICT_NO_TRACE] = "no-trace",
+		[VERDICT_UNKNOWN] = "unknown",
 	};
 
 	return names[verdict];
@@ -49,7 +50,8 @@ const char *facts_missing_records(const struct facts *facts, uint64_t *offset)
 
 	*offset = NO_OFFSET;
 	if (sideband->lost.count || sideband->repeated_loss_count) {
-		*offset = sideband->lost.count ? sideband->lost.offset : sideband->lost_samples.offset;
+		*offset = sideband->lost.count ? sideband->lost.offset
+					       : sideband->lost_samples.offset;
 		return "the kernel dropped some records";
 	}
 	return damage_hides_records(&facts->recording->damage) ? "the file is not whole" : NULL;
@@ -60,7 +62,8 @@ static bool existing_mappings_left_out(const struct command_line *line)
 {
 	const struct typed_option *synth = command_line_find(line, "synth");
 
-	return synth && synth->value && !strstr(synth->value, "mmap") && !strstr(synth->value, "all");
+	return synth && synth->value && !strstr(synth->value, "mmap") &&
+	       !strstr(synth->value, "all");
 }
 
 const char *facts_missing_mappings(const struct facts *facts, uint64_t *offset)
@@ -88,7 +91,8 @@ bool facts_branches_disabled(const struct facts *facts)
 {
 	/* Without the pt bit, the driver turns branches on whatever the branch bit says. */
 	return facts_tracer(facts) == TRACER_INTEL_PT && facts->trace_event &&
-	       (facts->trace_event->attr.config & (PT_CONFIG_PT | PT_CONFIG_BRANCH)) == PT_CONFIG_PT;
+	       (facts->trace_event->attr.config & (PT_CONFIG_PT | PT_CONFIG_BRANCH)) ==
+		       PT_CONFIG_PT;
 }
 
 bool facts_stayed_paused(const struct facts *facts)

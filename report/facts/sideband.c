@@ -14,7 +14,8 @@ static void add_sample(struct sideband *sideband, const struct record *record)
 		return;
 	sideband->pid_zero_samples++;
 	/* With skid, a sample of the idle task can be marked as user mode; its address cannot. */
-	if (mode == MODE_USER && !(attr_samples(&record->id.event->attr, SAMPLE_IP) && record->sample.ip & BIT(63)))
+	if (mode == MODE_USER &&
+	    !(attr_samples(&record->id.event->attr, SAMPLE_IP) && record->sample.ip & BIT(63)))
 		sighting_note(&sideband->foreign_tasks, record->offset);
 }
 
@@ -23,8 +24,10 @@ static void add_lost_samples(struct sideband *sideband, const struct record *rec
 	if (record->misc & MISC_LOST_TO_BPF_FILTER || !record->lost.count)
 		return;
 	sighting_note(&sideband->lost_samples, record->offset);
-	sideband->lost_samples_count = add_saturating(sideband->lost_samples_count, record->lost.count);
-	if (record->id.event && record->id.event->attr.read_format & READ_LOST)
+	sideband->lost_samples_count =
+		add_saturating(sideband->lost_samples_count, record->lost.count);
+	/* The kernel's own have a time. */
+	if (record->id.event && record->id.event->attr.read_format & READ_LOST && !record->id.time)
 		sideband->repeated_loss_count =
 			add_saturating(sideband->repeated_loss_count, record->lost.count);
 }

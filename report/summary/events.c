@@ -29,11 +29,14 @@ static const struct pt_term {
 static void describe_pt_period(struct value *words, uint64_t mask, unsigned int n)
 {
 	if (mask == PT_CONFIG_PSB_PERIOD)
-		value_add_format(words, NULL, "psb_period=%u: a sync point about every %u KiB", n, 2U << n);
+		value_add_format(words, NULL, "psb_period=%u: a sync point about every %u KiB", n,
+				 2U << n);
 	else if (mask == PT_CONFIG_MTC_PERIOD)
-		value_add_format(words, NULL, "mtc_period=%u: an MTC every %u crystal clock ticks", n, 1U << n);
+		value_add_format(words, NULL, "mtc_period=%u: an MTC every %u crystal clock ticks",
+				 n, 1U << n);
 	else
-		value_add_format(words, NULL, "cyc_thresh=%u: at least %u cycles between CYCs", n, 1U << n >> 1);
+		value_add_format(words, NULL, "cyc_thresh=%u: at least %u cycles between CYCs", n,
+				 1U << n >> 1);
 }
 
 static void pt_settings(uint64_t config, struct text *settings, struct value *words)
@@ -60,8 +63,9 @@ static void pt_settings(uint64_t config, struct text *settings, struct value *wo
 
 		text_separate(settings, " ");
 		text_append(settings, obeyed ? "branch=0" : "pt=0");
-		value_add_text(words, NULL, obeyed ? "branch=0: control flow is not traced"
-						   : "pt=0: the driver itself turns branch tracing on");
+		value_add_text(words, NULL,
+			       obeyed ? "branch=0: control flow is not traced"
+				      : "pt=0: the driver itself turns branch tracing on");
 	}
 	if (unnamed)
 		text_format(settings, " config=0x%" PRIx64, unnamed);
@@ -80,10 +84,12 @@ static const struct flag_meaning {
 	enum attr_flag flag;
 	const char *words;
 } flag_meanings[] = {
-	{ ATTR_EXCLUDE_GUEST, "exclude_guest (:H): leaves out guests of the recording kernel; inside a "
-			      "VM it does not hide that VM's own work" },
-	{ ATTR_EXCLUDE_HOST, "exclude_host (:G): asks for guests of the recording kernel only; Intel PT "
-			     "and software clocks ignore it" },
+	{ ATTR_EXCLUDE_GUEST,
+	  "exclude_guest (:H): leaves out guests of the recording kernel; inside a "
+	  "VM it does not hide that VM's own work" },
+	{ ATTR_EXCLUDE_HOST,
+	  "exclude_host (:G): asks for guests of the recording kernel only; Intel PT "
+	  "and software clocks ignore it" },
 	{ ATTR_EXCLUDE_IDLE, "exclude_idle: not while the CPU is idle" },
 	{ ATTR_ENABLE_ON_EXEC, "enable_on_exec: starts when the workload is exec'd" },
 	{ ATTR_INHERIT, "inherit: follows new threads and children" },
@@ -94,10 +100,15 @@ static const struct flag_meaning {
 };
 
 static const struct flag_meaning sideband_flags[] = {
-	{ ATTR_MMAP, "mappings" }, { ATTR_COMM, "names" }, { ATTR_TASK, "forks and exits" },
-	{ ATTR_CONTEXT_SWITCH, "context switches" }, { ATTR_NAMESPACES, "namespaces" },
-	{ ATTR_CGROUP, "cgroups" }, { ATTR_KSYMBOL, "kernel symbols" },
-	{ ATTR_BPF_EVENT, "BPF programs" }, { ATTR_TEXT_POKE, "changes to kernel code" },
+	{ ATTR_MMAP, "mappings" },
+	{ ATTR_COMM, "names" },
+	{ ATTR_TASK, "forks and exits" },
+	{ ATTR_CONTEXT_SWITCH, "context switches" },
+	{ ATTR_NAMESPACES, "namespaces" },
+	{ ATTR_CGROUP, "cgroups" },
+	{ ATTR_KSYMBOL, "kernel symbols" },
+	{ ATTR_BPF_EVENT, "BPF programs" },
+	{ ATTR_TEXT_POKE, "changes to kernel code" },
 };
 
 static void describe_sideband(const struct attr *attr, struct value *words)
@@ -122,14 +133,17 @@ static void describe_flags(const struct attr *attr, struct value *words)
 		if (attr_flag(attr, meaning->flag))
 			value_add_text(words, NULL, meaning->words);
 	if (attr->aux_action & AUX_START_PAUSED)
-		value_add_text(words, NULL, "aux_start_paused: traces only once another event resumes it");
+		value_add_text(words, NULL,
+			       "aux_start_paused: traces only once another event resumes it");
 	if (attr->aux_action & AUX_PAUSE)
 		value_add_text(words, NULL, "aux_pause: each of its samples pauses the trace");
 	if (attr->aux_action & AUX_RESUME)
 		value_add_text(words, NULL, "aux_resume: each of its samples resumes the trace");
 	if (attr_samples(attr, SAMPLE_AUX))
-		value_add_format(words, NULL, "aux_sample_size: each sample holds the last %" PRIu32
-				 " bytes of trace", attr->aux_sample_size);
+		value_add_format(words, NULL,
+				 "aux_sample_size: each sample holds the last %" PRIu32
+				 " bytes of trace",
+				 attr->aux_sample_size);
 }
 
 static void sampling_settings(const struct attr *attr, struct text *settings)
@@ -143,7 +157,8 @@ static void sampling_settings(const struct attr *attr, struct text *settings)
 	}
 }
 
-static void summarize_event(const struct facts *facts, const struct event *event, struct value *object)
+static void summarize_event(const struct facts *facts, const struct event *event,
+			    struct value *object)
 {
 	CLEANUP(text_deinit) struct text settings = { 0 };
 	const struct attr *attr = &event->attr;

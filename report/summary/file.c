@@ -29,7 +29,8 @@ void summarize_file(const struct facts *facts, struct value *report)
 
 static int by_type(const void *a, const void *b)
 {
-	return compare_u64(((const struct record_count *)a)->type, ((const struct record_count *)b)->type);
+	return compare_u64(((const struct record_count *)a)->type,
+			   ((const struct record_count *)b)->type);
 }
 
 void summarize_records(const struct facts *facts, struct value *report)
@@ -41,8 +42,11 @@ void summarize_records(const struct facts *facts, struct value *report)
 		*vector_push(&counts) = *(struct record_count *)entry->value;
 	vector_sort(&counts, by_type);
 	vector_for_each(count, &counts)
-		value_add_count(records, record_type_name(count->type)
-				?: arena_format(report->arena, "UNKNOWN_%" PRIu32, count->type), count->count);
+		value_add_count(
+			records,
+			record_type_name(count->type)
+				?: arena_format(report->arena, "UNKNOWN_%" PRIu32, count->type),
+			count->count);
 	vector_deinit(&counts);
 }
 
@@ -77,7 +81,8 @@ void summarize_host(const struct facts *facts, struct value *report)
 	value_add_text(host, "hostname", facts->hostname);
 	value_add_text(host, "kernel", facts->kernel_release);
 	value_add_text(host, "arch", features_text(features, FEATURE_ARCH, "arch"));
-	value_add_text(host, "perf_version", features_text(features, FEATURE_VERSION, "perf_version"));
+	value_add_text(host, "perf_version",
+		       features_text(features, FEATURE_VERSION, "perf_version"));
 	value_add_text(host, "cpuid", features_text(features, FEATURE_CPUID, "cpuid"));
 	value_add_copy(host, "cmdline", features_value(features, FEATURE_CMDLINE, "cmdline"));
 	summarize_container(&facts->container, host);
@@ -85,5 +90,6 @@ void summarize_host(const struct facts *facts, struct value *report)
 	array_for_each(feature, features->by_id)
 		value_for_each(member, feature->damaged ? NULL : feature->contents)
 			if (!value_member(host, member->key))
-				value_add_copy(host, arena_string(host->arena, member->key), member);
+				value_add_copy(host, arena_string(host->arena, member->key),
+					       member);
 }

@@ -20,15 +20,18 @@ static const char *headline(const struct facts *facts)
 
 	switch (facts->verdict) {
 	case VERDICT_OK:
-		return facts->classes[CLASS_FLOW] ? "The trace holds control flow, and nothing was lost."
-						  : "The trace holds data packets, and nothing was lost.";
+		return facts->classes[CLASS_FLOW]
+			       ? "The trace holds control flow, and nothing was lost."
+			       : "The trace holds data packets, and nothing was lost.";
 	case VERDICT_LOSSY:
-		return whole ? "The trace has holes." : "There is trace, but the file is not whole.";
+		return whole ? "The trace has holes."
+			     : "There is trace, but the file is not whole.";
 	case VERDICT_EMPTY:
 		return empty_headline(facts);
 	case VERDICT_NO_TRACE:
 		return whole ? "This recording has no hardware trace event."
-			     : "The file is not whole, and what is there has no hardware trace event.";
+			     : "The file is not whole, and what is there has no hardware trace "
+			       "event.";
 	default:
 		break;
 	}
@@ -83,7 +86,8 @@ struct value *summarize_recording(const struct arguments *arguments, const char 
 		.maps = argument(arguments, "maps"),
 		.kernel = argument(arguments, "kernel"),
 	};
-	struct trace_options trace_options = { .threads = arguments->threads, .simd = arguments->simd };
+	struct trace_options trace_options = { .threads = arguments->threads,
+					       .simd = arguments->simd };
 	struct error error;
 	struct facts *facts = facts_collect(path, recording, &options, trace_options, &error);
 	struct value *report = NULL;
@@ -92,8 +96,10 @@ struct value *summarize_recording(const struct arguments *arguments, const char 
 		complain_about_file(options.maps, &error);
 		return NULL;
 	}
-	/* A header and then noise is not a recording, and a report of zeros would say that it is. */
-	if (recording->layout != LAYOUT_RAW && !recording->events.list.count && !recording->counts.count) {
+	/* A header and then noise is not a recording, and a report of zeros would say that it is.
+	 */
+	if (recording->layout != LAYOUT_RAW && !recording->events.list.count &&
+	    !recording->counts.count) {
 		if (!complain_about_damage(path, &recording->damage))
 			complain("%s: it has a header, but no events and no records", path);
 	} else {

@@ -14,7 +14,8 @@ static char cell_letter(unsigned int flags)
 	return flags & TIMELINE_TIMING ? '-' : ' ';
 }
 
-static void add_lane(struct value *lanes, const struct stream *stream, uint64_t start, uint64_t step)
+static void add_lane(struct value *lanes, const struct stream *stream, uint64_t start,
+		     uint64_t step)
 {
 	struct value *lane = value_add_object(lanes, NULL);
 	char cells[LANE_CELLS];
@@ -22,7 +23,8 @@ static void add_lane(struct value *lanes, const struct stream *stream, uint64_t 
 	for (size_t i = 0; i < LANE_CELLS; i++) {
 		uint64_t from = add_saturating(start, i * step);
 
-		cells[i] = cell_letter(timeline_flags(&stream->timeline, from, add_saturating(from, step - 1)));
+		cells[i] = cell_letter(
+			timeline_flags(&stream->timeline, from, add_saturating(from, step - 1)));
 	}
 	value_add_if(stream->cpu != NO_CPU, lane, "cpu", VALUE_INTEGER, stream->cpu);
 	value_add_if(stream->tid != NO_TASK, lane, "tid", VALUE_INTEGER, stream->tid);

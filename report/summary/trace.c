@@ -10,7 +10,8 @@ static void add_to_count(struct value *counts, const char *name, uint64_t count)
 }
 
 /* CPUs can speak different protocols, and then the totals have the kinds of all. */
-static void add_kinds(struct value *trace, const struct protocol *protocol, const struct tally *tally)
+static void add_kinds(struct value *trace, const struct protocol *protocol,
+		      const struct tally *tally)
 {
 	struct value *packets = value_member(trace, "packets");
 	struct value *classes = value_member(trace, "packet_classes");
@@ -19,7 +20,8 @@ static void add_kinds(struct value *trace, const struct protocol *protocol, cons
 		const char *name = protocol->kinds[kind].name;
 
 		if (!value_member(classes, name))
-			value_add_text(classes, name, packet_class_name(protocol->kinds[kind].class));
+			value_add_text(classes, name,
+				       packet_class_name(protocol->kinds[kind].class));
 		add_to_count(packets, name, tally ? tally->packets[kind] : 0);
 	}
 }
@@ -39,7 +41,8 @@ static void summarize_stream(const struct stream *stream, struct value *object)
 	value_add_text(object, "kind", protocol->name);
 	value_add_if(stream->cpu != NO_CPU, object, "cpu", VALUE_INTEGER, stream->cpu);
 	value_add_if(stream->tid != NO_TASK, object, "tid", VALUE_INTEGER, stream->tid);
-	value_add_if(stream->trace_id != NO_TRACE_ID, object, "trace_id", VALUE_INTEGER, stream->trace_id);
+	value_add_if(stream->trace_id != NO_TRACE_ID, object, "trace_id", VALUE_INTEGER,
+		     stream->trace_id);
 	value_add_bytes(object, "bytes", stream->bytes);
 	value_add_bytes(object, "decoded", stream->tally.decoded);
 	add_undecoded(object, stream->tally.undecoded);
@@ -50,7 +53,8 @@ static void summarize_stream(const struct stream *stream, struct value *object)
 	for (size_t kind = 0; kind < protocol->kind_count; kind++)
 		value_add_count(packets, protocol->kinds[kind].name, stream->tally.packets[kind]);
 	for (enum packet_class class = 0; class < CLASS_COUNT; class ++)
-		value_add_count(classes, packet_class_name(class), tally_class(&stream->tally, protocol, class));
+		value_add_count(classes, packet_class_name(class),
+				tally_class(&stream->tally, protocol, class));
 }
 
 static const char *mode_name(const struct trace *trace)

@@ -98,5 +98,6 @@ void findings_manual_write(FILE *out, const struct value *rules)
 			write_prose(out, value_text(rule, part->key));
 		}
 	}
-	fputs(".SH SEE ALSO\n.BR ptinspect (1),\n.BR perf-record (1),\n.BR perf-intel-pt (1)\n", out);
+	fputs(".SH SEE ALSO\n.BR ptinspect (1),\n.BR perf-record (1),\n.BR perf-intel-pt (1)\n",
+	      out);
 }

@@ -1,0 +1,302 @@
+/*
+ * Can what was recorded be tied to tasks and to code?
+ */
+#include "report/facts/facts.h"
+#include "report/rules/rule.h"
+
+/* Linux 7.2 moved the request from bit 28 to bits 4 to 7, and honours both. */
+#define ETM_CONFIG_TIMESTAMP (BIT(28) | 0xf0)
+
+static bool has_flow(const struct facts *facts)
+{
+	return facts->trace_event && facts_useful_packets(facts);
+}
+
+static bool threads_share_buffers(const struct facts *facts)
+{
+	size_t threads = 0;
+
+	vector_for_each(task, &facts->tasks.list)
+		threads += (*task)->ran || (*task)->forks.count;
+	return facts->trace->per_cpu &&
+	       (threads > 1 || command_line_find(&facts->command_line, "all-cpus") ||
+		recording_count(facts->recording, RECORD_SWITCH_CPU_WIDE));
+}
+
+static void check_sideband(const struct facts *facts, struct findings *findings)
+{
+	const struct events *events = &facts->recording->events;
+	const struct auxtrace_info *info = &facts->trace->info;
+	struct sighting timeouts = facts->sideband.maps_timed_out;
+	struct finding *finding;
+
+	if (has_flow(facts) && !events_any_flag(events, ATTR_MMAP) &&
+	    !events_any_flag(events, ATTR_MMAP2)) {
+		finding = finding_add(
+			findings, "sideband-missing", PROVEN,
+			"no mappings were recorded, so addresses cannot be tied to files");
+		finding_evidence(finding, facts->trace_event->offset, "no event has the mmap bit");
+		finding_advice(finding, "Set mmap and mmap2 on one event, as perf record does.");
+	}
+	if (timeouts.count) {
+		finding = finding_add(findings, "sideband-missing", PROVEN,
+				      "perf gave up reading the mappings of a running process");
+		finding_evidence(finding, timeouts.offset, "%s flagged as timed out",
+				 counted(findings, timeouts.count, "mapping"));
+		finding_advice(finding, "Record with a longer --proc-map-timeout, such as 5000.");
+	}
+	if (has_flow(facts) && facts_tracer(facts) == TRACER_INTEL_PT && info->pt.per_cpu &&
+	    info->pt.switches == SWITCHES_NONE &&
+	    !attr_flag(&facts->trace_event->attr, ATTR_EXCLUDE_USER)) {
+		finding = finding_add(
+			findings, "sideband-missing", PROVEN,
+			"no context switches were recorded, so trace cannot be tied to threads");
+		finding_evidence(finding, info->offset,
+				 "buffers are per CPU, and perf had no source of switch events");
+		if (finding->count == 1 && !threads_share_buffers(facts))
+			finding->severity = SEVERITY_NOTE;
+	}
+}
+
+static const char *why_timeless(const struct facts *facts)
+{
+	uint64_t config = facts->trace_event->attr.config;
+
+	if (facts_tracer(facts) == TRACER_CORESIGHT)
+		return facts->trace->per_cpu && !(config & ETM_CONFIG_TIMESTAMP)
+			       ? "buffers are per CPU, and the event does not ask for timestamps"
+			       : NULL;
+	if (facts_tracer(facts) != TRACER_INTEL_PT)
+		return NULL;
+	if (!(config & PT_CONFIG_TSC))
+		return "the event has tsc=0";
+	return facts->trace->info.pt.tsc_usable
+		       ? NULL
+		       : "the kernel gave no way to convert the TSC to perf's time";
+}
+
+static void check_timestamps(const struct facts *facts, struct findings *findings)
+{
+	const char *reason = has_flow(facts) ? why_timeless(facts) : NULL;
+
+	if (!reason)
+		return;
+
+	struct finding *finding = finding_add(findings, "no-timestamps", PROVEN,
+					      "the trace has no usable timestamps");
+
+	finding_evidence(finding, facts->trace_event->offset, "%s", reason);
+	/* simpleperf tells threads apart by their context IDs, and needs no time for it. */
+	if (threads_share_buffers(facts) &&
+	    !features_from_simpleperf(&facts->recording->features)) {
+		finding->severity = SEVERITY_WARNING;
+		finding_evidence(
+			finding, NO_OFFSET,
+			"several threads share each CPU's buffer, and only time tells them apart");
+	}
+}
+
+static bool traces_kernel(const struct facts *facts)
+{
+	return has_flow(facts) && !attr_flag(&facts->trace_event->attr, ATTR_EXCLUDE_KERNEL);
+}
+
+static void check_kptr(const struct facts *facts, struct findings *findings)
+{
+	struct sighting samples = facts->sideband.kernel_samples;
+	const struct mapping *zeroed = NULL;
+	const struct event *event = traces_kernel(facts) ? facts->trace_event : NULL;
+
+	/* A user-only event can still skid into the kernel. */
+	vector_for_each(each, &facts->recording->events.list)
+		if (!event && samples.count && (*each)->samples &&
+		    !attr_flag(&(*each)->attr, ATTR_EXCLUDE_KERNEL))
+			event = *each;
+	if (!event || damage_hides_records(&facts->recording->damage))
+		return;
+	vector_for_each(mapping, &facts->mappings.list) {
+		if (!string_starts_with(mapping->path, "[kernel"))
+			continue;
+		if (mapping->start || mapping->file_offset)
+			return;
+		zeroed = mapping;
+	}
+
+	struct finding *finding = finding_add(
+		findings, "kptr-restricted", LIKELY,
+		"kernel addresses were hidden from perf, so kernel code cannot be named");
+
+	finding_evidence(finding, event->offset, "%s records kernel code",
+			 quote(findings, event->name));
+	if (zeroed)
+		finding_evidence(finding, zeroed->offset, "the kernel's mapping has the address 0");
+	else
+		finding_evidence(finding, NO_OFFSET, "there is no [kernel.kallsyms] mapping");
+	finding_command(finding, "sudo sysctl kernel.kptr_restrict=0");
+}
+
+static void check_kernel_code(const struct facts *facts, struct findings *findings)
+{
+	if (!traces_kernel(facts) || events_any_flag(&facts->recording->events, ATTR_TEXT_POKE))
+		return;
+
+	struct finding *finding = finding_add(
+		findings, "kernel-code-missing", LIKELY,
+		"changes to the kernel's code were not recorded, so perf may fail to follow it");
+
+	finding_evidence(finding, facts->trace_event->offset,
+			 "kernel code is traced, and no event has text_poke");
+	if (facts->recording->has_kcore)
+		finding_advice(finding, "Record with perf and a kernel of 5.9 or later, which note "
+					"changes to kernel code.");
+}
+
+/* `seen` maps a path's hash to the first build-id that was given for it. */
+static void compare_build_id(struct findings *findings, struct map *seen, const char *path,
+			     const struct build_id *id, uint64_t offset)
+{
+	static const struct build_id none;
+
+	/* Names such as [vdso] stand for different code in different processes. */
+	if (build_id_equals(id, &none) || path[0] != '/' || path[1] == '/')
+		return;
+
+	uint64_t key = hash_bytes(0, path, strlen(path));
+	const struct build_id *first = map_get(seen, key);
+
+	if (!first)
+		map_set(seen, key, (void *)id);
+	else if (!build_id_equals(first, id))
+		finding_evidence(finding_add(findings, "build-id-mismatch", PROVEN,
+					     "%s stands for more than one build",
+					     quote(findings, path)),
+				 offset, "%s has the build-ids %s and %s", quote(findings, path),
+				 build_id_text(first).chars, build_id_text(id).chars);
+}
+
+static void check_build_ids(const struct facts *facts, struct findings *findings)
+{
+	CLEANUP(map_deinit) struct map seen = { 0 };
+
+	vector_for_each(known, &facts->recording->features.build_ids)
+		if (!known->guest)
+			compare_build_id(findings, &seen, known->path, &known->id, known->offset);
+	vector_for_each(mapping, &facts->mappings.list)
+		if (!mapping->guest)
+			compare_build_id(findings, &seen, mapping->path, &mapping->build_id,
+					 mapping->offset);
+}
+
+static void check_foreign_tasks(const struct facts *facts, struct findings *findings)
+{
+	const struct sideband *sideband = &facts->sideband;
+
+	if (!sideband->foreign_tasks.count)
+		return;
+
+	struct finding *finding =
+		finding_add(findings, "pidns-foreign-tasks", PROVEN,
+			    "tasks outside perf's PID namespace were recorded, all as pid 0");
+
+	finding_evidence(finding, sideband->foreign_tasks.offset,
+			 "%s with pid 0 cannot be the idle task's: it has no user code",
+			 counted(findings, sideband->foreign_tasks.count, "record"));
+	if (!sideband->pid_zero_samples)
+		return;
+	finding_evidence(
+		finding, NO_OFFSET, "%s of %s have pid 0, and perf will give them a wrong name",
+		number(findings, sideband->pid_zero_samples),
+		counted(findings, recording_count(facts->recording, RECORD_SAMPLE), "sample"));
+	finding_command(finding, "ptinspect samples --own-pid-ns %s", quote(findings, facts->path));
+}
+
+static const struct rule rules[] = {
+	{
+		.id = "sideband-missing",
+		.severity = SEVERITY_WARNING,
+		.check = check_sideband,
+		.title = "context switches or mappings are missing",
+		.cause = "Trace holds only addresses. To tie them to threads and files, perf needs "
+			 "context switches (where buffers are per CPU) and mappings.",
+		.recognised = "Per-CPU Intel PT of user code has no source of switch events (a "
+			      "note where only one thread ran), no event records mappings, or perf "
+			      "timed out while it read /proc/PID/maps.",
+		.look_alikes = "With --per-thread no switches are needed. In records-lost they "
+			       "were asked for, and dropped.",
+		.fix = "Do not pass --no-switch-events, or record with --per-thread.",
+	},
+	{
+		.id = "no-timestamps",
+		.severity = SEVERITY_NOTE,
+		.check = check_timestamps,
+		.title = "the trace cannot be placed in time",
+		.cause = "Without time in the trace, perf cannot line it up with context switches "
+			 "and mappings. That is a warning where several threads share per-CPU "
+			 "buffers.",
+		.recognised = "Intel PT has tsc off, or no conversion from the TSC; CoreSight has "
+			      "per-CPU buffers and no timestamp option.",
+		.look_alikes =
+			"CoreSight with --per-thread has no timestamps by default, and needs none.",
+		.fix = "Keep tsc (Intel PT) or timestamp (CoreSight) on, or record with "
+		       "--per-thread.",
+	},
+	{
+		.id = "kptr-restricted",
+		.severity = SEVERITY_WARNING,
+		.check = check_kptr,
+		.title = "kernel addresses were hidden",
+		.cause = "kernel.kptr_restrict, or perf_event_paranoid, kept perf from reading the "
+			 "kernel's addresses. The file cannot tell which.",
+		.recognised = "Kernel code was recorded, but there is no [kernel.kallsyms] "
+			      "mapping, or its addresses are 0.",
+		.look_alikes = "A recording of user code only also lacks that mapping, harmlessly.",
+		.fix = "Set kptr_restrict to 0, or to 1 and record with CAP_SYSLOG; 2 hides the "
+		       "addresses from root too.",
+	},
+	{
+		.id = "kernel-code-missing",
+		.severity = SEVERITY_NOTE,
+		.check = check_kernel_code,
+		.title = "the kernel code that ran was not saved",
+		.cause = "The kernel patches itself and generates code as it runs. A decoder that "
+			 "reads other bytes than the CPU did loses its way.",
+		.recognised =
+			"'report' sees kernel trace with no text_poke records asked for. 'targets' "
+			"sees branches into generated kernel code that was not saved.",
+		.look_alikes =
+			"In kptr-restricted the kernel's addresses are missing, not its code.",
+		.fix = "Record as root with --kcore, using perf and a kernel of 5.9 or later.",
+	},
+	{
+		.id = "build-id-mismatch",
+		.severity = SEVERITY_WARNING,
+		.check = check_build_ids,
+		.title = "a binary is not the one that was recorded",
+		.cause = "A file was rebuilt or replaced, or one path names different files in "
+			 "different containers. Symbols and code from the wrong build would "
+			 "mislead, so ptinspect never uses them.",
+		.recognised = "The recording gives one path two build-ids, or a file under "
+			      "--sysroot has another build-id than the recording gives.",
+		.look_alikes =
+			"No build-id at all is normal with -B or -z, and for files with no hits.",
+		.fix = "Keep the recorded binaries with 'perf archive', or point --sysroot at the "
+		       "root in which they ran.",
+	},
+	{
+		.id = "pidns-foreign-tasks",
+		.severity = SEVERITY_WARNING,
+		.check = check_foreign_tasks,
+		.title = "tasks from outside the container, all as pid 0",
+		.cause = "Pids are given in the recorder's PID namespace. A system-wide recording "
+			 "from inside a container also sees all other tasks, each as pid 0, and "
+			 "perf names them all after whichever came last.",
+		.recognised = "A user-mode sample, a COMM or a user mapping has pid 0, none of "
+			      "which the idle task has.",
+		.look_alikes =
+			"Kernel-mode samples with pid 0 are, by themselves, just the idle task.",
+		.fix = "Record only your workload (drop -a), or run the container with --pid=host. "
+		       "To leave the others out of this file, use --own-pid-ns.",
+	},
+};
+
+const struct rule_set attribution_rules = RULE_SET("Attribution", rules);

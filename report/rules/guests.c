@@ -1,0 +1,129 @@
+/*
+ * Virtual machines.
+ */
+#include "report/facts/facts.h"
+#include "report/rules/rule.h"
+
+static void check_exclude_guest(const struct facts *facts, struct findings *findings)
+{
+	vector_for_each(each, &facts->recording->events.list) {
+		const struct event *event = *each;
+
+		if (!attr_flag(&event->attr, ATTR_EXCLUDE_GUEST) ||
+		    attr_is_software(&event->attr, SOFTWARE_DUMMY))
+			continue;
+
+		struct finding *finding = finding_add(findings, "exclude-guest", PROVEN,
+						      "exclude_guest=1 is harmless: inside a VM, "
+						      "it does not hide that VM's own work");
+
+		finding_evidence(finding, event->offset, "%s has exclude_guest",
+				 quote(findings, event->name));
+		return;
+	}
+}
+
+static bool honours_exclude_host(const struct facts *facts, const struct event *event)
+{
+	if (event != facts->trace_event)
+		return event->attr.type != PMU_SOFTWARE && event->attr.type != PMU_TRACEPOINT &&
+		       event->attr.type != PMU_BREAKPOINT;
+	/* The PT driver never reads the bit, and the ETM driver did not up to 6.12. */
+	return facts_tracer(facts) == TRACER_CORESIGHT && kernel_at_least(facts->kernel, 6, 13, 0);
+}
+
+static void check_host_excluded(const struct facts *facts, struct findings *findings)
+{
+	vector_for_each(each, &facts->recording->events.list) {
+		const struct event *event = *each;
+		bool traces = event == facts->trace_event;
+
+		if (!attr_flag(&event->attr, ATTR_EXCLUDE_HOST) ||
+		    !honours_exclude_host(facts, event) || facts->sideband.guest_samples.count ||
+		    (traces ? facts->verdict != VERDICT_EMPTY : event->samples))
+			continue;
+
+		/* Just where between 6.12 and 7.2 the ETM driver began to honour it is not known.
+		 */
+		bool surely = !traces || kernel_at_least(facts->kernel, 7, 2, 0);
+		struct finding *finding =
+			finding_add(findings, "host-excluded", surely ? LIKELY : POSSIBLE,
+				    "only guests were recorded, and none seems to have run");
+
+		finding_evidence(finding, event->offset,
+				 "%s has exclude_host, and recorded nothing",
+				 quote(findings, event->name));
+		if (traces)
+			finding_blame(finding);
+	}
+}
+
+static void check_guest_code(const struct facts *facts, struct findings *findings)
+{
+	struct sighting packets = facts->signs[SIGN_GUEST];
+	struct sighting samples = facts->sideband.guest_samples;
+
+	if (!packets.count && !samples.count)
+		return;
+	vector_for_each(mapping, &facts->mappings.list)
+		if (mapping->guest)
+			return;
+
+	struct finding *finding =
+		finding_add(findings, "guest-code", LIKELY,
+			    "a virtual machine ran, and the file has no mappings for its code");
+
+	if (packets.count)
+		finding_evidence(finding, packets.offset, "%s from guest mode",
+				 counted(findings, packets.count, "packet"));
+	if (samples.count)
+		finding_evidence(finding, samples.offset, "%s from guest mode",
+				 counted(findings, samples.count, "sample"));
+}
+
+static const struct rule rules[] = {
+	{
+		.id = "exclude-guest",
+		.severity = SEVERITY_NOTE,
+		.check = check_exclude_guest,
+		.title = "exclude_guest is set, and is harmless",
+		.cause = "Many versions of perf set exclude_guest by default, and it is often "
+			 "blamed for empty traces. It concerns guests of the recording kernel, so "
+			 "inside a VM it concerns nested guests only. The Intel PT driver does not "
+			 "read it at all.",
+		.recognised = "An event has exclude_guest. It is never given as a cause, and never "
+			      "makes two runs different.",
+		.look_alikes = "exclude_host can hide everything: see host-excluded.",
+		.fix = "Nothing needs fixing. To count guests of this machine too, add the "
+		       "modifiers HG.",
+	},
+	{
+		.id = "host-excluded",
+		.severity = SEVERITY_NOTE,
+		.check = check_host_excluded,
+		.title = "only guests were recorded",
+		.cause = "The modifier G sets exclude_host, which leaves out all but guests of the "
+			 "recording kernel. Inside a VM, that VM's own work counts as the host's.",
+		.recognised = "A hardware event, or CoreSight on a recent kernel, has exclude_host "
+			      "and recorded nothing.",
+		.look_alikes = "Intel PT and the software clocks ignore the bit.",
+		.fix = "Drop the G modifier.",
+	},
+	{
+		.id = "guest-code",
+		.severity = SEVERITY_NOTE,
+		.check = check_guest_code,
+		.title = "guest code that perf cannot follow",
+		.cause = "A virtual machine ran on a traced CPU. perf needs the guest's code and "
+			 "mappings to follow it, and the guest's TSC offset can make time seem to "
+			 "jump.",
+		.recognised = "PIP packets have the non-root bit, or samples are in guest mode, "
+			      "and there are no guest mappings.",
+		.look_alikes =
+			"A hypervisor can hide these packets, so their absence proves nothing.",
+		.fix = "Record with 'perf kvm' and the guest's kallsyms, or with --guest-code, and "
+		       "mend the times with 'perf inject --vm-time-correlation'.",
+	},
+};
+
+const struct rule_set guest_rules = RULE_SET("Virtual machines", rules);

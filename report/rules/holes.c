@@ -1,0 +1,314 @@
+/*
+ * Was anything lost between the hardware and the file?
+ */
+#include <inttypes.h>
+
+#include "report/facts/facts.h"
+#include "report/rules/place.h"
+
+/* Adds one buffer's loss. With no trace at all, the loss is also why. */
+static struct finding *add_loss(const struct facts *facts, struct findings *findings,
+				const char *id, const struct buffer *buffer, struct loss loss,
+				const char *message, const char *flag)
+{
+	if (!loss.count)
+		return NULL;
+
+	struct finding *finding = finding_add(findings, id, PROVEN, "%s", message);
+
+	finding->count += loss.count - 1;
+	finding_evidence(finding, loss.offset, "%s: %s flagged %s%s",
+			 place_name(findings, buffer->cpu, buffer->tid),
+			 counted(findings, loss.count, "AUX record"), flag,
+			 first_at(findings, loss.time));
+	if (facts->verdict == VERDICT_EMPTY && !facts->trace_bytes && !buffer->unsaved.count)
+		finding_blame(finding);
+	return finding;
+}
+
+static void advise_larger_buffer(const struct facts *facts, struct findings *findings,
+				 struct finding *finding)
+{
+	if (features_from_simpleperf(&facts->recording->features)) {
+		finding_advice(finding,
+			       "Enlarge --aux-buffer-size, or trace less with --addr-filter.");
+		return;
+	}
+	if (facts_tracer(facts) != TRACER_INTEL_PT || !facts->trace_event ||
+	    !facts->trace_event->attr.aux_watermark)
+		return;
+
+	/* perf sets the watermark to a quarter of the buffer. */
+	uint64_t size = 4 * (uint64_t)facts->trace_event->attr.aux_watermark;
+
+	finding_evidence(finding, facts->trace_event->offset,
+			 "by its watermark, each buffer holds %s KiB",
+			 number(findings, size / KIB));
+	finding_advice(finding,
+		       "Enlarge the buffer with -m,%" PRIu64
+		       "M, write to a faster disk, or trace less with a filter or snapshots.",
+		       max_u64(4, 4 * size / MIB));
+}
+
+static void check_truncated(const struct facts *facts, struct findings *findings)
+{
+	vector_for_each(buffer, &facts->trace->buffers) {
+		struct loss loss = (*buffer)->truncated;
+
+		/* From CoreSight, these mean that the tracer did not start. */
+		if (facts_tracer(facts) == TRACER_CORESIGHT)
+			loss.count -= (*buffer)->truncated_before_data;
+		add_loss(facts, findings, "aux-truncated", *buffer, loss,
+			 "the trace buffer filled up, and trace was lost until perf drained it",
+			 "TRUNCATED");
+	}
+	if (findings_find(findings, "aux-truncated"))
+		advise_larger_buffer(facts, findings, findings_find(findings, "aux-truncated"));
+}
+
+static void check_partial(const struct facts *facts, struct findings *findings)
+{
+	bool is_pt = facts_tracer(facts) == TRACER_INTEL_PT;
+
+	vector_for_each(buffer, &facts->trace->buffers) {
+		struct finding *finding =
+			add_loss(facts, findings, "aux-partial", *buffer, (*buffer)->partial,
+				 is_pt ? "this CPU cannot trace while virtualisation (VMX) is on"
+				       : "the driver marked some trace as incomplete",
+				 "PARTIAL");
+
+		if (finding && !is_pt)
+			finding_advice(
+				finding,
+				"Look in the kernel's log for messages of the trace driver.");
+		if (finding && facts->verdict == VERDICT_EMPTY)
+			finding_blame(finding);
+	}
+}
+
+static void check_collision(const struct facts *facts, struct findings *findings)
+{
+	bool is_spe = facts_tracer(facts) == TRACER_ARM_SPE;
+
+	vector_for_each(buffer, &facts->trace->buffers) {
+		struct finding *finding =
+			add_loss(facts, findings, "aux-collision", *buffer, (*buffer)->collision,
+				 is_spe ? "some samples collided, and were dropped"
+					: "a little trace was dropped where the buffer wrapped",
+				 "COLLISION");
+
+		if (finding && is_spe)
+			finding_advice(finding, "Sample less often, with a larger -c.");
+	}
+}
+
+static void check_not_saved(const struct facts *facts, struct findings *findings)
+{
+	vector_for_each(each, &facts->trace->buffers) {
+		const struct buffer *buffer = *each;
+
+		if (!buffer->unsaved.count)
+			continue;
+
+		struct finding *finding =
+			finding_add(findings, "aux-not-saved", PROVEN,
+				    "the hardware wrote trace that is not in the file");
+
+		finding_evidence(finding, buffer->unsaved.offset,
+				 "%s: %s of the %s announced are in no AUXTRACE record%s",
+				 place_name(findings, buffer->cpu, buffer->tid),
+				 number(findings, buffer->unsaved.bytes),
+				 counted(findings, buffer->announced, "byte"),
+				 first_at(findings, buffer->unsaved.time));
+		if (features_from_simpleperf(&facts->recording->features))
+			finding_advice(finding, "Enlarge simpleperf's --user-buffer-size.");
+		if (damage_hides_records(&facts->recording->damage))
+			finding->explained_by =
+				findings_find(findings, "file-unfinished")  ? "file-unfinished"
+				: findings_find(findings, "file-truncated") ? "file-truncated"
+									    : "record-damaged";
+		else if (facts->verdict == VERDICT_EMPTY)
+			finding_blame(finding);
+	}
+}
+
+static void check_records_lost(const struct facts *facts, struct findings *findings)
+{
+	const struct sideband *sideband = &facts->sideband;
+	const struct sample_id *first = &sideband->first_loss;
+
+	if (!sideband->lost.count)
+		return;
+
+	struct finding *finding = finding_add(
+		findings, "records-lost", PROVEN,
+		"the kernel dropped %s, since perf did not read them in time",
+		counted(findings, max_u64(sideband->lost_count, sideband->repeated_loss_count),
+			"record"));
+
+	finding->count = sideband->lost.count;
+	finding_evidence(finding, sideband->lost.offset, "%s%s%s%s",
+			 counted(findings, sideband->lost.count, "LOST record"),
+			 first_at(findings, first->time), first->cpu != NO_CPU ? " on " : "",
+			 first->cpu != NO_CPU ? place_name(findings, first->cpu, NO_TASK) : "");
+	finding_evidence(finding, NO_OFFSET,
+			 "they may have been samples, mappings, context switches or AUX records");
+}
+
+static void check_samples_lost(const struct facts *facts, struct findings *findings)
+{
+	const struct sideband *sideband = &facts->sideband;
+	uint64_t count = sideband->lost_samples_count;
+
+	/* At exit, perf restates the sum of the LOST records as LOST_SAMPLES. */
+	if (sideband->lost.count)
+		count -= count == sideband->lost_count ? count : sideband->repeated_loss_count;
+	if (!count)
+		return;
+
+	struct finding *finding =
+		finding_add(findings, "samples-lost", PROVEN, "%s could not be recorded",
+			    counted(findings, count, "sample"));
+
+	finding->count = sideband->lost_samples.count;
+	finding_evidence(finding, sideband->lost_samples.offset, "%s",
+			 counted(findings, sideband->lost_samples.count, "LOST_SAMPLES record"));
+}
+
+static void note_records(const struct facts *facts, struct findings *findings,
+			 enum record_type type, const char *id, const char *message)
+{
+	const struct record_count *records = recording_find_count(facts->recording, type);
+
+	if (!records)
+		return;
+
+	struct finding *finding = finding_add(findings, id, PROVEN, "%s", message);
+
+	finding->count = records->count;
+	finding_evidence(finding, records->offset, "%s of type %s",
+			 counted(findings, records->count, "record"), record_type_name(type));
+}
+
+static void check_throttled(const struct facts *facts, struct findings *findings)
+{
+	note_records(facts, findings, RECORD_THROTTLE, "samples-throttled",
+		     "the kernel capped the sample rate at times");
+}
+
+static void check_earlier_errors(const struct facts *facts, struct findings *findings)
+{
+	note_records(facts, findings, RECORD_AUXTRACE_ERROR, "earlier-decode-errors",
+		     "an earlier decode of this trace met errors");
+}
+
+static const struct rule rules[] = {
+	{
+		.id = "aux-truncated",
+		.severity = SEVERITY_WARNING,
+		.check = check_truncated,
+		.title = "the trace buffer filled up",
+		.cause = "The hardware wrote faster than perf could save. The kernel then stops "
+			 "the event until perf has drained the buffer. Buffer positions run on "
+			 "with no gap, so only the time of the loss is known, not its size.",
+		.recognised = "An AUX record has the flag TRUNCATED. The hole follows that record.",
+		.look_alikes = "In pt-overflow and etm-overflow the loss is inside the CPU. From "
+			       "CoreSight, a TRUNCATED record of size 0 before any data is "
+			       "etm-start-failed. file-truncated is about the file.",
+		.fix = "Enlarge the buffer (as in -m,64M), write to a faster disk, or trace less "
+		       "with a filter or snapshots.",
+	},
+	{
+		.id = "aux-partial",
+		.severity = SEVERITY_WARNING,
+		.check = check_partial,
+		.title = "tracing was off while VMX was on",
+		.cause = "Some CPUs, such as Broadwell, cannot trace once a hypervisor has turned "
+			 "VMX on. The kernel stops the tracer for that time.",
+		.recognised = "An AUX record has the flag PARTIAL, perhaps with size 0.",
+		.look_alikes =
+			"In aux-truncated the buffer was full; here a larger one does not help.",
+		.fix = "Stop all virtual machines and unload kvm_intel, or use a newer CPU.",
+	},
+	{
+		.id = "aux-collision",
+		.severity = SEVERITY_WARNING,
+		.check = check_collision,
+		.title = "a little trace was dropped at a buffer wrap",
+		.cause = "When Arm's TRBE reaches the end of its buffer, it drops trace until the "
+			 "driver has restarted it. Tracing goes on afterwards.",
+		.recognised = "An AUX record has the flag COLLISION.",
+		.look_alikes = "Arm SPE uses the same flag for samples that collide. Intel PT "
+			       "never sets it.",
+		.fix = "Enlarge the buffer (as in -m,64M), so that it wraps less often.",
+	},
+	{
+		.id = "aux-not-saved",
+		.severity = SEVERITY_WARNING,
+		.check = check_not_saved,
+		.title = "trace was written but not saved",
+		.cause = "The kernel announced trace that the recorder never copied to the file: "
+			 "it was stopped first, its own buffer was full, or a later tool dropped "
+			 "the bytes.",
+		.recognised = "AUX records cover buffer positions that no AUXTRACE record of the "
+			      "same CPU or thread does.",
+		.look_alikes = "In snapshot mode and with AUX sampling most trace is never saved, "
+			       "by design; those are not reported.",
+		.fix = "Let perf exit by itself or on SIGINT. If the file went through 'perf "
+		       "inject', look at the original.",
+	},
+	{
+		.id = "records-lost",
+		.severity = SEVERITY_WARNING,
+		.check = check_records_lost,
+		.title = "the kernel dropped records",
+		.cause = "The ordinary ring buffer was full. Mappings, context switches and AUX "
+			 "records go through it too, so every finding that rests on a missing "
+			 "record becomes less certain.",
+		.recognised = "There are LOST records. The LOST_SAMPLES record in which perf "
+			      "restates their sum is not counted again.",
+		.look_alikes = "aux-truncated concerns the trace buffer, whose size is the second "
+			       "value of -m.",
+		.fix = "Enlarge the ring buffer with the first value of -m (as in -m 16M), or "
+		       "sample less often.",
+	},
+	{
+		.id = "samples-lost",
+		.severity = SEVERITY_WARNING,
+		.check = check_samples_lost,
+		.title = "samples were dropped",
+		.cause = "The hardware or the kernel had to discard samples, as when several PEBS "
+			 "events fire together.",
+		.recognised =
+			"There are LOST_SAMPLES records that do not merely restate LOST records.",
+		.look_alikes = "Samples that a BPF filter dropped on purpose are not reported.",
+		.fix = "Sample less often or with fewer precise events, and enlarge the ring "
+		       "buffer with -m.",
+	},
+	{
+		.id = "samples-throttled",
+		.severity = SEVERITY_NOTE,
+		.check = check_throttled,
+		.title = "the sample rate was capped",
+		.cause = "An event fired more often than kernel.perf_event_max_sample_rate allows, "
+			 "so the kernel stopped it until the next tick. Busy stretches then have "
+			 "too few samples.",
+		.recognised = "There are THROTTLE records.",
+		.look_alikes = "In records-lost the samples were taken, and then dropped.",
+		.fix = "Sample less often, or raise kernel.perf_event_max_sample_rate.",
+	},
+	{
+		.id = "earlier-decode-errors",
+		.severity = SEVERITY_NOTE,
+		.check = check_earlier_errors,
+		.title = "perf inject met errors in the trace",
+		.cause = "'perf inject' decoded the trace to make this file, and kept its errors "
+			 "as records.",
+		.recognised = "There are AUXTRACE_ERROR records.",
+		.look_alikes = "pt-bad-packet is about ptinspect's own reading of the trace.",
+		.fix = "Read the errors with 'ptinspect dump --records auxtrace_error', and run "
+		       "ptinspect on the original file.",
+	},
+};
+
+const struct rule_set hole_rules = RULE_SET("Holes", rules);

@@ -1,0 +1,131 @@
+/*
+ * Can the Intel PT packets be read from end to end?
+ */
+#include "report/facts/facts.h"
+#include "report/rules/place.h"
+
+static const char *stream_name(struct findings *findings, const struct stream *stream)
+{
+	return place_name(findings, stream->cpu, stream->tid);
+}
+
+static void check_overflow(const struct facts *facts, struct findings *findings)
+{
+	if (facts_tracer(facts) != TRACER_INTEL_PT)
+		return;
+	vector_for_each(each, &facts->trace->streams) {
+		const struct stream *stream = *each;
+		struct sighting overflows = stream->tally.signs[SIGN_OVERFLOW];
+
+		if (!overflows.count)
+			continue;
+
+		struct finding *finding = finding_add(
+			findings, "pt-overflow", PROVEN,
+			"the CPU made packets faster than it could write them, and dropped some");
+
+		finding->count += overflows.count - 1;
+		finding_evidence(finding, overflows.offset, "%s: %s%s",
+				 stream_name(findings, stream),
+				 counted(findings, overflows.count, "OVF packet"),
+				 first_at(findings, stream->first_overflow_time));
+	}
+}
+
+static void check_no_psb(const struct facts *facts, struct findings *findings)
+{
+	if (facts_tracer(facts) != TRACER_INTEL_PT)
+		return;
+	vector_for_each(each, &facts->trace->streams) {
+		const struct stream *stream = *each;
+
+		if (!stream->nonzero || stream->tally.decoded)
+			continue;
+
+		struct finding *finding =
+			finding_add(findings, "no-psb", PROVEN,
+				    "%s trace has no sync point (PSB), so it cannot be decoded",
+				    facts->classes[CLASS_SYNC] ? "some" : "the");
+
+		finding_evidence(finding, stream->offset, "%s: no PSB in %s",
+				 stream_name(findings, stream),
+				 counted(findings, stream->bytes, "byte"));
+		if (facts->recording->layout == LAYOUT_RAW)
+			finding_advice(finding, "Check that this is an Intel PT buffer, and save "
+						"more of it or set psb_period=0.");
+		if (facts->verdict == VERDICT_UNKNOWN &&
+		    !damage_hides_records(&facts->recording->damage))
+			finding_blame(finding);
+	}
+}
+
+static void check_bad_packets(const struct facts *facts, struct findings *findings)
+{
+	if (facts_tracer(facts) != TRACER_INTEL_PT)
+		return;
+	vector_for_each(each, &facts->trace->streams) {
+		const struct stream *stream = *each;
+		struct sighting bad = stream->tally.signs[SIGN_BAD_PACKET];
+
+		if (!bad.count)
+			continue;
+
+		struct finding *finding = finding_add(findings, "pt-bad-packet", PROVEN,
+						      "some bytes are not valid Intel PT");
+
+		finding->count += bad.count - 1;
+		finding_evidence(
+			finding, bad.offset, "%s: %s; %s skipped on the way to the next PSB",
+			stream_name(findings, stream), counted(findings, bad.count, "bad packet"),
+			counted(findings, stream->tally.undecoded[UNDECODED_SKIPPED], "byte"));
+		if (facts->verdict == VERDICT_UNKNOWN)
+			finding_blame(finding);
+	}
+}
+
+static const struct rule rules[] = {
+	{
+		.id = "pt-overflow",
+		.severity = SEVERITY_WARNING,
+		.check = check_overflow,
+		.title = "packets were dropped inside the CPU",
+		.cause = "The CPU's internal queue overflowed before the packets reached memory. "
+			 "It marks the place with an OVF packet and goes on.",
+		.recognised = "The trace has OVF packets. They are parsed, not searched for, since "
+			      "their bytes also occur in addresses.",
+		.look_alikes = "In aux-truncated the buffer in memory was full.",
+		.fix = "Make less trace: drop cyc and noretcomp, raise mtc_period, or add a "
+		       "filter. A larger buffer does not help.",
+	},
+	{
+		.id = "no-psb",
+		.severity = SEVERITY_WARNING,
+		.check = check_no_psb,
+		.title = "Intel PT data with no sync point",
+		.cause = "Decoding can start only at a PSB packet, which comes about every "
+			 "2^(psb_period+11) bytes: 16 KiB by default. A shorter snapshot or sample "
+			 "may hold none.",
+		.recognised = "A stream has bytes other than zeros, and no PSB even when its "
+			      "pieces are joined. If nothing else shows control flow, this is an "
+			      "error and the verdict is unknown.",
+		.look_alikes = "A buffer of nothing but zeros is trace-empty. Bytes before a "
+			       "stream's first PSB are normal, and are counted as before_sync.",
+		.fix = "Take larger snapshots or samples, or record with psb_period=0.",
+	},
+	{
+		.id = "pt-bad-packet",
+		.severity = SEVERITY_WARNING,
+		.check = check_bad_packets,
+		.title = "bytes that are not Intel PT",
+		.cause = "The trace was cut or overwritten in mid-packet, the file is corrupt, or "
+			 "the CPU is newer than this version. Which of these it is cannot be told. "
+			 "Counting resumes at the next PSB.",
+		.recognised = "A packet has an invalid opcode, or a PSB has no PSBEND.",
+		.look_alikes = "'perf report -D' also shows bad packets where it starts a record "
+			       "in mid-packet; those are not real.",
+		.fix = "Look at the place with 'ptinspect dump --at OFFSET'. If it recurs in new "
+		       "recordings, try a newer ptinspect.",
+	},
+};
+
+const struct rule_set packet_rules = RULE_SET("Intel PT packets", rules);

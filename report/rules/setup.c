@@ -1,0 +1,280 @@
+/*
+ * Was the event opened in a way that could record what the user wanted?
+ */
+#include <inttypes.h>
+
+#include "report/facts/facts.h"
+#include "report/facts/filters.h"
+#include "report/rules/rule.h"
+
+#define MODIFIER_LETTERS "ukhpPGHSDIWebRX"
+#define UNPRIVILEGED_WATERMARK (32 * KIB)
+
+static void check_branch_disabled(const struct facts *facts, struct findings *findings)
+{
+	if (!facts_branches_disabled(facts))
+		return;
+
+	const struct event *event = facts->trace_event;
+	struct finding *finding = finding_add(findings, "branch-disabled", PROVEN,
+					      "branch tracing was turned off with branch=0");
+
+	finding_evidence(finding, event->offset,
+			 "the event's config, 0x%" PRIx64 ", has the pt bit but not the branch bit",
+			 event->attr.config);
+	if (facts->verdict != VERDICT_EMPTY)
+		return;
+	finding_blame(finding);
+	if (event->attr.config & PT_CONFIG_PTW) {
+		finding_evidence(finding, event->offset,
+				 "ptw is set, but the trace has no PTWRITE packet either");
+		finding_advice(finding, "For control flow, drop branch=0. For PTWRITE data, check "
+					"that the traced code executes PTWRITE.");
+	}
+}
+
+static void check_tnt_disabled(const struct facts *facts, struct findings *findings)
+{
+	const struct event *event = facts->trace_event;
+
+	if (facts_tracer(facts) != TRACER_INTEL_PT || !event ||
+	    !(event->attr.config & PT_CONFIG_NOTNT))
+		return;
+
+	struct finding *finding =
+		finding_add(findings, "tnt-disabled", PROVEN,
+			    "notnt leaves conditional branches out, so there are no TNT packets");
+
+	finding_evidence(finding, event->offset, "the event's config, 0x%" PRIx64 ", has bit 55",
+			 event->attr.config);
+	finding->explained_by = "branch-disabled";
+}
+
+static bool has_user_mappings(const struct facts *facts)
+{
+	vector_for_each(mapping, &facts->mappings.list)
+		if (!mapping->kernel)
+			return true;
+	return false;
+}
+
+static void check_privilege(const struct facts *facts, struct findings *findings)
+{
+	const struct event *event = facts->trace_event;
+	struct finding *finding;
+	uint64_t offset;
+
+	if (!event || !facts_tracer_ran_idle(facts))
+		return;
+
+	bool no_user = attr_flag(&event->attr, ATTR_EXCLUDE_USER);
+	bool no_kernel = attr_flag(&event->attr, ATTR_EXCLUDE_KERNEL);
+
+	if (no_user && no_kernel) {
+		finding = finding_add(findings, "privilege-excluded", PROVEN,
+				      "both user and kernel code were excluded");
+		finding_evidence(finding, event->offset,
+				 "the event has exclude_user and exclude_kernel");
+	} else if (facts->filters->list.count) {
+		return; /* each filter is judged against the privilege levels by itself */
+	} else if (no_user) {
+		finding = finding_add(findings, "privilege-excluded", POSSIBLE,
+				      "user code was excluded, and no kernel code was traced");
+		finding_evidence(finding, event->offset, "the event has exclude_user");
+	} else if (no_kernel && !has_user_mappings(facts) &&
+		   !facts_missing_mappings(facts, &offset)) {
+		finding = finding_add(
+			findings, "privilege-excluded", POSSIBLE,
+			"kernel code was excluded, and the traced task may be a kernel thread");
+		finding_evidence(finding, event->offset, "the event has exclude_kernel");
+		finding_evidence(finding, NO_OFFSET, "no task has any user code mapped");
+	} else {
+		return;
+	}
+	finding_blame(finding);
+}
+
+/* Whether any event or group in "-e a:u,{b,c/x/k}:G" is followed by u, k or h. */
+static bool names_privilege(const char *events)
+{
+	for (const char *c = events; (c = strpbrk(c, ":/"));) {
+		size_t length = strspn(++c, MODIFIER_LETTERS);
+
+		if (strchr(",}: ", c[length]) && strcspn(c, "ukh") < length)
+			return true;
+	}
+	return false;
+}
+
+/* Whether some -e that holds `word` (or any, for NULL) passes `test` (or just exists, for NULL). */
+static bool any_typed_event(const struct facts *facts, const char *word, bool (*test)(const char *))
+{
+	vector_for_each(option, &facts->command_line.options)
+		if (string_equals(option->name, "event") && option->value &&
+		    (!word || strstr(option->value, word)) && (!test || test(option->value)))
+			return true;
+	return false;
+}
+
+static const struct event *find_user_only_event(const struct facts *facts)
+{
+	const char *pmu = facts_tracer(facts) == TRACER_CORESIGHT ? "cs_etm" : "intel_pt";
+	bool judge_tracer = facts->trace_event && any_typed_event(facts, pmu, NULL);
+
+	if (any_typed_event(facts, judge_tracer ? pmu : NULL, names_privilege))
+		return NULL;
+	vector_for_each(each, &facts->recording->events.list) {
+		const struct event *event = *each;
+
+		if (attr_flag(&event->attr, ATTR_EXCLUDE_KERNEL) &&
+		    !attr_is_software(&event->attr, SOFTWARE_DUMMY) &&
+		    (!judge_tracer || event == facts->trace_event))
+			return event;
+	}
+	return NULL;
+}
+
+static void check_downgrade(const struct facts *facts, struct findings *findings)
+{
+	const struct command_line *line = &facts->command_line;
+
+	if (!line->is_record || command_line_find(line, "all-user") ||
+	    features_from_simpleperf(&facts->recording->features))
+		return;
+
+	const struct event *event = find_user_only_event(facts);
+
+	if (!event)
+		return;
+
+	struct finding *finding = finding_add(
+		findings, "paranoid-downgrade", LIKELY,
+		"perf lacked the privilege for kernel code, and recorded user code only");
+
+	finding_evidence(finding, event->offset, "%s has exclude_kernel",
+			 quote(findings, event->name));
+	finding_evidence(finding, line->offset,
+			 "the command line has no u modifier and no --all-user");
+	if (event->attr.aux_watermark == UNPRIVILEGED_WATERMARK)
+		finding_evidence(finding, event->offset,
+				 "the trace buffer has the unprivileged default size, 128 KiB");
+	finding_command(finding, "sudo sysctl kernel.perf_event_paranoid=1");
+}
+
+static bool has_pmu(const struct facts *facts, const char *prefix)
+{
+	value_for_each(pmu,
+		       features_value(&facts->recording->features, FEATURE_PMU_MAPPINGS, "pmus"))
+		if (string_starts_with(value_text(pmu, "name") ?: "", prefix))
+			return true;
+	return false;
+}
+
+static const struct event *find_clock_event(const struct facts *facts)
+{
+	vector_for_each(event, &facts->recording->events.list)
+		if (attr_is_software(&(*event)->attr, SOFTWARE_CPU_CLOCK) ||
+		    attr_is_software(&(*event)->attr, SOFTWARE_TASK_CLOCK))
+			return *event;
+	return NULL;
+}
+
+static void check_clock_fallback(const struct facts *facts, struct findings *findings)
+{
+	const struct event *event = find_clock_event(facts);
+	bool typed_any = any_typed_event(facts, NULL, NULL) ||
+			 command_line_find(&facts->command_line, "group");
+
+	if (!event || !facts->command_line.is_record || any_typed_event(facts, "-clock", NULL) ||
+	    (typed_any && !any_typed_event(facts, "cycles", NULL)))
+		return;
+
+	struct finding *finding =
+		finding_add(findings, "clock-fallback", PROVEN,
+			    "perf could not count cycles, and fell back to %s",
+			    event->attr.config == SOFTWARE_CPU_CLOCK ? "cpu-clock" : "task-clock");
+	uint64_t pmus = facts_feature_offset(facts, FEATURE_PMU_MAPPINGS);
+
+	finding_evidence(finding, facts->command_line.offset,
+			 typed_any ? "the command line asks for cycles"
+				   : "the command line names no event, which means cycles");
+	finding_evidence(finding, event->offset, "the event that was opened is a software timer");
+	if (pmus != NO_OFFSET && !has_pmu(facts, "cpu") && !has_pmu(facts, "arm"))
+		finding_evidence(finding, pmus,
+				 "the machine lists no CPU PMU, so it is likely a virtual machine");
+}
+
+static const struct rule rules[] = {
+	{
+		.id = "branch-disabled",
+		.severity = SEVERITY_NOTE,
+		.check = check_branch_disabled,
+		.title = "branch tracing was turned off",
+		.cause = "With branch=0, Intel PT writes timing, power and PTWRITE packets but no "
+			 "control flow. Where the trace holds PTWRITE or PEBS data, that is what "
+			 "was asked for, and this is only a note.",
+		.recognised =
+			"In the event's config, bit 0 (pt) is set and bit 13 (branch) is clear. "
+			"With bit 0 clear the driver turns branches on, so a config of 0 is fine.",
+		.look_alikes = "A filter that matches nothing leaves the same timing-only trace.",
+		.fix = "Drop branch=0 from the event.",
+	},
+	{
+		.id = "tnt-disabled",
+		.severity = SEVERITY_NOTE,
+		.check = check_tnt_disabled,
+		.title = "conditional branches were left out",
+		.cause = "notnt drops the TNT packets and keeps the rest. The trace is much "
+			 "smaller, and perf can no longer follow the code instruction by "
+			 "instruction.",
+		.recognised = "Bit 55 of the event's config is set.",
+		.look_alikes = "Counting TNT packets makes such a trace look empty, but it still "
+			       "has TIP packets.",
+		.fix = "Drop notnt from the event, if you need every branch.",
+	},
+	{
+		.id = "privilege-excluded",
+		.severity = SEVERITY_ERROR,
+		.check = check_privilege,
+		.title = "the code ran at a level that was excluded",
+		.cause = "The modifiers u and k each exclude the other level. A kernel thread has "
+			 "no user code, and an event that excludes both levels traces nothing.",
+		.recognised = "The trace is empty, and the event has exclude_user or "
+			      "exclude_kernel. With both it is proven; with one, the file cannot "
+			      "show what the user wanted.",
+		.look_alikes = "Where an address filter names code of the excluded level, see "
+			       "filter-kernel-excluded.",
+		.fix = "End the event in u for user code, k for kernel code, or neither for both.",
+	},
+	{
+		.id = "paranoid-downgrade",
+		.severity = SEVERITY_NOTE,
+		.check = check_downgrade,
+		.title = "perf fell back to user code only",
+		.cause = "Where perf_event_paranoid is above 1 and the user lacks CAP_PERFMON, "
+			 "perf quietly opens the event again without kernel code.",
+		.recognised =
+			"An event has exclude_kernel, though the command line does not ask for it. "
+			"The sysctl is not in the file, so the reason is only likely.",
+		.look_alikes = "An explicit u modifier or --all-user has the same effect, and is "
+			       "not reported.",
+		.fix = "For kernel code too, record with CAP_PERFMON or as root, or lower "
+		       "perf_event_paranoid.",
+	},
+	{
+		.id = "clock-fallback",
+		.severity = SEVERITY_NOTE,
+		.check = check_clock_fallback,
+		.title = "a timer stood in for cycles",
+		.cause = "Without a hardware PMU, as in most virtual machines, perf replaces "
+			 "cycles with cpu-clock or task-clock. Such a machine usually has no trace "
+			 "hardware either.",
+		.recognised = "The command line asks for cycles or names no event, and the event "
+			      "in the file is a software clock.",
+		.look_alikes = "An explicit -e cpu-clock is not reported. perf never falls back "
+			       "from intel_pt, though scripts round it may.",
+		.fix = "Have the hypervisor expose the PMU, or record on bare metal.",
+	},
+};
+
+const struct rule_set setup_rules = RULE_SET("How the event was opened", rules);
