@@ -56,9 +56,10 @@ static void offer(struct suggestion *suggestion, enum subject *nearest, enum sub
 /* `pad` is both a class and a packet, with the same count; the first offer wins. */
 static enum subject find_subject(struct suggestion *suggestion)
 {
-	static const struct protocol *const protocols[] = { &pt_protocol, &etmv4_protocol,
-							    &ete_protocol, &etmv3_protocol,
-							    &ptm_protocol };
+	static const struct protocol *const protocols[] = { &pt_protocol, &etmv4_protocol.base,
+							    &ete_protocol.base,
+							    &etmv3_protocol.base,
+							    &ptm_protocol.base };
 	enum subject nearest = SUBJECT_NONE;
 
 	offer(suggestion, &nearest, SUBJECT_VERDICT, "verdict");
