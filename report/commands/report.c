@@ -11,6 +11,10 @@
 #include "report/view/redact.h"
 #include "report/view/report_layout.h"
 
+#pragma weak redact
+#pragma weak junit_write
+#pragma weak page_write_html
+
 static const struct option_spec options[] = {
 	OPTION_INPUT,
 	OPTION_OUTPUT,
