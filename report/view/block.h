@@ -22,6 +22,7 @@ struct table {
 	struct column *columns;
 	struct row *rows;
 	struct row *last_row;
+	bool shares_scale;
 };
 
 enum block_kind {

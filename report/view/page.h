@@ -65,6 +65,9 @@ void page_field_command(struct page *page, const char *label, const char *comman
 struct table *page_table(struct page *page);
 void table_column(struct table *table, const char *title, enum column_style style);
 
+/* Draws all its bars to one scale, so that columns can be compared. */
+void table_share_scale(struct table *table);
+
 /* A list, to which the caller adds a cell for each column. */
 struct value *table_row(struct table *table);
 struct value *table_toned_row(struct table *table, enum tone tone);

@@ -8,5 +8,8 @@
 
 #include "reader/base/value.h"
 
-/* Takes a report, a diff or a list of them, and changes it in place. */
+/* Addresses become this plus a small number. */
+#define REDACTED_ADDRESS UINT64_C(0xadd00000)
+
+/* Takes a report, a diff or a list of them, and changes it in place. Each gains `redacted`. */
 void redact(struct value *tree);

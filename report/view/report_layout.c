@@ -6,13 +6,6 @@
 
 #define MOST_EVENTS 8
 
-static const char *path_of(const struct value *report)
-{
-	const char *path = value_text(report, "file.path") ?: "-";
-
-	return string_equals(path, "-") ? "standard input" : path;
-}
-
 static const struct value *leading_alarm(const struct value *report)
 {
 	value_for_each(finding, value_at(report, "findings"))
@@ -139,7 +132,7 @@ static void add_recording(struct page *page, const struct value *report)
 
 void report_layout(struct page *page, const struct value *report)
 {
-	page_headline(page, report_tone(report), "%s: %s", path_of(report),
+	page_headline(page, report_tone(report), "%s: %s", describe_path(report),
 		      value_text(report, "headline") ?: "");
 	page_findings(page, value_at(report, "findings"));
 	add_expectations(page, value_at(report, "expectations"));
@@ -172,6 +165,6 @@ void report_layout_line(struct page *page, const struct value *report)
 		text_format(&reasons, "expected %s", value_text(expectation, "text") ?: "");
 	}
 	page_line(page, passed ? report_tone(report) : TONE_BAD, "%s  %-8s  %s%s%s",
-		  passed ? "pass" : "FAIL", value_text(report, "verdict") ?: "", path_of(report),
-		  reasons.length ? ": " : "", text_string(&reasons));
+		  passed ? "pass" : "FAIL", value_text(report, "verdict") ?: "",
+		  describe_path(report), reasons.length ? ": " : "", text_string(&reasons));
 }

@@ -1,7 +1,10 @@
 /*
  * Each address filter, drawn against the code that it could have matched.
  */
+#include <inttypes.h>
+
 #include "report/view/format.h"
+#include "report/view/redact.h"
 #include "report/view/sections.h"
 
 #define MOST_FILTERS 8
@@ -46,8 +49,8 @@ static size_t add_met(struct table *table, const struct value *filter)
 		struct value *row = add_range(table, "code", value_number(mapping, axis),
 					      value_number(mapping, "size"));
 
-		value_add_format(row, NULL, "in pid %s at %s",
-				 format_value(row->arena, value_at(mapping, "pid")),
+		value_add_format(row, NULL, "in pid %" PRId64 " at %s",
+				 (int64_t)value_number(mapping, "pid"),
 				 format_value(row->arena, value_at(mapping, "start")));
 	}
 	return count;
@@ -65,11 +68,18 @@ static void add_missed(struct table *table, const struct value *filter)
 	}
 }
 
-static void add_filter(struct page *page, const struct value *filter)
+static void add_filter(struct page *page, const struct value *filter, bool redacted)
 {
 	page_line(page, TONE_PLAIN, "%s", value_text(filter, "typed") ?: "");
 	if (value_is_null(value_at(filter, "offset"))) {
 		page_line(page, TONE_QUIET, "  the recording does not hold its range");
+		return;
+	}
+	/* Stand-ins keep no distances, so a drawing of them would mislead. */
+	if (redacted && value_number(filter, "offset") >= REDACTED_ADDRESS) {
+		page_line(page, TONE_QUIET, "  it meets %s",
+			  format_plural(page_arena(page), value_length(filter, "mappings"),
+					"mapping"));
 		return;
 	}
 
@@ -102,7 +112,7 @@ void section_filters(struct page *page, const struct value *report, const char *
 	page_heading(page, "%s%s", count == 1 ? "Filter" : "Filters", suffix);
 	value_for_each(filter, value_at(report, "filters"))
 		if (shown++ < MOST_FILTERS)
-			add_filter(page, filter);
+			add_filter(page, filter, value_number(report, "redacted"));
 	if (count > MOST_FILTERS)
 		page_line(page, TONE_QUIET, "and %zu more filters", count - MOST_FILTERS);
 }

@@ -22,6 +22,13 @@ enum tone verdict_tone(const char *verdict)
 	return string_equals(verdict, "no-trace") ? TONE_PLAIN : TONE_WARNING;
 }
 
+const char *describe_path(const struct value *report)
+{
+	const char *path = value_text(report, "file.path") ?: "-";
+
+	return string_equals(path, "-") ? "standard input" : path;
+}
+
 const char *describe_trace(struct arena *arena, const struct value *report)
 {
 	const struct value *trace = value_at(report, "trace");
@@ -135,8 +142,8 @@ void section_histogram(struct page *page, const struct value *report)
 	table_column(table, "", COLUMN_PLAIN);
 	table_column(table, "", COLUMN_BAR);
 	/* Where nothing was decoded, zeros would claim that the trace is empty. */
-	for (enum packet_class class = 0; has_packets(trace) && class < CLASS_COUNT; class ++)
-		add_class(table, trace, class);
+	for (enum packet_class each = 0; has_packets(trace) && each < CLASS_COUNT; each++)
+		add_class(table, trace, each);
 	add_undecoded(page, trace);
 }
 

@@ -11,6 +11,11 @@ void table_column(struct table *table, const char *title, enum column_style styl
 	(*end)->style = style;
 }
 
+void table_share_scale(struct table *table)
+{
+	table->shares_scale = true;
+}
+
 struct value *table_toned_row(struct table *table, enum tone tone)
 {
 	struct row *row = arena_one(table->arena, struct row);
@@ -62,7 +67,7 @@ bool cell_range(const struct value *cell, uint64_t *start, uint64_t *end)
 	return true;
 }
 
-struct scale table_scale(const struct table *table, const struct column *column)
+static struct scale column_scale(const struct table *table, const struct column *column)
 {
 	struct scale scale = {
 		.to_the_right = column->style == COLUMN_RIGHT || column->style == COLUMN_BAR,
@@ -81,6 +86,17 @@ struct scale table_scale(const struct table *table, const struct column *column)
 			scale.high = max_u64(scale.high, end);
 		}
 	}
+	return scale;
+}
+
+struct scale table_scale(const struct table *table, const struct column *column)
+{
+	struct scale scale = column_scale(table, column);
+
+	for (const struct column *other = table->columns; other; other = other->next)
+		if (table->shares_scale && column->style == COLUMN_BAR &&
+		    other->style == COLUMN_BAR)
+			scale.high = max_u64(scale.high, column_scale(table, other).high);
 	return scale;
 }
 

@@ -1,0 +1,204 @@
+#include "report/compare/compare.h"
+
+#include "report/compare/causes.h"
+#include "report/compare/setup.h"
+#include "report/summary.h"
+#include "report/view/format.h"
+#include "report/view/json.h"
+
+/* Small counts wander by a large share from run to run. */
+#define SMALLEST_DIFFERENCE 10
+
+struct comparison {
+	struct arena *arena;
+	struct compare_options options;
+	struct run a;
+	struct run b;
+	struct value *reasons; /* the runs are different if there is one */
+};
+
+static const char *describe_verdict(const struct run *run)
+{
+	if (run_has_verdict(run, "empty"))
+		return "an empty trace";
+	if (run_has_verdict(run, "lossy"))
+		return "a trace with holes";
+	if (run_has_verdict(run, "unknown"))
+		return "a trace that could not be decoded";
+	return run_has_verdict(run, "ok") ? "a sound trace" : "no trace";
+}
+
+static bool is_allowed(const struct comparison *comparison, const struct value *finding)
+{
+	return list_has_text(comparison->options.allowed, value_text(finding, "id"));
+}
+
+/* To allow a kind of loss would be of no use if `lossy` against `ok` still failed. */
+static bool has_only_allowed_holes(const struct comparison *comparison, const struct run *run)
+{
+	size_t allowed = 0;
+
+	if (!run_has_verdict(run, "lossy") || !run_has_verdict(run->other, "ok"))
+		return false;
+	value_for_each(finding, value_at(run->report, "findings")) {
+		if (!run_alone_has(run, finding))
+			continue;
+		if (!is_allowed(comparison, finding))
+			return false;
+		allowed++;
+	}
+	return allowed;
+}
+
+static void compare_verdicts(struct comparison *comparison)
+{
+	const struct run *a = &comparison->a, *b = &comparison->b;
+
+	if (run_has_verdict(a, value_text(b->report, "verdict")) ||
+	    has_only_allowed_holes(comparison, a) || has_only_allowed_holes(comparison, b))
+		return;
+	value_add_format(comparison->reasons, NULL, "A has %s, and B has %s", describe_verdict(a),
+			 describe_verdict(b));
+}
+
+static void compare_findings(struct comparison *comparison, const struct run *run)
+{
+	value_for_each(finding, value_at(run->report, "findings"))
+		if (run_alone_has(run, finding) && !is_allowed(comparison, finding))
+			value_add_format(comparison->reasons, NULL, "Only %s has the %s %s",
+					 run->name, value_text(finding, "severity"),
+					 value_text(finding, "id"));
+}
+
+/* Adds `a`, `b` and `differs`. A count that is not known, or does not decide, never differs. */
+static void compare_counts(struct comparison *comparison, struct value *entry, const char *what,
+			   const struct value *a, const struct value *b, bool decides)
+{
+	uint64_t from = value_number(a, ""), to = value_number(b, "");
+	uint64_t change = max_u64(from, to) - min_u64(from, to);
+	bool differs = decides && a && b && change >= SMALLEST_DIFFERENCE &&
+		       (double)change * 100 > comparison->options.tolerance * (double)from;
+
+	value_add_copy(entry, "a", a);
+	value_add_copy(entry, "b", b);
+	value_add_bool(entry, "differs", differs);
+	if (differs)
+		value_add_format(comparison->reasons, NULL, "A has %s %s, and B has %s",
+				 format_count(comparison->arena, from), what,
+				 format_count(comparison->arena, to));
+}
+
+static const struct value zero = { .type = VALUE_COUNT };
+
+/* NULL where the trace was not decoded, or the version that saved it did not know the packet. */
+static const struct value *packet_count(const struct run *run, const char *name)
+{
+	const struct value *count = value_member(value_at(run->report, "trace.packets"), name);
+
+	if (run_has_verdict(run, "unknown") && !value_number(count, ""))
+		return NULL;
+	if (count || values_equal(value_at(run->report, "trace.kind"),
+				  value_at(run->other->report, "trace.kind")))
+		return count;
+	return &zero;
+}
+
+static const char *packet_class(const struct run *run, const char *name)
+{
+	return value_text(value_member(value_at(run->report, "trace.packet_classes"), name), "");
+}
+
+static void compare_packets(struct comparison *comparison, struct value *packets,
+			    const struct run *run)
+{
+	value_for_each(packet, value_at(run->report, "trace.packets")) {
+		const char *name = packet->key;
+		const char *class = packet_class(run, name) ?: packet_class(run->other, name);
+
+		if (value_member(packets, name))
+			continue;
+
+		struct value *entry = value_add_object(packets, name);
+
+		compare_counts(
+			comparison, entry, arena_format(comparison->arena, "%s packets", name),
+			packet_count(&comparison->a, name), packet_count(&comparison->b, name),
+			string_equals(class, "flow") || string_equals(class, "data"));
+		value_add_text(entry, "class", class ?: "other");
+	}
+}
+
+static bool has_trace(const struct run *run)
+{
+	return !run_has_verdict(run, "no-trace");
+}
+
+static void compare_samples(struct comparison *comparison, struct value *samples)
+{
+	compare_counts(comparison, samples, "samples",
+		       value_at(comparison->a.report, "records.SAMPLE") ?: &zero,
+		       value_at(comparison->b.report, "records.SAMPLE") ?: &zero,
+		       !has_trace(&comparison->a) && !has_trace(&comparison->b));
+}
+
+static const char *describe_sameness(const struct comparison *comparison)
+{
+	const struct run *a = &comparison->a;
+
+	if (run_has_verdict(a, "empty"))
+		return "SAME. Both traces are empty; ptinspect report says why.";
+	if (run_has_verdict(a, "unknown"))
+		return "SAME, as far as can be told. Neither trace could be decoded.";
+	return arena_format(
+		comparison->arena, "SAME. No count of %s differs by more than %g%%%s.",
+		has_trace(a) ? "flow or data packets" : "samples", comparison->options.tolerance,
+		run_doubt(a) && run_doubt(a->other) ? ", but neither run is whole" : "");
+}
+
+static void add_outcome(struct value *diff, const struct comparison *comparison)
+{
+	const struct value *reason = comparison->reasons->first;
+
+	value_add_text(diff, "verdict", reason ? "different" : "same");
+	value_add_bool(diff, "passed", !reason);
+	if (reason)
+		value_add_format(diff, "headline", "DIFFERENT. %s.", reason->text);
+	else
+		value_add_text(diff, "headline", describe_sameness(comparison));
+	value_add_copy(diff, "reasons", comparison->reasons);
+
+	struct value *findings = value_add_list(diff, "findings");
+
+	if (reason)
+		causes_find(findings, &comparison->a);
+}
+
+struct value *compare_reports(struct arena *arena, const struct value *a, const struct value *b,
+			      struct compare_options options)
+{
+	struct value *diff = value_create(arena, VALUE_OBJECT);
+	struct comparison comparison = {
+		.arena = arena,
+		.options = options,
+		.a = { "a", "A", json_round_trip(arena, a), &comparison.b },
+		.b = { "b", "B", json_round_trip(arena, b), &comparison.a },
+		.reasons = value_create(arena, VALUE_LIST),
+	};
+
+	value_add_count(diff, "schema", REPORT_SCHEMA);
+	value_add_text(diff, "tool_version", PTINSPECT_VERSION);
+	value_add_copy(diff, "a", comparison.a.report);
+	value_add_copy(diff, "b", comparison.b.report);
+	compare_verdicts(&comparison);
+	compare_findings(&comparison, &comparison.b);
+	compare_findings(&comparison, &comparison.a);
+
+	struct value *packets = value_add_object(diff, "packets");
+
+	compare_packets(&comparison, packets, &comparison.b);
+	compare_packets(&comparison, packets, &comparison.a);
+	compare_samples(&comparison, value_add_object(diff, "samples"));
+	setup_compare(diff, &comparison.a);
+	add_outcome(diff, &comparison);
+	return diff;
+}

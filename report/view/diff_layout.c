@@ -1,0 +1,230 @@
+#include "report/view/diff_layout.h"
+
+#include "decoder/protocol.h"
+#include "reader/base/text.h"
+#include "report/view/format.h"
+#include "report/view/sections.h"
+
+#define MOST_ITEMS 6
+
+static void add_runs(struct page *page, const struct value *diff)
+{
+	struct table *table = page_table(page);
+
+	for (int i = 0; i < 4; i++)
+		table_column(table, "", COLUMN_PLAIN);
+	for (int side = 0; side < 2; side++) {
+		const struct value *report = value_at(diff, side ? "b" : "a");
+		struct value *row = table_row(table);
+
+		value_add_text(row, NULL, side ? "B" : "A");
+		value_add_text(row, NULL, describe_path(report));
+		value_add_text(row, NULL, value_text(report, "verdict"));
+		if (!value_is_null(value_at(report, "trace")))
+			value_add_text(row, NULL, describe_trace(row->arena, report));
+	}
+}
+
+static const char *describe_change(struct arena *arena, const struct value *counts)
+{
+	double a = (double)value_number(counts, "a"), b = (double)value_number(counts, "b");
+
+	if (value_is_null(value_at(counts, "a")) || value_is_null(value_at(counts, "b")) || a == b)
+		return "";
+	if (a == 0)
+		return "new";
+	if (b == 0)
+		return "gone";
+	if (b >= 10 * a)
+		return arena_format(arena, "x%.0f", b / a);
+	return arena_format(arena, "%+.1f%%", (b - a) * 100 / a);
+}
+
+static void add_counts(struct table *table, const char *class, const char *name,
+		       const struct value *counts)
+{
+	bool differs = value_number(counts, "differs");
+	struct value *row = table_toned_row(table, differs ? TONE_BAD : TONE_PLAIN);
+
+	value_add_text(row, NULL, class);
+	value_add_text(row, NULL, name);
+	value_add_copy(row, NULL, value_at(counts, "a"));
+	value_add_copy(row, NULL, value_at(counts, "b"));
+	value_add_text(row, NULL, describe_change(row->arena, counts));
+	value_add_text(row, NULL, differs ? "differs" : "");
+}
+
+static bool is_seen(const struct value *counts)
+{
+	return value_number(counts, "a") || value_number(counts, "b");
+}
+
+static void add_histograms(struct page *page, const struct value *diff)
+{
+	bool any = is_seen(value_at(diff, "samples"));
+
+	value_for_each(counts, value_at(diff, "packets"))
+		any |= is_seen(counts);
+	if (!any)
+		return;
+	page_heading(page, "Counts");
+
+	struct table *table = page_table(page);
+
+	table_column(table, "", COLUMN_PLAIN);
+	table_column(table, "", COLUMN_PLAIN);
+	table_column(table, "A", COLUMN_BAR);
+	table_column(table, "B", COLUMN_BAR);
+	table_column(table, "change", COLUMN_RIGHT);
+	table_column(table, "", COLUMN_PLAIN);
+	table_share_scale(table);
+	for (enum packet_class kind = 0; kind < CLASS_COUNT; kind++) {
+		const char *label = packet_class_name(kind);
+
+		value_for_each(counts, value_at(diff, "packets")) {
+			if (!is_seen(counts) ||
+			    !string_equals(value_text(counts, "class"), packet_class_name(kind)))
+				continue;
+			add_counts(table, label, counts->key, counts);
+			label = "";
+		}
+	}
+	if (is_seen(value_at(diff, "samples")))
+		add_counts(table, "samples", "", value_at(diff, "samples"));
+}
+
+static const char *describe_items(struct arena *arena, const struct value *list)
+{
+	CLEANUP(text_deinit) struct text text = { 0 };
+	size_t shown = 0;
+
+	value_for_each(item, list) {
+		if (shown++ == MOST_ITEMS) {
+			text_format(&text, " and %zu more", value_length(list, "") - MOST_ITEMS);
+			break;
+		}
+		text_separate(&text, ", ");
+		if (value_text(item, "path"))
+			text_format(&text, "%s %.12s", value_text(item, "path"),
+				    value_text(item, "id") ?: "");
+		else
+			text_append(&text, format_value(arena, item));
+	}
+	return arena_string(arena, text.bytes ?: "none");
+}
+
+static const char *describe_setting(struct arena *arena, const char *field,
+				    const struct value *value)
+{
+	if (string_equals(field, "host.container"))
+		return value_is_null(value)
+			       ? "no sign of one"
+			       : arena_format(arena, "%s: %s", value_text(value, "certainty") ?: "",
+					      format_list(arena, value_at(value, "signs"), "; "));
+	if (value_is_null(value))
+		return "not recorded";
+	return value->type == VALUE_LIST ? describe_items(arena, value)
+					 : format_value(arena, value);
+}
+
+static const char *last_key(const char *field)
+{
+	const char *dot = strrchr(field, '.');
+
+	return dot ? dot + 1 : field;
+}
+
+static const char *label_of(struct arena *arena, const struct value *diff, const char *field)
+{
+	const char *last = last_key(field);
+
+	if (string_equals(field, "bpf_programs"))
+		return "its own BPF programs";
+
+	if (!string_starts_with(field, "events["))
+		return last;
+
+	const struct value *event = value_first(value_at(diff, "a.events"));
+
+	for (size_t n = strtoul(field + strlen("events["), NULL, 10); event && n; n--)
+		event = event->next;
+	if (value_number(event, "traces") || value_length(diff, "a.events") == 1)
+		return last;
+	return arena_format(arena, "%s of %s", last, value_text(event, "name") ?: "an event");
+}
+
+static void add_differences(struct page *page, const struct value *diff)
+{
+	struct arena *arena = page_arena(page);
+	bool has_heading = false;
+
+	value_for_each(difference, value_at(diff, "differences")) {
+		const char *field = value_text(difference, "field");
+
+		if (!value_number(difference, "matters"))
+			continue;
+		if (!has_heading)
+			page_heading(page, "Made differently");
+		has_heading = true;
+		page_field_format(page, label_of(arena, diff, field), "A  %s",
+				  describe_setting(arena, field, value_at(difference, "a")));
+		page_field_format(page, "", "B  %s",
+				  describe_setting(arena, field, value_at(difference, "b")));
+	}
+}
+
+static const char *list_noise(struct arena *arena, const struct value *diff)
+{
+	CLEANUP(text_deinit) struct text names = { 0 };
+
+	value_for_each(difference, value_at(diff, "differences")) {
+		const char *name =
+			arena_format(arena, " %s,", last_key(value_text(difference, "field")));
+
+		if (!value_number(difference, "matters") && !strstr(text_string(&names), name))
+			text_append(&names, name);
+	}
+	return names.length ? arena_copy(arena, names.bytes + 1, names.length - 2) : "";
+}
+
+static void add_likenesses(struct page *page, const struct value *diff)
+{
+	struct arena *arena = page_arena(page);
+	const char *noise = list_noise(arena, diff);
+
+	if (value_length(diff, "same"))
+		page_heading(page, "Made alike");
+	value_for_each(entry, value_at(diff, "same")) {
+		const char *field = value_text(entry, "field");
+
+		page_field_format(page, label_of(arena, diff, field), "%s",
+				  describe_setting(arena, field, value_at(entry, "value")));
+	}
+	if (*noise)
+		page_paragraph(page, "Lesser differences, which --json spells out: %s.", noise);
+}
+
+static void add_pictures(struct page *page, const struct value *diff)
+{
+	section_lanes(page, value_at(diff, "a"), " of A");
+	section_lanes(page, value_at(diff, "b"), " of B");
+	section_filters(page, value_at(diff, "a"), " of A");
+	section_filters(page, value_at(diff, "b"), " of B");
+}
+
+void diff_layout(struct page *page, const struct value *diff)
+{
+	bool same = value_number(diff, "passed");
+	enum tone tone = same ? verdict_tone(value_text(diff, "a.verdict")) : TONE_BAD;
+
+	page_headline(page, tone, "%s", value_text(diff, "headline"));
+	add_runs(page, diff);
+	page_findings(page, value_at(diff, "findings"));
+	if (!same && !value_length(diff, "findings"))
+		page_paragraph(page, "No finding explains this. Unless the runs were made "
+				     "differently, the workload itself did other work.");
+	add_histograms(page, diff);
+	add_differences(page, diff);
+	add_likenesses(page, diff);
+	add_pictures(page, diff);
+}
