@@ -5,6 +5,7 @@
 #include "report/cli/output.h"
 #include "report/cli/policy.h"
 #include "report/expect.h"
+#include "report/facts/filter_syntax.h"
 #include "report/summary.h"
 #include "report/view/json.h"
 #include "report/view/junit.h"
@@ -33,6 +34,20 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
+static bool filter_is_valid(const struct arguments *arguments)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	struct filter_specs specs = { 0 };
+	const char *text = argument(arguments, "filter");
+	struct error error;
+	bool valid = !text || filter_parse(&specs, text, DIALECT_PERF, &arena, &error);
+
+	if (!valid)
+		usage_error(arguments, "--filter: %s", error.message);
+	vector_deinit(&specs);
+	return valid;
+}
+
 static bool options_agree(const struct arguments *arguments)
 {
 	static const char *const raw_only[] = { "filter", "maps", "kernel" };
@@ -44,7 +59,8 @@ static bool options_agree(const struct arguments *arguments)
 			return false;
 		}
 	}
-	return policy_is_valid(arguments) && expectations_are_valid(arguments);
+	return filter_is_valid(arguments) && policy_is_valid(arguments) &&
+	       expectations_are_valid(arguments);
 }
 
 static enum status judge(const struct arguments *arguments, struct value *report)

@@ -5,10 +5,12 @@
 #include "report/rules/rule.h"
 
 static const struct rule_set *const rule_sets[] = {
-	&file_rules,	      &nothing_rules,	  &setup_rules,		 &filter_rules,
-	&filter_kernel_rules, &filter_more_rules, &hole_rules,		 &packet_rules,
-	&guest_rules,	      &coresight_rules,	  &coresight_more_rules, &attribution_rules,
-	&code_rules,	      &bpf_rules,	  &probe_rules,
+	&file_rules,	      &nothing_rules,	   &setup_rules,
+	&filter_file_rules,   &filter_range_rules, &filter_attachment_rules,
+	&filter_effect_rules, &hole_rules,	   &packet_rules,
+	&guest_rules,	      &coresight_rules,	   &coresight_more_rules,
+	&attribution_rules,   &code_rules,	   &bpf_rules,
+	&probe_rules,
 };
 
 const char *severity_name(enum severity severity)

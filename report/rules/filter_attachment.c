@@ -300,4 +300,4 @@ static const struct rule rules[] = {
 	},
 };
 
-const struct rule_set filter_kernel_rules = RULE_SET("Address filters", rules);
+const struct rule_set filter_attachment_rules = RULE_SET("Address filters", rules);

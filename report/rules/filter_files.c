@@ -274,4 +274,4 @@ static const struct rule rules[] = {
 	},
 };
 
-const struct rule_set filter_rules = RULE_SET("Address filters", rules);
+const struct rule_set filter_file_rules = RULE_SET("Address filters", rules);

@@ -160,4 +160,4 @@ static const struct rule rules[] = {
 	},
 };
 
-const struct rule_set filter_more_rules = RULE_SET("Address filters", rules);
+const struct rule_set filter_range_rules = RULE_SET("Address filters", rules);

@@ -57,9 +57,10 @@ struct rule_set {
 extern const struct rule_set file_rules __attribute__((weak));
 extern const struct rule_set nothing_rules __attribute__((weak));
 extern const struct rule_set setup_rules __attribute__((weak));
-extern const struct rule_set filter_rules __attribute__((weak));
-extern const struct rule_set filter_kernel_rules __attribute__((weak));
-extern const struct rule_set filter_more_rules __attribute__((weak));
+extern const struct rule_set filter_file_rules __attribute__((weak));
+extern const struct rule_set filter_range_rules __attribute__((weak));
+extern const struct rule_set filter_attachment_rules __attribute__((weak));
+extern const struct rule_set filter_effect_rules __attribute__((weak));
 extern const struct rule_set hole_rules __attribute__((weak));
 extern const struct rule_set packet_rules __attribute__((weak));
 extern const struct rule_set guest_rules __attribute__((weak));
