@@ -176,7 +176,7 @@ static void add_metadata(struct bpf_programs *programs, const struct record *rec
 static void add_sample(struct bpf_programs *programs, const struct record *record)
 {
 	if (misc_cpu_mode(record->misc) == MODE_KERNEL && record->id.event &&
-	    record->id.event->attr.sample_type & SAMPLE_IP)
+	    attr_samples(&record->id.event->attr, SAMPLE_IP))
 		bpf_hits_add(&programs->hits, (struct bpf_hit){ record->sample.ip, record->id.time,
 								BPF_HIT_SAMPLE });
 }

@@ -261,9 +261,10 @@ static void fold_into_one_note(const struct survey *survey)
 		const char *programs = counted(survey->findings, count, "BPF program");
 
 		if (!note) {
-			note = finding_add(survey->findings, gap->id, PROVEN,
-					   "%s came with %s, but no sample fell there", programs,
-					   gap->lack);
+			note = finding_add(
+				survey->findings, gap->id, PROVEN,
+				"%s came with %s; that matters only to samples or trace in there",
+				programs, gap->lack);
 			note->count = count;
 			qualify(note, survey, gap, first);
 		}

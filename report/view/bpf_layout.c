@@ -98,7 +98,11 @@ static void add_functions(struct page *page, const struct value *programs)
 
 			struct value *row = add_row(table, program, TITLES("id"));
 
-			add_cell(row, function, "address");
+			/* Without the JIT, the kernel gives the address of its interpreter. */
+			if (value_number(function, "size"))
+				add_cell(row, function, "address");
+			else
+				value_add_text(row, NULL, "interpreted");
 			add_cell(row, function, "size");
 			add_cell(row, function, "samples");
 			add_cell(row, function,

@@ -34,8 +34,13 @@ def test_a_real_program_has_its_functions_and_prototypes():
 def test_a_real_pipe_names_its_programs_from_records_alone():
     found = programs(RECORDED / "bpf-loaded-pipe.data").values()
     assert [column(each["functions"], "name") for each in found] == [
-        ["with_btf", "mix"], ["no_btf"], ["map_btf"]]
+        ["with_btf", "mix"], [None, None], [None, None]]
     assert column(found, "btf_id") == column(found, "type") == [None] * 3
+
+
+@pytest.mark.parametrize("name, in_bpf", [("loaded", 131), ("loaded-pipe", 132), ("live", 45)])
+def test_real_samples_are_those_that_perf_script_puts_in_bpf_programs(name, in_bpf):
+    assert sum(samples(RECORDED / f"bpf-{name}.data").values()) == in_bpf
 
 
 def test_a_real_load_and_unload():
@@ -46,7 +51,8 @@ def test_a_real_load_and_unload():
 
 def test_real_big_endian_btf():
     path = RECORDED / "s390x-bpf.data"
-    assert column(programs(path)[10]["functions"], "name") == ["with_btf", "mix"]
+    assert column(programs(path)[10]["functions"], "prototype") == ["int with_btf(void *ctx)"]
+    assert "interpreted" in run("bpf", path).stdout
     assert " mix(" in run("bpf", "--btf", programs(path)[10]["btf_id"], path, status=0).stdout
 
 
