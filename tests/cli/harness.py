@@ -79,6 +79,12 @@ def nonzero(histogram):
     return {name: count for name, count in histogram.items() if count}
 
 
+def packets(trace_or_stream):
+    """Without PAD, which cannot always be told from perf's own padding."""
+    return {name: count for name, count in nonzero(trace_or_stream["packets"]).items()
+            if name != "PAD"}
+
+
 @functools.cache
 def built_with(library):
     """Whether --version lists it with a plus: libipt, opencsd or sanitizer."""

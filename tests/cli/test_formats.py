@@ -14,7 +14,7 @@ from fixtures.builder import (
 from fixtures.builder.events import FLAGS, SAMPLE_FIELDS, SOFTWARE, Event
 from fixtures.builder.records import TYPES
 from harness import (
-    FIXTURES, RECORDED, alarms, finding_ids, needs_perf, needs_zstd, nonzero, report, run,
+    FIXTURES, RECORDED, alarms, finding_ids, needs_perf, needs_zstd, nonzero, packets, report, run,
 )
 
 CONTAINER_RECORDS = {"ATTR", "FEATURE", "COMPRESSED", "COMPRESSED2"}
@@ -34,7 +34,7 @@ def two_cpu_trace(**fields):
 
 
 def check_two_cpu_trace(output):
-    assert nonzero(output["trace"]["packets"]) == pt_counts(BRANCHES * 2)
+    assert packets(output["trace"]) == pt_counts(BRANCHES * 2)
     assert contents(output) == {"AUXTRACE_INFO": 1, "ITRACE_START": 1, "COMM": 1, "MMAP2": 2,
                                 "AUX": 6, "AUXTRACE": 6, "EXIT": 1, "FINISHED_ROUND": 1}
     assert [event["name"] for event in output["events"]] == ["intel_pt//u", "dummy:u"]
@@ -117,7 +117,7 @@ def test_each_attr_flag_by_its_name(parity, big_endian, write):
 def test_the_shorter_pt_metadata_of_older_perfs(words, write):
     recording = Recording([intel_pt(), tracking()]).pt_info(words=words).itrace_start()
     output = report(write(recording.trace(BRANCHES)), status=0)
-    assert (nonzero(output["trace"]["packets"]), output["filters"]) == (pt_counts(BRANCHES), [])
+    assert (packets(output["trace"]), output["filters"]) == (pt_counts(BRANCHES), [])
 
 
 @pytest.mark.parametrize("length", range(1, 10))

@@ -8,7 +8,7 @@ from fixtures.builder import (
     BRANCHES, LS, SYNC, TRUNCATED, cpu_clock, pt, pt_counts, traced_ls, tracking,
 )
 from fixtures.builder.packets import NAMES
-from harness import alarms, nonzero, report
+from harness import alarms, packets, report
 
 EVERY_PACKET = """psb tsc=5 tma=8,1 cbr pip=0x2000 vmcs mode.exec=32 mode.tsx=1 fup=0x401000 psbend
     tip.pge=0xffffffff81000000 tnt=10 tnt=1010101010 tip=0x1,1 tip=0x1,2 tip=0x1,4 tip=0x1,6 pad*3
@@ -33,12 +33,6 @@ def accounted(output):
 @pytest.fixture
 def trace_of(write):
     return lambda source, *options: accounted(report(write(source), *options))
-
-
-def packets(trace_or_stream):
-    """Without PAD, which cannot always be told from perf's own padding."""
-    return {name: count for name, count in nonzero(trace_or_stream["packets"]).items()
-            if name != "PAD"}
 
 
 def described(text):
