@@ -44,7 +44,7 @@ static bool filter_is_valid(const struct arguments *arguments)
 
 	if (!valid)
 		usage_error(arguments, "--filter: %s", error.message);
-	vector_deinit(&specs);
+	vector_deinit(&specs.list);
 	return valid;
 }
 
