@@ -115,15 +115,24 @@ static bool check_name(struct checker *checker, struct visit *visit, uint32_t of
 	return true;
 }
 
+/* For an id that the writer does not follow, but uses as an index. */
+static bool check_id(struct checker *checker, uint32_t id)
+{
+	return id < btf__type_cnt(checker->btf) ||
+	       reject(checker, "refers to a type that is not there");
+}
+
 static const struct visit *visit_type(struct checker *checker, uint32_t id, bool pointed_to);
 
 static bool check_part(struct checker *checker, struct visit *whole, uint32_t id, bool pointed_to)
 {
+	if (!check_id(checker, id))
+		return false;
+
 	const struct btf_type *type = btf__type_by_id(checker->btf, id);
 
-	if (!type || btf_is_func(type) || btf_is_var(type) || btf_is_datasec(type) ||
-	    btf_is_decl_tag(type))
-		return reject(checker, "refers to a type that is not there");
+	if (btf_is_func(type) || btf_is_var(type) || btf_is_datasec(type) || btf_is_decl_tag(type))
+		return reject(checker, "uses a declaration as a type");
 
 	const struct visit *part = visit_type(checker, id, pointed_to);
 
@@ -201,7 +210,15 @@ static bool check_type(struct checker *checker, struct visit *visit, const struc
 	case BTF_KIND_FUNC_PROTO:
 		return check_parameters(checker, visit, type, pointed_to);
 	case BTF_KIND_ARRAY:
-		return check_part(checker, visit, btf_array(type)->type, pointed_to);
+		return check_id(checker, btf_array(type)->index_type) &&
+		       check_part(checker, visit, btf_array(type)->type, pointed_to);
+	case BTF_KIND_DECL_TAG:
+		return check_id(checker, type->type);
+	case BTF_KIND_DATASEC:
+		for (uint32_t i = 0; i < btf_vlen(type); i++)
+			if (!check_id(checker, btf_var_secinfos(type)[i].type))
+				return false;
+		return true;
 	case BTF_KIND_PTR:
 		return check_part(checker, visit, type->type, true);
 	case BTF_KIND_TYPEDEF:

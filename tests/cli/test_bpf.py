@@ -190,6 +190,10 @@ def chain(btf):
 
 @pytest.mark.parametrize("spoil, reason", [
     (lambda btf: btf.add("PTR", "", 99), "not there"),
+    (lambda btf: btf.add("ARRAY", "", 0, [1, 1 << 30, 2]), "not there"),
+    (lambda btf: btf.add("DECL_TAG", "tag", 1 << 30, [0]), "not there"),
+    (lambda btf: btf.add("DATASEC", ".bss", 4, [1 << 30, 0, 4], 1), "not there"),
+    (lambda btf: btf.add("PTR", "", btf.function("f", 1)), "declaration as a type"),
     (lambda btf: btf.add("PTR", "", 2), "contains itself"),
     (lambda btf: btf.add("TYPEDEF", "loop", 2), "contains itself"),
     (lambda btf: btf.struct("inside", 4, [("me", 2, 0)]), "contains itself"),
