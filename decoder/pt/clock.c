@@ -1,0 +1,99 @@
+#include "decoder/pt/clock.h"
+
+#define TSC_PACKET_RANGE BIT(56)
+#define TMA_CRYSTAL_BITS 16
+#define MTC_BITS 8
+
+void pt_clock_init(struct pt_clock *clock, const struct pt_info *info, uint64_t config)
+{
+	*clock = (struct pt_clock){
+		.info = info,
+		.has_mtc = config & PT_CONFIG_MTC && info->tsc_ctc_numerator &&
+			   info->tsc_ctc_denominator,
+		.mtc_shift = (unsigned int)config_field(config, PT_CONFIG_MTC_PERIOD),
+	};
+}
+
+void pt_clock_reset(struct pt_clock *clock)
+{
+	clock->known = false;
+	clock->crystal_state = CRYSTAL_UNKNOWN;
+}
+
+/* The value with these low bits that is nearest to the reference. */
+static uint64_t widen(uint64_t low_bits, uint64_t reference)
+{
+	uint64_t tsc = (reference & ~(TSC_PACKET_RANGE - 1)) | low_bits;
+
+	if (tsc < reference && reference - tsc > TSC_PACKET_RANGE / 2)
+		return tsc + TSC_PACKET_RANGE;
+	if (tsc > reference && tsc - reference > TSC_PACKET_RANGE / 2 && tsc >= TSC_PACKET_RANGE)
+		return tsc - TSC_PACKET_RANGE;
+	return tsc;
+}
+
+static uint64_t tsc_after(const struct pt_clock *clock, uint64_t ticks)
+{
+	uint64_t numerator = clock->info->tsc_ctc_numerator;
+	uint64_t denominator = clock->info->tsc_ctc_denominator;
+
+	return clock->base_tsc + ticks / denominator * numerator +
+	       ticks % denominator * numerator / denominator;
+}
+
+static void tick(struct pt_clock *clock, uint8_t mtc)
+{
+	unsigned int bits = clock->mtc_shift + MTC_BITS;
+	uint32_t crystal = (uint32_t)mtc << clock->mtc_shift;
+
+	/* With a long period an MTC has higher bits than the TMA gave, which tell nothing yet. */
+	if (clock->crystal_state == CRYSTAL_TIED && bits > TMA_CRYSTAL_BITS)
+		bits = TMA_CRYSTAL_BITS;
+	clock->ticks += (crystal - clock->crystal) & (BIT(bits) - 1);
+	clock->crystal = crystal;
+	clock->crystal_state = CRYSTAL_TICKING;
+	clock->tsc = max_u64(clock->tsc, tsc_after(clock, clock->ticks));
+}
+
+void pt_clock_advance(struct pt_clock *clock, const struct pt_payload *payload)
+{
+	if (payload->kind == PT_OVF) {
+		pt_clock_reset(clock);
+	} else if (payload->kind == PT_TSC) {
+		clock->tsc = widen(payload->tsc, clock->reference);
+		clock->known = clock->info->tsc_usable && clock->info->time_shift < 64;
+		clock->crystal_state = clock->has_mtc ? CRYSTAL_AWAITED : CRYSTAL_UNKNOWN;
+	} else if (payload->kind == PT_TMA && clock->crystal_state == CRYSTAL_AWAITED) {
+		clock->base_tsc = clock->tsc - min_u64(clock->tsc, payload->tma.fast_counter);
+		clock->ticks = 0;
+		clock->crystal = payload->tma.ctc;
+		clock->crystal_state = CRYSTAL_TIED;
+	} else if (payload->kind == PT_MTC && clock->crystal_state >= CRYSTAL_TIED) {
+		tick(clock, payload->mtc);
+	}
+}
+
+/* As <linux/perf_event.h> describes it for time_zero. The sum is meant to wrap. */
+static uint64_t perf_time(const struct pt_info *info, uint64_t tsc)
+{
+	uint64_t whole = tsc >> info->time_shift;
+	uint64_t fraction = tsc & (BIT(info->time_shift) - 1);
+
+	return info->time_zero + whole * info->time_mult +
+	       (fraction * info->time_mult >> info->time_shift);
+}
+
+uint64_t pt_clock_time(const struct pt_clock *clock)
+{
+	return perf_time(clock->info, clock->tsc);
+}
+
+uint64_t pt_clock_next_tick(const struct pt_clock *clock)
+{
+	uint64_t period = BIT(clock->mtc_shift);
+
+	if (clock->crystal_state < CRYSTAL_TIED)
+		return UINT64_MAX;
+	return perf_time(clock->info,
+			 tsc_after(clock, clock->ticks + period - clock->crystal % period));
+}

@@ -1,0 +1,44 @@
+/*
+ * The clock of an Intel PT stream: perf's time, from TSC, TMA and MTC packets.
+ *
+ * A TSC packet gives the time, but comes only at a sync point or when tracing starts. The TMA after
+ * it ties that moment to the crystal clock, and from then on each MTC marks a tick of the crystal.
+ */
+#pragma once
+
+#include "decoder/pt/payload.h"
+#include "reader/auxtrace_info.h"
+
+struct pt_clock {
+	const struct pt_info *info;
+	bool has_mtc;
+	unsigned int mtc_shift; /* an MTC comes every 2^mtc_shift ticks of the crystal */
+	uint64_t reference;	/* a full TSC value near the trace's, which has only 56 bits */
+
+	bool known;
+	uint64_t tsc;
+	enum {
+		CRYSTAL_UNKNOWN,
+		CRYSTAL_AWAITED,
+		CRYSTAL_TIED,
+		CRYSTAL_TICKING
+	} crystal_state;
+	uint64_t base_tsc; /* at the crystal's last tick before the TMA */
+	uint64_t ticks;	   /* since then */
+	uint32_t crystal;  /* its low bits, as last told */
+};
+
+/* `config` is the trace event's. `info` must outlive the clock. */
+void pt_clock_init(struct pt_clock *clock, const struct pt_info *info, uint64_t config);
+
+/* Takes any packet. An OVF stops the clock until the next TSC. */
+void pt_clock_advance(struct pt_clock *clock, const struct pt_payload *payload);
+
+/* For where sync is lost. */
+void pt_clock_reset(struct pt_clock *clock);
+
+/* These need `known`. The packets that come now are no earlier than this. */
+uint64_t pt_clock_time(const struct pt_clock *clock);
+
+/* Nor are they later than the next MTC, which is due by this time; UINT64_MAX if none is. */
+uint64_t pt_clock_next_tick(const struct pt_clock *clock);

@@ -1,0 +1,47 @@
+/*
+ * The keys of --by, which `samples` and `targets` draw from one list.
+ */
+#pragma once
+
+#include "report/cli/arguments.h"
+
+/* As typed, and in JSON. */
+#define KEYS(X) \
+	X(EVENT, "event", "event") \
+	X(PID, "pid", "pid") \
+	X(TID, "tid", "tid") \
+	X(COMM, "comm", "comm") \
+	X(CPU, "cpu", "cpu") \
+	X(CGROUP, "cgroup", "cgroup") \
+	X(CONTAINER, "container", "container") \
+	X(CGROUP_NS, "cgroup-ns", "cgroup_ns") \
+	X(PID_NS, "pid-ns", "pid_ns") \
+	X(DSO, "dso", "dso") \
+	X(SYMBOL, "symbol", "symbol") \
+	X(LINE, "line", "line") \
+	X(FILTER, "filter", "filter")
+
+enum key {
+#define X(symbol, typed, json) KEY_##symbol,
+	KEYS(X)
+#undef X
+	KEY_COUNT
+};
+
+/* Sets of keys have a BIT() for each. */
+#define KEYS_OF_NAMES (BIT(KEY_SYMBOL) | BIT(KEY_LINE))
+#define KEYS_OF_CODE (BIT(KEY_DSO) | KEYS_OF_NAMES)
+#define KEYS_OF_CGROUPS (BIT(KEY_CGROUP) | BIT(KEY_CONTAINER))
+#define KEYS_OF_NAMESPACES (BIT(KEY_CGROUP_NS) | BIT(KEY_PID_NS))
+
+struct keys {
+	enum key list[KEY_COUNT]; /* in the order given */
+	size_t count;
+	uint64_t set;
+};
+
+const char *key_json_name(enum key key);
+
+/* From every --by, or else from `fallback`. Complains and returns false on wrong usage. */
+bool keys_parse(struct keys *keys, const struct arguments *arguments, uint64_t allowed,
+		const char *fallback);

@@ -1,0 +1,53 @@
+/*
+ * The backdrop of a trace: whose code was where and when, read ahead of the trace itself.
+ *
+ * A trace holds addresses but no processes. The process comes from the stream's own thread, from a
+ * context ID, or from who had the CPU at the time. Where several are possible, only what they all
+ * agree on is claimed.
+ */
+#pragma once
+
+#include "reader/auxtrace_info.h"
+#include "report/history/history.h"
+#include "report/history/schedule.h"
+
+/* All zeros is ready to be read into. It keeps nothing of the recording's, which may be rewound. */
+struct backdrop {
+	struct history history;
+	struct schedule schedule;
+	struct damage damage; /* only our own limits */
+
+	bool has_info;
+	struct auxtrace_info info;
+	uint64_t config;    /* of the trace event */
+	uint64_t reference; /* the tracer's clock when perf first saved some trace */
+	bool follows_tasks; /* as opposed to whole CPUs */
+	struct arena arena;
+};
+
+void backdrop_read(struct backdrop *backdrop, struct recording *recording);
+void backdrop_deinit(struct backdrop *backdrop);
+
+/* Who may have run a stretch of trace. `tid` is its thread, or NO_TASK; no suspect means anyone. */
+struct suspects backdrop_suspects(const struct backdrop *backdrop, int32_t cpu, int32_t tid,
+				  struct period period);
+
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_TASK,	 /* nothing says who ran */
+	DOUBT_UNMAPPED,	 /* no record maps the address */
+	DOUBT_AMBIGUOUS, /* it meant different code, in several processes or at several times */
+	DOUBT_COUNT
+};
+
+#define UNKNOWN_OFFSET UINT64_MAX
+
+struct attribution {
+	int32_t pid;	    /* or NO_TASK */
+	struct place place; /* perhaps with an image but UNKNOWN_OFFSET */
+	enum doubt doubt;   /* why there is no image */
+};
+
+struct attribution backdrop_attribute(const struct backdrop *backdrop,
+				      const struct suspects *suspects, uint64_t address,
+				      struct period period);

@@ -1,0 +1,8 @@
+#include "report/symbols/demangle.h"
+
+#include "reader/base/compiler.h"
+
+char *demangle(const char *symbol UNUSED)
+{
+	return NULL;
+}

@@ -1,0 +1,222 @@
+#include "report/symbols/finder.h"
+
+#include <unistd.h>
+
+#include "report/symbols/debug_info.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+#define CRC32_POLYNOMIAL 0xedb88320
+
+struct recorded {
+	const struct known_build_id *first;
+	bool several;
+};
+
+static uint64_t path_hash(const char *path)
+{
+	return hash_bytes(0, path, strlen(path));
+}
+
+static void index_build_id(struct finder *finder, const struct known_build_id *known)
+{
+	struct recorded *recorded = map_get(&finder->recorded, path_hash(known->path));
+
+	if (!recorded) {
+		recorded = arena_one(&finder->arena, struct recorded);
+		recorded->first = known;
+		map_set(&finder->recorded, path_hash(known->path), recorded);
+	}
+	recorded->several |= !build_id_equals(&recorded->first->id, &known->id);
+}
+
+void finder_init(struct finder *finder, const struct features *features, const char *sysroot,
+		 const char *cache)
+{
+	static const struct build_id none;
+	const char *home = getenv("HOME");
+
+	*finder =
+		(struct finder){ .sysroot = sysroot, .cache = cache ?: getenv("PERF_BUILDID_DIR") };
+	if (!finder->cache && home)
+		finder->cache = arena_format(&finder->arena, "%s/.debug", home);
+	vector_for_each(known, &features->build_ids)
+		if (!known->guest && !build_id_equals(&known->id, &none))
+			index_build_id(finder, known);
+}
+
+void finder_deinit(struct finder *finder)
+{
+	map_deinit(&finder->recorded);
+	arena_deinit(&finder->arena);
+}
+
+struct search finder_begin(const struct finder *finder, const char *name,
+			   const struct build_id *own, uint64_t offset)
+{
+	const struct recorded *recorded = map_get(&finder->recorded, path_hash(name));
+	struct search search = {
+		.name = name, .status = BINARY_MISSING, .wanted = *own, .wanted_offset = offset
+	};
+
+	if (own->size || !recorded || !string_equals(recorded->first->path, name))
+		return search;
+	search.wanted_offset = recorded->first->offset;
+	if (recorded->several)
+		search.status = BINARY_AMBIGUOUS;
+	else
+		search.wanted = recorded->first->id;
+	return search;
+}
+
+static const char *by_build_id(struct finder *finder, const char *root, const struct build_id *id,
+			       const char *suffix)
+{
+	struct build_id_text hex = build_id_text(id);
+
+	return arena_format(&finder->arena, "%s/.build-id/%.2s/%s%s", root, hex.chars,
+			    hex.chars + 2, suffix);
+}
+
+const char *finder_cached(struct finder *finder, const struct build_id *id, const char *file)
+{
+	if (!finder->cache || !id->size)
+		return NULL;
+	return by_build_id(finder, finder->cache, id,
+			   arena_format(&finder->arena, "%s%s", *file ? "/" : "", file));
+}
+
+static struct elf_file *if_build_is(struct elf_file *file, const struct build_id *id)
+{
+	if (file && build_id_equals(&file->build_id, id))
+		return file;
+	elf_file_close(file);
+	return NULL;
+}
+
+static struct elf_file *open_cached(struct finder *finder, const struct build_id *id,
+				    const char *file)
+{
+	const char *path = finder_cached(finder, id, file);
+	struct error error;
+
+	return path ? if_build_is(elf_file_open(path, &error), id) : NULL;
+}
+
+static struct elf_file *open_at_its_path(struct finder *finder, struct search *search)
+{
+	struct error error;
+
+	if (search->name[0] != '/')
+		return NULL;
+
+	struct elf_file *file = elf_file_open_in(finder->sysroot, search->name, &error);
+
+	if (!file) {
+		search->reason = arena_string(&finder->arena, error.message);
+		return NULL;
+	}
+	if (!search->wanted.size || build_id_equals(&file->build_id, &search->wanted))
+		return file;
+	search->rejected = true;
+	search->rejected_id = file->build_id;
+	elf_file_close(file);
+	return NULL;
+}
+
+struct elf_file *finder_open(struct finder *finder, struct search *search)
+{
+	/* In the caches of early versions of perf, the folder's name is the file's. */
+	static const char *const cached_names[] = { "elf", "vdso", "" };
+
+	if (search->status == BINARY_AMBIGUOUS)
+		return NULL;
+
+	struct elf_file *file = open_at_its_path(finder, search);
+
+	array_for_each(name, cached_names)
+		file = file ?: open_cached(finder, &search->wanted, *name);
+	if (file)
+		search->status = search->wanted.size ? BINARY_VERIFIED : BINARY_UNVERIFIED;
+	else
+		search->status = search->rejected ? BINARY_MISMATCHED : BINARY_MISSING;
+	return file;
+}
+
+/* ---- Debug files */
+
+static uint32_t checksum_of(const struct elf_file *file)
+{
+	uint8_t bytes[16 * KIB];
+	uint32_t checksum = UINT32_MAX;
+	ssize_t size;
+
+	for (off_t at = 0; (size = pread(file->descriptor, bytes, sizeof(bytes), at)) > 0;
+	     at += size) {
+		for (ssize_t i = 0; i < size; i++) {
+			checksum ^= bytes[i];
+			for (int bit = 0; bit < 8; bit++)
+				checksum = checksum >> 1 ^ (checksum & 1 ? CRC32_POLYNOMIAL : 0);
+		}
+	}
+	return ~checksum;
+}
+
+/* A debug link may name the binary's own basename, which then finds the stripped file again. */
+static struct elf_file *if_it_has_symbols(struct elf_file *file)
+{
+	if (!file)
+		return NULL;
+	elf_file_load_symbols(file);
+	if (!file->stripped)
+		return file;
+	elf_file_close(file);
+	return NULL;
+}
+
+static struct elf_file *open_by_build_id(struct finder *finder, const struct build_id *id)
+{
+	struct error error;
+
+	if (!id->size)
+		return NULL;
+
+	const char *path = by_build_id(finder, DEBUG_ROOT, id, ".debug");
+
+	return if_build_is(elf_file_open_in(finder->sysroot, path, &error), id)
+		       ?: open_cached(finder, id, "debug") ?: if_build_is(elf_file_open(path, &error), id);
+}
+
+static struct elf_file *open_by_link(struct finder *finder, const char *name,
+				     struct elf_file *binary)
+{
+	static const struct {
+		const char *before;
+		const char *after;
+	} folders[] = { { "", "" }, { "", ".debug/" }, { DEBUG_ROOT, "" } };
+	uint32_t checksum;
+	const char *link = debug_link_of(binary, &checksum);
+	struct error error;
+
+	if (!link)
+		return NULL;
+	array_for_each(folder, folders) {
+		const char *path =
+			arena_format(&finder->arena, "%s%.*s%s%s", folder->before,
+				     (int)(path_basename(name) - name), name, folder->after, link);
+		struct elf_file *file = if_it_has_symbols(if_build_is(
+			elf_file_open_in(finder->sysroot, path, &error), &binary->build_id));
+
+		if (file && (binary->build_id.size || checksum_of(file) == checksum))
+			return file;
+		elf_file_close(file);
+	}
+	return NULL;
+}
+
+struct elf_file *finder_open_debug(struct finder *finder, const char *name, struct elf_file *binary)
+{
+	/* The last is for a binary that was stripped after perf had taken its copy. */
+	return open_by_build_id(finder, &binary->build_id)
+		       ?: open_by_link(finder, name, binary)
+				  ?: if_it_has_symbols(open_cached(finder, &binary->build_id, "elf"));
+}

@@ -1,0 +1,56 @@
+/*
+ * Finding a recorded binary on this machine, and its separate debug file.
+ *
+ * Where the recording has a build-id, a file with another one is never used. Only local files are
+ * looked at: under the sysroot, in perf's build-id cache, and in /usr/lib/debug.
+ */
+#pragma once
+
+#include "reader/base/arena.h"
+#include "reader/features.h"
+#include "report/symbols/elf_file.h"
+
+struct finder {
+	const char *sysroot;
+	const char *cache;
+	struct map recorded; /* by the hash of a path */
+	struct arena arena;
+};
+
+enum binary_status {
+	BINARY_VERIFIED,
+	BINARY_UNVERIFIED, /* it has the path, and the recording has no build-id to compare */
+	BINARY_MISSING,
+	BINARY_MISMATCHED,
+	BINARY_AMBIGUOUS, /* the recording has several build-ids for the path */
+};
+
+/* How the search for one binary went. Its strings live as long as the finder. */
+struct search {
+	const char *name;
+	enum binary_status status;
+	struct build_id wanted;
+	uint64_t wanted_offset; /* where the recording says so */
+	bool rejected;		/* the file at its path is another build, whatever else was found */
+	struct build_id rejected_id;
+	const char *reason; /* why the file at its path cannot be read, or NULL */
+};
+
+/* Either directory may be NULL. The cache is then where perf keeps it. */
+void finder_init(struct finder *finder, const struct features *features, const char *sysroot,
+		 const char *cache);
+void finder_deinit(struct finder *finder);
+
+/* `own` is the build-id of the mapping's record, at `offset`; its size may be 0. */
+struct search finder_begin(const struct finder *finder, const char *name,
+			   const struct build_id *own, uint64_t offset);
+
+/* Completes the search. NULL unless the status is verified or unverified. */
+struct elf_file *finder_open(struct finder *finder, struct search *search);
+
+/* NULL if there is none that belongs to `binary`. */
+struct elf_file *finder_open_debug(struct finder *finder, const char *name,
+				   struct elf_file *binary);
+
+/* The path of a file in the cache's folder for this build, or NULL if there is no cache. */
+const char *finder_cached(struct finder *finder, const struct build_id *id, const char *file);

@@ -1,0 +1,124 @@
+#include "report/symbols/kallsyms.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "reader/base/search.h"
+
+#define MAX_LINE KIB /* the kernel allows names of 512 bytes */
+#define MAX_SYMBOLS (4 * MIB)
+#define MAX_FUNCTION_SIZE (128 * KIB) /* the table has no sizes, and leaves gaps */
+#define SPACES " \t\r\n"
+
+void kallsyms_deinit(struct kallsyms *kallsyms)
+{
+	vector_deinit(&kallsyms->symbols);
+	arena_deinit(&kallsyms->arena);
+}
+
+/* ADDRESS TYPE NAME [MODULE] */
+static bool add_line(struct kallsyms *kallsyms, char *line, struct kernel_anchor anchor)
+{
+	char *rest;
+	uint64_t address = strtoull(line, &rest, 16);
+	const char *type = rest != line && *rest == ' ' ? strtok_r(rest, SPACES, &rest) : NULL;
+	const char *name = type ? strtok_r(NULL, SPACES, &rest) : NULL;
+	const char *module = name ? strtok_r(NULL, SPACES "[]", &rest) : NULL;
+
+	if (!name || type[1])
+		return false;
+	if (!address || name[0] == '$')
+		return true;
+	if (!module && string_equals(name, anchor.symbol))
+		kallsyms->shift = address - anchor.address;
+
+	struct kernel_symbol *symbol = vector_push(&kallsyms->symbols);
+
+	symbol->address = address;
+	if (strchr("tTwW", type[0])) {
+		symbol->name = arena_string(&kallsyms->arena, name);
+		symbol->module =
+			module ? arena_intern(&kallsyms->arena, module, strlen(module)) : NULL;
+		symbol->rank = (type[0] == 'T' ? 2 * MAX_LINE : MAX_LINE) - strspn(name, "_");
+	}
+	return true;
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct kernel_symbol *a = left;
+	const struct kernel_symbol *b = right;
+
+	return compare_u64(a->address, b->address)
+		       ?: compare_u64(a->rank, b->rank) ?: strcmp(b->name ?: "", a->name ?: "");
+}
+
+static bool read_lines(struct kallsyms *kallsyms, FILE *file, struct kernel_anchor anchor,
+		       struct error *error)
+{
+	char line[MAX_LINE];
+
+	for (uint64_t offset = 0, count = 0; fgets(line, sizeof(line), file); count++) {
+		size_t length = strlen(line);
+
+		if (count == MAX_SYMBOLS)
+			return error_set(error, offset, "too many symbols");
+		/* nm leaves out the address of an undefined symbol. */
+		if (!(length && strchr(SPACES, line[0])) && !add_line(kallsyms, line, anchor))
+			return error_set(error, offset, "not a line of /proc/kallsyms");
+		offset += length;
+	}
+	if (ferror(file))
+		return error_set(error, NO_OFFSET, "%s", strerror(errno));
+	if (!kallsyms->symbols.count)
+		return error_set(error, NO_OFFSET,
+				 "it has no addresses; copy /proc/kallsyms as root, "
+				 "with kernel.kptr_restrict below 2");
+	return true;
+}
+
+bool kallsyms_load(struct kallsyms *kallsyms, const char *path, struct kernel_anchor anchor,
+		   struct error *error)
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return error_set(error, NO_OFFSET, "%s", strerror(errno));
+
+	bool whole = read_lines(kallsyms, file, anchor, error);
+
+	fclose(file);
+	if (!whole)
+		kallsyms->symbols.count = 0;
+	vector_sort(&kallsyms->symbols, compare_symbols);
+	return whole;
+}
+
+/* The image is called /lib/modules/.../snd-hda.ko.xz or [snd_hda], and the module snd_hda. */
+static bool names_module(const char *image, const char *module)
+{
+	const char *name = path_basename(image) + (image[0] == '[' && !strchr(image, '/'));
+
+	for (; *module; module++, name++)
+		if (*module != (*name == '-' ? '_' : *name))
+			return false;
+	return *name == '.' || *name == ']' || !*name;
+}
+
+const char *kallsyms_symbol(const struct kallsyms *kallsyms, struct place place)
+{
+	uint64_t address = place.offset + kallsyms->shift;
+	size_t count = vector_count_until(&kallsyms->symbols, address);
+
+	if (!count || (kallsyms->shift && place.image->kind != IMAGE_KERNEL))
+		return NULL;
+
+	const struct kernel_symbol *symbol = &kallsyms->symbols.items[count - 1];
+
+	if (address - symbol->address >= MAX_FUNCTION_SIZE || (kallsyms->shift && symbol->module))
+		return NULL;
+	if (place.image->kind == IMAGE_MODULE &&
+	    (!symbol->module || !names_module(place.image->name, symbol->module)))
+		return NULL;
+	return symbol->name;
+}

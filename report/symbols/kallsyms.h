@@ -1,0 +1,31 @@
+/*
+ * The kernel's symbols, from a copy of /proc/kallsyms or a System.map.
+ *
+ * The copy may be from another boot of the same build. The kernel itself has then moved as a
+ * whole, which the recording's anchor makes up for; its modules may be anywhere, and are left out.
+ */
+#pragma once
+
+#include "report/history/history.h"
+
+struct kernel_symbol {
+	uint64_t address;
+	const char *name;   /* NULL for data, which only ends the function before it */
+	const char *module; /* NULL in the kernel itself */
+	uint64_t rank;
+};
+
+/* All zeros is an empty table. */
+struct kallsyms {
+	VECTOR(struct kernel_symbol) symbols;
+	uint64_t shift; /* a recorded address plus this is an address in the table */
+	struct arena arena;
+};
+
+/* The error does not repeat the path. */
+bool kallsyms_load(struct kallsyms *kallsyms, const char *path, struct kernel_anchor anchor,
+		   struct error *error);
+void kallsyms_deinit(struct kallsyms *kallsyms);
+
+/* NULL if it is not known. */
+const char *kallsyms_symbol(const struct kallsyms *kallsyms, struct place place);

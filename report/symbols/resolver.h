@@ -1,0 +1,49 @@
+/*
+ * The resolver: from places to symbols and source lines, whatever kind of image holds them.
+ *
+ * Use it once the recording has been read, since build-ids come last. One binary is open at a
+ * time, so ask about one image after another.
+ */
+#pragma once
+
+#include "report/symbols/binary.h"
+#include "report/symbols/finder.h"
+#include "report/symbols/kallsyms.h"
+
+struct bpf_programs;
+
+/* Each may be NULL. */
+struct resolver_options {
+	const char *sysroot;
+	const char *cache;
+	const char *kallsyms;
+	const struct bpf_programs *bpf; /* for their source lines */
+};
+
+struct resolver {
+	struct finder finder;
+	const struct bpf_programs *bpf;
+	struct kernel_anchor anchor;
+	struct kallsyms kallsyms;
+	bool kallsyms_sought;
+
+	const struct image *image;
+	struct binary *binary; /* of `image`, or NULL */
+	const char *mangled;   /* the last symbol, and its name as shown */
+	const char *demangled;
+	struct arena arena;
+};
+
+/* Fails only if the given kallsyms cannot be used. Deinit it either way. */
+bool resolver_init(struct resolver *resolver, const struct recording *recording,
+		   const struct history *history, struct resolver_options options,
+		   struct error *error);
+void resolver_deinit(struct resolver *resolver);
+
+/* Turns to an image. If its symbols are in a file, says how the search went; else `name` is NULL.
+ */
+struct search resolver_select(struct resolver *resolver, const struct image *image);
+
+/* For an offset in that image. NULL if it is not known. Names live as long as the resolver. */
+const char *resolver_symbol(struct resolver *resolver, uint64_t offset);
+const char *resolver_line(struct resolver *resolver, uint64_t offset); /* PATH:NUMBER */
