@@ -1,0 +1,12 @@
+#include "reader/preview.h"
+
+bool recording_preview(struct recording *recording)
+{
+	struct record none;
+
+	if (!recording->source.seekable || recording->header.size <= PIPE_HEADER_SIZE)
+		return false;
+	recording->walker.ended = true;
+	recording->parts_opened = recording->parts.count;
+	return !recording_next(recording, &none);
+}
