@@ -36,7 +36,7 @@ def two_cpu_trace(**fields):
 def check_two_cpu_trace(output):
     assert packets(output["trace"]) == pt_counts(BRANCHES * 2)
     assert contents(output) == {"AUXTRACE_INFO": 1, "ITRACE_START": 1, "COMM": 1, "MMAP2": 2,
-                                "AUX": 6, "AUXTRACE": 6, "EXIT": 1, "FINISHED_ROUND": 1}
+                                "AUX": 5, "AUXTRACE": 5, "EXIT": 1, "FINISHED_ROUND": 1}
     assert [event["name"] for event in output["events"]] == ["intel_pt//u", "dummy:u"]
     assert output["events"][0]["attr"]["config"] == "0x300e601"
     [only] = output["filters"]

@@ -174,5 +174,5 @@ def test_repeats_fold_into_one_short_finding(write):
     output = confined("report", "--json", path).json
     for identifier in ("aux-truncated", "pt-overflow", "records-lost"):
         [finding] = findings(output, identifier)
-        assert "20,000" in str(finding) and len(finding["evidence"]) <= 20
+        assert finding["count"] == 20_000 and len(finding["evidence"]) <= 20
     assert len(confined("report", path).stdout.splitlines()) < 100
