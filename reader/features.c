@@ -30,7 +30,7 @@ bool feature_is_kept_whole(unsigned int id)
 void features_add_build_id(struct features *features, const struct build_id_entry *entry,
 			   uint16_t misc, uint64_t offset)
 {
-	if (features->build_ids.count >= MAX_MAPPINGS)
+	if (features->build_ids.count >= MAX_MAPPINGS || features->arena.size > MAX_PATH_BYTES)
 		return;
 	*vector_push(&features->build_ids) = (struct known_build_id){
 		.path = arena_intern(&features->arena, entry->path.chars, entry->path.length),

@@ -66,6 +66,13 @@ static void read_feature_record(struct recording *recording, struct cursor *fiel
 
 static void absorb(struct recording *recording, const struct record *record, struct cursor *fields)
 {
+	/* perf compresses only the kernel's records, and these two would be costly in a flood. */
+	if (record->compressed &&
+	    (record->type == RECORD_ATTR || record->type == RECORD_EVENT_TYPE)) {
+		damage_note(&recording->damage, DAMAGE_RECORD, record->offset,
+			    "an event is described inside a compressed record");
+		return;
+	}
 	switch (record->type) {
 	case RECORD_ATTR:
 		events_read_attr_record(&recording->events, fields, &recording->damage);

@@ -12,6 +12,7 @@
 #define MAX_STREAMS 32768
 #define MAX_TASKS (4 * MIB)
 #define MAX_MAPPINGS (4 * MIB)
+#define MAX_PATH_BYTES (256 * MIB) /* all distinct paths together */
 #define MAX_FILTERS 64
 
 #define MAX_SECTION_BYTES (256 * MIB) /* one section, and all feature sections together */

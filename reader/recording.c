@@ -47,13 +47,23 @@ static bool start_file(struct recording *recording, struct error *error)
 	return true;
 }
 
-static bool start_raw(struct recording *recording, struct error *error)
+/* A live pipe's header is taken as soon as it is there; anything else is first looked at longer. */
+static bool read_header(struct recording *recording, struct error *error)
 {
 	struct source *source = &recording->source;
+	size_t at_hand = source_peek(source, PIPE_HEADER_SIZE);
+
+	if (header_parse(&recording->header, source_bytes(source), at_hand, error))
+		return true;
+	at_hand = source_peek(source, SNIFF_SIZE);
+	return header_parse(&recording->header, source_bytes(source), at_hand, error);
+}
+
+static bool start_raw(struct recording *recording, struct error *error)
+{
 	struct error not_perf;
 
-	if (header_parse(&recording->header, source_bytes(source), source_peek(source, 1),
-			 &not_perf))
+	if (read_header(recording, &not_perf))
 		return error_set(error, 0,
 				 "this is a perf.data file, not a bare buffer; drop --raw");
 	recording->header = (struct header){ 0 };
@@ -65,7 +75,7 @@ static bool start_raw(struct recording *recording, struct error *error)
 static bool start(struct recording *recording, struct error *error)
 {
 	struct source *source = &recording->source;
-	size_t at_hand = source_peek(source, SNIFF_SIZE);
+	size_t at_hand = source_peek(source, PIPE_HEADER_SIZE);
 
 	if (!at_hand)
 		return error_set(error, NO_OFFSET, "%s",
@@ -80,7 +90,7 @@ static bool start(struct recording *recording, struct error *error)
 	};
 	if (recording->layout == LAYOUT_RAW)
 		return start_raw(recording, error);
-	if (!header_parse(&recording->header, source_bytes(source), at_hand, error))
+	if (!read_header(recording, error))
 		return false;
 
 	recording->walker.big_endian = recording->header.big_endian;

@@ -44,7 +44,7 @@ static bool filter_is_valid(const struct arguments *arguments)
 
 	if (!valid)
 		usage_error(arguments, "--filter: %s", error.message);
-	vector_deinit(&specs.list);
+	filter_specs_deinit(&specs);
 	return valid;
 }
 

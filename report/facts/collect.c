@@ -16,7 +16,8 @@ static void add_record(struct facts *facts, const struct record *record)
 	bpf_programs_add_record(facts->bpf, record);
 	if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2) {
 		if (!mappings_add_record(&facts->mappings, record))
-			damage_note_limit(damage, record->offset, MAX_MAPPINGS, "mappings");
+			damage_note_limit(damage, record->offset, facts->mappings.list.count,
+					  "mappings");
 	} else if (record->type != RECORD_SAMPLE && !tasks_add_record(&facts->tasks, record)) {
 		damage_note_limit(damage, record->offset, MAX_TASKS, "tasks");
 	}
@@ -68,16 +69,19 @@ static void sum_streams(struct facts *facts)
 	}
 }
 
+static bool has_undecodable_stream(const struct facts *facts)
+{
+	vector_for_each(stream, &facts->trace->streams)
+		if ((*stream)->nonzero && !(*stream)->tally.decoded)
+			return true;
+	return false;
+}
+
 /* Whether bytes that we could not decode may hold the very branches that we did not find. */
 static bool flow_may_hide(const struct facts *facts)
 {
-	vector_for_each(each, &facts->trace->streams) {
-		const struct stream *stream = *each;
-
-		if (stream->nonzero && (!stream->decoder || !stream->tally.decoded))
-			return true;
-	}
-	return facts->signs[SIGN_BAD_PACKET].count || facts->signs[SIGN_UNSUPPORTED].count;
+	return has_undecodable_stream(facts) || facts->signs[SIGN_BAD_PACKET].count ||
+	       facts->signs[SIGN_UNSUPPORTED].count;
 }
 
 /* A killed perf's file is all that there is, but a cut or damaged one may have held more. */
@@ -94,6 +98,7 @@ static bool has_holes(const struct facts *facts)
 	return facts_count_losses(facts, truncated) || facts_count_losses(facts, partial) ||
 	       facts_count_losses(facts, collision) || facts_count_losses(facts, unsaved) ||
 	       facts->signs[SIGN_OVERFLOW].count || facts->signs[SIGN_BAD_PACKET].count ||
+	       (facts_tracer(facts) == TRACER_INTEL_PT && has_undecodable_stream(facts)) ||
 	       damage_hides_records(&facts->recording->damage);
 }
 

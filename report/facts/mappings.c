@@ -11,7 +11,7 @@ void mappings_deinit(struct mappings *mappings)
 
 bool mappings_add(struct mappings *mappings, struct mapping mapping, struct slice path)
 {
-	if (mappings->list.count == MAX_MAPPINGS)
+	if (mappings->list.count == MAX_MAPPINGS || mappings->paths.size > MAX_PATH_BYTES)
 		return false;
 	mapping.path = arena_intern(&mappings->paths, path.chars, path.length);
 

@@ -32,6 +32,6 @@ struct mappings {
 
 void mappings_deinit(struct mappings *mappings);
 
-/* Copies the path. False past MAX_MAPPINGS. */
+/* Copies the path. False past MAX_MAPPINGS or MAX_PATH_BYTES. */
 bool mappings_add(struct mappings *mappings, struct mapping mapping, struct slice path);
 bool mappings_add_record(struct mappings *mappings, const struct record *record);

@@ -16,15 +16,8 @@ static struct finding *report_damage(const struct facts *facts, struct findings 
 
 	struct finding *finding = finding_add(findings, id, PROVEN, "%s", message);
 
-	for (size_t i = 0; i < damage_kept(list); i++) {
-		const struct error *error = &list->first[i];
-
-		if (error->offset == NO_OFFSET)
-			finding_evidence(finding, NO_OFFSET, "%s", error->message);
-		else
-			finding_evidence(finding, error->offset, "at offset %" PRIu64 ", %s",
-					 error->offset, error->message);
-	}
+	for (size_t i = 0; i < damage_kept(list); i++)
+		finding_evidence(finding, list->first[i].offset, "%s", list->first[i].message);
 	finding->count += list->count - 1;
 	return finding;
 }

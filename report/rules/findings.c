@@ -75,7 +75,7 @@ void finding_evidence(struct finding *finding, uint64_t offset, const char *text
 	struct evidence evidence = { format_rest(finding->arena, text), offset };
 
 	vector_for_each(known, &finding->evidence)
-		if (string_equals(known->text, evidence.text))
+		if (string_equals(known->text, evidence.text) && known->offset == offset)
 			return;
 	*vector_push(&finding->evidence) = evidence;
 }

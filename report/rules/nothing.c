@@ -205,7 +205,7 @@ static void check_paused(const struct facts *facts, struct findings *findings)
 	if (!facts->trace_event || !pauser)
 		return;
 	if (facts->verdict != VERDICT_EMPTY || !facts_stayed_paused(facts)) {
-		finding = finding_add(findings, "aux-paused", PROVEN,
+		finding = finding_add(findings, "aux-paused", LIKELY,
 				      "the trace is paused at times, and pauses leave no mark");
 		finding_evidence(finding, pauser->offset, "event %zu has an aux-action",
 				 pauser->index);
