@@ -108,7 +108,7 @@ TARGET static inline struct candidates classify(const uint8_t *bytes)
  * Lists both windows' starts, and marks the slots that only repeat the last. `entry` holds, in
  * every byte, the position of the first packet, and is moved on to the next vector's.
  */
-TARGET static inline __m256i find_starts(__m256i extras, __m256i *entry, __m256i *repeats)
+TARGET static inline __m256i find_starts(__m256i extras, __m128i *entry, __m256i *repeats)
 {
 	const __m256i positions = TABLE(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
 	const __m256i room = TABLE(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
@@ -123,11 +123,10 @@ TARGET static inline __m256i find_starts(__m256i extras, __m256i *entry, __m256i
 	__m256i exits = look_up(beyond, lasts);
 
 	/* The low window's exit is the high window's entry. */
-	__m256i starts =
-		_mm256_inserti128_si256(*entry, _mm256_castsi256_si128(look_up(exits, *entry)), 1);
-	__m256i exit = look_up(exits, starts);
+	__m128i middle = _mm_shuffle_epi8(_mm256_castsi256_si128(exits), *entry);
+	__m256i starts = _mm256_set_m128i(middle, *entry);
 
-	*entry = _mm256_permute2x128_si256(exit, exit, 0x11);
+	*entry = _mm_shuffle_epi8(_mm256_extracti128_si256(exits, 1), middle);
 
 	/* Every second slot takes one jump, every second pair two, and so on. */
 	starts = _mm256_unpacklo_epi8(starts, look_up(jump_1, starts));
@@ -170,11 +169,11 @@ TARGET static void count_classes(struct pt_stretch *stretch, __m256i *vectors, s
 }
 
 TARGET static bool count_batch(const uint8_t *bytes, size_t size, struct pt_stretch *stretch,
-			       __m256i *next_entry)
+			       __m128i *next_entry)
 {
 	__m256i classes[PT_BATCH_SIZE / VECTOR_SIZE];
 	struct pt_batch batch;
-	__m256i entry = *next_entry;
+	__m128i entry = *next_entry;
 
 	/* As one loop, these two make a chain too long for the CPU to overlap with the next. */
 	for (size_t at = 0; at < size; at += VECTOR_SIZE) {
@@ -200,14 +199,14 @@ TARGET static bool count_batch(const uint8_t *bytes, size_t size, struct pt_stre
 
 TARGET static bool count_stretch(const uint8_t *bytes, size_t size, struct pt_stretch *stretch)
 {
-	__m256i entry = ALL(0);
+	__m128i entry = _mm_setzero_si128();
 
 	for (size_t at = 0; at < size && !stretch->failed; at += PT_BATCH_SIZE) {
 		if (!count_batch(bytes + at, min_u64(size - at, PT_BATCH_SIZE), stretch, &entry))
 			return false;
 	}
 	stretch->packets[PT_TNT] -= stretch->packets[PT_PAD];
-	stretch->size = size + (size_t)_mm256_extract_epi8(entry, 0);
+	stretch->size = size + (size_t)_mm_extract_epi8(entry, 0);
 	return true;
 }
 
