@@ -10,6 +10,9 @@
 #define FIRST_STEP 8
 #define LARGEST_STEP 4096
 
+#define ITE_HEADER 0x09
+#define TS_MARKER_HEADER 0x88
+
 /* Positions count the stream's bytes. */
 struct etm_decoder {
 	struct decoder base;
@@ -125,10 +128,19 @@ static void reject_overlong(struct etm_decoder *decoder)
 	set_aside_to(decoder, UNDECODED_SKIPPED, decoder->settled + MAX_PACKET_SIZE);
 }
 
+/* Packets that the unit may write, so that only an old library would reject them. */
+static bool is_recent_header(const struct etm_unit *unit, uint8_t header)
+{
+	if (unit->protocol == &ete_protocol)
+		return header == ITE_HEADER && etm_unit_version(unit) >= 0x53;
+	return unit->protocol == &etmv4_protocol && header == TS_MARKER_HEADER &&
+	       etm_unit_version(unit) >= 0x46;
+}
+
 /* Its last zeros may be the first of an A-sync. */
 static void reject(struct etm_decoder *decoder, const uint8_t *bytes, size_t size)
 {
-	bool lacking = etm_library_lacks(&decoder->unit, bytes[0]);
+	bool lacking = is_recent_header(&decoder->unit, bytes[0]);
 	size_t zeros = 0;
 
 	while (zeros < size && bytes[size - 1 - zeros] == 0)

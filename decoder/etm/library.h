@@ -46,8 +46,5 @@ bool etm_library_feed(struct etm_library *library, const uint8_t *bytes, size_t 
 /* The handler may yet hear of a packet that was not whole, and must ignore it. */
 void etm_library_reset(struct etm_library *library);
 
-/* Whether this header starts a packet that the unit may write, but that the library lacks. */
-bool etm_library_lacks(const struct etm_unit *unit, uint8_t header);
-
 struct etm_fields etm_library_fields(const struct etm_unit *unit, const void *library_packet);
 void etm_library_text(const struct etm_unit *unit, const void *library_packet, struct text *text);

@@ -8,9 +8,7 @@
 
 #include "decoder/etm/library.h"
 
-#define HAS_ITE (OCSD_VER_NUM >= 0x010400)
-#define HAS_ETMV4_TS_MARKER (OCSD_VER_NUM >= 0x010500)
-#if !HAS_ITE
+#if OCSD_VER_NUM < 0x010400
 #define ETE_PKT_I_ITE 0x09
 #endif
 
@@ -198,14 +196,6 @@ void etm_library_reset(struct etm_library *library)
 {
 	ocsd_dt_process_data(library->tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
 	ocsd_dt_process_data(library->tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
-}
-
-bool etm_library_lacks(const struct etm_unit *unit, uint8_t header)
-{
-	if (unit->protocol == &ete_protocol)
-		return !HAS_ITE && header == ETE_PKT_I_ITE && etm_unit_version(unit) >= 0x53;
-	return unit->protocol == &etmv4_protocol && !HAS_ETMV4_TS_MARKER &&
-	       header == ETE_PKT_I_TS_MARKER && etm_unit_version(unit) >= 0x46;
 }
 
 static struct etm_fields etmv4_fields(const struct etm_unit *unit, const ocsd_etmv4_i_pkt *packet)

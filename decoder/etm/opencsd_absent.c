@@ -20,11 +20,6 @@ void etm_library_reset(UNUSED struct etm_library *library)
 {
 }
 
-bool etm_library_lacks(UNUSED const struct etm_unit *unit, UNUSED uint8_t header)
-{
-	return true;
-}
-
 struct etm_fields etm_library_fields(UNUSED const struct etm_unit *unit,
 				     UNUSED const void *library_packet)
 {

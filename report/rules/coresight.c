@@ -1,0 +1,254 @@
+/*
+ * CoreSight: what the driver did not do although it was asked, and how it hid that.
+ */
+#include <inttypes.h>
+
+#include "report/facts/coresight.h"
+#include "report/rules/place.h"
+
+/* The first HW_ID record of this buffer's CPU; of any CPU, if the buffer is a thread's. */
+static struct sighting hw_ids_of(const struct etm_cpus *cpus, const struct buffer *buffer)
+{
+	struct sighting hw_ids = { 0 };
+
+	vector_for_each(cpu, &cpus->list)
+		if (buffer->cpu == NO_CPU || buffer->cpu == cpu->unit.cpu)
+			sighting_add(&hw_ids, &cpu->hw_ids);
+	return hw_ids;
+}
+
+static bool anything_written(const struct facts *facts)
+{
+	vector_for_each(buffer, &facts->trace->buffers)
+		if ((*buffer)->announced || (*buffer)->saved)
+			return true;
+	return false;
+}
+
+static void judge_empty_truncation(const struct facts *facts, struct findings *findings,
+				   const struct buffer *buffer)
+{
+	struct sighting hw_ids = hw_ids_of(etm_trace_cpus(facts->trace), buffer);
+	bool had_started = hw_ids.count && hw_ids.offset < buffer->truncated.offset;
+	const char *place = place_name(findings, buffer->cpu, buffer->tid);
+	struct finding *finding =
+		had_started ? finding_add(findings, "aux-truncated", PROVEN,
+					  "trace was lost before any was written")
+			    : finding_add(findings, "etm-start-failed", LIKELY,
+					  "the driver could not enable the tracer or its sink");
+
+	finding_evidence(finding, buffer->truncated.offset,
+			 "%s: %s of size 0 with the flag TRUNCATED, and no trace before", place,
+			 counted(findings, buffer->truncated_before_data, "AUX record"));
+	if (facts->verdict == VERDICT_EMPTY && !anything_written(facts))
+		finding_blame(finding);
+}
+
+static void check_start(const struct facts *facts, struct findings *findings)
+{
+	if (!etm_trace_cpus(facts->trace))
+		return;
+	vector_for_each(buffer, &facts->trace->buffers)
+		if ((*buffer)->truncated_before_data)
+			judge_empty_truncation(facts, findings, *buffer);
+}
+
+static bool has_aux(const struct facts *facts, const struct etm_cpu *cpu)
+{
+	const struct buffer *buffer = coresight_buffer(facts, cpu->unit.cpu);
+
+	return buffer && (buffer->aux_records || buffer->saved);
+}
+
+static const struct etm_cpu *find_working_cpu(const struct facts *facts,
+					      const struct etm_cpus *cpus)
+{
+	vector_for_each(cpu, &cpus->list)
+		if (cpu->hw_ids.count && has_aux(facts, cpu))
+			return cpu;
+	return NULL;
+}
+
+static void check_sinks(const struct facts *facts, struct findings *findings)
+{
+	const struct etm_cpus *cpus = etm_trace_cpus(facts->trace);
+	const struct etm_cpu *working = cpus ? find_working_cpu(facts, cpus) : NULL;
+	struct finding *finding = NULL;
+
+	if (!working)
+		return;
+	vector_for_each(cpu, &cpus->list) {
+		struct sighting ran = cpu->starts.count ? cpu->starts : cpu->switches;
+
+		if (!ran.count || cpu->hw_ids.count || has_aux(facts, cpu))
+			continue;
+		finding = finding_add(findings, "etm-cpu-no-sink", LIKELY,
+				      "code ran untraced on a CPU that has no path to the sink");
+		finding_evidence(finding, ran.offset,
+				 "CPU %" PRId32
+				 " ran a traced task, but has no trace ID and no AUX "
+				 "record",
+				 cpu->unit.cpu);
+	}
+	if (!finding)
+		return;
+
+	uint64_t offset = NO_OFFSET;
+	const char *doubt = facts_missing_records(facts, &offset);
+
+	finding_evidence(finding, working->hw_ids.offset, "CPU %" PRId32 " has both",
+			 working->unit.cpu);
+	finding_doubt(finding, doubt, offset);
+}
+
+/* A task that was traced and whose PID namespace is known: one in a child, if there is any. */
+static const struct task *find_namespace_witness(const struct facts *facts)
+{
+	const struct task *witness = NULL;
+
+	vector_for_each(each, &facts->tasks.list) {
+		const struct task *task = *each;
+
+		if (!task->pid_namespace || !task->trace_starts.count)
+			continue;
+		if (task->pid_namespace != ROOT_PID_NAMESPACE)
+			return task;
+		witness = task;
+	}
+	return witness;
+}
+
+static struct finding *add_missing_ids(const struct facts *facts, struct findings *findings)
+{
+	const struct task *task = find_namespace_witness(facts);
+	bool in_root = task && task->pid_namespace == ROOT_PID_NAMESPACE;
+	struct finding *finding =
+		finding_add(findings, "etm-contextid-missing", task ? PROVEN : LIKELY, "%s",
+			    in_root ? "context IDs were asked for, but the trace has none"
+				    : "the kernel dropped the request for context IDs, as it does "
+				      "for a task in "
+				      "a child PID namespace");
+
+	if (in_root) {
+		finding_evidence(finding, task->namespaces_offset,
+				 "the usual cause does not apply: thread %" PRId32
+				 " was in the root PID namespace",
+				 task->tid);
+		finding_advice(finding, "Record with --per-thread, which needs no context IDs.");
+	} else if (task) {
+		finding_evidence(finding, task->namespaces_offset,
+				 "thread %" PRId32 " was in the PID namespace %#" PRIx64
+				 ", which is not the root",
+				 task->tid, task->pid_namespace);
+	} else if (facts->container.signs.count) {
+		finding_evidence(finding, facts->container.signs.items[0].offset, "%s",
+				 facts->container.signs.items[0].text);
+	}
+	return finding;
+}
+
+static void add_shares(struct findings *findings, struct finding *finding, const uint64_t *flow)
+{
+	uint64_t user = flow[ETM_LEVEL_USER];
+	uint64_t kernel = flow[ETM_LEVEL_KERNEL];
+
+	if (!user && !kernel)
+		return;
+
+	double share = 100.0 * (double)user / (double)(user + kernel);
+
+	finding_evidence(finding, NO_OFFSET,
+			 "user code, which perf will skip: %s (%.0f%%); kernel code, which it can "
+			 "still decode: %s (%.0f%%)",
+			 counted(findings, user, "flow packet"), share, number(findings, kernel),
+			 100 - share);
+}
+
+static void check_context_ids(const struct facts *facts, struct findings *findings)
+{
+	const struct event *event = facts->trace_event;
+
+	if (!etm_trace_cpus(facts->trace) ||
+	    (event && !(event->attr.config & (ETM_CONFIG_CONTEXTID1 | ETM_CONFIG_CONTEXTID2))))
+		return;
+
+	struct etm_contexts contexts = coresight_asked_contexts(facts);
+
+	if (!contexts.packets.count || contexts.packets_with_id)
+		return;
+
+	struct finding *finding = add_missing_ids(facts, findings);
+
+	finding_evidence(finding, contexts.packets.offset,
+			 "the event asks for context IDs, but there is none in %s",
+			 counted(findings, contexts.packets.count, "context packet"));
+	if (facts->trace->per_cpu) {
+		add_shares(findings, finding, contexts.flow);
+	} else {
+		finding->severity = SEVERITY_NOTE;
+		finding_advice(finding, "None is needed: each thread has a buffer of its own.");
+	}
+}
+
+static const struct rule rules[] = {
+	{
+		.id = "etm-start-failed",
+		.severity = SEVERITY_WARNING,
+		.check = check_start,
+		.title = "the CoreSight tracer could not be started",
+		.cause =
+			"The driver sets up the path to the sink and the tracer only when a task "
+			"is "
+			"scheduled in, long after perf has opened the event. That fails if another "
+			"session holds the sink, if the hardware lacks an option, or if a filter "
+			"needs more address comparators than there are. perf shows no error.",
+		.recognised = "A buffer has an AUX record of size 0 with the flag TRUNCATED before "
+			      "any trace, and no trace ID had been announced for its CPU.",
+		.look_alikes = "A full buffer leaves the same records, but after real trace "
+			       "(aux-truncated).",
+		.fix = "Stop any other session that uses the sink, through perf or through "
+		       "/sys/bus/coresight. Then drop options and filters until it starts. A "
+		       "larger "
+		       "buffer does not help.",
+	},
+	{
+		.id = "etm-cpu-no-sink",
+		.severity = SEVERITY_WARNING,
+		.check = check_sinks,
+		.title = "a CPU cannot reach the sink",
+		.cause = "If there is no path from a CPU's tracer to the chosen sink, the driver "
+			 "leaves that CPU untraced and reports success.",
+		.recognised = "A traced task ran on a CPU that has no AUX record and no "
+			      "AUX_OUTPUT_HW_ID record, while another CPU has both.",
+		.look_alikes =
+			"A filter that matched nothing on that CPU still leaves its trace ID. "
+			"Kernels before 6.3 announce no IDs, so there this cannot be seen.",
+		.fix = "Leave out @SINK so that each CPU takes its default sink, or pin the task "
+		       "to "
+		       "CPUs that reach the sink, with taskset.",
+	},
+	{
+		.id = "etm-contextid-missing",
+		.severity = SEVERITY_WARNING,
+		.check = check_context_ids,
+		.title = "context IDs were asked for but not traced",
+		.cause = "A context ID is a thread's ID in the root PID namespace. So as not to "
+			 "leak "
+			 "those, the driver silently leaves them out whenever it starts the tracer "
+			 "for a task in another namespace. perf then cannot tell whose user code "
+			 "ran, and skips it. Kernel code can still be decoded.",
+		.recognised =
+			"The event's config and perf's copy of the tracer's registers ask for "
+			"context IDs, and no context packet carries one. A NAMESPACES record "
+			"proves the cause.",
+		.look_alikes =
+			"With --per-thread perf does not ask for IDs, and needs none. IDs "
+			"that never change come from the wrong register: a kernel at EL2 "
+			"needs contextid2. ETMv3 and PTM packets do not say whether they hold "
+			"an ID, so there the symptom is garbled trace.",
+		.fix = "Record with --per-thread, or run the workload in the host's PID namespace "
+		       "(docker run --pid=host).",
+	},
+};
+
+const struct rule_set coresight_rules = RULE_SET("CoreSight: the tracer", rules);
