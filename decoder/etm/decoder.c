@@ -10,7 +10,9 @@
 #define FIRST_STEP 8
 #define LARGEST_STEP 4096
 
+#define ETE_WITH_ITE 0x53 /* the newest that we know */
 #define ITE_HEADER 0x09
+#define ETMV4_WITH_TS_MARKER 0x46
 #define TS_MARKER_HEADER 0x88
 
 /* Positions count the stream's bytes. */
@@ -128,24 +130,26 @@ static void reject_overlong(struct etm_decoder *decoder)
 	set_aside_to(decoder, UNDECODED_SKIPPED, decoder->settled + MAX_PACKET_SIZE);
 }
 
-/* Packets that the unit may write, so that only an old library would reject them. */
-static bool is_recent_header(const struct etm_unit *unit, uint8_t header)
+/* Whether a rejected header may be sound, and only newer than the library. */
+static bool may_be_too_new(const struct etm_unit *unit, uint8_t header)
 {
+	unsigned int version = etm_unit_version(unit);
+
 	if (unit->protocol == &ete_protocol)
-		return header == ITE_HEADER && etm_unit_version(unit) >= 0x53;
-	return unit->protocol == &etmv4_protocol && header == TS_MARKER_HEADER &&
-	       etm_unit_version(unit) >= 0x46;
+		return version > ETE_WITH_ITE || (version == ETE_WITH_ITE && header == ITE_HEADER);
+	return unit->protocol == &etmv4_protocol && version >= ETMV4_WITH_TS_MARKER &&
+	       header == TS_MARKER_HEADER;
 }
 
 /* Its last zeros may be the first of an A-sync. */
 static void reject(struct etm_decoder *decoder, const uint8_t *bytes, size_t size)
 {
-	bool lacking = is_recent_header(&decoder->unit, bytes[0]);
+	bool too_new = may_be_too_new(&decoder->unit, bytes[0]);
 	size_t zeros = 0;
 
 	while (zeros < size && bytes[size - 1 - zeros] == 0)
 		zeros++;
-	lose_sync(decoder, lacking ? SIGN_UNSUPPORTED : SIGN_BAD_PACKET, zeros == size);
+	lose_sync(decoder, too_new ? SIGN_UNSUPPORTED : SIGN_BAD_PACKET, zeros == size);
 	set_aside_to(decoder, UNDECODED_SKIPPED, decoder->settled + size);
 	decoder->zeros = zeros;
 }
@@ -160,6 +164,8 @@ static void count(struct etm_decoder *decoder, unsigned int kind, unsigned int t
 	decoder->running |= (traits & ETM_RUNS) != 0;
 	if (likely(decoder->running))
 		decoder->contexts.flow[decoder->level] += (traits & ETM_FLOW) != 0;
+	else
+		tally->anchors += (traits & ETM_FLOW) != 0;
 }
 
 static __attribute__((noinline)) void take_with_care(struct etm_decoder *decoder, unsigned int kind,

@@ -178,7 +178,8 @@ static void check_sync(const struct facts *facts, struct findings *findings)
 }
 
 static void report_sign(const struct facts *facts, struct findings *findings, enum sign sign,
-			const char *id, const char *message, const char *noun)
+			const char *id, enum certainty certainty, const char *message,
+			const char *noun)
 {
 	if (!etm_trace_cpus(facts->trace))
 		return;
@@ -190,7 +191,7 @@ static void report_sign(const struct facts *facts, struct findings *findings, en
 		if (!seen->count)
 			continue;
 
-		struct finding *finding = finding_add(findings, id, PROVEN, "%s", message);
+		struct finding *finding = finding_add(findings, id, certainty, "%s", message);
 
 		finding->count += seen->count - 1;
 		finding_evidence(finding, seen->offset, "%s: %s%s", place_of(findings, stream),
@@ -204,23 +205,23 @@ static void report_sign(const struct facts *facts, struct findings *findings, en
 
 static void check_overflow(const struct facts *facts, struct findings *findings)
 {
-	report_sign(facts, findings, SIGN_OVERFLOW, "etm-overflow",
+	report_sign(facts, findings, SIGN_OVERFLOW, "etm-overflow", PROVEN,
 		    "the tracer dropped packets that it could not send out in time", "overflow");
 }
 
 static void check_packets(const struct facts *facts, struct findings *findings)
 {
-	report_sign(facts, findings, SIGN_BAD_PACKET, "etm-bad-packet",
+	report_sign(facts, findings, SIGN_BAD_PACKET, "etm-bad-packet", PROVEN,
 		    "invalid bytes were skipped, each time up to the next sync point",
 		    "bad packet");
 }
 
 static void check_library(const struct facts *facts, struct findings *findings)
 {
-	report_sign(facts, findings, SIGN_UNSUPPORTED, "etm-packet-too-new",
+	report_sign(facts, findings, SIGN_UNSUPPORTED, "etm-packet-too-new", LIKELY,
 		    "packets that this build's OpenCSD lacks were not decoded, nor what follows "
 		    "each up to the next sync point",
-		    "ITE or timestamp marker packet");
+		    "unknown packet");
 }
 
 static const struct rule rules[] = {
@@ -327,8 +328,8 @@ static const struct rule rules[] = {
 		.cause = "ptinspect reads CoreSight packets with OpenCSD. ITE packets need its "
 			 "version 1.4, and old versions know timestamp markers only in ETE. The "
 			 "recording may well be sound.",
-		.recognised = "The library rejects the header of a packet that this version of the "
-			      "tracer may write. All up to the next A-sync is counted as skipped.",
+		.recognised = "The library rejects one of those packets, or any from an ETE newer "
+			      "than 1.3. All up to the next A-sync is counted as skipped.",
 		.look_alikes = "Bytes that no version would accept are etm-bad-packet.",
 		.fix = "Install a newer OpenCSD, and build ptinspect again.",
 	},
