@@ -87,9 +87,9 @@ static enum status list_recording(const struct arguments *arguments, struct list
 
 static enum status run(const struct arguments *arguments)
 {
-	CLEANUP(selection_deinit) struct selection selection = { 0 };
+	CLEANUP(line_selection_deinit) struct line_selection selection = { 0 };
 
-	if (!selection_parse(&selection, arguments))
+	if (!line_selection_parse(&selection, arguments))
 		return STATUS_TROUBLE;
 
 	AUTO_CLOSE struct recording *recording =

@@ -7,7 +7,7 @@
 #define UNKNOWN_NAME_SIZE sizeof("UNKNOWN_4294967295")
 
 /* These stand outside the run of records, so an offset picks only the one that holds it. */
-static bool selects_section(const struct selection *selection, uint64_t offset, uint64_t size)
+static bool selects_section(const struct line_selection *selection, uint64_t offset, uint64_t size)
 {
 	return selection->everything &&
 	       (!selection->start ||
@@ -110,7 +110,7 @@ void list_events_and_features(struct listing *listing, const struct recording *r
 	}
 }
 
-bool record_is_selected(const struct selection *selection, const struct record *record)
+bool record_is_selected(const struct line_selection *selection, const struct record *record)
 {
 	bool is_auxtrace = record->type == RECORD_AUXTRACE && !record->malformed;
 

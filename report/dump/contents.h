@@ -11,7 +11,7 @@ void list_header(struct listing *listing, const struct recording *recording);
 /* Once they are whole. */
 void list_events_and_features(struct listing *listing, const struct recording *recording);
 
-bool record_is_selected(const struct selection *selection, const struct record *record);
+bool record_is_selected(const struct line_selection *selection, const struct record *record);
 void list_record(struct listing *listing, const struct record *record);
 
 /* Once the trace is finished: where each stream's bytes went. */

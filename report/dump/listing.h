@@ -33,7 +33,7 @@ struct line {
 struct listing {
 	FILE *out;
 	bool json;
-	const struct selection *selection;
+	const struct line_selection *selection;
 	uint64_t lines;	    /* written so far */
 	struct arena arena; /* for one line at a time */
 	struct text text;

@@ -159,7 +159,7 @@ static void hear_lost_sync(void *context, uint64_t offset, bool bad_packet)
 static void observe_stream(void *context, struct stream *stream)
 {
 	struct packet_lister *lister = context;
-	const struct selection *selection = lister->listing->selection;
+	const struct line_selection *selection = lister->listing->selection;
 
 	if (!stream->decoder || !selection->any_packets ||
 	    !selects_owner(selection, stream->cpu, stream->tid))

@@ -10,7 +10,7 @@
 #define EVERY_NAME "all"
 #define UNKNOWN_PREFIX "UNKNOWN_"
 
-typedef bool item_parser(struct selection *selection, const struct arguments *arguments,
+typedef bool item_parser(struct line_selection *selection, const struct arguments *arguments,
 			 char *item);
 
 static bool was_found(const struct suggestion *suggestion)
@@ -18,7 +18,7 @@ static bool was_found(const struct suggestion *suggestion)
 	return strcasecmp(suggestion->typed, suggestion->nearest) == 0;
 }
 
-static bool parse_record_type(struct selection *selection, const struct arguments *arguments,
+static bool parse_record_type(struct line_selection *selection, const struct arguments *arguments,
 			      char *item)
 {
 #define X(symbol, number) number,
@@ -46,7 +46,7 @@ static bool parse_record_type(struct selection *selection, const struct argument
 	return false;
 }
 
-static bool parse_packet_name(struct selection *selection, const struct arguments *arguments,
+static bool parse_packet_name(struct line_selection *selection, const struct arguments *arguments,
 			      char *item)
 {
 	const struct protocol *const protocols[] = { &pt_protocol, &ete_protocol.base,
@@ -70,7 +70,7 @@ static bool parse_packet_name(struct selection *selection, const struct argument
 	return was_found(&suggestion);
 }
 
-static bool parse_cpu_range(struct selection *selection, const struct arguments *arguments,
+static bool parse_cpu_range(struct line_selection *selection, const struct arguments *arguments,
 			    char *item)
 {
 	struct cpu_range *range = vector_push(&selection->cpus);
@@ -84,7 +84,7 @@ static bool parse_cpu_range(struct selection *selection, const struct arguments 
 }
 
 /* Sets `*all` if that word is among the items. */
-static bool parse_lists(struct selection *selection, const struct arguments *arguments,
+static bool parse_lists(struct line_selection *selection, const struct arguments *arguments,
 			const char *option, item_parser *parse, bool *all)
 {
 	const char *list;
@@ -106,7 +106,7 @@ static bool parse_lists(struct selection *selection, const struct arguments *arg
 	return true;
 }
 
-bool selection_parse(struct selection *selection, const struct arguments *arguments)
+bool line_selection_parse(struct line_selection *selection, const struct arguments *arguments)
 {
 	bool records = argument(arguments, "records");
 	bool packets = argument(arguments, "packets");
@@ -114,7 +114,7 @@ bool selection_parse(struct selection *selection, const struct arguments *argume
 	bool all_packets;
 	bool all_cpus;
 
-	*selection = (struct selection){
+	*selection = (struct line_selection){
 		.everything = !records && !packets && !argument(arguments, "cpu") &&
 			      !argument(arguments, "tid"),
 		.any_records = records || !packets,
@@ -137,14 +137,14 @@ bool selection_parse(struct selection *selection, const struct arguments *argume
 	       argument_number(arguments, "limit", &selection->limit);
 }
 
-void selection_deinit(struct selection *selection)
+void line_selection_deinit(struct line_selection *selection)
 {
 	vector_deinit(&selection->record_types);
 	vector_deinit(&selection->packet_names);
 	vector_deinit(&selection->cpus);
 }
 
-bool selects_record(const struct selection *selection, uint32_t type)
+bool selects_record(const struct line_selection *selection, uint32_t type)
 {
 	vector_for_each(wanted, &selection->record_types)
 		if (*wanted == type)
@@ -152,7 +152,8 @@ bool selects_record(const struct selection *selection, uint32_t type)
 	return selection->any_records && !selection->record_types.count;
 }
 
-bool selects_packet(const struct selection *selection, const char *name, const char *class_name)
+bool selects_packet(const struct line_selection *selection, const char *name,
+		    const char *class_name)
 {
 	vector_for_each(wanted, &selection->packet_names)
 		if (strcasecmp(*wanted, name) == 0 ||
@@ -161,7 +162,7 @@ bool selects_packet(const struct selection *selection, const char *name, const c
 	return selection->any_packets && !selection->packet_names.count;
 }
 
-bool selects_owner(const struct selection *selection, int32_t cpu, int32_t tid)
+bool selects_owner(const struct line_selection *selection, int32_t cpu, int32_t tid)
 {
 	if (selection->tid != UINT64_MAX && (tid < 0 || selection->tid != (uint64_t)tid))
 		return false;

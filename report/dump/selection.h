@@ -15,7 +15,7 @@ struct cpu_range {
 	uint64_t last;
 };
 
-struct selection {
+struct line_selection {
 	bool everything; /* nothing but the offset narrows it */
 	bool any_records;
 	bool any_packets;
@@ -28,17 +28,19 @@ struct selection {
 };
 
 /* Complains and returns false on wrong usage. */
-bool selection_parse(struct selection *selection, const struct arguments *arguments);
-void selection_deinit(struct selection *selection);
+bool line_selection_parse(struct line_selection *selection, const struct arguments *arguments);
+void line_selection_deinit(struct line_selection *selection);
 
-bool selects_record(const struct selection *selection, uint32_t type);
-bool selects_owner(const struct selection *selection, int32_t cpu, int32_t tid);
+bool selects_record(const struct line_selection *selection, uint32_t type);
+bool selects_owner(const struct line_selection *selection, int32_t cpu, int32_t tid);
 
 /* `class_name` may be NULL. */
-bool selects_packet(const struct selection *selection, const char *name, const char *class_name);
+bool selects_packet(const struct line_selection *selection, const char *name,
+		    const char *class_name);
 
 /* Whether these bytes reach the offset that the dump starts at. */
-static inline bool selects_place(const struct selection *selection, uint64_t offset, uint64_t size)
+static inline bool selects_place(const struct line_selection *selection, uint64_t offset,
+				 uint64_t size)
 {
 	return add_saturating(offset, size) > selection->start;
 }
