@@ -2,7 +2,7 @@
 
 #include "report/cli/input.h"
 #include "report/cli/messages.h"
-#include "report/groups/selection.h"
+#include "report/groups/scope.h"
 
 #define SAMPLE_KEYS (~(BIT(KEY_LINE) | BIT(KEY_FILTER)))
 
@@ -27,12 +27,12 @@ static void note_what_is_counted(struct breakdown *breakdown)
 			       "stale. ptinspect report says how many.");
 }
 
-static enum status answer(const char *path, struct recording *recording,
-			  const struct selection *selection, struct breakdown *breakdown)
+static enum status answer(const char *path, struct recording *recording, const struct scope *scope,
+			  struct breakdown *breakdown)
 {
 	CLEANUP(history_deinit) struct history history = { 0 };
 	CLEANUP(groups_deinit) struct groups groups = { 0 };
-	uint64_t keys = breakdown->keys.set | selection->keys;
+	uint64_t keys = breakdown->keys.set | scope->keys;
 
 	if (!count_samples(path, recording, keys, &history, &groups))
 		return STATUS_TROUBLE;
@@ -47,7 +47,7 @@ static enum status answer(const char *path, struct recording *recording,
 	}
 	breakdown->recording = recording;
 	breakdown->history = &history;
-	if (!selection_apply(selection, &groups, breakdown) || !breakdown_fill(breakdown, &groups))
+	if (!scope_apply(scope, &groups, breakdown) || !breakdown_fill(breakdown, &groups))
 		return STATUS_TROUBLE;
 	note_what_is_counted(breakdown);
 	return breakdown_output(breakdown, path);
@@ -56,16 +56,16 @@ static enum status answer(const char *path, struct recording *recording,
 static enum status run(const struct arguments *arguments)
 {
 	CLEANUP(breakdown_deinit) struct breakdown breakdown = { .unit = "sample" };
-	CLEANUP(selection_deinit) struct selection selection = { 0 };
+	CLEANUP(scope_deinit) struct scope scope = { 0 };
 	const char *path = arguments->operands.items[0];
 
 	if (!breakdown_parse_options(&breakdown, arguments, SAMPLE_KEYS, "pid,comm") ||
-	    !selection_parse(&selection, arguments))
+	    !scope_parse(&scope, arguments))
 		return STATUS_TROUBLE;
 
 	AUTO_CLOSE struct recording *recording = input_open(arguments, path);
 
-	return recording ? answer(path, recording, &selection, &breakdown) : STATUS_TROUBLE;
+	return recording ? answer(path, recording, &scope, &breakdown) : STATUS_TROUBLE;
 }
 
 static const struct option_spec options[] = {

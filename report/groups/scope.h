@@ -7,7 +7,7 @@
 
 #include "report/groups/breakdown.h"
 
-struct selection {
+struct scope {
 	uint64_t keys; /* those whose traits it needs */
 	struct map pids;
 	bool own_pid_ns;
@@ -17,8 +17,7 @@ struct selection {
 };
 
 /* Both complain before they return false. Deinit it either way. */
-bool selection_parse(struct selection *selection, const struct arguments *arguments);
-bool selection_apply(const struct selection *selection, struct groups *groups,
-		     struct breakdown *breakdown);
+bool scope_parse(struct scope *scope, const struct arguments *arguments);
+bool scope_apply(const struct scope *scope, struct groups *groups, struct breakdown *breakdown);
 
-void selection_deinit(struct selection *selection);
+void scope_deinit(struct scope *scope);

@@ -1,4 +1,4 @@
-#include "report/groups/selection.h"
+#include "report/groups/scope.h"
 
 #include <strings.h>
 
@@ -11,10 +11,10 @@
 #define SHORT_ID_LENGTH 12
 #define MAX_LISTED_CONTAINERS 8
 
-void selection_deinit(struct selection *selection)
+void scope_deinit(struct scope *scope)
 {
-	map_deinit(&selection->pids);
-	free(selection->cgroup);
+	map_deinit(&scope->pids);
+	free(scope->cgroup);
 }
 
 static bool is_hex(const char *text)
@@ -22,7 +22,7 @@ static bool is_hex(const char *text)
 	return *text && !text[strspn(text, HEX_DIGITS)];
 }
 
-static bool parse_pids(struct selection *selection, const char *list)
+static bool parse_pids(struct scope *scope, const char *list)
 {
 	AUTO_FREE char *copy = alloc_string(list);
 	uint64_t pid;
@@ -30,7 +30,7 @@ static bool parse_pids(struct selection *selection, const char *list)
 	for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
 		if (!parse_number(word, &pid) || pid > INT32_MAX)
 			return false;
-		map_set(&selection->pids, pid, selection);
+		map_set(&scope->pids, pid, scope);
 	}
 	return true;
 }
@@ -65,30 +65,29 @@ static bool refuse(const struct arguments *arguments, const char *option, const 
 	return false;
 }
 
-bool selection_parse(struct selection *selection, const struct arguments *arguments)
+bool scope_parse(struct scope *scope, const struct arguments *arguments)
 {
 	const char *cgroup = argument(arguments, "cgroup");
 	const char *inode = argument(arguments, "cgroup-ns");
 	const char *pids;
 
-	*selection = (struct selection){
+	*scope = (struct scope){
 		.own_pid_ns = argument(arguments, "own-pid-ns"),
 		.cgroup = cgroup ? normal_cgroup(cgroup) : NULL,
 		.container = argument(arguments, "container"),
 	};
 	for (size_t n = 0; (pids = argument_nth(arguments, "pid", n)); n++)
-		if (!parse_pids(selection, pids))
+		if (!parse_pids(scope, pids))
 			return refuse(arguments, "pid", "process IDs", pids);
-	if (inode && !parse_inode(inode, &selection->cgroup_ns))
+	if (inode && !parse_inode(inode, &scope->cgroup_ns))
 		return refuse(arguments, "cgroup-ns", "an inode, in hex or as lsns prints it",
 			      inode);
-	if (selection->container && !is_hex(selection->container))
-		return refuse(arguments, "container", "the hex digits of an ID",
-			      selection->container);
+	if (scope->container && !is_hex(scope->container))
+		return refuse(arguments, "container", "the hex digits of an ID", scope->container);
 
-	selection->keys = (selection->own_pid_ns || selection->pids.count ? BIT(KEY_PID) : 0) |
-			  (cgroup || selection->container ? BIT(KEY_CGROUP) : 0) |
-			  (inode ? BIT(KEY_CGROUP_NS) : 0);
+	scope->keys = (scope->own_pid_ns || scope->pids.count ? BIT(KEY_PID) : 0) |
+		      (cgroup || scope->container ? BIT(KEY_CGROUP) : 0) |
+		      (inode ? BIT(KEY_CGROUP_NS) : 0);
 	return true;
 }
 
@@ -147,35 +146,33 @@ enum choice {
 	CANNOT_TELL
 };
 
-static enum choice choose(const struct selection *selection, const struct traits *traits,
+static enum choice choose(const struct scope *scope, const struct traits *traits,
 			  const char *cgroup)
 {
-	if ((selection->own_pid_ns && traits->pid == 0) ||
-	    (selection->pids.count && !map_get(&selection->pids, (uint32_t)traits->pid)))
+	if ((scope->own_pid_ns && traits->pid == 0) ||
+	    (scope->pids.count && !map_get(&scope->pids, (uint32_t)traits->pid)))
 		return LEAVE;
-	if ((selection->keys & BIT(KEY_CGROUP) && !cgroup) ||
-	    (selection->cgroup_ns && !traits->cgroup_ns))
+	if ((scope->keys & BIT(KEY_CGROUP) && !cgroup) || (scope->cgroup_ns && !traits->cgroup_ns))
 		return CANNOT_TELL;
-	if ((selection->cgroup && !is_at_or_below(cgroup, selection->cgroup)) ||
-	    (selection->container &&
-	     !id_starts_with(container_id_in_cgroup(cgroup), selection->container)) ||
-	    (selection->cgroup_ns && traits->cgroup_ns != selection->cgroup_ns))
+	if ((scope->cgroup && !is_at_or_below(cgroup, scope->cgroup)) ||
+	    (scope->container &&
+	     !id_starts_with(container_id_in_cgroup(cgroup), scope->container)) ||
+	    (scope->cgroup_ns && traits->cgroup_ns != scope->cgroup_ns))
 		return LEAVE;
 	return TAKE;
 }
 
-bool selection_apply(const struct selection *selection, struct groups *groups,
-		     struct breakdown *breakdown)
+bool scope_apply(const struct scope *scope, struct groups *groups, struct breakdown *breakdown)
 {
 	uint64_t untold = 0;
 	size_t kept = 0;
 
-	if (selection->container && !check_container(selection->container, breakdown))
+	if (scope->container && !check_container(scope->container, breakdown))
 		return false;
 	vector_for_each(each, &groups->list) {
 		struct group *group = *each;
 		const char *cgroup = history_cgroup_path(breakdown->history, group->traits.cgroup);
-		enum choice choice = choose(selection, &group->traits, cgroup);
+		enum choice choice = choose(scope, &group->traits, cgroup);
 
 		if (choice == TAKE)
 			groups->list.items[kept++] = group;
