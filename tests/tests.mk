@@ -31,9 +31,9 @@ test-cli: $(BUILD)/ptinspect
 	@$(RUN_PYTEST) $(PYTEST_FLAGS)
 
 # The tests in which worker threads run, for SANITIZE=thread.
-test-threads: $(BUILD)/ptinspect $(filter %/stream_test %/workers_test,$(UNIT_TESTS))
-	@for test in $(filter %_test,$^); do $$test || exit; done
-	@$(RUN_PYTEST) -k 'thread or jobs or stream' $(PYTEST_FLAGS)
+test-threads: $(BUILD)/ptinspect $(BUILD)/tests/unit/trace_test
+	@$(BUILD)/tests/unit/trace_test
+	@$(RUN_PYTEST) -k 'test_pt_streams or test_coresight or thread' $(PYTEST_FLAGS)
 
 # ---- Fuzzing
 
