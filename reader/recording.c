@@ -124,8 +124,14 @@ static void start_directory(struct recording *recording)
 	directory_scan(recording);
 }
 
-static bool open_source(struct recording *recording, const char *path, struct error *error)
+static bool open_source(struct recording *recording, const char *path, struct source *opened,
+			struct error *error)
 {
+	if (opened) {
+		recording->source = *opened;
+		*opened = (struct source){ 0 };
+		return true;
+	}
 	if (recording->layout != LAYOUT_RAW && strcmp(path, "-") != 0)
 		recording->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (recording->directory < 0)
@@ -143,7 +149,7 @@ struct recording *recording_open(const char *path, struct recording_options opti
 
 	recording->layout = options.raw ? LAYOUT_RAW : LAYOUT_FILE;
 	recording->directory = -1;
-	if (!open_source(recording, path, error) ||
+	if (!open_source(recording, path, options.source, error) ||
 	    (options.seekable && !source_make_seekable(&recording->source, error)) ||
 	    !start(recording, error)) {
 		recording_close(recording);

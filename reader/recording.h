@@ -47,6 +47,7 @@ struct recording {
 
 struct recording_options {
 	bool raw;
+	struct source *source; /* if not NULL, taken over in place of opening the path */
 	bool seekable; /* copy a pipe to a temporary file first, so that it can be read again */
 };
 

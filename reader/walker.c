@@ -139,9 +139,8 @@ static bool next_plain(struct walker *walker, struct record *record)
 		walker->ended = true;
 		return damage_note(
 			walker->damage, DAMAGE_RECORD, source->offset,
-			"a record of type %" PRIu32 " claims %u bytes, %s; no later record "
-			"can be found",
-			header.type, header.size,
+			"a record of type %s claims %u bytes, %s; no later record can be found",
+			record_type_name(header.type) ?: "unknown", header.size,
 			header.size < RECORD_HEADER_SIZE ? "less than its own header"
 							 : "more than the data has left");
 	}

@@ -87,6 +87,14 @@ const char *facts_missing_mappings(const struct facts *facts, uint64_t *offset)
 	return "--synth left out the mappings that already existed";
 }
 
+bool facts_trace_is_zeros(const struct facts *facts)
+{
+	vector_for_each(stream, &facts->trace->streams)
+		if ((*stream)->nonzero)
+			return false;
+	return facts->trace_bytes;
+}
+
 bool facts_branches_disabled(const struct facts *facts)
 {
 	/* Without the pt bit, the driver turns branches on whatever the branch bit says. */

@@ -90,6 +90,7 @@ const char *facts_missing_records(const struct facts *facts, uint64_t *offset);
 /* The same for mappings, which may also not have been asked for. */
 const char *facts_missing_mappings(const struct facts *facts, uint64_t *offset);
 
+bool facts_trace_is_zeros(const struct facts *facts);
 bool facts_branches_disabled(const struct facts *facts);
 
 /* The trace event starts paused, and nothing is seen to resume it. */

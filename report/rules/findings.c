@@ -1,8 +1,8 @@
 #include <ctype.h>
-#include <inttypes.h>
 
 #include "reader/base/text.h"
 #include "report/rules/rule.h"
+#include "report/view/format.h"
 
 /* A finding that folds a thousand repeats must still fit on a screen. */
 #define MAX_EVIDENCE 10
@@ -140,14 +140,10 @@ const char *quote(struct findings *findings, const char *word)
 
 const char *number(struct findings *findings, uint64_t count)
 {
-	if (count < 1000)
-		return arena_format(&findings->arena, "%" PRIu64, count);
-	return arena_format(&findings->arena, "%s,%03" PRIu64, number(findings, count / 1000),
-			    count % 1000);
+	return format_count(&findings->arena, count);
 }
 
 const char *counted(struct findings *findings, uint64_t count, const char *noun)
 {
-	return arena_format(&findings->arena, "%s %s%s", number(findings, count), noun,
-			    count == 1 ? "" : "s");
+	return format_plural(&findings->arena, count, noun);
 }

@@ -55,6 +55,8 @@ static void check_host_excluded(const struct facts *facts, struct findings *find
 				 quote(findings, event->name));
 		if (traces)
 			finding_blame(finding);
+		else if (findings_find(findings, "no-samples"))
+			finding->severity = SEVERITY_WARNING;
 	}
 }
 

@@ -18,7 +18,10 @@ static void check_empty(const struct facts *facts, struct findings *findings)
 	uint64_t offset =
 		facts->trace->streams.count ? facts->trace->streams.items[0]->offset : NO_OFFSET;
 
-	if (facts->trace_bytes)
+	if (facts_trace_is_zeros(facts))
+		finding_evidence(finding, offset, "all %s of trace are zeros",
+				 counted(findings, facts->trace_bytes, "byte"));
+	else if (facts->trace_bytes)
 		finding_evidence(finding, offset, "%s of trace hold %s, %s and no branch",
 				 counted(findings, facts->trace_bytes, "byte"),
 				 counted(findings, facts->classes[CLASS_SYNC], "sync packet"),
@@ -26,6 +29,9 @@ static void check_empty(const struct facts *facts, struct findings *findings)
 	else
 		finding_evidence(finding, facts->trace->info.offset,
 				 "a trace event was opened, but the file holds no trace bytes");
+	finding_advice(finding,
+		       "Nothing in the file says why. Start from a plain recording, add your "
+		       "options back one at a time, and compare the runs with 'ptinspect diff'.");
 	finding_command(finding, "perf record -e %s//u -- true && ptinspect report",
 			facts_tracer(facts) == TRACER_CORESIGHT ? "cs_etm" : "intel_pt");
 }
@@ -138,7 +144,8 @@ static void check_no_samples(const struct facts *facts, struct findings *finding
 	struct finding *finding =
 		finding_add(findings, "no-samples", PROVEN, "the recording has no samples");
 
-	finding_evidence(finding, recording->header.data.offset, "there is no SAMPLE record");
+	finding_evidence(finding, NO_OFFSET, "there is no SAMPLE record");
+	finding->explained_by = "host-excluded";
 	vector_for_each(event, &recording->events.list)
 		only_dummies &= attr_is_software(&(*event)->attr, SOFTWARE_DUMMY);
 	if (only_dummies && recording->events.list.count) {

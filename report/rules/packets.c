@@ -1,6 +1,8 @@
 /*
  * Can the Intel PT packets be read from end to end?
  */
+#include <inttypes.h>
+
 #include "report/facts/facts.h"
 #include "report/rules/place.h"
 
@@ -50,6 +52,8 @@ static void check_no_psb(const struct facts *facts, struct findings *findings)
 		finding_evidence(finding, stream->offset, "%s: no PSB in %s",
 				 stream_name(findings, stream),
 				 counted(findings, stream->bytes, "byte"));
+		if (facts->trace->sampled && !facts->classes[CLASS_SYNC])
+			finding->explained_by = "aux-sampling";
 		if (facts->recording->layout == LAYOUT_RAW)
 			finding_advice(finding, "Check that this is an Intel PT buffer, and save "
 						"more of it or set psb_period=0.");
@@ -78,6 +82,11 @@ static void check_bad_packets(const struct facts *facts, struct findings *findin
 			finding, bad.offset, "%s: %s; %s skipped on the way to the next PSB",
 			stream_name(findings, stream), counted(findings, bad.count, "bad packet"),
 			counted(findings, stream->tally.undecoded[UNDECODED_SKIPPED], "byte"));
+		if (!finding->commands.count)
+			finding_command(finding,
+					"ptinspect dump%s --at 0x%" PRIx64 " --limit 20 %s",
+					facts->recording->layout == LAYOUT_RAW ? " --raw pt" : "",
+					bad.offset, quote(findings, facts->path));
 		if (facts->verdict == VERDICT_UNKNOWN)
 			finding_blame(finding);
 	}
@@ -123,8 +132,8 @@ static const struct rule rules[] = {
 		.recognised = "A packet has an invalid opcode, or a PSB has no PSBEND.",
 		.look_alikes = "'perf report -D' also shows bad packets where it starts a record "
 			       "in mid-packet; those are not real.",
-		.fix = "Look at the place with 'ptinspect dump --at OFFSET'. If it recurs in new "
-		       "recordings, try a newer ptinspect.",
+		.fix = "If it recurs in new recordings, try a newer ptinspect. 'ptinspect dump' "
+		       "shows the place.",
 	},
 };
 

@@ -5,6 +5,8 @@
 
 #include "report/summary/parts.h"
 
+#define MAX_LISTED_BUILD_IDS 65536
+
 void summarize_file(const struct facts *facts, struct value *report)
 {
 	const struct recording *recording = facts->recording;
@@ -73,6 +75,21 @@ static void summarize_container(const struct container *container, struct value 
 		value_add_text(signs, NULL, sign->text);
 }
 
+static void summarize_build_ids(const struct features *features, struct value *host)
+{
+	struct value *list = value_add_list(host, "build_ids");
+
+	vector_for_each(known, &features->build_ids) {
+		if (list->number == MAX_LISTED_BUILD_IDS)
+			break;
+
+		struct value *item = value_add_object(list, NULL);
+
+		value_add_text(item, "path", known->path);
+		value_add_text(item, "id", build_id_text(&known->id).chars);
+	}
+}
+
 void summarize_host(const struct facts *facts, struct value *report)
 {
 	const struct features *features = &facts->recording->features;
@@ -86,6 +103,7 @@ void summarize_host(const struct facts *facts, struct value *report)
 	value_add_text(host, "cpuid", features_text(features, FEATURE_CPUID, "cpuid"));
 	value_add_copy(host, "cmdline", features_value(features, FEATURE_CMDLINE, "cmdline"));
 	summarize_container(&facts->container, host);
+	summarize_build_ids(features, host);
 
 	array_for_each(feature, features->by_id)
 		value_for_each(member, feature->damaged ? NULL : feature->contents)

@@ -4,6 +4,10 @@
 #pragma once
 
 #include "report/facts/facts.h"
+#include "report/rules/rule.h"
+
+const char *summary_headline(const struct facts *facts, const struct findings *findings,
+			     struct arena *arena);
 
 void summarize_file(const struct facts *facts, struct value *report);
 void summarize_host(const struct facts *facts, struct value *report);

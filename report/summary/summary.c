@@ -7,48 +7,12 @@
 #include "report/rules/rule.h"
 #include "report/summary/parts.h"
 
-static const char *empty_headline(const struct facts *facts)
-{
-	if (facts->trace_bytes)
-		return "The tracer ran, but recorded no branches.";
-	return "A trace was asked for, but the file holds none.";
-}
-
-static const char *headline(const struct facts *facts)
-{
-	bool whole = !damage_hides_records(&facts->recording->damage);
-
-	switch (facts->verdict) {
-	case VERDICT_OK:
-		return facts->classes[CLASS_FLOW]
-			       ? "The trace holds control flow, and nothing was lost."
-			       : "The trace holds data packets, and nothing was lost.";
-	case VERDICT_LOSSY:
-		return whole ? "The trace has holes."
-			     : "There is trace, but the file is not whole.";
-	case VERDICT_EMPTY:
-		return empty_headline(facts);
-	case VERDICT_NO_TRACE:
-		return whole ? "This recording has no hardware trace event."
-			     : "The file is not whole, and what is there has no hardware trace "
-			       "event.";
-	default:
-		break;
-	}
-	if (!whole)
-		return "The file is not whole, and what is there shows no branches.";
-	if (!facts->trace->protocol->kind_count)
-		return "ptinspect measures this kind of trace, but does not decode it.";
-	if (facts_tracer(facts) == TRACER_CORESIGHT && !HAVE_OPENCSD)
-		return "This build has no OpenCSD, so it cannot decode CoreSight trace.";
-	return "There is trace that could not be decoded.";
-}
-
 static void summarize_findings(const struct facts *facts, struct value *report)
 {
 	CLEANUP(findings_deinit) struct findings findings = { 0 };
 
 	findings_check(&findings, facts);
+	value_add_text(report, "headline", summary_headline(facts, &findings, report->arena));
 	findings_describe(&findings, value_add_list(report, "findings"));
 
 	struct value *ids = value_add_list(report, "rules");
@@ -66,7 +30,6 @@ static struct value *summarize_facts(const struct facts *facts, struct arena *ar
 	value_add_text(report, "tool_version", PTINSPECT_VERSION);
 	summarize_file(facts, report);
 	value_add_text(report, "verdict", verdict_name(facts->verdict));
-	value_add_text(report, "headline", headline(facts));
 	summarize_findings(facts, report);
 	summarize_trace(facts, report);
 	filters_describe(facts, value_add_list(report, "filters"));
