@@ -198,6 +198,13 @@ const struct etm_cpus *etm_trace_cpus(const struct trace *trace)
 	return &etm_assembler_of(trace->assembler)->cpus;
 }
 
+struct sighting etm_unlabelled_bytes(const struct trace *trace)
+{
+	if (!etm_trace_cpus(trace))
+		return (struct sighting){ 0 };
+	return etm_assembler_of(trace->assembler)->router.unlabelled;
+}
+
 struct etm_formats etm_buffer_formats(const struct buffer *buffer)
 {
 	const struct cutter *cutter = buffer->state;

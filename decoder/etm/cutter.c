@@ -2,8 +2,9 @@
 
 #define PAYLOAD_ALIGNMENT 8
 
-/* Pieces whose bytes never come must not pile up. */
+/* Pieces whose bytes never come must not pile up. The buffers share the first limit. */
 #define MAX_WAITING_PIECES (256 * KIB)
+#define LEAST_SHARE_OF_PIECES 256
 
 void cutter_init(struct cutter *cutter, struct router *router, const struct buffer *buffer)
 {
@@ -49,6 +50,13 @@ static void retire_pieces_before(struct cutter *cutter, uint64_t position)
 		retire_piece(cutter);
 }
 
+static size_t share_of_pieces(const struct cutter *cutter)
+{
+	size_t buffers = cutter->route.router->trace->buffers.count;
+
+	return max_u64(MAX_WAITING_PIECES / max_u64(buffers, 1), LEAST_SHARE_OF_PIECES);
+}
+
 void cutter_announce(struct cutter *cutter, const struct announcement *announcement)
 {
 	struct etm_formats *formats = &cutter->formats;
@@ -66,7 +74,7 @@ void cutter_announce(struct cutter *cutter, const struct announcement *announcem
 		sighting_note(raw ? &formats->raw : &formats->framed, announcement->offset);
 	if (!raw && size % FRAME_SIZE)
 		sighting_note(&formats->ragged, announcement->offset);
-	if (waiting_pieces(cutter) == MAX_WAITING_PIECES)
+	while (waiting_pieces(cutter) >= share_of_pieces(cutter))
 		retire_piece(cutter);
 	*vector_push(&cutter->pieces) = piece;
 }

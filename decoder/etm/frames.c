@@ -8,7 +8,6 @@
 #define FRAME_DATA_SIZE (FRAME_SIZE - 1)
 #define BATCH_SIZE (32 * KIB)
 #define PADDING_ID 0
-#define NO_ID_YET FRAME_ID_COUNT
 
 /* One ID's bytes from a batch of frames. */
 struct lane {
@@ -116,10 +115,7 @@ static void hand_over(struct frame_splitter *splitter, size_t size, uint64_t off
 		splitter->is_used[id] = false;
 		if (!lane->size || id == PADDING_ID)
 			continue;
-		if (id == NO_ID_YET)
-			sink->set_aside(sink->context, UNDECODED_BEFORE_SYNC, lane->size, offset);
-		else
-			sink->data(sink->context, id, &chunk);
+		sink->data(sink->context, id, &chunk);
 		size -= lane->size;
 	}
 	splitter->used_count = 0;
@@ -131,7 +127,7 @@ static size_t split_batch(struct frame_splitter *splitter, struct frame_reader *
 			  const uint8_t *bytes, size_t size, uint64_t offset,
 			  const struct frame_sink *sink)
 {
-	struct lane *lane = open_lane(splitter, reader->has_id ? reader->id : NO_ID_YET);
+	struct lane *lane = open_lane(splitter, reader->has_id ? reader->id : FRAME_NO_ID);
 	bool at_barrier = false;
 	uint32_t at;
 

@@ -11,6 +11,7 @@
 
 #define FRAME_SIZE 16
 #define FRAME_ID_COUNT 128
+#define FRAME_NO_ID FRAME_ID_COUNT /* for data from before the first ID */
 
 /* Where the splitting of one run of frames stands. All zeros is its start. */
 struct frame_reader {
@@ -24,7 +25,7 @@ struct frame_reader {
 struct frame_sink {
 	/* Each ID's bytes come in order; different IDs' need not. */
 	void (*data)(void *context, uint8_t trace_id, const struct chunk *chunk);
-	/* The frames' own bytes and padding, or data from before the first ID. */
+	/* The frames' own bytes and padding, or a frame that is cut off. */
 	void (*set_aside)(void *context, enum undecoded_reason reason, uint64_t size,
 			  uint64_t offset);
 	/* The driver's mark that trace was lost: nothing after it continues what came before. */

@@ -16,6 +16,7 @@
 #define ETMCR_CONTEXT_ID_SIZE (3U << 14)
 #define TRCCONFIGR_CID BIT(6)
 #define TRCCONFIGR_VMID BIT(7)
+#define TRCCONFIGR_VMIDOPT BIT(15) /* the VMID is CONTEXTIDR_EL2 */
 #define TRCIDR1_SEE_DEVARCH 0xff
 #define ETE_FIRST_VERSION 0x50
 
@@ -112,7 +113,7 @@ enum etm_context_source etm_unit_context_source(const struct etm_unit *unit)
 
 	if (!etm_is_v4_or_later(unit->protocol))
 		return config & ETMCR_CONTEXT_ID_SIZE ? ETM_CONTEXTIDR_EL1 : ETM_NO_CONTEXT_ID;
-	if (config & TRCCONFIGR_VMID)
+	if ((config & TRCCONFIGR_VMID) && (config & TRCCONFIGR_VMIDOPT))
 		return ETM_CONTEXTIDR_EL2;
 	return config & TRCCONFIGR_CID ? ETM_CONTEXTIDR_EL1 : ETM_NO_CONTEXT_ID;
 }

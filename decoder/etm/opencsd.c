@@ -208,7 +208,7 @@ static struct etm_fields etmv4_fields(const struct etm_unit *unit, const ocsd_et
 		return fields;
 	fields.is_context = true;
 	fields.level = context->EL ? ETM_LEVEL_KERNEL : ETM_LEVEL_USER;
-	fields.has_any_id = context->updated_c || context->updated_v;
+	fields.has_any_id = context->updated_c || (in_vmid && context->updated_v);
 	fields.has_context_id = in_vmid ? context->updated_v : context->updated_c;
 	fields.context_id = in_vmid ? context->VMID : context->ctxtID;
 	return fields;

@@ -103,6 +103,14 @@ static void on_set_aside(void *context, enum undecoded_reason reason, uint64_t s
 		stream_set_aside(outlet->stream, reason, size, offset);
 }
 
+static void note_unlabelled(struct route *route, const struct chunk *chunk)
+{
+	for (size_t i = 0; i < chunk->size; i++)
+		if (chunk->bytes[i])
+			sighting_note(&route->router->unlabelled, chunk->offset + chunk->spread[i]);
+	on_set_aside(route, UNDECODED_BEFORE_SYNC, chunk->size, chunk->offset);
+}
+
 static void on_data(void *context, uint8_t trace_id, const struct chunk *chunk)
 {
 	struct route *route = context;
@@ -110,6 +118,10 @@ static void on_data(void *context, uint8_t trace_id, const struct chunk *chunk)
 	const struct etm_cpu *owner = etm_cpus_owner(route->router->cpus, trace_id, buffer->cpu);
 	struct stream_id id = { owner ? owner->unit.cpu : NO_CPU, buffer->tid, trace_id };
 
+	if (trace_id == FRAME_NO_ID) {
+		note_unlabelled(route, chunk);
+		return;
+	}
 	/* Reserved IDs mark flushes and triggers, unless an old kernel gave one to a CPU. */
 	if (!owner && !etm_trace_id_is_valid(trace_id)) {
 		on_set_aside(route, UNDECODED_FRAMING, chunk->size, chunk->offset);

@@ -156,25 +156,36 @@ static void check_formats(const struct facts *facts, struct findings *findings)
 	}
 }
 
+static struct finding *add_no_async(const struct facts *facts, struct findings *findings)
+{
+	struct finding *finding = finding_add(findings, "etm-no-async", PROVEN,
+					      "trace with no sync point cannot be decoded");
+
+	if (!finding->is_cause && !anything_decoded(facts))
+		finding_blame(finding);
+	return finding;
+}
+
 static void check_sync(const struct facts *facts, struct findings *findings)
 {
-	struct finding *finding = NULL;
+	struct sighting unlabelled = etm_unlabelled_bytes(facts->trace);
+	bool anything_fed = false;
 
 	if (!etm_trace_cpus(facts->trace))
 		return;
 	vector_for_each(each, &facts->trace->streams) {
 		const struct stream *stream = *each;
+		uint64_t size = stream->tally.undecoded[UNDECODED_BEFORE_SYNC];
 
-		if (!stream->decoder || !stream->nonzero || stream->tally.decoded)
-			continue;
-		finding = finding_add(findings, "etm-no-async", PROVEN,
-				      "trace with no sync point cannot be decoded");
-		finding_evidence(
-			finding, stream->offset, "%s: no A-sync in %s", place_of(findings, stream),
-			counted(findings, stream->tally.undecoded[UNDECODED_BEFORE_SYNC], "byte"));
+		anything_fed |= stream->nonzero;
+		if (stream->decoder && stream->nonzero && !stream->tally.decoded)
+			finding_evidence(add_no_async(facts, findings), stream->offset,
+					 "%s: no A-sync in %s", place_of(findings, stream),
+					 counted(findings, size, "byte"));
 	}
-	if (finding && !anything_decoded(facts))
-		finding_blame(finding);
+	if (unlabelled.count && !anything_fed)
+		finding_evidence(add_no_async(facts, findings), unlabelled.offset,
+				 "the frames hold data, but no trace ID comes before it");
 }
 
 static void report_sign(const struct facts *facts, struct findings *findings, enum sign sign,

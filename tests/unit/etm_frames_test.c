@@ -20,6 +20,7 @@ struct split {
 	uint8_t values[MOST_BYTES];
 	uint64_t ends[FRAME_ID_COUNT];
 	uint64_t set_aside[UNDECODED_COUNT];
+	uint64_t unlabelled;
 	unsigned int barriers;
 };
 
@@ -27,6 +28,10 @@ static void on_data(void *context, uint8_t trace_id, const struct chunk *chunk)
 {
 	struct split *split = context;
 
+	if (trace_id == FRAME_NO_ID) {
+		split->unlabelled += chunk->size;
+		return;
+	}
 	for (size_t i = 0; i < chunk->size; i++) {
 		uint64_t offset = chunk->offset + chunk->spread[i];
 
@@ -75,7 +80,7 @@ static void ids_take_effect_at_once_or_a_byte_later(UNUSED void **state)
 
 	assert_memory_equal(split->ids, ids, sizeof(ids));
 	assert_memory_equal(&split->values[3], "\xa1\xa3\xa3\x00\xa4\xb0\xb1", 7);
-	assert_int_equal(split->set_aside[UNDECODED_BEFORE_SYNC], 2);
+	assert_int_equal(split->unlabelled, 2);
 	assert_int_equal(split->set_aside[UNDECODED_FRAMING], 8);
 }
 
@@ -90,7 +95,7 @@ static void a_barrier_forgets_the_id(UNUSED void **state)
 
 	assert_int_equal(split->barriers, 1);
 	assert_int_equal(split->ends[0x10], FRAME_SIZE - 1);
-	assert_int_equal(split->set_aside[UNDECODED_BEFORE_SYNC], FRAME_SIZE - 1);
+	assert_int_equal(split->unlabelled, FRAME_SIZE - 1);
 	assert_int_equal(split->set_aside[UNDECODED_CUT_OFF], 5);
 }
 
