@@ -1,0 +1,182 @@
+"""What `probe` resolves and prints. What it finds is in fixtures/cases/probe.py."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from fixtures.cases.probe import TOOL, machine
+from harness import BINARY, alarms, finding_ids, findings, needs_program, run
+
+ROOT_PID_NAMESPACE = 0xEFFFFFFC
+
+
+@pytest.fixture
+def probe(tmp_path):
+    """Probes a made-up machine, from a directory that holds ./tool."""
+    def probing(*arguments, namespaces={}, files={}, status=None, **keywords):
+        for name, text in {**machine(**keywords), **files}.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+        links = tmp_path / "system/proc/self/ns"
+        shutil.rmtree(links, ignore_errors=True)
+        links.mkdir()
+        for kind, inode in namespaces.items():
+            (links / kind).symlink_to(f"{kind}:[{inode}]")
+        return run("probe", "--system", "system", *arguments, cwd=tmp_path, status=status)
+    (tmp_path / "tool").write_bytes(bytes(TOOL))
+    return probing
+
+
+@pytest.mark.parametrize("typed, resolved", [
+    ("filter main @tool", "filter 0x1136/0x2b@{}"),
+    ("  filter   main   @  ./tool ,", "filter 0x1136/0x2b@{}"),
+    ("filter main / 16 @tool", "filter 0x1136/0x10@{}"),
+    ("filter main / last @tool", "filter 0x1136/0x38a@{}"),
+    ("filter 0x1100 / main @tool", "filter 0x1100/0x61@{}"),
+    ("filter twin #1 @tool", "filter 0x1200/0x10@{}"),
+    ("filter twin #2 @tool", "filter 0x1300/0x20@{}"),
+    ("filter twin #g @tool", "filter 0x1300/0x20@{}"),
+    ("filter twin #0 @tool", "filter 0x1300/0x20@{}"),
+    ("filter label @tool", "filter 0x1400/0x80@{}"),
+    ("filter * @tool", f"filter 0x0/{len(bytes(TOOL)):#x}@{{}}"),
+    ("tracestop main @tool", "stop 0x1136/0x2b@{}"),
+    ("filter schedule", "filter 0xffffffff81a3c2f0/0x5d0"),
+    ("filter main @tool filter 4096/010@tool", "filter 0x1136/0x2b@{0},filter 0x1000/0x8@{0}"),
+])
+def test_resolves_to_offsets(probe, tmp_path, typed, resolved):
+    output = probe("--json", "--filter", typed, status=0).json
+    assert output["filter"] == resolved.format(tmp_path / "tool")
+
+
+def test_prints_a_command_to_paste(probe, tmp_path):
+    (tmp_path / "it's").write_bytes(bytes(replace(TOOL, big_endian=True)))
+    (tmp_path / "link").symlink_to("it's")
+    options = ["--filter", "filter main @link", "--filter", "filter schedule"]
+    command = probe("--json", *options).json["command"]
+    assert shlex.split(command) == [
+        "perf", "record", "-e", "intel_pt//uk", "--filter",
+        f"filter 0x1136/0x2b@{tmp_path}/it's,filter 0xffffffff81a3c2f0/0x5d0", "--", "COMMAND"]
+    text = probe(*options, status=0).stdout
+    assert text.startswith("OK") and command in text
+
+
+def test_offers_no_command_that_would_fail(probe):
+    result = probe("--json", "--filter", "filter main @tool", filesystem="overlay", status=1)
+    assert result.json["command"] is None and result.json["passed"] is False
+
+
+def test_finds_symbols_in_a_debug_file(probe, tmp_path):
+    (tmp_path / "tool").write_bytes(bytes(replace(TOOL, symbols=())))
+    assert "stripped" in probe("--filter", "filter main @tool", status=1).stdout
+    name = TOOL.build_id.hex()
+    debug = tmp_path / f"system/usr/lib/debug/.build-id/{name[:2]}/{name[2:]}.debug"
+    debug.parent.mkdir(parents=True)
+    debug.write_bytes(bytes(TOOL))
+    assert "0x1136/0x2b" in probe("--filter", "filter main @tool", status=0).stdout
+
+
+def test_describes_the_machine(probe):
+    output = probe("--json", pmu="cs_etm", paranoid=-1, kptr=1, capabilities=0,
+                   namespaces={"pid": ROOT_PID_NAMESPACE}).json["machine"]
+    assert output["pmu"] == {"name": "cs_etm", "present": True, "type": 8, "address_ranges": 8,
+                             "comparator_pairs": 4}
+    assert [output[key] for key in ("kernel", "perf_event_paranoid", "kptr_restrict", "perfmon",
+                                    "pid_ns", "root_user_ns")] == [
+        "6.1.195", -1, 1, False, "0xeffffffc", None]
+
+
+def test_an_empty_system_is_unknown(tmp_path):
+    output = run("probe", "--json", "--system", tmp_path, status=1).json
+    assert finding_ids(output) == {"trace-pmu-missing"}
+    assert output["machine"]["kernel"] is None
+
+
+def test_the_deepest_mount_holds_the_file(probe, tmp_path):
+    def filesystem(*points):
+        lines = [f"{n} 1 0:{n} / {point} rw - {kind} none rw\n"
+                 for n, (point, kind) in enumerate(points)]
+        return probe("--json", "--filter", "filter main @a b/tool",
+                     files={"system/proc/self/mountinfo": "".join(lines)}
+                     ).json["filters"][0]["filesystem"]
+    (tmp_path / "a b").mkdir()
+    shutil.copy(tmp_path / "tool", tmp_path / "a b")
+    volume = f"{tmp_path}/a\\040b"
+    assert filesystem((volume, "xfs"), ("/", "overlay")) == "xfs"
+    assert filesystem(("/", "overlay"), (f"{tmp_path}/a", "xfs")) == "overlay"
+    assert filesystem((volume, "xfs"), (volume, "tmpfs")) == "tmpfs"
+
+
+def test_pid_namespace(probe):
+    def found(*options, inode=0xF0000200, **keywords):
+        return alarms(probe("--json", *options, namespaces={"pid": inode}, **keywords).json)
+    assert found() == set()
+    assert found("-a") == {"pidns-foreign-tasks"}
+    assert found(pmu="cs_etm") == {"etm-contextid-missing"}
+    assert found("--per-thread", pmu="cs_etm") == set()
+    assert found("-a", pmu="cs_etm", inode=ROOT_PID_NAMESPACE) == set()
+
+
+def test_capabilities_in_a_user_namespace_do_not_count(probe):
+    assert alarms(probe("--json", "-a", namespaces={"user": 0xEFFFFFFD}).json) == set()
+    assert alarms(probe("--json", "-a", namespaces={"user": 0xF0000200}).json) == {
+        "perf-not-permitted"}
+
+
+def test_does_not_wait_for_a_fifo(probe, tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    assert "regular file" in probe("--filter", "filter main @fifo", status=1).stdout
+
+
+def test_a_cut_binary_is_no_crash(probe, tmp_path):
+    whole = bytes(TOOL)
+    for size in (0, 4, 63, 64, 200, 0x3000, len(whole) - 1):
+        (tmp_path / "tool").write_bytes(whole[:size])
+        assert findings(probe("--json", "--filter", "filter main @tool").json, "filter-rejected")
+
+
+@pytest.mark.parametrize("arguments", [
+    ["-e", "cycles"], ["--kernel", "new"], ["--system", "tool"], ["-a", "--per-thread"], ["tool"],
+])
+def test_wrong_usage(probe, arguments):
+    result = probe(*arguments, status=2)
+    assert result.stderr and not result.output
+
+
+def test_reads_the_running_machine():
+    output = run("probe", "--json", "--filter", f"filter * @{BINARY}").json
+    assert output["machine"]["kernel"] == os.uname().release
+    assert output["filters"][0]["size"] == BINARY.stat().st_size
+    assert output["filters"][0]["segments"]
+
+
+MOUNT_OVERLAY = """
+    mount -t tmpfs none mounts && cd mounts && mkdir lower upper work merged && cp ../tool lower &&
+    mount -t overlay none -o lowerdir=lower,upperdir=upper,workdir=work merged &&
+    touch merged/bound && mount --bind lower/tool merged/bound
+"""
+
+
+@needs_program("unshare")
+@pytest.mark.parametrize("path, kernel, filesystem, fires", [
+    ("merged/tool", "6.1.195", "overlay", True),
+    ("merged/tool", "6.18.0", "overlay", False),
+    ("merged/bound", "6.1.195", "tmpfs", False),
+])
+def test_a_real_overlay(tmp_path, path, kernel, filesystem, fires):
+    (tmp_path / "tool").write_bytes(bytes(TOOL))
+    (tmp_path / "mounts").mkdir()
+    command = [str(BINARY), "probe", "--json", "--kernel", kernel, "--filter",
+               f"filter main @{path}"]
+    done = subprocess.run(["unshare", "--user", "--map-root-user", "--mount", "sh", "-c",
+                           f"{MOUNT_OVERLAY.strip()} && echo mounted && {shlex.join(command)}"],
+                          cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    if not done.stdout.startswith("mounted"):
+        pytest.skip(f"cannot mount an overlay in a namespace: {done.stderr.strip()}")
+    output = json.loads(done.stdout.removeprefix("mounted"))
+    assert output["filters"][0]["filesystem"] == filesystem
+    assert ("filter-overlayfs" in finding_ids(output)) == fires
