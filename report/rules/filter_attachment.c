@@ -194,6 +194,20 @@ static void report_namesake(const struct filter_case *subject)
 	finding_blame(finding);
 }
 
+static void tell_sound_kernel(const struct filter_case *subject, struct finding *finding)
+{
+	const struct facts *facts = subject->facts;
+	const char *why = "has the fix";
+
+	if (!kernel_at_least(facts->kernel, 4, 19, 0))
+		why = facts->kernel.hides_patch
+			      ? "predates the fault, unless its vendor took overlayfs from 4.19"
+			      : "predates the fault";
+	finding_evidence(finding, facts_feature_offset(facts, FEATURE_OSRELEASE),
+			 "overlayfs should not be the cause: Linux %s %s",
+			 release_words(subject->findings, facts->kernel_release), why);
+}
+
 static void report_not_run(const struct filter_case *subject)
 {
 	const struct filter *filter = subject->filter;
@@ -205,9 +219,7 @@ static void report_not_run(const struct filter_case *subject)
 	tell_coverage(subject, finding);
 	if (subject->path && !filter->in_kernel &&
 	    overlayfs_bug(subject->facts->kernel) == BUG_ABSENT)
-		finding_evidence(finding, facts_feature_offset(subject->facts, FEATURE_OSRELEASE),
-				 "overlayfs is not the cause: Linux %s does not have that fault",
-				 release_words(subject->findings, subject->facts->kernel_release));
+		tell_sound_kernel(subject, finding);
 	if (range_surely_ran(subject)) {
 		finding_advice(finding, "With so wide a range, first check that the path named the "
 					"file that ran: a "

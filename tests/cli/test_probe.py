@@ -19,6 +19,7 @@ ROOT_PID_NAMESPACE = 0xEFFFFFFC
 def probe(tmp_path):
     """Probes a made-up machine, from a directory that holds ./tool."""
     def probing(*arguments, namespaces={}, files={}, status=None, **keywords):
+        shutil.rmtree(tmp_path / "system/sys", ignore_errors=True)
         for name, text in {**machine(**keywords), **files}.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
