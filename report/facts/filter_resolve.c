@@ -1,15 +1,29 @@
 #include "report/facts/filter_resolve.h"
 
 #include "reader/base/text.h"
+#include "report/symbols/demangle.h"
 
-struct filter_names filter_names_of_file(struct elf_file *file)
+struct names {
+	const struct elf_file *file; /* NULL for the kernel, whose addresses stay as they are */
+	const struct elf_symbol *symbols; /* sorted by address */
+	size_t count;
+	bool stripped;
+};
+
+/* Whatever its version, as in memcpy@@GLIBC_2.14, and whatever a C++ function's parameters. */
+static bool is_named(const struct elf_symbol *symbol, const char *name)
 {
-	elf_file_load_symbols(file);
-	return (struct filter_names){ file, file->symbols.items, file->symbols.count };
+	if (string_starts_with(symbol->name, name) && strchr("@", symbol->name[strlen(name)]))
+		return true;
+
+	AUTO_FREE char *readable = demangle(symbol->name);
+
+	return readable && string_starts_with(readable, name) &&
+	       strchr("(", readable[strlen(name)]);
 }
 
 /* A label has no size of its own, and reaches to the next symbol. */
-static uint64_t size_of(const struct filter_names *names, const struct elf_symbol *symbol)
+static uint64_t size_of(const struct names *names, const struct elf_symbol *symbol)
 {
 	if (symbol->size)
 		return symbol->size;
@@ -20,7 +34,7 @@ static uint64_t size_of(const struct filter_names *names, const struct elf_symbo
 }
 
 static const struct elf_symbol *find_symbol(const struct filter_bound *bound,
-					    const struct filter_names *names, struct error *error)
+					    const struct names *names, struct error *error)
 {
 	const struct elf_symbol *found = NULL, *previous = NULL;
 	int named = 0, fitting = 0;
@@ -28,7 +42,7 @@ static const struct elf_symbol *find_symbol(const struct filter_bound *bound,
 	for (size_t i = 0; i < names->count; i++) {
 		const struct elf_symbol *symbol = &names->symbols[i];
 
-		if (!elf_symbol_is_named(symbol, bound->symbol) ||
+		if (!is_named(symbol, bound->symbol) ||
 		    (previous && previous->address == symbol->address))
 			continue;
 		previous = symbol;
@@ -43,20 +57,20 @@ static const struct elf_symbol *find_symbol(const struct filter_bound *bound,
 		return found;
 	if (named == 0)
 		error_set(error, NO_OFFSET, "there is no symbol of that name%s",
-			  names->file && names->file->stripped ? " (the file is stripped)" : "");
+			  names->stripped ? " (the file is stripped)" : "");
 	else
 		error_set(error, NO_OFFSET, "that name has %d symbol%s: follow it with #1%s", named,
 			  named == 1 ? "" : "s", named == 1 ? "" : ", #2 and so on, by address");
 	return NULL;
 }
 
-static bool to_offset(const struct filter_names *names, uint64_t *place, struct error *error)
+static bool to_offset(const struct names *names, uint64_t *place, struct error *error)
 {
 	return !names->file || elf_file_offset_of(names->file, *place, place) ||
 	       error_set(error, NO_OFFSET, "the address lies in none of the file's segments");
 }
 
-static bool resolve_symbol(const struct filter_bound *bound, const struct filter_names *names,
+static bool resolve_symbol(const struct filter_bound *bound, const struct names *names,
 			   struct range *range, struct error *error)
 {
 	const struct elf_symbol *symbol = find_symbol(bound, names, error);
@@ -67,16 +81,17 @@ static bool resolve_symbol(const struct filter_bound *bound, const struct filter
 	return to_offset(names, &range->start, error);
 }
 
-bool filter_resolve(const struct filter_spec *spec, const struct filter_names *names,
-		    struct range *range, struct error *error)
+struct range filter_spec_range(const struct filter_spec *spec)
+{
+	return (struct range){ spec->from.number, spec->to.number };
+}
+
+static bool resolve(const struct filter_spec *spec, const struct names *names, struct range *range,
+		    struct error *error)
 {
 	struct range last;
 
-	if (spec->whole_file) {
-		*range = (struct range){ 0, names->file->size };
-		return true;
-	}
-	*range = (struct range){ spec->from.number, 0 };
+	*range = filter_spec_range(spec);
 	if (spec->from.symbol && !resolve_symbol(&spec->from, names, range, error))
 		return false;
 	if (spec->link_addresses && !to_offset(names, &range->start, error))
@@ -91,6 +106,44 @@ bool filter_resolve(const struct filter_spec *spec, const struct filter_names *n
 		return error_set(error, NO_OFFSET, "its last symbol comes before its start");
 	range->size = range_end(last) - range->start;
 	return true;
+}
+
+bool filter_resolve_in_file(const struct filter_spec *spec, struct elf_file *binary,
+			    const char *path, struct finder *finder, struct range *range,
+			    struct error *error)
+{
+	if (spec->whole_file) {
+		*range = (struct range){ 0, binary->size };
+		return true;
+	}
+	elf_file_load_symbols(binary);
+
+	AUTO_ELF_FILE struct elf_file *debug_file =
+		binary->stripped ? finder_open_debug(finder, path, binary) : NULL;
+	struct elf_file *source = debug_file ?: binary;
+
+	elf_file_load_symbols(source);
+
+	struct names names = { binary, source->symbols.items, source->symbols.count,
+			       source->stripped };
+
+	return resolve(spec, &names, range, error);
+}
+
+bool filter_resolve_in_kernel(const struct filter_spec *spec, const struct kallsyms *kallsyms,
+			      struct range *range, struct error *error)
+{
+	AUTO_FREE struct elf_symbol *symbols =
+		alloc_zeroed(kallsyms->symbols.count, sizeof(*symbols));
+	struct names names = { .symbols = symbols };
+
+	vector_for_each(symbol, &kallsyms->symbols)
+		symbols[names.count++] = (struct elf_symbol){
+			.name = symbol->name ?: "",
+			.address = symbol->address,
+			.global = symbol->rank > KIB, /* only globals rank so high */
+		};
+	return resolve(spec, &names, range, error);
 }
 
 static bool function_starts_at(struct elf_file *binary, uint64_t address)

@@ -4,7 +4,8 @@
 #pragma once
 
 #include "report/facts/filter_syntax.h"
-#include "report/symbols/elf_file.h"
+#include "report/symbols/finder.h"
+#include "report/symbols/kallsyms.h"
 
 /* File offsets, or addresses where there is no file. */
 struct range {
@@ -30,24 +31,22 @@ static inline uint64_t range_overlap(struct range a, struct range b)
 	return start < end ? end - start : 0;
 }
 
-/* Where names are looked up. */
-struct filter_names {
-	struct elf_file *file; /* NULL for the kernel, whose addresses stay as they are */
-	const struct elf_symbol *symbols; /* sorted by address */
-	size_t count;
-};
-
-struct filter_names filter_names_of_file(struct elf_file *file);
-
 /* Whether its numbers are final, so that it resolves with no names at all. */
 static inline bool filter_spec_is_numeric(const struct filter_spec *spec)
 {
 	return !spec->from.symbol && !spec->to.symbol && !spec->whole_file && !spec->link_addresses;
 }
 
-/* The size is 0 for a single address. */
-bool filter_resolve(const struct filter_spec *spec, const struct filter_names *names,
-		    struct range *range, struct error *error);
+/* The range of a numeric filter. Here and below, its size is 0 for a single address. */
+struct range filter_spec_range(const struct filter_spec *spec);
+
+/* `finder` supplies the debug file of a stripped binary, whose path is `path`. */
+bool filter_resolve_in_file(const struct filter_spec *spec, struct elf_file *binary,
+			    const char *path, struct finder *finder, struct range *range,
+			    struct error *error);
+
+bool filter_resolve_in_kernel(const struct filter_spec *spec, const struct kallsyms *kallsyms,
+			      struct range *range, struct error *error);
 
 /* Below this, a number is far more often an offset than an address. */
 #define SMALL_NUMBER (256 * MIB)

@@ -110,34 +110,44 @@ static void find_file(struct filter *filter, const struct mappings *mappings)
 	join_code(filter);
 }
 
-static const struct build_id *recorded_build_id(const struct facts *facts,
-						const struct filter *filter)
+static const char *unusable(const struct search *search, const struct facts *facts)
 {
-	vector_for_each(mapping, &filter->mapped)
-		if ((*mapping)->build_id.size)
-			return &(*mapping)->build_id;
-	vector_for_each(known, &facts->recording->features.build_ids)
-		if (!known->guest &&
-		    string_equals(known->path, filter->mapped_path ?: filter->path))
-			return &known->id;
-	return NULL;
+	switch (search->status) {
+	case BINARY_VERIFIED:
+		return NULL;
+	case BINARY_UNVERIFIED:
+		/* A raw buffer has no build-ids, so there the user's word stands in for them. */
+		return facts->recording->layout == LAYOUT_RAW
+			       ? NULL
+			       : "the recording has no build-id to check it by";
+	case BINARY_MISMATCHED:
+		return "its build-id is not the recorded one";
+	case BINARY_AMBIGUOUS:
+		return "the recording has several build-ids for it";
+	default:
+		return search->reason ?: "the path is not absolute";
+	}
 }
 
-/* A raw buffer has no build-ids, so there the user's word stands in for them. */
+static const char *binary_path(const struct filter *filter)
+{
+	return filter->match == MATCH_ALIAS || filter->match == MATCH_GUESSED ? filter->mapped_path
+									      : filter->path;
+}
+
 static void open_binary(struct filters *filters, struct filter *filter, const struct facts *facts)
 {
-	const struct build_id *recorded = recorded_build_id(facts, filter);
-	const char *path = filter->match == MATCH_ALIAS ? filter->mapped_path : filter->path;
-	struct error error;
-	struct elf_file *file = elf_file_open_in(facts->options.sysroot, path, &error);
+	struct build_id own =
+		filter->mapped.count ? filter->mapped.items[0]->build_id : (struct build_id){ 0 };
+	struct search search = finder_begin(&filters->finder, filter->mapped_path ?: filter->path,
+					    &own, NO_OFFSET);
 
-	if (!file)
-		filter->binary_problem = arena_string(&filters->arena, error.message);
-	else if (recorded && !build_id_equals(recorded, &file->build_id))
-		filter->binary_problem = "its build-id is not the recorded one";
-	else if (!recorded && facts->recording->layout != LAYOUT_RAW)
-		filter->binary_problem = "the recording has no build-id to check it by";
+	/* The build-id is filed under the mapping's name, even where that is cut short. */
+	search.name = binary_path(filter);
 
+	struct elf_file *file = finder_open(&filters->finder, &search);
+
+	filter->binary_problem = unusable(&search, facts);
 	if (filter->binary_problem)
 		elf_file_close(file);
 	else
@@ -146,20 +156,19 @@ static void open_binary(struct filters *filters, struct filter *filter, const st
 
 static void resolve(struct filters *filters, struct filter *filter, const struct filter_spec *spec)
 {
-	struct filter_names names = { 0 };
 	struct error error;
 
-	if (!filter_spec_is_numeric(spec)) {
-		if (!filter->binary)
-			return;
-		names = filter_names_of_file(filter->binary);
-	}
-	if (filter_resolve(spec, &names, &filter->range, &error))
-		filter->resolved =
-			filter_format(&filters->arena, filter->action, filter->range.start,
-				      filter->range.size, filter->path);
-	else
+	if (filter_spec_is_numeric(spec)) {
+		filter->range = filter_spec_range(spec);
+	} else if (!filter->binary) {
+		return;
+	} else if (!filter_resolve_in_file(spec, filter->binary, binary_path(filter),
+					   &filters->finder, &filter->range, &error)) {
 		filter->binary_problem = arena_string(&filters->arena, error.message);
+		return;
+	}
+	filter->resolved = filter_format(&filters->arena, filter->action, filter->range.start,
+					 filter->range.size, filter->path);
 }
 
 struct range filter_extent(const struct filter *filter)
@@ -216,6 +225,7 @@ struct filters *filters_gather(const struct facts *facts)
 	CLEANUP(filter_specs_deinit) struct filter_specs stored = { 0 };
 	struct error ignored;
 
+	finder_init(&filters->finder, &facts->recording->features, facts->options.sysroot, NULL);
 	parse_typed(filters, facts, &typed);
 	if (pt->filter)
 		filter_parse(&stored, pt->filter, DIALECT_PERF, &filters->arena, &ignored);
@@ -250,6 +260,7 @@ void filters_destroy(struct filters *filters)
 		elf_file_close(filter->binary);
 	}
 	vector_deinit(&filters->list);
+	finder_deinit(&filters->finder);
 	arena_deinit(&filters->arena);
 	free(filters);
 }

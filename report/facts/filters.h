@@ -39,6 +39,7 @@ struct filter {
 struct filters {
 	VECTOR(struct filter) list;
 	bool simpleperf;
+	struct finder finder;
 	struct arena arena;
 };
 

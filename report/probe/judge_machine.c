@@ -184,7 +184,7 @@ static const struct rule rules[] = {
 			"takes either ranges or single start and stop addresses, never both.",
 		.recognised =
 			"Only by ptinspect probe, since no recording is made. Proven, but for a "
-			"symbol that perf may find in a debug file or by its demangled name.",
+			"symbol, which perf may find where we do not, as through debuginfod.",
 		.look_alikes = "CoreSight accepts more ranges than a CPU has comparators for, and "
 			       "then fails with etm-start-failed.",
 		.fix = "Correct the filter as the finding says, and probe again.",

@@ -1,7 +1,5 @@
 #include "report/probe/machine.h"
 
-#include <ctype.h>
-#include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/statfs.h>
@@ -28,7 +26,7 @@ struct lines {
 	size_t capacity;
 };
 
-static const char *locate(const struct machine *machine, const char *path, struct arena *arena)
+const char *machine_path(const struct machine *machine, const char *path, struct arena *arena)
 {
 	return arena_format(arena, "%s%s", machine->system ?: "", path);
 }
@@ -36,7 +34,7 @@ static const char *locate(const struct machine *machine, const char *path, struc
 static struct lines lines_open(const struct machine *machine, const char *path, struct arena *arena)
 {
 	struct error ignored;
-	int descriptor = open_regular_file(locate(machine, path, arena), &ignored);
+	int descriptor = open_regular_file(machine_path(machine, path, arena), &ignored);
 
 	return (struct lines){ .file = descriptor < 0 ? NULL
 						      : alloc_checked(fdopen(descriptor, "r")) };
@@ -92,7 +90,7 @@ static struct setting read_namespace(const struct machine *machine, const char *
 {
 	char target[64] = "";
 
-	if (readlink(locate(machine, path, arena), target, sizeof(target) - 1) < 0)
+	if (readlink(machine_path(machine, path, arena), target, sizeof(target) - 1) < 0)
 		return (struct setting){ 0 };
 	return parse_setting(target + strcspn(target, "0123456789"), 10);
 }
@@ -274,39 +272,4 @@ const char *machine_filesystem(const struct machine *machine, const char *path, 
 	if (status.f_type == OVERLAYFS_SUPER_MAGIC)
 		return FILESYSTEM_OVERLAY;
 	return string_equals(type, FILESYSTEM_OVERLAY) ? NULL : type;
-}
-
-static int by_address(const void *left, const void *right)
-{
-	return compare_u64(((const struct elf_symbol *)left)->address,
-			   ((const struct elf_symbol *)right)->address);
-}
-
-const struct elf_symbol *machine_kernel_symbols(const struct machine *machine, size_t *count,
-						struct arena *arena)
-{
-	CLEANUP(lines_close) struct lines lines = lines_open(machine, "/proc/kallsyms", arena);
-	VECTOR(struct elf_symbol) symbols = { 0 };
-
-	/* ADDRESS TYPE NAME [MODULE] */
-	for (char *line; (line = lines_next(&lines));) {
-		uint64_t address = strtoull(line, &line, 16);
-
-		if (!address || strlen(line) < strlen(" T x") || !strchr("TtWw", line[1]))
-			continue;
-		*vector_push(&symbols) = (struct elf_symbol){
-			.name = arena_copy(arena, line + 3, strcspn(line + 3, " \t")),
-			.address = address,
-			.function = true,
-			.global = line[1] == 'T',
-		};
-	}
-	vector_sort(&symbols, by_address);
-	*count = symbols.count;
-
-	const void *copy =
-		*count ? arena_copy(arena, symbols.items, *count * sizeof(*symbols.items)) : NULL;
-
-	vector_deinit(&symbols);
-	return copy;
 }

@@ -9,7 +9,6 @@
 
 #include "reader/auxtrace_info.h"
 #include "reader/base/value.h"
-#include "report/symbols/elf_file.h"
 
 struct setting {
 	bool known;
@@ -56,6 +55,5 @@ void machine_describe(const struct machine *machine, struct value *object);
 const char *machine_filesystem(const struct machine *machine, const char *path,
 			       struct arena *arena);
 
-/* From kallsyms, sorted by address. None where the addresses are hidden. */
-const struct elf_symbol *machine_kernel_symbols(const struct machine *machine, size_t *count,
-						struct arena *arena);
+/* Where to read a file of /sys or /proc. */
+const char *machine_path(const struct machine *machine, const char *path, struct arena *arena);

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "reader/base/text.h"
-#include "report/symbols/sysroot.h"
 
 /* A term such as "branch=0" among the comma-separated ones between the slashes. */
 static bool has_term(const char *terms, const char *term)
@@ -62,54 +61,37 @@ static void find_file(struct probe *probe, struct probed_filter *filter)
 	}
 }
 
-/* Where distributions put the symbols that they strip, and where perf looks for them. */
-static struct elf_file *open_debug_file(struct probe *probe, const struct elf_file *binary)
-{
-	struct build_id_text id = build_id_text(&binary->build_id);
-	struct error ignored;
-
-	if (!binary->stripped || !binary->build_id.size)
-		return NULL;
-	return elf_file_open_in(probe->machine.system,
-				arena_format(&probe->arena,
-					     "/usr/lib/debug/.build-id/%.2s/%s.debug", id.chars,
-					     id.chars + 2),
-				&ignored);
-}
-
 static bool resolve_in_file(struct probe *probe, struct probed_filter *filter, struct error *error)
 {
+	static const struct features no_recording;
+	CLEANUP(finder_deinit) struct finder finder;
+
+	finder_init(&finder, &no_recording, probe->machine.system, NULL);
 	if (!filter->binary)
 		return error_set(error, NO_OFFSET, "its file's symbols cannot be read: %s",
 				 filter->unreadable);
-
-	struct filter_names names = filter_names_of_file(filter->binary);
-	AUTO_ELF_FILE struct elf_file *debug_file = open_debug_file(probe, filter->binary);
-
-	if (debug_file) {
-		names = filter_names_of_file(debug_file);
-		names.file = filter->binary;
-	}
-	return filter_resolve(&filter->spec, &names, &filter->range, error);
+	return filter_resolve_in_file(&filter->spec, filter->binary, filter->path, &finder,
+				      &filter->range, error);
 }
 
 static bool resolve_in_kernel(struct probe *probe, struct probed_filter *filter,
 			      struct error *error)
 {
-	struct filter_names names = { 0 };
+	CLEANUP(kallsyms_deinit) struct kallsyms kallsyms = { 0 };
+	const char *path = machine_path(&probe->machine, "/proc/kallsyms", &probe->arena);
 
-	names.symbols = machine_kernel_symbols(&probe->machine, &names.count, &probe->arena);
-	if (!names.count)
+	if (!kallsyms_load(&kallsyms, path, (struct kernel_anchor){ 0 }, error))
 		return error_set(error, NO_OFFSET,
 				 "with no @file a symbol is the kernel's, and /proc/kallsyms shows "
 				 "no addresses");
-	return filter_resolve(&filter->spec, &names, &filter->range, error);
+	return filter_resolve_in_kernel(&filter->spec, &kallsyms, &filter->range, error);
 }
 
 static bool resolve(struct probe *probe, struct probed_filter *filter, struct error *error)
 {
+	filter->range = filter_spec_range(&filter->spec);
 	if (filter_spec_is_numeric(&filter->spec))
-		return filter_resolve(&filter->spec, NULL, &filter->range, error);
+		return true;
 	return filter->path ? resolve_in_file(probe, filter, error)
 			    : resolve_in_kernel(probe, filter, error);
 }

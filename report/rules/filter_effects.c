@@ -29,6 +29,9 @@ static void judge_offset(const struct filter_case *subject)
 	if (!is_open_to_early_bugs(subject) || !filter->met.count ||
 	    !filter->met.items[0]->file_offset)
 		return;
+	/* A range from the file's start to past its code is as good when it is shifted. */
+	if (filter_extent(filter).start == 0 && filter_covers_nearly_all(filter))
+		return;
 
 	const struct mapping *mapping = filter->met.items[0];
 	bool sure = subject->suspect && early_filter_bugs(subject->facts->kernel) == BUG_PRESENT;

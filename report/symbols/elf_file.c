@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "reader/base/text.h"
 #include "report/symbols/sysroot.h"
 
 static void read_build_id(struct elf_file *file, Elf_Data *notes)
@@ -211,27 +210,4 @@ void elf_file_load_symbols(struct elf_file *file)
 	if (file->stripped)
 		read_symbol_table(file, SHT_DYNSYM);
 	vector_sort(&file->symbols, compare_symbols);
-}
-
-bool elf_symbol_is_named(const struct elf_symbol *symbol, const char *name)
-{
-	size_t length = strlen(name);
-
-	return string_starts_with(symbol->name, name) &&
-	       (symbol->name[length] == '\0' || symbol->name[length] == '@');
-}
-
-const struct elf_symbol *elf_file_find_symbol(struct elf_file *file, const char *name,
-					      const struct elf_symbol *previous)
-{
-	elf_file_load_symbols(file);
-	for (size_t i = previous ? (size_t)(previous - file->symbols.items) + 1 : 0;
-	     i < file->symbols.count; i++) {
-		const struct elf_symbol *symbol = &file->symbols.items[i];
-
-		if (elf_symbol_is_named(symbol, name) &&
-		    (!previous || symbol->address != previous->address))
-			return symbol;
-	}
-	return NULL;
 }

@@ -63,10 +63,3 @@ bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t 
 bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
 
 void elf_file_load_symbols(struct elf_file *file);
-
-/* Whatever its version, which a full table spells out, as in `memcpy@@GLIBC_2.14`. */
-bool elf_symbol_is_named(const struct elf_symbol *symbol, const char *name);
-
-/* The next symbol of that name, by address, or the first after NULL. Loads the symbols. */
-const struct elf_symbol *elf_file_find_symbol(struct elf_file *file, const char *name,
-					      const struct elf_symbol *previous);

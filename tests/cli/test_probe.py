@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from fixtures.cases.probe import TOOL, machine
-from harness import BINARY, alarms, finding_ids, findings, needs_program, run
+from harness import BINARY, alarms, finding_ids, findings, needs, needs_program, run
 
 ROOT_PID_NAMESPACE = 0xEFFFFFFC
 
@@ -52,6 +52,11 @@ def probe(tmp_path):
 def test_resolves_to_offsets(probe, tmp_path, typed, resolved):
     output = probe("--json", "--filter", typed, status=0).json
     assert output["filter"] == resolved.format(tmp_path / "tool")
+
+
+@needs("demangle")
+def test_takes_a_cxx_name(probe):
+    assert "0x1500/0x18" in probe("--json", "--filter", "filter shape::area @tool").json["filter"]
 
 
 def test_prints_a_command_to_paste(probe, tmp_path):

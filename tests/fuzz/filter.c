@@ -18,9 +18,8 @@ static void check_round_trip(const struct filter_spec *spec, struct arena *arena
 {
 	CLEANUP(filter_specs_deinit) struct filter_specs again = { 0 };
 	struct error error;
-	struct range range;
+	struct range range = filter_spec_range(spec);
 
-	require(filter_resolve(spec, NULL, &range, &error));
 	require(filter_parse(&again,
 			     filter_format(arena, spec->action, range.start, range.size, NULL),
 			     DIALECT_PERF, arena, &error));
