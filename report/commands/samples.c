@@ -10,9 +10,18 @@ static void note_what_is_counted(struct breakdown *breakdown)
 {
 	const struct recording *recording = breakdown->recording;
 	size_t sampled_events = 0;
+	bool reads_groups = false;
 
-	vector_for_each(event, &recording->events.list)
+	vector_for_each(event, &recording->events.list) {
+		const struct attr *attr = &(*event)->attr;
+
 		sampled_events += (*event)->samples != 0;
+		reads_groups |= (*event)->samples && attr_samples(attr, SAMPLE_READ) &&
+				attr->read_format & READ_GROUP;
+	}
+	if (reads_groups)
+		breakdown_note(breakdown, "A sample that reads a whole group counts once, for its "
+					  "leader. perf report counts it for each member.");
 	if (sampled_events > 1 && !(breakdown->keys.set & BIT(KEY_EVENT)))
 		breakdown_note(breakdown,
 			       "The samples of %zu events are added up. "

@@ -101,16 +101,27 @@ static void note_trace(struct breakdown *breakdown, const struct facts *facts)
 	if (facts->verdict == VERDICT_LOSSY)
 		breakdown_note(breakdown, "The trace has holes, so the counts may be low. "
 					  "ptinspect report says where.");
-	if (!(breakdown->keys.set & BIT(KEY_FILTER)))
-		return;
-	if (!facts->filters->list.count)
+	if (facts_branches_disabled(facts))
+		breakdown_note(breakdown, "It was recorded with branch=0, so it has no branches.");
+}
+
+static void note_filters(struct breakdown *breakdown, const struct filters *filters)
+{
+	if (!filters->list.count)
 		breakdown_note(breakdown, "The recording shows no address filter.");
-	vector_for_each(filter, &facts->filters->list)
+	vector_for_each(filter, &filters->list) {
 		if (!filter_has_range(filter))
 			breakdown_note(breakdown,
-				       "The range of '%s' is unknown, so it has no row. "
-				       "Give --sysroot to look it up.",
+				       "The range of '%s' is unknown, so it has no row. Give "
+				       "--sysroot to look it up.",
 				       filter_text(filter));
+		else if (filter->path && !filter->mapped.count && breakdown->total)
+			breakdown_note(
+				breakdown,
+				"No mapping is called %s. If it ran under another name, such as a "
+				"hard link's, its targets are under no filter here.",
+				filter->path);
+	}
 }
 
 static enum status tell(struct facts *facts, struct backdrop *backdrop,
@@ -136,6 +147,8 @@ static enum status tell(struct facts *facts, struct backdrop *backdrop,
 			  &breakdown->findings);
 	note_doubts(breakdown, counter);
 	note_trace(breakdown, facts);
+	if (breakdown->keys.set & BIT(KEY_FILTER))
+		note_filters(breakdown, facts->filters);
 
 	bool over_limit = complain_about_damage(facts->path, &backdrop->damage);
 	enum status status = breakdown_output(breakdown, facts->path);

@@ -97,6 +97,14 @@ static void note_unverified(struct breakdown *breakdown)
 			count > 1 ? "such as " : "", first->image->name);
 }
 
+static void note_how_to_get_names(struct breakdown *breakdown)
+{
+	const struct finding *missing = findings_find(&breakdown->findings, "binary-missing");
+
+	if (missing)
+		breakdown_note(breakdown, "Some code has no names. %s", missing->advice);
+}
+
 static void note_pid_zero(struct breakdown *breakdown)
 {
 	if (!breakdown->of_pid_zero || !(breakdown->keys.set & (BIT(KEY_PID) | BIT(KEY_TID))))
@@ -114,6 +122,9 @@ bool breakdown_fill(struct breakdown *breakdown, struct groups *groups)
 		.sysroot = argument(breakdown->arguments, "sysroot"),
 		.cache = argument(breakdown->arguments, "buildid-dir"),
 		.kallsyms = argument(breakdown->arguments, "kallsyms"),
+		.directory = breakdown->recording->has_kcore
+				     ? breakdown->arguments->operands.items[0]
+				     : NULL,
 		.bpf = breakdown->bpf,
 	};
 	struct error error;
@@ -145,6 +156,7 @@ bool breakdown_fill(struct breakdown *breakdown, struct groups *groups)
 					       !breakdown->resolver.kallsyms.symbols.count;
 	code_uses_sort(&breakdown->uses);
 	check_binaries_used(&breakdown->uses, &breakdown->findings);
+	note_how_to_get_names(breakdown);
 	note_unverified(breakdown);
 	note_pid_zero(breakdown);
 	return true;

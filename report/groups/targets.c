@@ -43,17 +43,18 @@ static void count_target(struct target_counter *counter, uint64_t address,
 static struct period period_of(const struct follower *follower, const struct pt_clock *clock,
 			       uint64_t limit)
 {
-	uint64_t earliest = follower->counter->backdrop->history.earliest;
+	const struct backdrop *backdrop = follower->counter->backdrop;
+	uint64_t earliest = backdrop->history.earliest;
 
 	if (!clock->known || !earliest)
-		return ANY_TIME;
+		return backdrop_span(backdrop);
 
 	struct period period = { pt_clock_time(clock), pt_clock_next_tick(clock) };
 
 	if (limit >= period.from)
 		period.to = min_u64(period.to, limit);
 	/* Before the first record, the clocks may not even be the same. */
-	return period.to < earliest || period.to < period.from ? ANY_TIME : period;
+	return period.to < earliest || period.to < period.from ? backdrop_span(backdrop) : period;
 }
 
 static void count_waiting(struct follower *follower, const struct pt_clock *clock, uint64_t limit)
@@ -145,6 +146,7 @@ static void hear_etm_packet(void *context, const struct packet *packet)
 	const struct follower *follower = context;
 	const struct backdrop *backdrop = follower->counter->backdrop;
 	const struct stream *stream = follower->stream;
+	struct period span = backdrop_span(backdrop);
 	struct etm_target target;
 
 	if (!etm_packet_target(stream->decoder, packet, &target))
@@ -153,11 +155,10 @@ static void hear_etm_packet(void *context, const struct packet *packet)
 	/* A kernel that does not keep the register up to date leaves it 0. */
 	bool names_thread = target.has_context_id && target.context_id;
 	struct suspects suspects = backdrop_suspects(
-		backdrop, NO_CPU, names_thread ? (int32_t)target.context_id : stream->tid,
-		ANY_TIME);
+		backdrop, NO_CPU, names_thread ? (int32_t)target.context_id : stream->tid, span);
 
 	count_target(follower->counter, target.address,
-		     backdrop_attribute(backdrop, &suspects, target.address, ANY_TIME));
+		     backdrop_attribute(backdrop, &suspects, target.address, span));
 }
 
 /* ---- Streams */

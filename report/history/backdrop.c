@@ -9,7 +9,8 @@ void backdrop_deinit(struct backdrop *backdrop)
 
 static void add_record(struct backdrop *backdrop, const struct record *record)
 {
-	history_add(&backdrop->history, record, &backdrop->damage);
+	uint64_t time = history_add(&backdrop->history, record, &backdrop->damage);
+
 	schedule_add(&backdrop->schedule, record, &backdrop->damage);
 	if (record->malformed)
 		return;
@@ -19,6 +20,8 @@ static void add_record(struct backdrop *backdrop, const struct record *record)
 	} else if (record->type == RECORD_AUXTRACE) {
 		backdrop->reference = backdrop->reference ?: record->auxtrace.reference;
 		backdrop->follows_tasks |= record->auxtrace.tid > 0;
+	} else if (record->type == RECORD_COMM && record->misc & MISC_COMM_EXEC) {
+		backdrop->first_exec = min_u64(backdrop->first_exec ?: time, time);
 	}
 }
 
@@ -34,10 +37,11 @@ static void add_trace_event(struct backdrop *backdrop, const struct events *even
 			event->ids.count ? events_find_id(events, event->ids.items[0]) : NULL;
 
 		backdrop->config = event->attr.config;
+		backdrop->starts_at_exec = attr_flag(&event->attr, ATTR_ENABLE_ON_EXEC);
 		/* Where the trace is inside samples, no AUXTRACE record has said so. */
 		if (!backdrop->reference)
-			backdrop->follows_tasks |= attr_flag(&event->attr, ATTR_ENABLE_ON_EXEC) ||
-						   (id && id->indexed && id->tid > 0);
+			backdrop->follows_tasks |=
+				backdrop->starts_at_exec || (id && id->indexed && id->tid > 0);
 		return;
 	}
 }
@@ -52,6 +56,14 @@ void backdrop_read(struct backdrop *backdrop, struct recording *recording)
 	schedule_finish(&backdrop->schedule);
 	if (backdrop->has_info)
 		add_trace_event(backdrop, &recording->events);
+	if (recording_count(recording, RECORD_LOST))
+		backdrop->first_exec = 0;
+}
+
+/* What the launcher had mapped before it ran the workload was never traced. */
+struct period backdrop_span(const struct backdrop *backdrop)
+{
+	return (struct period){ backdrop->starts_at_exec ? backdrop->first_exec : 0, END_OF_TIME };
 }
 
 static bool has_mappings(const struct backdrop *backdrop, int32_t pid)

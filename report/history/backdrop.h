@@ -22,11 +22,16 @@ struct backdrop {
 	uint64_t config;    /* of the trace event */
 	uint64_t reference; /* the tracer's clock when perf first saved some trace */
 	bool follows_tasks; /* as opposed to whole CPUs */
+	bool starts_at_exec;
+	uint64_t first_exec; /* its time, or 0 */
 	struct arena arena;
 };
 
 void backdrop_read(struct backdrop *backdrop, struct recording *recording);
 void backdrop_deinit(struct backdrop *backdrop);
+
+/* When a trace that has no clock may have been written. */
+struct period backdrop_span(const struct backdrop *backdrop);
 
 /* Who may have run a stretch of trace. `tid` is its thread, or NO_TASK; no suspect means anyone. */
 struct suspects backdrop_suspects(const struct backdrop *backdrop, int32_t cpu, int32_t tid,

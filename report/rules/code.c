@@ -62,6 +62,10 @@ static void tell_missing(const struct search *search, struct findings *findings)
 	struct finding *finding = finding_add(findings, "binary-missing", PROVEN,
 					      "%s was not found, so its code has no names", name);
 
+	if (finding->count > 1)
+		finding->message = arena_format(
+			finding->arena, "%s files were not found, so their code has no names",
+			number(findings, finding->count));
 	finding_evidence(finding, search->wanted_offset, "%s: %s%s", name,
 			 search->reason ?: "not a path",
 			 search->wanted.size ? "; nor is it in perf's build-id cache" : "");
@@ -113,9 +117,10 @@ void check_binaries_used(const struct code_uses *uses, struct findings *findings
 			tell_search(&use->search, findings);
 		else if (use->image->kind == IMAGE_ANONYMOUS)
 			tell_generated(uses, use, findings);
-		else if (uses->lacks_kernel_symbols && needs_kallsyms(use->image))
-			tell_no_kallsyms(uses, use, findings);
 	}
+	vector_for_each(use, &uses->list)
+		if (uses->lacks_kernel_symbols && needs_kallsyms(use->image))
+			tell_no_kallsyms(uses, use, findings);
 }
 
 /* Without a sysroot nothing says that this machine should have the recorded files. */

@@ -1,7 +1,21 @@
 #include "report/symbols/resolver.h"
 
+#include <sys/stat.h>
+
 #include "decoder/bpf/programs.h"
 #include "report/symbols/demangle.h"
+
+/* A copy that perf made. Nobody asked for it, so one that is of no use is passed over. */
+static void try_saved_kallsyms(struct resolver *resolver, const char *path)
+{
+	struct stat status;
+	struct error ignored;
+
+	if (resolver->kallsyms_sought || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+		return;
+	resolver->kallsyms_sought = true;
+	kallsyms_load(&resolver->kallsyms, path, resolver->anchor, &ignored);
+}
 
 bool resolver_init(struct resolver *resolver, const struct recording *recording,
 		   const struct history *history, struct resolver_options options,
@@ -13,6 +27,9 @@ bool resolver_init(struct resolver *resolver, const struct recording *recording,
 		.kallsyms_sought = options.kallsyms,
 	};
 	finder_init(&resolver->finder, &recording->features, options.sysroot, options.cache);
+	if (options.directory)
+		try_saved_kallsyms(resolver, arena_format(&resolver->arena, "%s/kcore_dir/kallsyms",
+							  options.directory));
 	return !options.kallsyms ||
 	       kallsyms_load(&resolver->kallsyms, options.kallsyms, resolver->anchor, error);
 }
@@ -33,12 +50,9 @@ static void seek_cached_kallsyms(struct resolver *resolver, const struct image *
 		finder_begin(&resolver->finder, KERNEL_IMAGE_NAME,
 			     image->kind == IMAGE_KERNEL ? &image->build_id : &none, NO_OFFSET);
 	const char *path = finder_cached(&resolver->finder, &search.wanted, "kallsyms");
-	struct error ignored;
 
-	if (resolver->kallsyms_sought || !path || !resolver->anchor.symbol)
-		return;
-	resolver->kallsyms_sought = true;
-	kallsyms_load(&resolver->kallsyms, path, resolver->anchor, &ignored);
+	if (path && resolver->anchor.symbol)
+		try_saved_kallsyms(resolver, path);
 }
 
 static struct search select_file(struct resolver *resolver, const struct image *image)

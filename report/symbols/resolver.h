@@ -17,6 +17,7 @@ struct resolver_options {
 	const char *sysroot;
 	const char *cache;
 	const char *kallsyms;
+	const char *directory;		/* of a recording made with --kcore */
 	const struct bpf_programs *bpf; /* for their source lines */
 };
 

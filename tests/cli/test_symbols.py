@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from fixtures.builder import KERNEL_TEXT, SYNC, Recording, cpu_clock, sampled_ls, traced_ls
-from harness import finding_ids, needs, needs_libipt, needs_perf, needs_program, run
+from harness import BINARY, finding_ids, needs_libipt, needs_perf, needs_program, run
 from programs import SOURCE, compile_program, counts, tool
 
 pytestmark = [needs_program(name) for name in ("cc", "nm", "readelf", "objcopy")]
@@ -59,8 +59,9 @@ def test_symbols(ask, root, pie):
     assert output["findings"] == output["notes"] == []
 
 
-@needs("demangle")
 def test_names_are_demangled(ask, program):
+    if b"__cxa_demangle" not in BINARY.read_bytes():
+        pytest.skip("built without the C++ runtime")
     mangled = [name for name in program.symbols if name.startswith("_ZN")]
     assert counts(ask(program, *mangled)) == {"shape::area(int)": 1, "core::ptr::drop<T>": 1}
 
@@ -142,6 +143,16 @@ def test_kallsyms_of_this_boot_or_another(write, moved, in_module):
                  write(recording), status=0).json
     assert counts(output) == {("[kernel.kallsyms]", "schedule"): 1, ("[kernel.kallsyms]", None): 1,
                               ("/lib/snd-hda.ko.xz", in_module): 1}
+
+
+@pytest.mark.parametrize("saved", ["perf.data/kcore_dir", f".debug/.build-id/a1/{'a1' * 19}"])
+def test_kallsyms_that_perf_saved(write, root, tmp_path, saved):
+    recording = Recording([cpu_clock("")], layout="directory",
+                          build_ids=[("[kernel.kallsyms]", b"\xa1" * 20)])
+    path = write(recording.kernel_map(KERNEL_TEXT).sample(KERNEL_TEXT + 8), "perf.data")
+    (tmp_path / saved).mkdir(parents=True)
+    (tmp_path / saved / "kallsyms").write_text(f"{KERNEL_TEXT:x} T _text\n")
+    assert counts(run("samples", "--json", "--by", "symbol", path, status=0).json) == {"_text": 1}
 
 
 @pytest.mark.parametrize("text, complaint", [

@@ -6,8 +6,9 @@ from fixtures.builder import (
     BRANCHES, KERNEL_TEXT, LIBC, LS, LS_FILTER, SYNC, TIMING_ONLY, Mapping, intel_pt, pt, sampled_ls,
     traced_ls,
 )
+from fixtures.builder.coresight import coresight_ls
 from fixtures.builder.records import START_TIME
-from harness import RECORDED, finding_ids, needs_libipt, run, without
+from harness import RECORDED, finding_ids, needs_libipt, needs_opencsd, run, without
 from programs import counts
 
 A, B = 100, 200
@@ -109,6 +110,10 @@ class TestIntelPT:
         maps = [Mapping("/ld.so", CODE - 0x1000, 0x9000, 0), Mapping("/lib.so", CODE, 0x1000, 0)]
         assert by("dso", traced_ls(SYNC + JUMP, maps=maps, tsc_usable=False)) == {"/lib.so": 1}
 
+    def test_what_the_launcher_had_mapped_was_never_traced(self, by):
+        recording = traced_ls(SYNC + JUMP, maps=[Mapping("/a", CODE, 0x1000, 0)], tsc_usable=False)
+        assert by("dso", recording.mmap2("/perf", CODE, 0x1000, time=0)) == {"/a": 1}
+
     def test_kernel_guest_and_unmapped_code(self, by):
         trace = SYNC + f"tip={KERNEL_TEXT:#x} tip=0x10 pip=0x1000,1 tip={LS.start:#x}*2"
         assert by("dso", traced_ls(trace, kernel_text=KERNEL_TEXT)) == {
@@ -143,6 +148,23 @@ class TestIntelPT:
 
     def test_a_trace_that_cannot_be_decoded(self, write):
         assert "not decoded" in run("targets", write(traced_ls("tnt=1*100")), status=2).stderr
+
+
+@needs_opencsd
+class TestCoreSight:
+    def test_address_packets_count(self, by):
+        assert by("pid,dso", coresight_ls()) == {(288789, LS.path): 5}
+
+    def test_context_ids_tell_processes_apart(self, by):
+        trace = (f"async info on context={CODE:#x},cid={A} atoms=E context={CODE:#x},cid=201 "
+                 f"atoms=E address={CODE + 8:#x} atoms=E context={CODE:#x},cid=999 atoms=E")
+        recording = coresight_ls(trace, pid=A, maps=[Mapping("/a", CODE, 0x1000, 0)])
+        recording.comm("b", pid=B, tid=201).mmap2("/b", CODE, 0x1000, pid=B)
+        assert by("pid,dso", recording) == {(A, "/a"): 1, (B, "/b"): 2, (None, None): 1}
+
+    def test_without_context_ids_a_lone_process_is_still_known(self, by):
+        trace = f"async info on context={LS.start:#x} atoms=E"
+        assert by("pid,dso", coresight_ls(trace, pid=A)) == {(A, LS.path): 1}
 
 
 def test_a_recording_without_a_trace(write):
