@@ -18,6 +18,18 @@ static bool was_found(const struct suggestion *suggestion)
 	return strcasecmp(suggestion->typed, suggestion->nearest) == 0;
 }
 
+static bool refuse(const struct arguments *arguments, const char *rule,
+		   const struct suggestion *suggestion)
+{
+	if (2 * suggestion->distance <= strlen(suggestion->typed))
+		usage_error(arguments, "%s, and '%s' is not one; did you mean %s?", rule,
+			    suggestion->typed, suggestion->nearest);
+	else
+		usage_error(arguments, "%s or the word '" EVERY_NAME "', not '%s'", rule,
+			    suggestion->typed);
+	return false;
+}
+
 static bool parse_record_type(struct line_selection *selection, const struct arguments *arguments,
 			      char *item)
 {
@@ -40,10 +52,7 @@ static bool parse_record_type(struct line_selection *selection, const struct arg
 			return true;
 		}
 	}
-	usage_error(arguments,
-		    "--records takes record types or 'all', and '%s' is neither; did you mean %s?",
-		    item, suggestion.nearest);
-	return false;
+	return refuse(arguments, "--records takes types of record", &suggestion);
 }
 
 static bool parse_packet_name(struct line_selection *selection, const struct arguments *arguments,
@@ -60,14 +69,10 @@ static bool parse_packet_name(struct line_selection *selection, const struct arg
 		suggestion_offer(&suggestion, packet_class_name(class));
 	suggestion_offer(&suggestion, BAD_PACKET_NAME);
 	suggestion_offer(&suggestion, GAP_NAME);
-	if (was_found(&suggestion))
-		*vector_push(&selection->packet_names) = suggestion.nearest;
-	else
-		usage_error(arguments,
-			    "--packets takes packets, classes or 'all', and '%s' is none of them; "
-			    "did you mean %s?",
-			    item, suggestion.nearest);
-	return was_found(&suggestion);
+	if (!was_found(&suggestion))
+		return refuse(arguments, "--packets takes kinds or classes of packet", &suggestion);
+	*vector_push(&selection->packet_names) = suggestion.nearest;
+	return true;
 }
 
 static bool parse_cpu_range(struct line_selection *selection, const struct arguments *arguments,

@@ -82,6 +82,12 @@ const char *folder_create_file(struct folder *folder, const char *name)
 	return kept;
 }
 
+void folder_clear(struct folder *folder, const char *name)
+{
+	if (!folder->failed && open_folder(folder))
+		make_way(folder, name);
+}
+
 bool folder_has_created(const struct folder *folder, const char *name)
 {
 	return map_get(&folder->names, key_of(name));

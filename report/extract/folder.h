@@ -32,6 +32,9 @@ struct folder {
 const char *folder_create_file(struct folder *folder, const char *name);
 void folder_append(struct folder *folder, const char *kept_name, const void *bytes, size_t size);
 
+/* Removes a file that an earlier run left, on the same terms as one is replaced. */
+void folder_clear(struct folder *folder, const char *name);
+
 /* Whether folder_create_file() was given this name. */
 bool folder_has_created(const struct folder *folder, const char *name);
 

@@ -18,6 +18,11 @@ static void append_stem(struct text *stem, const struct stream *stream)
 		text_format(stem, "-id%" PRId32, stream->trace_id);
 }
 
+static const char *pieces_name(struct folder *folder, const struct stream_file *file)
+{
+	return arena_format(&folder->arena, "%s.pieces", file->name);
+}
+
 static struct stream_file *create_file(struct folder *folder, const struct stream *stream)
 {
 	struct stream_file *file = arena_one(&folder->arena, struct stream_file);
@@ -33,6 +38,7 @@ static struct stream_file *create_file(struct folder *folder, const struct strea
 		name = arena_format(&folder->arena, "%s-%zu.%s", stem.bytes, folder->names.count,
 				    suffix);
 	file->name = folder_create_file(folder, name);
+	folder_clear(folder, pieces_name(folder, file));
 	return file;
 }
 
@@ -48,8 +54,7 @@ static void list_piece(struct folder *folder, const struct stream_file *file)
 static void start_piece(struct folder *folder, struct stream_file *file)
 {
 	if (file->pieces == 1) {
-		file->pieces_name = folder_create_file(
-			folder, arena_format(&folder->arena, "%s.pieces", file->name));
+		file->pieces_name = folder_create_file(folder, pieces_name(folder, file));
 		list_piece(folder, file);
 	}
 	file->pieces++;
