@@ -83,3 +83,12 @@ uint64_t snapshot_overlap(const struct snapshot_tail *tail, const struct span *n
 		return overlap;
 	return find_whole_tail(tail, next) ?: find_end_of_tail(tail, next);
 }
+
+uint64_t snapshot_unforeseen_overlap(const struct snapshot_tail *tail, const struct span *next)
+{
+	uint64_t overlap = snapshot_overlap(tail, next, 0);
+	struct span fresh = *next;
+
+	span_take(&fresh, overlap);
+	return overlap && fresh.size && !find_whole_tail(tail, &fresh) ? overlap : 0;
+}

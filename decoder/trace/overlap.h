@@ -20,3 +20,9 @@ void snapshot_tail_deinit(struct snapshot_tail *tail);
 /* How many bytes of `next` lead up to the tail's end, or 0. By the positions, it is `suggested`. */
 uint64_t snapshot_overlap(const struct snapshot_tail *tail, const struct span *next,
 			  uint64_t suggested);
+
+/*
+ * The same, where the positions say that there is none. A program that repeats itself can repeat
+ * its trace, so the tail must stand in `next` only once, and something must follow it.
+ */
+uint64_t snapshot_unforeseen_overlap(const struct snapshot_tail *tail, const struct span *next);

@@ -182,29 +182,36 @@ static uint64_t repeated_zeros(const struct splicer *splicer, const struct span 
 	return count;
 }
 
+static uint64_t find_overlap(const struct splicer *splicer, const struct span *snapshot,
+			     const struct span *unpadded, uint64_t position)
+{
+	if (among_held_zeros(splicer, position))
+		return 0;
+	if (position > splicer->position)
+		return snapshot_unforeseen_overlap(&splicer->tail, unpadded);
+	return snapshot_overlap(&splicer->tail, snapshot, splicer->position - position);
+}
+
 static void add_snapshot(struct splicer *splicer, struct span snapshot, uint64_t position)
 {
-	struct span fresh = snapshot;
+	struct span unpadded = snapshot;
 
-	fresh.size -= trailing_zeros(&snapshot, MAX_PADDING);
+	unpadded.size -= trailing_zeros(&snapshot, MAX_PADDING);
 
-	struct span unpadded = fresh;
-	uint64_t overlap = 0;
+	uint64_t overlap = find_overlap(splicer, &snapshot, &unpadded, position);
+	struct span fresh = unpadded;
 
-	if (position < splicer->position)
-		overlap = snapshot_overlap(&splicer->tail, &snapshot, splicer->position - position);
 	span_take(&fresh, overlap);
-	if (!overlap) {
-		go_to(splicer, position);
-	} else if (fresh.size) {
+	if (overlap) {
 		uint64_t zeros = repeated_zeros(splicer, &fresh);
 
-		release_zeros(splicer, zeros);
-		overlap += zeros;
-		splicer->position = add_saturating(position, overlap);
+		/* With nothing fresh, the held zeros stay in doubt, and stand for this one's. */
+		if (fresh.size)
+			release_zeros(splicer, zeros);
+		splicer->position = add_saturating(position, overlap + zeros);
+		overlap = fresh.size ? overlap + zeros : snapshot.size;
 	} else {
-		splicer->position = add_saturating(position, overlap);
-		overlap = snapshot.size;
+		go_to(splicer, position);
 	}
 	stream_set_aside(splicer->stream, UNDECODED_OVERLAP, overlap, snapshot.offset);
 	span_take(&snapshot, overlap);

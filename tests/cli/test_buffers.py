@@ -68,3 +68,10 @@ def test_switches_leave_a_blank_only_if_they_stop_the_tracer(stops, expected, wr
         recording.trace(BRANCHES).switch(out=True, other=1)
     recording.wait(PAUSE).switch(other=1).wait(PAUSE).trace(BRANCHES)
     assert lane(write(recording)) == expected
+
+
+@pytest.mark.parametrize("repeats", [1, 10])
+def test_snapshots_that_lie_apart_both_count_though_they_are_alike(repeats, write):
+    recording = traced_ls(None, snapshot=True).auxtrace(BRANCHES * repeats)
+    trace = report(write(recording.auxtrace(BRANCHES * repeats, offset=1 << 20)))["trace"]
+    assert trace["packets"]["PSB"] == 2 * repeats

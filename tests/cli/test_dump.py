@@ -259,7 +259,7 @@ def test_limit():
 
 
 @pytest.mark.parametrize("arguments, hint", [
-    (("--packets", "tnnt"), "TNT"), (("--records", "mmpa2"), "MMAP2"), (("--records", HOST), "all"),
+    (("--packets", "tnnt"), "TNT"), (("--records", "auxtrac"), "AUXTRACE"), (("--records", HOST), "all"),
     (("--cpu", "3-1"), "0,2-3"), (("--at", "here"), "here"), (("--packets", "tnt,"), "all"),
 ])
 def test_wrong_usage(arguments, hint):

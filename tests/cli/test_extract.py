@@ -121,7 +121,7 @@ def test_force_does_not_write_through_a_link(link, write, out):
 
 def test_force_spares_the_input(write):
     path = write(TRACE, "trace.pt")
-    assert "is the input" in run("extract", "--raw", "pt", path, "-fo", path.parent,
+    assert "is the input" in run("extract", "--raw", "pt", path, "-f", "-o", path.parent,
                                  status=2).stderr
     assert path.read_bytes() == TRACE
 
