@@ -126,36 +126,29 @@ void events_read_descriptions(struct events *events, struct cursor *body)
 	}
 }
 
-static void name_first_unnamed(struct events *events, uint64_t type, uint64_t config,
-			       struct slice name)
-{
-	vector_for_each(each, &events->list) {
-		struct event *event = *each;
-
-		if (!event->named && event->attr.type == type && event->attr.config == config) {
-			events_set_name(events, event, name);
-			return;
-		}
-	}
-}
-
 void events_read_type(struct events *events, struct cursor *body)
 {
 	uint64_t config = cursor_u64(body);
 	struct slice name = cursor_chars(body, min_u64(body->left, EVENT_TYPE_NAME_SIZE));
 
-	name_first_unnamed(events, PMU_TRACEPOINT, config, name);
+	vector_for_each(each, &events->list) {
+		struct event *event = *each;
+
+		if (!event->named && event->attr.type == PMU_TRACEPOINT &&
+		    event->attr.config == config)
+			events_set_name(events, event, name);
+	}
 }
 
 void events_read_type_lines(struct events *events, const char *lines)
 {
-	for (size_t line = 0; line < events->list.count && *lines; line++) {
+	vector_for_each(event, &events->list) {
 		struct slice name = { lines, strcspn(lines, ",\n") };
-		char *rest = (char *)lines + name.length;
-		uint64_t type = *rest == ',' ? strtoull(rest + 1, &rest, 10) : UINT64_MAX;
 
-		if (*rest == ',')
-			name_first_unnamed(events, type, strtoull(rest + 1, NULL, 10), name);
+		/* Not by config, which a trace event gets only after it has been named. */
+		if (lines[name.length] == ',' &&
+		    strtoull(lines + name.length + 1, NULL, 10) == (*event)->attr.type)
+			events_set_name(events, *event, name);
 		lines = strchrnul(lines, '\n');
 		lines += *lines == '\n';
 	}

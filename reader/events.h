@@ -59,7 +59,7 @@ void events_read_id_index(struct events *events, struct cursor *body);
 void events_read_descriptions(struct events *events, struct cursor *body);
 void events_read_type(struct events *events, struct cursor *body);
 
-/* simpleperf's names: a line of "name,type,config" for each event. */
+/* simpleperf's names: a line of "name,type,config" for each event, in order. */
 void events_read_type_lines(struct events *events, const char *lines);
 
 bool events_any_flag(const struct events *events, enum attr_flag flag);

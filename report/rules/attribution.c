@@ -112,7 +112,9 @@ static void check_kptr(const struct facts *facts, struct findings *findings)
 		if (!event && samples.count && (*each)->samples &&
 		    !attr_flag(&(*each)->attr, ATTR_EXCLUDE_KERNEL))
 			event = *each;
-	if (!event || damage_hides_records(&facts->recording->damage))
+	/* simpleperf maps the kernel at 0 whatever it may see. */
+	if (!event || damage_hides_records(&facts->recording->damage) ||
+	    features_from_simpleperf(&facts->recording->features))
 		return;
 	vector_for_each(mapping, &facts->mappings.list) {
 		if (!string_starts_with(mapping->path, "[kernel"))
