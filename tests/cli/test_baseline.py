@@ -1,0 +1,87 @@
+"""A saved report in place of a recording."""
+
+import json
+
+import pytest
+
+from fixtures.builder import BRANCHES, traced_ls
+from harness import FIXTURES, report, run
+
+HOST, CONTAINER = FIXTURES / "host.data", FIXTURES / "container.data"
+
+
+def indented(saved):
+    return json.dumps(saved, indent=2, ensure_ascii=False) + "\n"
+
+
+FORMS = {
+    "as written": lambda saved: json.dumps(saved).encode(),
+    "indented": lambda saved: ("\n" + indented(saved)).encode(),
+    "crlf": lambda saved: indented(saved).replace("\n", "\r\n").encode(),
+    "bom": lambda saved: indented(saved).encode("utf-8-sig"),
+    "utf-16": lambda saved: ("\ufeff" + indented(saved)).encode("utf-16-le"),
+    "utf-16, big-endian": lambda saved: ("\ufeff" + indented(saved)).encode("utf-16-be"),
+    "utf-16, no mark": lambda saved: indented(saved).encode("utf-16-le"),
+    "in a list": lambda saved: indented([saved]).encode(),
+    "sorted keys": lambda saved: json.dumps(saved, sort_keys=True).encode(),
+}
+
+
+def answer(*operands, **options):
+    output = run("diff", "--json", *operands, **options).json
+    for side in "ab":
+        output[side] = {key: output[side][key] for key in ("verdict", "host", "trace", "findings")}
+    return output
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_baseline_gives_the_answer_of_its_recording(write, form):
+    host = write(traced_ls(hostname="h\u00f4te-\U0001f427"))
+    saved = FORMS[form](report(host))
+    assert answer(write(saved), CONTAINER) == answer(host, CONTAINER)
+    assert answer(CONTAINER, "-", stdin=saved) == answer(CONTAINER, host)
+
+
+def test_the_text_is_the_same_too(write):
+    saved = [write(run("report", "--json", path).output) for path in (HOST, CONTAINER)]
+    assert run("diff", *saved, status=1).stdout == run("diff", HOST, CONTAINER).stdout
+
+
+def test_bytes_that_json_cannot_hold_make_no_difference(write):
+    recording = write(traced_ls().feature("HOSTNAME", b"\x08\0\0\0a\xff\xfeb\0\0\0\0"))
+    saved = write(run("report", "--json", recording).output)
+    assert run("diff", "--json", saved, recording, status=0).json["differences"] == []
+
+
+def test_the_first_schema_still_serves():
+    baseline = FIXTURES / "baselines/host.schema-1.json"
+    assert run("diff", "--json", baseline, HOST, status=0).json["packets"]["TNT"]["a"] == 130
+    lead = run("diff", "--json", baseline, CONTAINER, status=1).json["findings"][0]
+    assert (lead["id"], lead["certainty"]) == ("filter-overlayfs", "likely")
+
+
+def test_a_rule_or_a_packet_that_is_newer_than_the_baseline_breaks_nothing(write):
+    saved = report(write(traced_ls()))
+    run_now = write(traced_ls(BRANCHES + "ptwrite=1*50").feature("HOSTNAME", b"\xff\xff\0\0"))
+    assert len(run("diff", "--json", "-", run_now, stdin=json.dumps(saved).encode())
+               .json["reasons"]) == 2
+    saved["rules"].remove("feature-damaged")
+    del saved["trace"]["packets"]["PTWRITE"]
+    run("diff", "-", run_now, stdin=json.dumps(saved).encode(), status=0)
+
+
+@pytest.mark.parametrize("spoil, message", [
+    (lambda saved: json.dumps({**saved, "schema": 2}), "schema 2, newer"),
+    (lambda saved: json.dumps({"name": "package"}), "not the output of ptinspect report"),
+    (lambda saved: json.dumps({**saved, "verdict": "fine"}), "'verdict'"),
+    (lambda saved: json.dumps({**saved, "trace": {"packets": {"TNT": "130"}}}), "'trace.packets'"),
+    (lambda saved: json.dumps({"schema": 1, "a": saved, "b": saved}), "saved diff"),
+    (lambda saved: json.dumps([saved, saved]), "just one"),
+    (lambda saved: f"{json.dumps(saved)}\n" * 2, "line 2: more follows"),
+    (lambda saved: indented(saved)[:200], "not valid JSON"),
+    (lambda saved: '{"a":' * 100_000, "not valid JSON"),
+])
+def test_what_is_no_baseline_gets_a_clear_message(write, spoil, message):
+    path = write(spoil(report(HOST)).encode(), "baseline.json")
+    result = run("diff", path, HOST, status=2)
+    assert result.output == b"" and "baseline.json" in result.stderr and message in result.stderr

@@ -1,0 +1,199 @@
+"""diff: when two runs are different, and what a second file adds."""
+
+from dataclasses import replace
+
+import pytest
+
+from fixtures.builder import (
+    BRANCHES, CONTAINER, LIBC, LS, LS_FILTER, SYNC, TIMING_ONLY, TRUNCATED, cpu_clock, intel_pt,
+    sampled_ls, traced_ls,
+)
+from fixtures.cases.bpf import BARE, WHOLE, loaded
+from harness import FIXTURES, RECORDED, finding_ids, findings, report, run
+
+SMALL_FILTER = "filter 0x6000/0x100@/usr/bin/ls"
+
+
+@pytest.fixture
+def diff(write):
+    def compare(a, b, *options):
+        result = run("diff", "--json", *options, write(a), write(b))
+        assert result.status == ["same", "different"].index(result.json["verdict"])
+        return result.json
+    return compare
+
+
+def branches(count, extra="", **fields):
+    return traced_ls(f"{SYNC} tip.pge={LS.start:#x} tnt*{count} {extra}", **fields)
+
+
+def differences(output, matters=True):
+    return {each["field"]: (each["a"], each["b"]) for each in output["differences"]
+            if each["matters"] == matters}
+
+
+def evidence(output, identifier):
+    [finding] = findings(output, identifier)
+    return " ".join(each["text"] for each in finding["evidence"])
+
+
+def overlay_certainty(output):
+    [finding] = findings(output, "filter-overlayfs")
+    return finding["certainty"]
+
+
+@pytest.mark.parametrize("host, container", [
+    (FIXTURES / "host.data", FIXTURES / "container.data"),
+    (RECORDED / "mock-pt-host.data", RECORDED / "mock-pt-container.data"),
+])
+def test_the_container_is_explained_on_either_side(diff, host, container):
+    for output, side in (diff(host, container), "b"), (diff(container, host), "a"):
+        lead = output["findings"][0]
+        assert (lead["id"], lead["certainty"], lead["run"]) == ("filter-overlayfs", "likely", side)
+        assert {"filters", "host.kernel"} <= {each["field"] for each in output["same"]}
+
+
+def test_the_answer_comes_before_the_tables():
+    text = run("diff", "host.data", "container.data", cwd=FIXTURES, status=1).stdout
+    assert text.startswith("DIFFERENT. A has a sound trace, and B has an empty trace.\n")
+    assert text.index("likely  filter-overlayfs in B") < text.index("TNT")
+    assert "trace-empty" not in text
+
+
+def test_a_second_file_makes_overlayfs_likely(diff, write):
+    empty = traced_ls(TIMING_ONLY, filter=SMALL_FILTER)
+    assert overlay_certainty(report(write(empty))) == "possible"
+    output = diff(traced_ls(filter=SMALL_FILTER), empty)
+    assert overlay_certainty(output) == "likely"
+    assert [each["id"] for each in output["findings"] if not each["explained_by"]] == [
+        "filter-overlayfs"]
+
+
+@pytest.mark.parametrize("good", [
+    traced_ls(filter=SMALL_FILTER, kernel="6.18.0"),
+    traced_ls(filter=LS_FILTER),
+    traced_ls(),
+    sampled_ls(),
+], ids=["other kernel", "other filter", "no filter", "no trace"])
+def test_an_unlike_second_file_adds_no_certainty(diff, good):
+    assert overlay_certainty(diff(good, traced_ls(TIMING_ONLY, filter=SMALL_FILTER))) == "possible"
+
+
+def test_a_fixed_kernel_is_not_blamed(diff):
+    fixed = {"filter": LS_FILTER, "kernel": "6.18.0"}
+    output = diff(traced_ls(**fixed), traced_ls(TIMING_ONLY, **fixed, **CONTAINER))
+    assert "filter-overlayfs" not in finding_ids(output)
+
+
+@pytest.mark.parametrize("spoil", [
+    lambda recording: recording.but(killed=True),
+    lambda recording: recording.but(cut=-20),
+    lambda recording: recording.lost(5),
+    lambda recording: recording.trace(TIMING_ONLY, TRUNCATED),
+], ids=["killed", "cut", "lost", "truncated"])
+def test_a_damaged_side_is_not_confidently_explained(diff, spoil):
+    output = diff(traced_ls(filter=LS_FILTER),
+                  spoil(traced_ls(TIMING_ONLY, filter=LS_FILTER, **CONTAINER)))
+    assert output["verdict"] == "different"
+    assert {each["certainty"] for each in findings(output, "filter-overlayfs")} <= {"possible"}
+
+
+def test_an_undecoded_trace_has_no_counts(diff):
+    output = diff(traced_ls(filter=LS_FILTER), traced_ls("tnt*500", filter=LS_FILTER))
+    assert output["b"]["verdict"] == "unknown"
+    assert output["packets"]["TNT"] == {"a": 130, "b": None, "differs": False, "class": "flow"}
+    assert "filter-overlayfs" not in finding_ids(output)
+
+
+@pytest.mark.parametrize("a, b, options, verdict", [
+    (1000, 1100, [], "same"),
+    (1000, 1101, [], "different"),
+    (1000, 900, [], "same"),
+    (1000, 899, [], "different"),
+    (1, 10, [], "same"),
+    (1, 11, [], "different"),
+    (1000, 1200, ["--tolerance", "20"], "same"),
+    (1000, 1200, ["--tolerance=19.5%"], "different"),
+    (1000, 1009, ["--tolerance", "0"], "same"),
+    (1000, 1010, ["--tolerance", "0"], "different"),
+])
+def test_counts_differ_past_the_tolerance(diff, a, b, options, verdict):
+    assert diff(branches(a), branches(b), *options)["verdict"] == verdict
+
+
+@pytest.mark.parametrize("tolerance", ["", "-5", "ten", "5,5", "nan", "inf", "0x10", "1e3", "5%%"])
+def test_a_tolerance_is_a_percentage(tolerance):
+    host = FIXTURES / "host.data"
+    assert "percentage" in run("diff", f"--tolerance={tolerance}", host, host, status=2).stderr
+
+
+def test_data_packets_and_samples_count(diff):
+    assert diff(branches(50), branches(50, "ptwrite=1*50"))["verdict"] == "different"
+    assert diff(sampled_ls(100), sampled_ls(105))["verdict"] == "same"
+    assert diff(sampled_ls(100), sampled_ls(150))["samples"] == {
+        "a": 100, "b": 150, "differs": True}
+
+
+def test_noise_makes_no_difference(diff):
+    renumbered = intel_pt().but("exclude_guest", type=11)
+    noisy = branches(50, "mtc*900 pad*900", event=renumbered, pid=77777, hostname="other",
+                     maps=[LS._replace(start=0x560000000000), LIBC], layout="pipe",
+                     pmus={"intel_pt": 11, "cpu": 4, "software": 1, "tracepoint": 2})
+    output = diff(branches(50, event=intel_pt().but("-exclude_guest")), noisy)
+    assert (output["verdict"], output["findings"], differences(output)) == ("same", [], {})
+    assert set(differences(output, matters=False)) == {
+        "events[0].attr.exclude_guest", "host.hostname", "file.layout"}
+
+
+def test_a_warning_of_one_run_differs_unless_allowed(diff):
+    small = intel_pt().but(aux_watermark=32768)
+    holed = traced_ls(None, event=small).trace(BRANCHES, TRUNCATED)
+    assert "1.0 MiB, against 32.0 KiB" in evidence(diff(traced_ls(), holed), "aux-truncated")
+    assert diff(holed, holed)["verdict"] == "same"
+    assert diff(traced_ls(), holed, "--allow", "aux-truncated")["verdict"] == "same"
+    assert diff(traced_ls(), holed, "--allow", "pt-overflow")["verdict"] == "different"
+
+
+def test_the_mapping_that_only_one_run_has_is_shown(diff):
+    output = diff(traced_ls(filter=LS_FILTER), traced_ls(TIMING_ONLY, filter=LS_FILTER, maps=[LIBC]))
+    assert "only A maps /usr/bin/ls" in evidence(output, "filter-file-not-mapped")
+
+
+def test_a_fallback_is_set_against_the_other_machine(diff):
+    virtual = sampled_ls(event=cpu_clock(), options="", pmus={"software": 1})
+    assert "only the machine of A has the intel_pt PMU" in evidence(
+        diff(traced_ls(), virtual), "clock-fallback")
+
+
+def test_how_the_runs_were_made_is_listed(diff):
+    output = diff(traced_ls(build_ids=[(LS.path, b"\x11" * 20), (LIBC.path, b"\x33" * 20)]),
+                  traced_ls(filter=LS_FILTER, kernel="6.12.9", event=intel_pt("cyc"), **CONTAINER,
+                            build_ids=[(LS.path, b"\x22" * 20), (LIBC.path, b"\x33" * 20)]))
+    found = differences(output)
+    assert output["verdict"] == "same"
+    assert found["filters"] == ([], [LS_FILTER])
+    assert found["host.kernel"] == ("6.1.0-31-amd64", "6.12.9")
+    assert found["host.container"][0] is None and found["host.container"][1]["signs"]
+    assert "cyc" in found["events[0].settings"][1].split()
+    assert [build["path"] for build in found["host.build_ids"][0]] == [LS.path]
+
+
+def test_bpf_programs_are_matched_by_name(diff):
+    output = diff(loaded(WHOLE), loaded(replace(WHOLE, id=999), BARE))
+    assert differences(output)["bpf_programs"] == ([], [BARE.name])
+
+
+def test_either_run_may_come_through_a_pipe():
+    host, container = FIXTURES / "host.data", FIXTURES / "container.data"
+    piped = run("diff", "--json", host, "-", stdin=container.read_bytes(), status=1).json
+    assert piped["packets"] == run("diff", "--json", host, container).json["packets"]
+    assert "only one" in run("diff", "-", "-", stdin=host.read_bytes(), status=2).stderr
+
+
+@pytest.mark.parametrize("content", [None, b"", b"plain text\n"])
+def test_an_unreadable_run_gets_one_line(tmp_path, content):
+    path = tmp_path / "bad.data"
+    if content is not None:
+        path.write_bytes(content)
+    result = run("diff", FIXTURES / "host.data", path, status=2)
+    assert result.output == b"" and result.stderr.count("\n") == 1 and "bad.data" in result.stderr

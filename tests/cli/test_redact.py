@@ -1,0 +1,122 @@
+"""--redact: no secret comes out, and the diagnosis stays."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from fixtures import cases
+from fixtures.builder import (
+    BRANCHES, KERNEL_TEXT, LS, TIMING_ONLY, Event, intel_pt, sampled_ls, traced_ls, tracking,
+)
+from fixtures.builder.bpf import save
+from fixtures.cases.bpf import BARE
+from harness import FIXTURES, report, run
+
+MARK = "zqsecret"
+BUILD_ID = bytes.fromhex("5ec2e7" * 6 + "abcd")
+CONTAINER_ID = "c0ffee12" * 8
+SECRETS = re.compile(f"{MARK}|5ec2e7|c0ffee12|55824b7|ffffffff81|10\\.20\\.30|987654", re.I)
+PATHS = [f"/home/{MARK}/bin", f"/home/a {MARK} b/it's \"{MARK}\" {MARK}", f"/{MARK}' {MARK}."]
+
+
+def marked(trace=TIMING_ONLY, path=PATHS[0], filter=None, mapped=None, modifiers="u"):
+    """Every text that a recording can hold has the mark in it."""
+    filter = f"filter 0x4000/0x15759@{path}" if filter is None else filter
+    probe = Event(f"probe_{MARK}:{MARK}", 5, config1=LS.start)
+    recording = traced_ls(
+        trace, filter=filter, maps=[LS._replace(path=mapped or path)],
+        event=intel_pt(modifiers=modifiers).but(name=f"intel_pt/name={MARK}/{modifiers}"),
+        others=[tracking(), probe], hostname=f"{MARK}.example", kernel=f"6.1.0-{MARK}",
+        perf_version=f"6.1.{MARK}", arch=MARK, cpuid=f"{MARK},6", kernel_text=KERNEL_TEXT,
+        pmus={"intel_pt": intel_pt().type, f"pmu_{MARK}": 77}, build_ids=[(path, BUILD_ID)],
+        cmdline=[f"/{MARK}/perf", "record", "-o", MARK, "-G", MARK, "-e", "intel_pt//u", "--filter",
+                 f"filter {MARK}_function @ {path}", "--", path, "10.20.30.40", "987654"])
+    text = recording.encoding.string(MARK)
+    recording.feature("CPUDESC", text).feature(36, text).comm(MARK)
+    recording.cgroup(7, f"/{MARK}/docker-{CONTAINER_ID}.scope").namespaces({"pid": 0xF0000200})
+    recording.comm(f"{MARK} x", pid=0).auxtrace_error(f"in {MARK}")
+    return save(recording, [replace(BARE, name=MARK)])
+
+
+SCENARIOS = {
+    "sound": lambda path: marked(BRANCHES, path),
+    "never attached": lambda path: marked(path=path),
+    "not mapped": lambda path: marked(path=path, mapped=f"/other{path}x"),
+    "short name": lambda path: marked(path=f"/mnt{path}", mapped=path),
+    "outside": lambda path: marked(path=path, filter=f"filter 0x100/0x10@{path}"),
+    "address": lambda path: marked(path=path, filter=f"filter {LS.start + 16:#x}/0x10@{path}"),
+    "no file": lambda path: marked(path=path, filter=f"filter {LS.start:#x}/0x10"),
+    "kernel": lambda path: marked(path=path, filter=f"filter {KERNEL_TEXT:#x}/0x10"),
+    "only typed": lambda path: marked(path=path, filter=""),
+    "cut": lambda path: marked(path=path).but(cut=-30),
+}
+
+
+def diagnosis(output):
+    return output["verdict"], [(each["id"], each["severity"], each["certainty"],
+                                len(each["evidence"])) for each in output["findings"]]
+
+
+def leaks(text):
+    return [text[max(found.start() - 60, 0):found.end() + 20] for found in SECRETS.finditer(text)]
+
+
+@pytest.mark.parametrize("path", PATHS, ids=["plain", "spaces", "quote"])
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_no_secret_comes_out(write, scenario, path):
+    recording = write(SCENARIOS[scenario](path), f"{MARK}.data")
+    good = write(marked(BRANCHES, path), f"{MARK} good.data")
+    for command in ("report", recording), ("diff", good, recording), (
+            "diff", write(sampled_ls()), recording):
+        plain, redacted = run(*command, "--json"), run(*command, "--json", "--redact")
+        assert leaks(plain.stdout) and not leaks(redacted.stdout)
+        assert (redacted.status, diagnosis(redacted.json)) == (plain.status, diagnosis(plain.json))
+
+
+@pytest.mark.parametrize("form", ["text", "html", "junit"])
+def test_every_format_is_redacted(write, form):
+    paths = write(marked(BRANCHES), f"{MARK}.a"), write(marked(), f"{MARK}.b")
+    for command in ("report", paths[1]), ("report", *paths), ("diff", *paths):
+        text = run(*command, "--redact", "--format", form, status=1).stdout
+        assert "filter-overlayfs" in text and not leaks(text)
+
+
+def test_both_sides_get_the_same_stand_ins():
+    output = run("diff", "--json", "--redact", FIXTURES / "host.data",
+                 FIXTURES / "container.data").json
+    [a], [b] = output["a"]["filters"], output["b"]["filters"]
+    assert a["path"] == b["path"] != LS.path
+    assert output["a"]["host"]["hostname"] != output["b"]["host"]["hostname"]
+    assert output["findings"][0]["message"].endswith(a["path"])
+    assert f"'filter 0x4000/0x15759@{a['path']}'" in output["findings"][0]["commands"][0]
+
+
+def test_what_a_maintainer_needs_stays():
+    plain, redacted = (report(FIXTURES / "container.data", *more) for more in ([], ["--redact"]))
+    for key in "trace", "events", "records", "rules", "headline":
+        assert redacted[key] == plain[key]
+    for key in "kernel", "arch", "cpuid", "perf_version":
+        assert redacted["host"][key] == plain["host"][key]
+    assert "6.12.55" in json.dumps(redacted["findings"][0])
+
+
+def test_a_text_under_a_new_key_is_replaced(write):
+    saved = report(FIXTURES / "host.data")
+    saved["owner"] = saved["trace"]["owner"] = MARK
+    saved["host"]["labels"] = {MARK: 1}
+    baseline = write(json.dumps(saved).encode())
+    assert not leaks(run("diff", "--json", "--redact", baseline, baseline, status=0).stdout)
+
+
+REPORTED = {name: case for name, case in cases.all_cases().items()
+            if case.command == "report" and not case.arguments}
+
+
+@pytest.mark.parametrize("name", REPORTED)
+def test_no_rule_lets_a_path_or_an_address_through(write, name):
+    path = write(REPORTED[name].recording())
+    text = run("report", "--json", "--redact", path).stdout
+    assert not re.findall(r"/usr/|/bin/|libc\.so|buildhost|3f9a1c0b77de|0x55824b|0x7f805f|"
+                          r"0xffffffff8", text)

@@ -1,0 +1,124 @@
+"""The report as text, HTML and JUnit: short, self-contained, and safe with any text."""
+
+import json
+import re
+import unicodedata
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pytest
+
+from fixtures.builder import (
+    BRANCHES, CONTAINER, LS, LS_FILTER, TIMING_ONLY, TRUNCATED, intel_pt, traced_ls,
+)
+from harness import FIXTURES, run
+
+HOST, EMPTY = FIXTURES / "host.data", FIXTURES / "container.data"
+MARKUP = "<script>alert(1)</script>\"'&]]><!--"
+HOSTILE = f"\x1b[2J\x07\r\x7f\x9b\u202e\u2066\uffff{MARKUP}"
+
+
+class Elements(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.attributes, self.text = set(), [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes += attributes
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_first_screen_has_the_answer():
+    lines = run("report", "container.data", cwd=FIXTURES, status=1).stdout.splitlines()
+    screen = "\n".join(lines[:20])
+    assert lines[0].startswith("container.data: EMPTY")
+    assert lines[2].startswith("likely  filter-overlayfs: ")
+    assert "      ptinspect probe --filter 'filter 0x4000/0x15759@/usr/bin/ls'" in lines[:20]
+    assert re.search(r"flow +TNT +0\n", screen) and "trace-empty" not in screen
+
+
+def test_a_command_to_paste_is_never_wrapped(write):
+    path = "/opt" + "/a directory" * 12 + "/ls"
+    typed = f"filter 0x4000/0x15759@{path.replace(' ', '-')}"
+    empty = traced_ls(TIMING_ONLY, filter=typed, maps=[LS._replace(path=typed.split("@")[1])],
+                      workload=f"'{path}'", **CONTAINER)
+    text = run("report", write(empty)).stdout
+    assert f"      ptinspect probe --filter '{typed}'\n" in text
+    assert re.search(rf"command +\S*perf record .* '{path}'\n", text)
+
+
+def test_a_large_machine_gets_a_short_report_that_shows_its_loss(write):
+    recording = traced_ls(None, cpus=512, exits=False)
+    for cpu in range(512):
+        recording.wait(1000).trace(BRANCHES, TRUNCATED if cpu == 300 else 0, cpu=cpu)
+    lines = run("report", write(recording)).stdout.splitlines()
+    assert len(lines) < 90
+    assert "  and 500 more" in "\n".join(lines)
+    [lost] = [line for line in lines if line.startswith("  CPU") and "!" in line]
+    assert lost.startswith("  CPU 288 to CPU 319")
+
+
+def test_an_undecoded_trace_shows_no_zeros(write):
+    text = run("report", write(traced_ls("tnt*500"))).stdout
+    assert "500 B before a sync point" in text and not re.search(r"TNT +0", text)
+
+
+@pytest.mark.parametrize("arguments", [("report", EMPTY), ("diff", HOST, EMPTY)])
+def test_html_is_one_file_with_drawings(arguments):
+    html = run(*arguments, "--format", "html", status=1).stdout
+    page = Elements(html)
+    assert "filter-overlayfs" in page.text and LS_FILTER in page.text
+    assert {("class", "range"), ("class", "timing"), ("class", "bar")} <= set(page.attributes)
+    assert not page.tags & {"script", "link", "img", "iframe"}
+    assert not re.search(r"url\(|@import|src=|href=", html)
+
+
+@pytest.mark.parametrize("arguments, failures", [
+    (("report", HOST), []),
+    (("report", EMPTY), ["findings"]),
+    (("report", EMPTY, "--fail-on", "never"), []),
+    (("report", HOST, "--expect", "flow>0", "--expect", "tnt<5"), ["expect tnt<5"]),
+    (("report", EMPTY, "--expect", "flow>0"), ["expect flow>0", "findings"]),
+    (("report", EMPTY, "--expect", "flow>0", "--fail-on", "never"), ["expect flow>0"]),
+    (("report", HOST, EMPTY), ["findings"]),
+    (("diff", HOST, HOST), []),
+    (("diff", HOST, EMPTY), ["same"]),
+])
+def test_junit_fails_as_the_exit_status_does(arguments, failures):
+    result = run(*arguments, "--format", "junit", status=int(bool(failures)))
+    root = ElementTree.fromstring(result.output)
+    assert [case.get("name") for case in root.iterfind(".//testcase[failure]")] == failures
+    assert int(root.get("failures")) == len(failures)
+    assert int(root.get("tests")) == len(root.findall(".//testcase")) > 0
+
+
+def hostile_recording():
+    path = f"/tmp/{HOSTILE}"
+    recording = traced_ls(
+        TIMING_ONLY, filter=f"filter 0x4000/0x15759@{path}", maps=[LS._replace(path=path)],
+        event=intel_pt().but(name=HOSTILE), hostname=HOSTILE, kernel=f"6.1.0-{HOSTILE}",
+        perf_version=HOSTILE, arch=HOSTILE, cpuid=HOSTILE, cmdline=["perf", "record", HOSTILE])
+    return recording.comm(b"\x1b]0;\xff\x07").cgroup(7, f"/docker/{HOSTILE}".encode() + b"\xff")
+
+
+@pytest.mark.parametrize("command", [("report",), ("report", HOST), ("diff", HOST)])
+@pytest.mark.parametrize("form", ["text", "json", "html", "junit"])
+def test_hostile_text_stays_text(write, command, form):
+    path = write(hostile_recording(), f"\x1b[31m{MARKUP.replace('/', '')}\udcff.data")
+    text = run(*command, path, "--format", form).stdout
+    assert {each for each in text if unicodedata.category(each) in ("Cc", "Cf", "Cn")} == {"\n"}
+    if form == "json":
+        text = str([json.loads(line) for line in text.splitlines()])
+    elif form == "html":
+        page = Elements(text)
+        assert "script" not in page.tags
+        text = page.text
+    elif form == "junit":
+        root = ElementTree.fromstring(text)
+        assert root.find(".//script") is None
+        text = "".join(root.itertext())
+    assert "<script>alert(1)<" in text
