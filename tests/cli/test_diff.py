@@ -180,7 +180,7 @@ def test_how_the_runs_were_made_is_listed(diff):
 
 def test_bpf_programs_are_matched_by_name(diff):
     output = diff(loaded(WHOLE), loaded(replace(WHOLE, id=999), BARE))
-    assert differences(output)["bpf_programs"] == ([], [BARE.name])
+    assert differences(output)["bpf_programs"] == ([], ["bare"])
 
 
 def test_either_run_may_come_through_a_pipe():

@@ -37,7 +37,7 @@ def marked(trace=TIMING_ONLY, path=PATHS[0], filter=None, mapped=None, modifiers
     recording.feature("CPUDESC", text).feature(36, text).comm(MARK)
     recording.cgroup(7, f"/{MARK}/docker-{CONTAINER_ID}.scope").namespaces({"pid": 0xF0000200})
     recording.comm(f"{MARK} x", pid=0).auxtrace_error(f"in {MARK}")
-    return save(recording, [replace(BARE, name=MARK)])
+    return save(recording, [replace(BARE, functions=[BARE.functions[0]._replace(name=MARK)])])
 
 
 SCENARIOS = {
