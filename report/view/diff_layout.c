@@ -139,7 +139,9 @@ static const char *label_of(struct arena *arena, const struct value *diff, const
 	const char *last = last_key(field);
 
 	if (string_equals(field, "bpf_programs"))
-		return "its own BPF programs";
+		return "BPF programs only";
+	if (string_equals(last, "perf_version"))
+		return "perf";
 
 	if (!string_starts_with(field, "events["))
 		return last;
@@ -160,15 +162,16 @@ static void add_differences(struct page *page, const struct value *diff)
 
 	value_for_each(difference, value_at(diff, "differences")) {
 		const char *field = value_text(difference, "field");
+		const char *label = label_of(arena, diff, field);
 
 		if (!value_number(difference, "matters"))
 			continue;
 		if (!has_heading)
 			page_heading(page, "Made differently");
 		has_heading = true;
-		page_field_format(page, label_of(arena, diff, field), "A  %s",
+		page_field_format(page, arena_format(arena, "%s in A", label), "%s",
 				  describe_setting(arena, field, value_at(difference, "a")));
-		page_field_format(page, "", "B  %s",
+		page_field_format(page, arena_format(arena, "%s in B", label), "%s",
 				  describe_setting(arena, field, value_at(difference, "b")));
 	}
 }
@@ -204,10 +207,29 @@ static void add_likenesses(struct page *page, const struct value *diff)
 		page_paragraph(page, "Lesser differences, which --json spells out: %s.", noise);
 }
 
+/* Whether a second drawing would differ only in pids and addresses. */
+static bool filters_look_alike(struct arena *arena, const struct value *diff)
+{
+	const struct value *a = value_first(value_at(diff, "a.filters"));
+	const struct value *b = value_first(value_at(diff, "b.filters"));
+
+	for (; a && b; a = a->next, b = b->next)
+		if (!string_equals(value_text(a, "typed"), value_text(b, "typed")) ||
+		    !value_length(a, "file_mappings") ||
+		    !string_equals(format_value(arena, value_at(a, "file_mappings")),
+				   format_value(arena, value_at(b, "file_mappings"))))
+			return false;
+	return !a && !b;
+}
+
 static void add_pictures(struct page *page, const struct value *diff)
 {
 	section_lanes(page, value_at(diff, "a"), " of A");
 	section_lanes(page, value_at(diff, "b"), " of B");
+	if (filters_look_alike(page_arena(page), diff)) {
+		section_filters(page, value_at(diff, "b"), " of B, and likewise of A");
+		return;
+	}
 	section_filters(page, value_at(diff, "a"), " of A");
 	section_filters(page, value_at(diff, "b"), " of B");
 }

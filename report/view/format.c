@@ -86,11 +86,12 @@ const char *format_value(struct arena *arena, const struct value *value)
 	return "-";
 }
 
-const char *format_evidence(struct arena *arena, const struct value *evidence)
+const char *format_evidence(struct arena *arena, const struct value *finding,
+			    const struct value *evidence)
 {
 	const char *text = value_text(evidence, "text") ?: "";
 
-	if (value_is_null(value_at(evidence, "offset")))
+	if (value_is_null(value_at(evidence, "offset")) || value_number(finding, "cause"))
 		return text;
 	return arena_format(arena, "%s [at 0x%" PRIx64 "]", text, value_number(evidence, "offset"));
 }

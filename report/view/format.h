@@ -18,8 +18,9 @@ const char *format_value(struct arena *arena, const struct value *value);
 /* The items of a list, between separators. */
 const char *format_list(struct arena *arena, const struct value *list, const char *separator);
 
-/* One item of a finding's evidence, with its place in the file. */
-const char *format_evidence(struct arena *arena, const struct value *evidence);
+/* With its place in the file, except under a cause, which should read as one argument. */
+const char *format_evidence(struct arena *arena, const struct value *finding,
+			    const struct value *evidence);
 
 /* A list of words as a shell would take them. */
 const char *format_command(struct arena *arena, const struct value *words);

@@ -52,7 +52,7 @@ static void put_finding_body(struct html *html, const struct value *finding)
 {
 	fputs("<ul>", html->out);
 	value_for_each(evidence, value_at(finding, "evidence"))
-		put_element(html, "li", NULL, format_evidence(html->arena, evidence));
+		put_element(html, "li", NULL, format_evidence(html->arena, finding, evidence));
 	fputs("</ul>", html->out);
 	put_element(html, "p", NULL, value_text(finding, "advice"));
 	value_for_each(command, value_at(finding, "commands"))

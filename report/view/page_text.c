@@ -66,7 +66,7 @@ static void put_finding(struct terminal *terminal, const struct block *block)
 	put_finding_title(terminal, block);
 	value_for_each(evidence, value_at(block->finding, "evidence")) {
 		terminal_put(terminal, "  - ");
-		terminal_wrap(terminal, format_evidence(terminal->arena, evidence),
+		terminal_wrap(terminal, format_evidence(terminal->arena, block->finding, evidence),
 			      terminal->column);
 	}
 	if (advice && *advice) {

@@ -1,5 +1,7 @@
 #include "report/view/report_layout.h"
 
+#include <ctype.h>
+
 #include "reader/base/text.h"
 #include "report/view/format.h"
 #include "report/view/sections.h"
@@ -62,8 +64,32 @@ static const char *describe_event(struct arena *arena, const struct value *event
 	return arena_string(arena, text_string(&text));
 }
 
+/* What a flag means is said once, however many events have it. */
+static void add_words(struct page *page, const struct value *event, struct map *said)
+{
+	CLEANUP(text_deinit) struct text repeated = { 0 };
+
+	value_for_each(item, value_at(event, "words")) {
+		const char *words = value_text(item, "") ?: "";
+		uint64_t key = hash_bytes(0, words, strlen(words));
+		size_t name_length = strcspn(words, ":(");
+
+		if (map_get(said, key) && words[name_length]) {
+			text_separate(&repeated, ", ");
+			text_append_bytes(&repeated, words,
+					  name_length - (words[name_length] == '(' && name_length));
+		} else {
+			page_remark(page, words);
+		}
+		map_set(said, key, item);
+	}
+	if (repeated.length)
+		page_remark(page, arena_format(page_arena(page), "as above: %s", repeated.bytes));
+}
+
 static void add_events(struct page *page, const struct value *events)
 {
+	CLEANUP(map_deinit) struct map said = { 0 };
 	size_t count = value_length(events, "");
 	size_t shown = 0;
 
@@ -76,8 +102,7 @@ static void add_events(struct page *page, const struct value *events)
 		shown += shown < MOST_EVENTS;
 		count--;
 		page_line(page, TONE_PLAIN, "%s", describe_event(page_arena(page), event));
-		value_for_each(words, value_at(event, "words"))
-			page_remark(page, value_text(words, "") ?: "");
+		add_words(page, event, &said);
 	}
 	if (count)
 		page_line(page, TONE_QUIET, "and %zu more; --json lists them all", count);
@@ -130,9 +155,19 @@ static void add_recording(struct page *page, const struct value *report)
 			format_plural(arena, value_length(report, "bpf_programs"), "program"));
 }
 
+static const char *verdict_in_capitals(struct arena *arena, const struct value *report)
+{
+	char *verdict = arena_string(arena, value_text(report, "verdict") ?: "");
+
+	for (char *letter = verdict; *letter; letter++)
+		*letter = (char)(*letter == '-' ? ' ' : toupper((unsigned char)*letter));
+	return verdict;
+}
+
 void report_layout(struct page *page, const struct value *report)
 {
-	page_headline(page, report_tone(report), "%s: %s", describe_path(report),
+	page_headline(page, report_tone(report), "%s: %s. %s", describe_path(report),
+		      verdict_in_capitals(page_arena(page), report),
 		      value_text(report, "headline") ?: "");
 	page_findings(page, value_at(report, "findings"));
 	add_expectations(page, value_at(report, "expectations"));
