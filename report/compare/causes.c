@@ -28,15 +28,7 @@ PRINTF(2, 3) static void add_evidence(struct value *finding, const char *format,
 
 static void set_text(struct value *finding, const char *key, const char *text)
 {
-	struct value *member = value_member(finding, key) ?: value_add_null(finding, key);
-
-	*member = (struct value){
-		.type = text ? VALUE_TEXT : VALUE_NULL,
-		.key = member->key,
-		.next = member->next,
-		.text = text,
-		.arena = member->arena,
-	};
+	member_reset(finding, key, text ? VALUE_TEXT : VALUE_NULL)->text = text;
 }
 
 static bool same_kernel(const struct run *run)

@@ -173,6 +173,25 @@ static void add_outcome(struct value *diff, const struct comparison *comparison)
 		causes_find(findings, &comparison->a);
 }
 
+/* A saved report was judged under the options of another day, and a fresh one not at all. */
+static struct value *normalise(const struct comparison *comparison, const struct value *original)
+{
+	struct value *report = json_round_trip(comparison->arena, original);
+	bool passed = true;
+
+	value_for_each(finding, value_at(report, "findings")) {
+		bool fails = string_equals(value_text(finding, "severity"), "error") &&
+			     !is_allowed(comparison, finding);
+
+		member_reset(finding, "fails", VALUE_BOOL)->number = fails;
+		passed &= !fails;
+	}
+	if (value_at(report, "expectations"))
+		member_reset(report, "expectations", VALUE_LIST);
+	member_reset(report, "passed", VALUE_BOOL)->number = passed;
+	return report;
+}
+
 struct value *compare_reports(struct arena *arena, const struct value *a, const struct value *b,
 			      struct compare_options options)
 {
@@ -180,15 +199,15 @@ struct value *compare_reports(struct arena *arena, const struct value *a, const 
 	struct comparison comparison = {
 		.arena = arena,
 		.options = options,
-		.a = { "a", "A", json_round_trip(arena, a), &comparison.b },
-		.b = { "b", "B", json_round_trip(arena, b), &comparison.a },
 		.reasons = value_create(arena, VALUE_LIST),
 	};
 
 	value_add_count(diff, "schema", REPORT_SCHEMA);
 	value_add_text(diff, "tool_version", PTINSPECT_VERSION);
-	value_add_copy(diff, "a", comparison.a.report);
-	value_add_copy(diff, "b", comparison.b.report);
+	comparison.a = (struct run){ "a", "A", value_append(diff, "a", normalise(&comparison, a)),
+				     &comparison.b };
+	comparison.b = (struct run){ "b", "B", value_append(diff, "b", normalise(&comparison, b)),
+				     &comparison.a };
 	compare_verdicts(&comparison);
 	compare_findings(&comparison, &comparison.b);
 	compare_findings(&comparison, &comparison.a);

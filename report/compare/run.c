@@ -29,6 +29,16 @@ bool values_equal(const struct value *a, const struct value *b)
 	return true;
 }
 
+struct value *member_reset(struct value *object, const char *key, enum value_type type)
+{
+	struct value *member = value_member(object, key) ?: value_add_null(object, key);
+
+	*member = (struct value){
+		.type = type, .key = key, .next = member->next, .arena = member->arena
+	};
+	return member;
+}
+
 const struct value *run_finding(const struct run *run, const char *id)
 {
 	return list_find(value_at(run->report, "findings"), "id", id);

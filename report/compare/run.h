@@ -35,3 +35,6 @@ const struct value *list_find(const struct value *list, const char *key, const c
 
 /* The order of an object's members does not count, and a missing value equals null. */
 bool values_equal(const struct value *a, const struct value *b);
+
+/* The member with this key, emptied and given a new type. It is added if it was not there. */
+struct value *member_reset(struct value *object, const char *key, enum value_type type);

@@ -35,6 +35,8 @@ static const char *describe_change(struct arena *arena, const struct value *coun
 		return "new";
 	if (b == 0)
 		return "gone";
+	if (b < a / 1000)
+		return "-99.9%";
 	if (b >= 10 * a)
 		return arena_format(arena, "x%.0f", b / a);
 	return arena_format(arena, "%+.1f%%", (b - a) * 100 / a);
@@ -234,6 +236,35 @@ static void add_pictures(struct page *page, const struct value *diff)
 	section_filters(page, value_at(diff, "b"), " of B");
 }
 
+/* What decides which code is traced or how often it is sampled, or NULL if nothing of it differs.
+ */
+static const char *unlike_setting(struct arena *arena, const struct value *diff)
+{
+	value_for_each(difference, value_at(diff, "differences")) {
+		const char *field = value_text(difference, "field");
+
+		if (string_equals(field, "filters") ||
+		    (string_starts_with(field, "events") && value_number(difference, "matters")))
+			return label_of(arena, diff, field);
+	}
+	return NULL;
+}
+
+static void add_other_explanations(struct page *page, const struct value *diff)
+{
+	const char *setting = unlike_setting(page_arena(page), diff);
+	const struct value *lead = value_first(value_at(diff, "findings"));
+
+	if (setting && !value_number(lead, "cause"))
+		page_paragraph(
+			page, "The runs differ in their %s, which can change the counts by itself.",
+			setting);
+	else if (!lead)
+		page_paragraph(page,
+			       "No finding explains this, and the events and filters are alike. "
+			       "The workload itself may have done other work.");
+}
+
 void diff_layout(struct page *page, const struct value *diff)
 {
 	bool same = value_number(diff, "passed");
@@ -242,9 +273,8 @@ void diff_layout(struct page *page, const struct value *diff)
 	page_headline(page, tone, "%s", value_text(diff, "headline"));
 	add_runs(page, diff);
 	page_findings(page, value_at(diff, "findings"));
-	if (!same && !value_length(diff, "findings"))
-		page_paragraph(page, "No finding explains this. Unless the runs were made "
-				     "differently, the workload itself did other work.");
+	if (!same)
+		add_other_explanations(page, diff);
 	add_histograms(page, diff);
 	add_differences(page, diff);
 	add_likenesses(page, diff);

@@ -29,7 +29,7 @@ static const char *const keys[TREATMENT_COUNT] = {
 		    "cells step action verdict severity certainty explained_by rules run field "
 		    "findings.id timeline.start config sample_type read_format branch_sample_type "
 		    "sample_regs_user sample_regs_intr aux_action expectations.text actual "
-		    "cpus.format cpus.protocol",
+		    "cpus.format context_ids_asked context_ids_seen",
 	[AS_PROSE] = "headline message advice evidence.text commands reasons signs words settings",
 	[AS_WORDS] = "kernel arch perf_version cpuid cpudesc events events.name pmus pmus.name "
 		     "filters typed resolved",
@@ -176,7 +176,7 @@ static void redact_value(struct redaction *redaction, struct value *value, struc
 	else if (value->type >= VALUE_LIST)
 		value_for_each(member, value)
 			redact_value(redaction, member, place_of(value, member, place));
-	else if (treatment == AS_OURS)
+	else if (treatment == AS_OURS || (is_hex(value) && string_equals(place.key, "cpuid")))
 		return;
 	else if (is_hex(value) && (value->type == VALUE_HEX || treatment == AS_ADDRESS ||
 				   is_listed("offset", place.key)))

@@ -186,7 +186,8 @@ void report_layout_line(struct page *page, const struct value *report)
 
 	value_for_each(finding, value_at(report, "findings")) {
 		if (value_text(finding, "explained_by") ||
-		    (passed && string_equals(value_text(finding, "severity"), "note")))
+		    (string_equals(value_text(finding, "severity"), "note") &&
+		     !value_number(finding, "fails")))
 			continue;
 		text_separate(&reasons, ", ");
 		text_append(&reasons, value_text(finding, "id") ?: "");

@@ -213,14 +213,18 @@ static void add_tracers(struct page *page, const struct value *cpus)
 	struct value *shown = value_create(page_arena(page), VALUE_LIST);
 	size_t count = value_length(cpus, "");
 
+	/* Where not all fit, those that wrote nothing make way. */
 	value_for_each(cpu, cpus)
-		if (shown->number < MOST_STREAMS)
+		if (shown->number < MOST_STREAMS &&
+		    (count <= MOST_STREAMS || value_text(cpu, "format")))
 			value_add_copy(shown, NULL, cpu);
+	if (!shown->first)
+		value_add_copy(shown, NULL, cpus->first);
 	page_heading(page, "Tracers");
 	page_objects(page, shown, NULL);
-	if (count > MOST_STREAMS)
+	if (count > shown->number)
 		page_line(page, TONE_QUIET, "and %zu more; --json lists them all",
-			  count - MOST_STREAMS);
+			  count - value_length(shown, ""));
 }
 
 void section_streams(struct page *page, const struct value *report)

@@ -134,12 +134,14 @@ def test_data_packets_and_samples_count(diff):
         "a": 100, "b": 150, "differs": True}
 
 
-def test_noise_makes_no_difference(diff):
+def test_noise_makes_no_difference(diff, monkeypatch):
+    plain = branches(50, event=intel_pt().but("-exclude_guest"))
+    monkeypatch.setattr("fixtures.builder.recording.PT_PMU", 11)
     renumbered = intel_pt().but("exclude_guest", type=11)
     noisy = branches(50, "mtc*900 pad*900", event=renumbered, pid=77777, hostname="other",
                      maps=[LS._replace(start=0x560000000000), LIBC], layout="pipe",
                      pmus={"intel_pt": 11, "cpu": 4, "software": 1, "tracepoint": 2})
-    output = diff(branches(50, event=intel_pt().but("-exclude_guest")), noisy)
+    output = diff(plain, noisy)
     assert (output["verdict"], output["findings"], differences(output)) == ("same", [], {})
     assert set(differences(output, matters=False)) == {
         "events[0].attr.exclude_guest", "host.hostname", "file.layout"}

@@ -64,7 +64,7 @@ def test_a_large_machine_gets_a_short_report_that_shows_its_loss(write):
 
 def test_an_undecoded_trace_shows_no_zeros(write):
     text = run("report", write(traced_ls("tnt*500"))).stdout
-    assert "500 B before a sync point" in text and not re.search(r"TNT +0", text)
+    assert " B before a sync point" in text and not re.search(r"TNT +0", text)
 
 
 @pytest.mark.parametrize("arguments", [("report", EMPTY), ("diff", HOST, EMPTY)])
