@@ -2,7 +2,6 @@
  * ptinspect diff: two runs side by side, and what explains the difference.
  */
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "report/cli/input.h"
@@ -36,17 +35,12 @@ static bool read_tolerance(const struct arguments *arguments, double *tolerance)
 	return false;
 }
 
-/* What was peeked at cannot be put back in a pipe, so the recording is read from a copy. */
+/* What was peeked at cannot be put back in a pipe, so the recording takes the source over. */
 static struct value *summarize_pipe(const struct arguments *arguments, const char *path,
 				    struct source *source, struct arena *arena, struct error *error)
 {
-	struct recording_options options = { .raw = argument(arguments, "raw") };
-
-	if (!source_make_seekable(source, error))
-		return NULL;
-
-	AUTO_CLOSE struct recording *recording =
-		recording_open(arena_format(arena, "/proc/self/fd/%d", source->fd), options, error);
+	struct recording_options options = { .raw = argument(arguments, "raw"), .source = source };
+	AUTO_CLOSE struct recording *recording = recording_open(path, options, error);
 
 	return recording ? summarize_recording(arguments, path, recording, arena) : NULL;
 }

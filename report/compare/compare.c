@@ -70,22 +70,48 @@ static void compare_findings(struct comparison *comparison, const struct run *ru
 					 value_text(finding, "id"));
 }
 
+static uint64_t change_of(const struct value *counts)
+{
+	uint64_t a = value_number(counts, "a"), b = value_number(counts, "b");
+
+	return max_u64(a, b) - min_u64(a, b);
+}
+
 /* Adds `a`, `b` and `differs`. A count that is not known, or does not decide, never differs. */
-static void compare_counts(struct comparison *comparison, struct value *entry, const char *what,
+static void compare_counts(struct comparison *comparison, struct value *counts,
 			   const struct value *a, const struct value *b, bool decides)
 {
-	uint64_t from = value_number(a, ""), to = value_number(b, "");
-	uint64_t change = max_u64(from, to) - min_u64(from, to);
-	bool differs = decides && a && b && change >= SMALLEST_DIFFERENCE &&
-		       (double)change * 100 > comparison->options.tolerance * (double)from;
+	double tolerated = comparison->options.tolerance * (double)value_number(a, "") / 100;
 
-	value_add_copy(entry, "a", a);
-	value_add_copy(entry, "b", b);
-	value_add_bool(entry, "differs", differs);
-	if (differs)
-		value_add_format(comparison->reasons, NULL, "A has %s %s, and B has %s",
-				 format_count(comparison->arena, from), what,
-				 format_count(comparison->arena, to));
+	value_add_copy(counts, "a", a);
+	value_add_copy(counts, "b", b);
+	value_add_bool(counts, "differs",
+		       decides && a && b && change_of(counts) >= SMALLEST_DIFFERENCE &&
+			       (double)change_of(counts) > tolerated);
+}
+
+static void add_count_reason(struct comparison *comparison, const struct value *counts,
+			     const char *noun)
+{
+	if (value_number(counts, "differs"))
+		value_add_format(comparison->reasons, NULL, "A has %s, and B has %s",
+				 format_plural(comparison->arena, value_number(counts, "a"), noun),
+				 format_count(comparison->arena, value_number(counts, "b")));
+}
+
+/* One kind of packet speaks for all: the one that changed most. */
+static void add_packet_reason(struct comparison *comparison, const struct value *packets)
+{
+	const struct value *most = NULL;
+
+	value_for_each(counts, packets)
+		if (value_number(counts, "differs") &&
+		    (!most || (compare_u64(change_of(counts), change_of(most))
+				       ?: strcmp(counts->key, most->key)) > 0))
+			most = counts;
+	if (most)
+		add_count_reason(comparison, most,
+				 arena_format(comparison->arena, "%s packet", most->key));
 }
 
 static const struct value zero = { .type = VALUE_COUNT };
@@ -120,10 +146,9 @@ static void compare_packets(struct comparison *comparison, struct value *packets
 
 		struct value *entry = value_add_object(packets, name);
 
-		compare_counts(
-			comparison, entry, arena_format(comparison->arena, "%s packets", name),
-			packet_count(&comparison->a, name), packet_count(&comparison->b, name),
-			string_equals(class, "flow") || string_equals(class, "data"));
+		compare_counts(comparison, entry, packet_count(&comparison->a, name),
+			       packet_count(&comparison->b, name),
+			       string_equals(class, "flow") || string_equals(class, "data"));
 		value_add_text(entry, "class", class ?: "other");
 	}
 }
@@ -135,10 +160,11 @@ static bool has_trace(const struct run *run)
 
 static void compare_samples(struct comparison *comparison, struct value *samples)
 {
-	compare_counts(comparison, samples, "samples",
+	compare_counts(comparison, samples,
 		       value_at(comparison->a.report, "records.SAMPLE") ?: &zero,
 		       value_at(comparison->b.report, "records.SAMPLE") ?: &zero,
 		       !has_trace(&comparison->a) && !has_trace(&comparison->b));
+	add_count_reason(comparison, samples, "sample");
 }
 
 static const char *describe_sameness(const struct comparison *comparison)
@@ -216,6 +242,7 @@ struct value *compare_reports(struct arena *arena, const struct value *a, const 
 
 	compare_packets(&comparison, packets, &comparison.b);
 	compare_packets(&comparison, packets, &comparison.a);
+	add_packet_reason(&comparison, packets);
 	compare_samples(&comparison, value_add_object(diff, "samples"));
 	setup_compare(diff, &comparison.a);
 	add_outcome(diff, &comparison);

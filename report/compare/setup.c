@@ -64,13 +64,14 @@ static int compare_names(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+/* An object's keys, or the names of a list's items. */
 static struct value *sorted_names(struct arena *arena, const struct value *list)
 {
 	struct value *sorted = value_create(arena, VALUE_LIST);
 	VECTOR(const char *) names = { 0 };
 
 	value_for_each(item, list)
-		*vector_push(&names) = value_text(item, "name") ?: "";
+		*vector_push(&names) = item->key ?: value_text(item, "name") ?: "";
 	vector_sort(&names, compare_names);
 	vector_for_each(name, &names)
 		if (!sorted->last || !string_equals(sorted->last->text, *name))
@@ -160,12 +161,16 @@ static void compare_event(struct setup *setup, size_t index, const struct value 
 	if (traces && value_text(a, "settings") && value_text(b, "settings"))
 		compare_values(setup, arena_format(setup->arena, "events[%zu].settings", index),
 			       value_at(a, "settings"), value_at(b, "settings"), PREMISE);
-	value_for_each(field, attr_a) {
-		if (!field->key || !attr_field_is_comparable(field->key, attr_a, attr_b))
+	/* Sorted, since a saved report may have been. */
+	const struct value *keys = sorted_names(setup->arena, attr_a);
+
+	value_for_each(key, keys) {
+		if (!attr_field_is_comparable(key->text, attr_a, attr_b))
 			continue;
-		compare_values(
-			setup, arena_format(setup->arena, "events[%zu].attr.%s", index, field->key),
-			field, value_member(attr_b, field->key), attr_field_weight(field->key));
+		compare_values(setup,
+			       arena_format(setup->arena, "events[%zu].attr.%s", index, key->text),
+			       value_member(attr_a, key->text), value_member(attr_b, key->text),
+			       attr_field_weight(key->text));
 	}
 }
 

@@ -224,10 +224,8 @@ static bool filters_look_alike(struct arena *arena, const struct value *diff)
 	return !a && !b;
 }
 
-static void add_pictures(struct page *page, const struct value *diff)
+static void add_filters(struct page *page, const struct value *diff)
 {
-	section_lanes(page, value_at(diff, "a"), " of A");
-	section_lanes(page, value_at(diff, "b"), " of B");
 	if (filters_look_alike(page_arena(page), diff)) {
 		section_filters(page, value_at(diff, "b"), " of B, and likewise of A");
 		return;
@@ -276,7 +274,9 @@ void diff_layout(struct page *page, const struct value *diff)
 	if (!same)
 		add_other_explanations(page, diff);
 	add_histograms(page, diff);
+	section_lanes(page, value_at(diff, "a"), " of A");
+	section_lanes(page, value_at(diff, "b"), " of B");
 	add_differences(page, diff);
 	add_likenesses(page, diff);
-	add_pictures(page, diff);
+	add_filters(page, diff);
 }

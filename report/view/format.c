@@ -129,7 +129,7 @@ const char *format_standing(struct arena *arena, const struct value *finding)
 	const char *severity = value_text(finding, "severity") ?: "note";
 
 	if (value_number(finding, "cause"))
-		return certainty;
+		return arena_format(arena, "%s cause", certainty);
 	if (string_equals(certainty, "proven"))
 		return severity;
 	return arena_format(arena, "%s (%s)", severity, certainty);

@@ -25,7 +25,7 @@ const char *format_evidence(struct arena *arena, const struct value *finding,
 /* A list of words as a shell would take them. */
 const char *format_command(struct arena *arena, const struct value *words);
 
-/* What leads a finding: "likely" for a cause, else "warning" or "warning (likely)". */
+/* What leads a finding: "likely cause", "warning" or "warning (likely)". */
 const char *format_standing(struct arena *arena, const struct value *finding);
 
 /* " in A" or " in B" for a finding of a diff, else "". */

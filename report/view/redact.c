@@ -33,7 +33,7 @@ static const char *const keys[TREATMENT_COUNT] = {
 	[AS_PROSE] = "headline message advice evidence.text commands reasons signs words settings",
 	[AS_WORDS] = "kernel arch perf_version cpuid cpudesc events events.name pmus pmus.name "
 		     "filters typed resolved",
-	[AS_PATH] = "path",
+	[AS_PATH] = "path mapped_path",
 	[AS_HOST] = "hostname",
 	[AS_ID] = "id tag",
 	[AS_ADDRESS] = "start address config1 config2 bp_addr sig_data",

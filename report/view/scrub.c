@@ -10,6 +10,8 @@
 #define SMALLEST_ADDRESS BIT(28)
 #define SHORTEST_ID 12
 #define SHORTEST_SECRET 3
+/* Searching costs time. Later secrets are still caught by their quotes or their slashes. */
+#define MOST_SOUGHT 2048
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
 void scrubber_deinit(struct scrubber *scrubber)
@@ -17,7 +19,8 @@ void scrubber_deinit(struct scrubber *scrubber)
 	map_deinit(&scrubber->stand_ins);
 	map_deinit(&scrubber->counts);
 	map_deinit(&scrubber->addresses);
-	vector_deinit(&scrubber->known);
+	map_deinit(&scrubber->remembered);
+	vector_deinit(&scrubber->sought);
 }
 
 static uint64_t key_of(struct scrubber *scrubber, const char *text)
@@ -112,6 +115,11 @@ const char *scrub_path(struct scrubber *scrubber, const char *path)
 	return scrub_whole(scrubber, *path == '/' ? "/path" : "file", path);
 }
 
+static const char *recall(struct scrubber *scrubber, const char *text)
+{
+	return map_get(&scrubber->remembered, key_of(scrubber, text));
+}
+
 const char *scrub_remember(struct scrubber *scrubber, const char *text, const char *stand_in)
 {
 	size_t length = strlen(text);
@@ -119,10 +127,9 @@ const char *scrub_remember(struct scrubber *scrubber, const char *text, const ch
 	if (length < SHORTEST_SECRET || string_equals(text, stand_in) ||
 	    vocabulary_has(text, length))
 		return stand_in;
-	vector_for_each(secret, &scrubber->known)
-		if (string_equals(secret->text, text))
-			return stand_in;
-	*vector_push(&scrubber->known) = (struct secret){ text, stand_in };
+	if (!recall(scrubber, text) && scrubber->sought.count < MOST_SOUGHT)
+		*vector_push(&scrubber->sought) = text;
+	map_set(&scrubber->remembered, key_of(scrubber, text), (void *)stand_in);
 	return stand_in;
 }
 
@@ -162,21 +169,21 @@ static bool ends_token(const char *rest)
 
 static bool take_known(struct pass *pass)
 {
-	const struct secret *best = NULL;
+	const char *best = NULL;
 	size_t longest = 0;
 
 	if (follows_word(pass))
 		return false;
-	vector_for_each(secret, &pass->scrubber->known) {
-		size_t length = *secret->text == *pass->next ? strlen(secret->text) : 0;
+	vector_for_each(secret, &pass->scrubber->sought) {
+		size_t length = **secret == *pass->next ? strlen(*secret) : 0;
 
-		if (length > longest && strncmp(pass->next, secret->text, length) == 0 &&
+		if (length > longest && strncmp(pass->next, *secret, length) == 0 &&
 		    ends_token(pass->next + length)) {
-			best = secret;
+			best = *secret;
 			longest = length;
 		}
 	}
-	return best && emit(pass, longest, best->stand_in);
+	return best && emit(pass, longest, recall(pass->scrubber, best));
 }
 
 static bool take_path(struct pass *pass)
@@ -244,15 +251,17 @@ static const char *scrub_quoted(struct scrubber *scrubber, const char *text)
 	static const char *const shapes[] = { "filter ",   "start ",  "stop ", "tracestop ",
 					      "intel_pt/", "cs_etm/", "{" };
 
-	vector_for_each(secret, &scrubber->known)
-		if (string_equals(secret->text, text))
-			return secret->stand_in;
+	if (recall(scrubber, text))
+		return recall(scrubber, text);
 	array_for_each(shape, shapes)
 		if (string_starts_with(text, *shape))
 			return scrub_words(scrubber, text);
 	if (*text == '/' || *text == '[')
 		return scrub_path(scrubber, text);
-	return vocabulary_has(text, strlen(text)) ? text : scrub_whole(scrubber, "name", text);
+	/* Numbers alone may be a network address. */
+	if (!strpbrk(text, "0123456789") && has_only_public_words(text))
+		return text;
+	return scrub_whole(scrubber, "name", text);
 }
 
 /* A shell's '\'' does not close a quotation. One that is never closed runs to the end. */

@@ -6,17 +6,13 @@
 #include "reader/base/arena.h"
 #include "reader/base/vector.h"
 
-struct secret {
-	const char *text;
-	const char *stand_in;
-};
-
 struct scrubber {
 	struct arena *arena;
-	struct map stand_ins; /* interned secret -> its stand-in */
-	struct map counts;    /* interned kind -> how many stand-ins it has */
-	struct map addresses; /* address -> its stand-in */
-	VECTOR(struct secret) known;
+	struct map stand_ins;	     /* interned secret -> its stand-in */
+	struct map counts;	     /* interned kind -> how many stand-ins it has */
+	struct map addresses;	     /* address -> its stand-in */
+	struct map remembered;	     /* interned text -> what replaces it inside other texts */
+	VECTOR(const char *) sought; /* the first of those texts */
 };
 
 void scrubber_deinit(struct scrubber *scrubber);

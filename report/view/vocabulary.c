@@ -7,7 +7,8 @@ static const char words[] =
 	/* Filters, PMUs and their terms. */
 	"filter start stop tracestop intel pt bts cs etm ete spe arm armv pmuv cpu core atom "
 	"uncore "
-	"software tracepoint breakpoint kprobe uprobe msr power tmc etr etf etb trbe config branch "
+	"software tracepoint breakpoint kprobe uprobe msr power pmu autofdo tmc etr etf etb trbe "
+	"config branch "
 	"tsc mtc cyc thresh psb period noretcomp notnt ptw fup on pwr evt event aux sample size "
 	"action paused pause resume output timestamp contextid cycacc retstack freq umask name "
 	/* Events, and the modifiers that go with them. */
@@ -28,7 +29,8 @@ static const char words[] =
 	"epyc ryzen processor ghz qemu virtual version kvm common ibm "
 	/* Our own advice, and names too plain to be told from it. */
 	"proc kernel kallsyms kcore vdso paranoid kptr restrict maps pid self devices source caps "
-	"dev null record report ptinspect host guest container localhost trace data file the ";
+	"dev null coresight record report diff inject archive enable snapshot ptinspect host guest "
+	"container localhost trace data file the ";
 
 bool vocabulary_has(const char *word, size_t length)
 {

@@ -32,13 +32,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	struct compare_options options = { .tolerance = DEFAULT_TOLERANCE };
 	struct error error;
-	const struct value *report =
-		baseline_recognise(bytes, size) ? baseline_parse(&arena, bytes, size, &error) : NULL;
+	const struct value *report = baseline_recognise(bytes, size)
+					     ? baseline_parse(&arena, bytes, size, &error)
+					     : NULL;
 
 	if (!report)
 		return 0;
 
-	const struct value *other = baseline_parse(&arena, (const uint8_t *)bare, strlen(bare), &error);
+	const struct value *other =
+		baseline_parse(&arena, (const uint8_t *)bare, strlen(bare), &error);
 	FILE *out = alloc_checked(fopen("/dev/null", "w"));
 
 	show(out, compare_reports(&arena, report, report, options));

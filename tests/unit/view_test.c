@@ -44,8 +44,8 @@ static void only_harmless_text_survives(UNUSED void **state)
 		{ "\xe2\x80\xae\xe2\x80\xac", "\\u202e\\u202c" },
 		{ "\xf3\xa0\x81\x81", "\\U000e0041" },
 		{ "\x9b", "\\x9b" },
-		{ "\xc0\x9b", "\\xc0\\x9b" },		     /* too long for its character */
-		{ "\xed\xa0\x80", "\\xed\\xa0\\x80" },	     /* a surrogate */
+		{ "\xc0\x9b", "\\xc0\\x9b" },			/* too long for its character */
+		{ "\xed\xa0\x80", "\\xed\\xa0\\x80" },		/* a surrogate */
 		{ "\xf4\x90\x80\x80", "\\xf4\\x90\\x80\\x80" }, /* past the last character */
 		{ "a\xe2\x80", "a\\xe2\\x80" },
 	};
@@ -93,7 +93,8 @@ static void json_problems_have_a_place(UNUSED void **state)
 
 	assert_null(json_read(&arena, broken, strlen(broken), &problem));
 	assert_int_equal(problem.line, 3);
-	assert_true(value_number(json_read(&arena, huge, strlen(huge), &problem), "n") == UINT64_MAX);
+	assert_true(value_number(json_read(&arena, huge, strlen(huge), &problem), "n") ==
+		    UINT64_MAX);
 }
 
 static void prose_wraps_and_commands_do_not(UNUSED void **state)
@@ -108,14 +109,15 @@ static void prose_wraps_and_commands_do_not(UNUSED void **state)
 	value_add_text(cause, "severity", "error");
 	value_add_text(cause, "certainty", "likely");
 	value_add_bool(cause, "cause", true);
-	value_add_text(cause, "message", "the filter 'a b c d e f g h i' met nothing at all in the file");
+	value_add_text(cause, "message",
+		       "the filter 'a b c d e f g h i' met nothing at all in the file");
 	value_add_text(value_add_list(cause, "commands"), NULL,
 		       "perf record -e intel_pt//u --filter main -- ls");
 	value_add_text(hidden, "id", "effect");
 	value_add_text(hidden, "explained_by", "cause");
 	page_findings(page, findings);
 	assert_text(page, (struct text_style){ .width = 40 },
-		    "likely  cause: the filter\n"
+		    "likely cause  cause: the filter\n"
 		    "  'a b c d e f g h i' met nothing at all\n"
 		    "  in the file\n"
 		    "      perf record -e intel_pt//u --filter main -- ls\n");
