@@ -87,8 +87,10 @@ uint64_t snapshot_overlap(const struct snapshot_tail *tail, const struct span *n
 uint64_t snapshot_unforeseen_overlap(const struct snapshot_tail *tail, const struct span *next)
 {
 	uint64_t overlap = snapshot_overlap(tail, next, 0);
-	struct span fresh = *next;
+	struct span later = *next;
 
-	span_take(&fresh, overlap);
-	return overlap && fresh.size && !find_whole_tail(tail, &fresh) ? overlap : 0;
+	if (!overlap || overlap == next->size)
+		return 0;
+	span_take(&later, overlap - min_u64(overlap, tail->size) + 1);
+	return find_whole_tail(tail, &later) ? 0 : overlap;
 }

@@ -259,8 +259,9 @@ def test_limit():
 
 
 @pytest.mark.parametrize("arguments, hint", [
-    (("--packets", "tnnt"), "TNT"), (("--records", "auxtrac"), "AUXTRACE"), (("--records", HOST), "all"),
-    (("--cpu", "3-1"), "0,2-3"), (("--at", "here"), "here"), (("--packets", "tnt,"), "all"),
+    (("--packets", "tnnt"), "TNT"), (("--records", "auxtrac"), "AUXTRACE"),
+    (("--records", HOST), "all"), (("--packets", "tnt,"), "all"),
+    (("--cpu", "3-1"), "0,2-3"), (("--at", "here"), "here"),
 ])
 def test_wrong_usage(arguments, hint):
     result = run("dump", *arguments, HOST, status=2)
