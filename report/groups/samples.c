@@ -124,8 +124,13 @@ static void add_record(struct counter *counter, const struct record *record)
 bool count_samples(const char *path, struct recording *recording, uint64_t keys,
 		   struct history *history, struct groups *groups)
 {
-	struct counter counter = { recording, keys, history, groups,
-				   .backlog = { count_sample, &counter } };
+	struct counter counter = {
+		.recording = recording,
+		.keys = keys,
+		.history = history,
+		.groups = groups,
+		.backlog = { .deliver = count_sample, .context = &counter },
+	};
 	struct progress *progress = progress_create(path, recording);
 	struct record record;
 

@@ -319,15 +319,15 @@ void history_settle(struct history *history, uint64_t time, struct damage *damag
 /* ---- Questions */
 
 /*
- * Whether code that ran at some time during both belongs to `newer`. A loader maps a whole span
- * and unmaps its holes with no record, so what lands inside a larger mapping took an unused part.
+ * Whether code that ran at some time during both belongs to `newer`. A file is first mapped whole,
+ * from offset 0, and its holes are then unmapped with no record: what lands well inside took one.
  */
 static bool supersedes(const struct region *newer, const struct region *older)
 {
 	if (newer->image == older->image && newer->bias == older->bias)
 		return true;
-	return older->start < newer->start && newer->end <= older->end &&
-	       older->image->kind == IMAGE_FILE;
+	return older->image->kind == IMAGE_FILE && older->start == older->bias &&
+	       older->start < newer->start && newer->end < older->end;
 }
 
 enum mapped history_locate(const struct history *history, int32_t pid, uint64_t address,

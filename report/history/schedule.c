@@ -144,10 +144,10 @@ static void mark_descendants(struct schedule *schedule)
 		if (!family)
 			continue;
 		vector_for_each(child, &family->children) {
-			if (*child > 0 && !schedule_is_traced(schedule, *child)) {
-				mark_traced(schedule, *child);
-				*vector_push(&queue) = *child;
-			}
+			if (*child <= 0 || schedule_is_traced(schedule, *child))
+				continue;
+			mark_traced(schedule, *child);
+			*vector_push(&queue) = *child;
 		}
 	}
 	vector_deinit(&queue);

@@ -152,7 +152,8 @@ def test_beside_a_container(by, options, total):
 
 
 @pytest.mark.parametrize("path", [
-    f"/docker/{ID}", f"/system.slice/docker-{ID}.scope", f"/machine.slice/libpod-{ID}.scope/container",
+    f"/docker/{ID}", f"/system.slice/docker-{ID}.scope",
+    f"/machine.slice/libpod-{ID}.scope/container",
     f"/kubepods.slice/kubepods-pod1234.slice/cri-containerd-{ID}.scope",
     f"/kubepods/burstable/pod0b9c2d1e-aaaa-bbbb-cccc-0123456789ab/{ID}",
 ])

@@ -3,8 +3,8 @@
 import pytest
 
 from fixtures.builder import (
-    BRANCHES, KERNEL_TEXT, LIBC, LS, LS_FILTER, SYNC, TIMING_ONLY, Mapping, intel_pt, pt, sampled_ls,
-    traced_ls,
+    BRANCHES, KERNEL_TEXT, LIBC, LS, LS_FILTER, SYNC, TIMING_ONLY, Mapping, intel_pt, pt,
+    sampled_ls, traced_ls,
 )
 from fixtures.builder.coresight import coresight_ls
 from fixtures.builder.records import START_TIME
@@ -100,15 +100,18 @@ class TestIntelPT:
         recording.trace(sync() + JUMP, tid=A).trace(sync() + JUMP * 2, tid=201)
         assert by("pid", recording) == {A: 1, B: 2}
 
-    @pytest.mark.parametrize("timed, expected", [(True, {"/old": 1, "/new": 2}), (False, {None: 3})])
+    @pytest.mark.parametrize("timed, expected",
+                             [(True, {"/old": 1, "/new": 2}), (False, {None: 3})])
     def test_an_address_that_is_mapped_again(self, by, timed, expected):
         recording = traced_ls(None, maps=[Mapping("/old", CODE, 0x1000, 0)], tsc_usable=timed)
         recording.mmap2("/new", CODE, 0x1000, time=START + 1000)
         assert by("dso", recording.trace(sync() + JUMP + "mtc*5 " + JUMP * 2)) == expected
 
-    def test_a_library_in_the_loaders_hole_needs_no_time(self, by):
-        maps = [Mapping("/ld.so", CODE - 0x1000, 0x9000, 0), Mapping("/lib.so", CODE, 0x1000, 0)]
-        assert by("dso", traced_ls(SYNC + JUMP, maps=maps, tsc_usable=False)) == {"/lib.so": 1}
+    @pytest.mark.parametrize("size, offset, file",
+                             [(0x9000, 0, "/lib.so"), (0x2000, 0, None), (0x9000, 0x1000, None)])
+    def test_only_a_library_in_the_loaders_hole_needs_no_time(self, by, size, offset, file):
+        maps = [Mapping("/ld.so", CODE - 0x1000, size, offset), Mapping("/lib.so", CODE, 0x1000, 0)]
+        assert by("dso", traced_ls(SYNC + JUMP, maps=maps, tsc_usable=False)) == {file: 1}
 
     def test_what_the_launcher_had_mapped_was_never_traced(self, by):
         recording = traced_ls(SYNC + JUMP, maps=[Mapping("/a", CODE, 0x1000, 0)], tsc_usable=False)
