@@ -10,10 +10,12 @@ struct names {
 	bool stripped;
 };
 
-/* Whatever its version, as in memcpy@@GLIBC_2.14, and whatever a C++ function's parameters. */
+/* A default version, as in memcpy@@GLIBC_2.14, and a C++ function's parameters may be left out. */
 static bool is_named(const struct elf_symbol *symbol, const char *name)
 {
-	if (string_starts_with(symbol->name, name) && strchr("@", symbol->name[strlen(name)]))
+	if (string_equals(symbol->name, name) ||
+	    (string_starts_with(symbol->name, name) &&
+	     string_starts_with(symbol->name + strlen(name), "@@")))
 		return true;
 
 	AUTO_FREE char *readable = demangle(symbol->name);

@@ -114,13 +114,29 @@ static bool parse_occurrence(struct parser *parser, struct filter_bound *bound)
 	return true;
 }
 
-/* A name ends where the rest of a filter plainly begins. The @ of a version is part of it. */
+/* A path may hold spaces and commas, so it runs to the next filter or to the end. */
+static size_t path_length(const char *path)
+{
+	for (size_t length = 0;;) {
+		length += strcspn(path + length, SEPARATORS);
+
+		size_t next = length + strspn(path + length, SEPARATORS);
+
+		if (!path[next] || action_at(path + next))
+			return length;
+		length = next;
+	}
+}
+
+/* A name ends where the rest of a filter plainly begins. An @ before another is a version's. */
 static size_t symbol_length(const char *name)
 {
 	size_t length = strcspn(name, SEPARATORS "/#");
 	const char *at = memchr(name, '@', length);
 
-	return at && at[1] != '@' ? (size_t)(at - name) : length;
+	if (!at || memchr(at + 1, '@', path_length(at) - 1))
+		return length;
+	return (size_t)(at - name);
 }
 
 static bool parse_bound(struct parser *parser, struct filter_spec *spec, struct filter_bound *bound)
@@ -137,20 +153,6 @@ static bool parse_bound(struct parser *parser, struct filter_spec *spec, struct 
 	if (*parser->next && !isspace((unsigned char)*parser->next))
 		spec->crowded = true;
 	return parse_occurrence(parser, bound);
-}
-
-/* A path may hold spaces and commas, so it runs to the next filter or to the end. */
-static size_t path_length(const char *path)
-{
-	for (size_t length = 0;;) {
-		length += strcspn(path + length, SEPARATORS);
-
-		size_t next = length + strspn(path + length, SEPARATORS);
-
-		if (!path[next] || action_at(path + next))
-			return length;
-		length = next;
-	}
 }
 
 static bool parse_path(struct parser *parser, struct filter_spec *spec)
@@ -181,8 +183,8 @@ static bool parse_perf(struct parser *parser, struct filter_spec *spec)
 		return true;
 	spec->from.symbol = NULL;
 	spec->whole_file = true;
-	if (spec->has_to || !spec->ranged)
-		return expected(parser, "a range's action and no size with *");
+	if (spec->to.symbol || !spec->ranged)
+		return expected(parser, "filter or tracestop, and no symbol, with *");
 	return spec->path || expected(parser, "@ and a file's path after *");
 }
 

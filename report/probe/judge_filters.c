@@ -48,6 +48,7 @@ static void judge_acceptance(const struct probe *probe, const struct probed_filt
 		struct finding *finding = reject(findings, PROVEN, spec->text,
 						 "perf needs a space after a symbol or *");
 
+		finding_advice(finding, "Add the space, or give the numbers:");
 		suggest_filter(findings, finding, spec->action, filter->range, filter->path);
 	}
 

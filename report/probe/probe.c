@@ -44,8 +44,12 @@ static void find_file(struct probe *probe, struct probed_filter *filter)
 	struct error error;
 
 	if (!path || stat(path, &status) != 0) {
-		filter->refusal = arena_format(&probe->arena, "its file cannot be found: %s",
-					       strerror(errno));
+		const char *hint = strpbrk(filter->spec.path, " ,")
+					   ? " (or the filter after its path is misspelt)"
+					   : "";
+
+		filter->refusal = arena_format(&probe->arena, "its file cannot be found: %s%s",
+					       strerror(errno), hint);
 		return;
 	}
 	if (!S_ISREG(status.st_mode)) {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ from dataclasses import replace
 import pytest
 
 from fixtures.cases.probe import TOOL, machine
-from harness import BINARY, alarms, finding_ids, findings, needs, needs_program, run
+from harness import BINARY, alarms, finding_ids, findings, needs, needs_perf, needs_program, run
 
 ROOT_PID_NAMESPACE = 0xEFFFFFFC
 
@@ -43,6 +44,9 @@ def probe(tmp_path):
     ("filter twin #2 @tool", "filter 0x1300/0x20@{}"),
     ("filter twin #g @tool", "filter 0x1300/0x20@{}"),
     ("filter twin #0 @tool", "filter 0x1300/0x20@{}"),
+    ("filter copy @tool", "filter 0x1600/0x10@{}"),
+    ("filter copy@V1 @tool", "filter 0x1700/0x10@{}"),
+    ("filter copy@@V2 @tool", "filter 0x1600/0x10@{}"),
     ("filter label @tool", "filter 0x1400/0x80@{}"),
     ("filter * @tool", f"filter 0x0/{len(bytes(TOOL)):#x}@{{}}"),
     ("tracestop main @tool", "stop 0x1136/0x2b@{}"),
@@ -52,6 +56,27 @@ def probe(tmp_path):
 def test_resolves_to_offsets(probe, tmp_path, typed, resolved):
     output = probe("--json", "--filter", typed, status=0).json
     assert output["filter"] == resolved.format(tmp_path / "tool")
+
+
+@needs_perf
+@pytest.mark.parametrize("typed", [
+    "filter * @{}", "filter main @{}", "tracestop main #g @ {}", "filter 0x10 / main @{}",
+    "filter main / 4 @{0} filter elf_file_open #1 @{0}",
+])
+def test_resolves_as_perf_does(probe, tmp_path, typed):
+    """perf resolves a filter before it finds out that the PMU is made up."""
+    def by_perf(filter):
+        done = subprocess.run(
+            ["perf", "record", "-v", "-N", "-o", "unused.data", "-e", "intel_pt//u", "--filter",
+             filter, "true"], env={**os.environ, "SYSFS_PATH": str(tmp_path / "system/sys")},
+            cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=60)
+        return re.findall("^Address filter: (.*)", done.stderr, re.MULTILINE)[:1]
+    pmu = "system/sys/bus/event_source/devices/intel_pt"
+    ours = probe("--json", "--filter", typed.format(BINARY),
+                 files={f"{pmu}/type": "4242\n", f"{pmu}/format/tsc": "config:10\n"}).json
+    if not by_perf("filter 1/1"):
+        pytest.skip("this perf does not take a made-up PMU")
+    assert by_perf(typed.format(BINARY)) == [ours["filter"]]
 
 
 @needs("demangle")
