@@ -2,6 +2,8 @@
 
 #include "report/facts/facts.h"
 
+#define STRAY_BYTES 64 /* padding, or the end of a packet, before a sync point */
+
 static bool has_mappings(const struct facts *facts, bool kernel)
 {
 	/* Where kernel addresses are hidden, its mapping starts at 0. */
@@ -59,6 +61,31 @@ bool filter_is_suspect(const struct facts *facts, const struct filter *filter)
 	if (facts_tracer(facts) == TRACER_INTEL_PT && !facts->classes[CLASS_SYNC])
 		return false;
 	return filter_selects(filter) && facts_tracer_ran_idle(facts);
+}
+
+const char *filter_unseen_branches(const struct facts *facts)
+{
+	if (facts_count_losses(facts, truncated) || facts_count_losses(facts, collision) ||
+	    facts->signs[SIGN_OVERFLOW].count)
+		return "some trace was lost";
+	if (facts->undecoded[UNDECODED_BEFORE_SYNC] + facts->undecoded[UNDECODED_SKIPPED] >
+	    STRAY_BYTES)
+		return "some trace could not be decoded";
+	return command_line_find(&facts->command_line, "cpu") ? "only some CPUs were traced" : NULL;
+}
+
+bool filter_file_stopped_trace(const struct facts *facts, const struct filter *filter)
+{
+	bool has_region = false;
+
+	vector_for_each(other, &facts->filters->list) {
+		if (filter_selects(other))
+			continue;
+		if (!string_equals(other->path, filter->path))
+			return false;
+		has_region = true;
+	}
+	return has_region && facts->signs[SIGN_TRACE_STOP].count;
 }
 
 bool filter_must_have_matched(const struct facts *facts, const struct filter *filter)

@@ -24,6 +24,12 @@ enum filter_state filter_state(const struct facts *facts, const struct filter *f
 /* Whether the trace is empty in a way that only the filters can explain, this one among them. */
 bool filter_is_suspect(const struct facts *facts, const struct filter *filter);
 
+/* Why branches may have run in range and gone unseen, as a clause for evidence. Or NULL. */
+const char *filter_unseen_branches(const struct facts *facts);
+
+/* Whether the trace was stopped by a region in this filter's file, so filters do attach to it. */
+bool filter_file_stopped_trace(const struct facts *facts, const struct filter *filter);
+
 /* Whether the trace holds branches that no other filter can have let through. */
 bool filter_must_have_matched(const struct facts *facts, const struct filter *filter);
 

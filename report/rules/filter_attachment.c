@@ -13,7 +13,8 @@ static bool entry_ran(const struct filter_case *subject)
 {
 	uint64_t offset;
 
-	return filter_program_run(subject->facts, subject->filter) &&
+	return !filter_unseen_branches(subject->facts) &&
+	       filter_program_run(subject->facts, subject->filter) &&
 	       filter_covers_entry(subject->filter, &offset);
 }
 
@@ -48,6 +49,8 @@ static bool overlayfs_fits(const struct filter_case *subject)
 	if (!subject->suspect || !subject->path || subject->filter->in_kernel ||
 	    overlayfs_bug(kernel) == BUG_ABSENT)
 		return false;
+	if (filter_file_stopped_trace(subject->facts, subject->filter))
+		return false;
 	if (sign_of_fix(subject) && (kernel.hides_patch || !kernel.major))
 		return false;
 	return subject->state == FILTER_SOUND || subject->state == FILTER_UNCHECKED;
@@ -61,7 +64,7 @@ static enum certainty overlayfs_certainty(const struct filter_case *subject)
 	if (has_backing_name(filter) && facts->kernel.major)
 		return backing_path_bug(facts->kernel) == BUG_ABSENT ? POSSIBLE : LIKELY;
 	if (subject->state == FILTER_UNCHECKED || overlayfs_bug(facts->kernel) != BUG_PRESENT ||
-	    sign_of_fix(subject))
+	    sign_of_fix(subject) || filter_unseen_branches(facts))
 		return POSSIBLE;
 	if (facts->container.belief >= CONTAINER_LIKELY)
 		return LIKELY;
@@ -77,6 +80,7 @@ static void judge_overlayfs(const struct filter_case *subject)
 
 	const struct container *container = &subject->facts->container;
 	const struct mapping *fixed = sign_of_fix(subject);
+	const char *unseen = filter_unseen_branches(subject->facts);
 	enum certainty certainty = overlayfs_certainty(subject);
 	struct finding *finding = finding_add(
 		subject->findings, "filter-overlayfs", certainty,
@@ -95,6 +99,8 @@ static void judge_overlayfs(const struct filter_case *subject)
 	if (container->signs.count)
 		finding_evidence(finding, container->signs.items[0].offset, "%s",
 				 container->signs.items[0].text);
+	if (unseen)
+		finding_evidence(finding, NO_OFFSET, "but %s, which may hide the branches", unseen);
 	if (fixed)
 		finding_evidence(
 			finding, fixed->offset,
@@ -213,7 +219,7 @@ static void report_not_run(const struct filter_case *subject)
 	const struct filter *filter = subject->filter;
 	struct finding *finding =
 		finding_add(subject->findings, "filter-code-not-run", POSSIBLE,
-			    "no code in the filter's range ran while it was traced");
+			    "the code in the filter's range may not have run while it was traced");
 
 	finding_evidence(finding, filter->offset, "the filter is %s", subject->text);
 	tell_coverage(subject, finding);
@@ -238,8 +244,12 @@ static void report_not_run(const struct filter_case *subject)
 
 static void judge_not_run(const struct filter_case *subject)
 {
-	if (!subject->suspect ||
-	    (subject->state != FILTER_SOUND && subject->state != FILTER_UNCHECKED))
+	/* A file that cannot be checked has a finding of its own. */
+	bool open = subject->state == FILTER_SOUND ||
+		    (subject->state == FILTER_UNCHECKED && !subject->path);
+
+	if (!subject->suspect || !open ||
+	    filter_file_stopped_trace(subject->facts, subject->filter))
 		return;
 	if (overlayfs_fits(subject) && overlayfs_certainty(subject) == LIKELY &&
 	    (entry_ran(subject) || filter_covers_nearly_all(subject->filter)))

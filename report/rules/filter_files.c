@@ -94,8 +94,10 @@ static void report_unmapped(const struct filter_case *subject)
 	if (closest)
 		suggest_file(subject, finding, closest, namesake);
 	if (finding->commands.count)
-		finding_advice(finding, "Name the file that really runs, by the path that it is "
-					"mapped from. The closest is:");
+		finding_advice(
+			finding,
+			"Name the file that really runs, by the path that it is mapped from. %s:",
+			namesake ? "The closest is" : "For all the code of the likeliest one");
 	conclude_absence(subject, finding);
 }
 
@@ -139,7 +141,8 @@ static void judge_file(const struct filter_case *subject)
 		report_unchecked(subject);
 	/* Where the tracer never got going, the workload may not have either. */
 	if (subject->state != FILTER_NOT_MAPPED ||
-	    (facts->verdict == VERDICT_EMPTY && !facts_tracer_ran_idle(facts)))
+	    (facts->verdict == VERDICT_EMPTY && !facts_tracer_ran_idle(facts) &&
+	     !recording_count(facts->recording, RECORD_ITRACE_START)))
 		return;
 	if (subject->filter->match != MATCH_DELETED)
 		report_unmapped(subject);

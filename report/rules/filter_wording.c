@@ -90,6 +90,8 @@ void tell_overlayfs_bug(struct findings *findings, struct finding *finding, cons
 			uint64_t offset)
 {
 	struct kernel_version kernel = kernel_version_parse(release);
+	/* The fix was not taken to any kernel below 6.8. */
+	bool may_be_backported = kernel.hides_patch && kernel_at_least(kernel, 6, 8, 0);
 	const char *subject = "the kernel's version is unknown, and most cannot";
 
 	if (kernel.major)
@@ -100,8 +102,8 @@ void tell_overlayfs_bug(struct findings *findings, struct finding *finding, cons
 					       : "hides its patch level, and may be unable to");
 	finding_evidence(finding, offset,
 			 "%s match a filter to a file on overlayfs (fixed in " OVERLAYFS_FIXED_IN
-			 ")",
-			 subject);
+			 "%s)",
+			 subject, may_be_backported ? "; a vendor may have backported that" : "");
 }
 
 void tell_binary_problem(const struct filter_case *subject, struct finding *finding)
