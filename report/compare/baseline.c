@@ -1,5 +1,6 @@
 #include "report/compare/baseline.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "report/summary.h"
@@ -48,16 +49,29 @@ static const char *to_utf8(struct text *text, const uint8_t *bytes, size_t size)
 	return start;
 }
 
+static bool starts_as_json(const char *text)
+{
+	text += strspn(text, WHITE_SPACE "[");
+	if (*text++ != '{')
+		return false;
+	text += strspn(text, WHITE_SPACE);
+	return *text == '"' || *text == '}';
+}
+
+static bool is_lines_of_text(const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		if (bytes[i] < ' ' && !isspace(bytes[i]))
+			return false;
+	return size && memchr(bytes, '\n', size);
+}
+
 bool baseline_recognise(const uint8_t *bytes, size_t size)
 {
 	CLEANUP(text_deinit) struct text text = { 0 };
-	const char *next = to_utf8(&text, bytes, min_u64(size, BYTES_TO_RECOGNISE));
 
-	next += strspn(next, WHITE_SPACE "[");
-	if (*next++ != '{')
-		return false;
-	next += strspn(next, WHITE_SPACE);
-	return *next == '"' || *next == '}';
+	size = min_u64(size, BYTES_TO_RECOGNISE);
+	return starts_as_json(to_utf8(&text, bytes, size)) || is_lines_of_text(bytes, size);
 }
 
 static bool has_type(const struct value *value, enum value_type type)
@@ -160,6 +174,12 @@ struct value *baseline_parse(struct arena *arena, const uint8_t *bytes, size_t s
 	struct json_problem problem;
 	struct value *report = json_read(arena, start, length, &problem);
 
+	if (!starts_as_json(start)) {
+		error_set(error, NO_OFFSET,
+			  "it is text, but neither a perf.data nor JSON; save a baseline with "
+			  "ptinspect report --json");
+		return NULL;
+	}
 	if (!report) {
 		describe_problem(&problem, error);
 		return NULL;

@@ -8,7 +8,7 @@
 
 #define MAX_BASELINE_BYTES (256 * MIB)
 
-/* Whether these first bytes of a file are those of JSON, in UTF-8 or UTF-16. */
+/* Whether these first bytes of a file are JSON or other text, and so no recording. */
 bool baseline_recognise(const uint8_t *bytes, size_t size);
 
 /* NULL, with an error, unless it is one report whose schema and shape we know. */

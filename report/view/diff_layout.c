@@ -2,6 +2,7 @@
 
 #include "decoder/protocol.h"
 #include "reader/base/text.h"
+#include "report/compare/run.h"
 #include "report/view/format.h"
 #include "report/view/sections.h"
 
@@ -210,7 +211,7 @@ static void add_likenesses(struct page *page, const struct value *diff)
 }
 
 /* Whether a second drawing would differ only in pids and addresses. */
-static bool filters_look_alike(struct arena *arena, const struct value *diff)
+static bool filters_look_alike(const struct value *diff)
 {
 	const struct value *a = value_first(value_at(diff, "a.filters"));
 	const struct value *b = value_first(value_at(diff, "b.filters"));
@@ -218,15 +219,14 @@ static bool filters_look_alike(struct arena *arena, const struct value *diff)
 	for (; a && b; a = a->next, b = b->next)
 		if (!string_equals(value_text(a, "typed"), value_text(b, "typed")) ||
 		    !value_length(a, "file_mappings") ||
-		    !string_equals(format_value(arena, value_at(a, "file_mappings")),
-				   format_value(arena, value_at(b, "file_mappings"))))
+		    !values_equal(value_at(a, "file_mappings"), value_at(b, "file_mappings")))
 			return false;
 	return !a && !b;
 }
 
 static void add_filters(struct page *page, const struct value *diff)
 {
-	if (filters_look_alike(page_arena(page), diff)) {
+	if (filters_look_alike(diff)) {
 		section_filters(page, value_at(diff, "b"), " of B, and likewise of A");
 		return;
 	}

@@ -5,6 +5,7 @@
 #include "report/view/redact.h"
 
 #include "reader/base/text.h"
+#include "report/rules/rule.h"
 #include "report/view/format.h"
 #include "report/view/scrub.h"
 
@@ -29,7 +30,7 @@ static const char *const keys[TREATMENT_COUNT] = {
 		    "cells step action verdict severity certainty explained_by rules run field "
 		    "findings.id timeline.start config sample_type read_format branch_sample_type "
 		    "sample_regs_user sample_regs_intr aux_action expectations.text actual "
-		    "cpus.format context_ids_asked context_ids_seen",
+		    "stock_advice cpus.format context_ids_asked context_ids_seen",
 	[AS_PROSE] = "headline message advice evidence.text commands reasons signs words settings",
 	[AS_WORDS] = "kernel arch perf_version cpuid cpudesc events events.name pmus pmus.name "
 		     "filters typed resolved",
@@ -146,6 +147,17 @@ static void redact_command_line(struct redaction *redaction, struct value *words
 	value_add_text(words, NULL, scrub_remember(&redaction->scrubber, line, stand_in));
 }
 
+/* Such advice is the same for every recording, and its quotes are around our own commands. */
+static bool is_stock_advice(const struct value *finding, const struct value *member)
+{
+	if (!string_equals(member->key, "advice"))
+		return false;
+
+	const struct rule *rule = rule_find(value_text(finding, "id") ?: "");
+
+	return rule && string_equals(rule->fix, value_text(member, ""));
+}
+
 /* The values of a diff's entry come from the place that its `field` names. */
 static struct place place_of(const struct value *parent, const struct value *member,
 			     struct place above)
@@ -159,6 +171,8 @@ static struct place place_of(const struct value *parent, const struct value *mem
 	if (string_equals(above.key, "filters") && string_equals(member->key, "offset") &&
 	    !value_text(parent, "path"))
 		return (struct place){ above.key, "address" };
+	if (is_stock_advice(parent, member))
+		return (struct place){ above.key, "stock_advice" };
 	return (struct place){ above.key, member->key };
 }
 

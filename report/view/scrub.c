@@ -127,7 +127,9 @@ const char *scrub_remember(struct scrubber *scrubber, const char *text, const ch
 	if (length < SHORTEST_SECRET || string_equals(text, stand_in) ||
 	    vocabulary_has(text, length))
 		return stand_in;
-	if (!recall(scrubber, text) && scrubber->sought.count < MOST_SOUGHT)
+	/* A plain word, such as a program called "count", is ours wherever it is not quoted. */
+	if (text[strspn(text, "abcdefghijklmnopqrstuvwxyz")] && !recall(scrubber, text) &&
+	    scrubber->sought.count < MOST_SOUGHT)
 		*vector_push(&scrubber->sought) = text;
 	map_set(&scrubber->remembered, key_of(scrubber, text), (void *)stand_in);
 	return stand_in;

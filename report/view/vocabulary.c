@@ -28,7 +28,8 @@ static const char words[] =
 	"tm "
 	"epyc ryzen processor ghz qemu virtual version kvm common ibm "
 	/* Our own advice, and names too plain to be told from it. */
-	"proc kernel kallsyms kcore vdso paranoid kptr restrict maps pid self devices source caps "
+	"proc kernel kallsyms text kcore vdso paranoid kptr restrict maps pid self devices source "
+	"caps "
 	"dev null coresight record report diff inject archive enable snapshot ptinspect host guest "
 	"container localhost trace data file the ";
 

@@ -79,6 +79,7 @@ def test_a_rule_or_a_packet_that_is_newer_than_the_baseline_breaks_nothing(write
     (lambda saved: json.dumps([saved, saved]), "just one"),
     (lambda saved: f"{json.dumps(saved)}\n" * 2, "line 2: more follows"),
     (lambda saved: indented(saved)[:200], "not valid JSON"),
+    (lambda saved: run("report", HOST).stdout, "save a baseline with ptinspect report --json"),
     (lambda saved: '{"a":' * 100_000, "not valid JSON"),
 ])
 def test_what_is_no_baseline_gets_a_clear_message(write, spoil, message):

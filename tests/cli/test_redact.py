@@ -102,6 +102,14 @@ def test_what_a_maintainer_needs_stays():
     assert "6.12.55" in json.dumps(redacted["findings"][0])
 
 
+def test_our_own_words_are_not_taken_for_secrets(write):
+    path = write(traced_ls(hostname="guests").auxtrace_error("lost"))
+    plain, redacted = report(path), report(path, "--redact")
+    assert any("'ptinspect dump" in each["advice"] for each in plain["findings"])
+    assert [each["advice"] for each in redacted["findings"]] == [
+        each["advice"] for each in plain["findings"]]
+
+
 def test_a_text_under_a_new_key_is_replaced(write):
     saved = report(FIXTURES / "host.data")
     saved["owner"] = saved["trace"]["owner"] = MARK
