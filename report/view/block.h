@@ -20,6 +20,7 @@ struct row {
 struct table {
 	struct arena *arena;
 	struct column *columns;
+	size_t column_count;
 	struct row *rows;
 	struct row *last_row;
 	bool shares_scale;

@@ -2,7 +2,6 @@
  * A page as one HTML file. Drawings are plain elements, and differ in shape as well as in colour.
  */
 #include "reader/base/text.h"
-#include "reader/base/vector.h"
 #include "report/view/block.h"
 #include "report/view/escape.h"
 #include "report/view/format.h"
@@ -134,22 +133,22 @@ static void put_titles(struct html *html, const struct table *table, const struc
 
 static void put_table(struct html *html, const struct table *table)
 {
-	VECTOR(struct scale) scales = { 0 };
+	struct scale *scales = arena_alloc(html->arena, table->column_count * sizeof(*scales));
+	struct scale *scale = scales;
 
 	for (const struct column *column = table->columns; column; column = column->next)
-		*vector_push(&scales) = table_scale(table, column);
+		*scale++ = table_scale(table, column);
 	fputs("<div class=\"scroll\"><table>\n", html->out);
 	if (table_has_titles(table))
-		put_titles(html, table, scales.items);
+		put_titles(html, table, scales);
 	for (const struct row *row = table->rows; row; row = row->next)
-		put_row(html, table, scales.items, row);
+		put_row(html, table, scales, row);
 	fputs("</table></div>", html->out);
 	if (table_has_lanes(table))
 		fputs("<p class=\"legend quiet\"><span><i class=\"traced\"></i></span>traced"
 		      "<span><i class=\"timing\"></i></span>timing only"
 		      "<span><i class=\"lost\"></i></span>lost</p>",
 		      html->out);
-	vector_deinit(&scales);
 }
 
 static void put_field(struct html *html, const struct block *field, const struct block *before)

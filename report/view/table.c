@@ -9,6 +9,7 @@ void table_column(struct table *table, const char *title, enum column_style styl
 	*end = arena_one(table->arena, struct column);
 	(*end)->title = title ?: "";
 	(*end)->style = style;
+	table->column_count++;
 }
 
 void table_share_scale(struct table *table)

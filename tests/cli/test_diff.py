@@ -157,7 +157,8 @@ def test_a_warning_of_one_run_differs_unless_allowed(diff):
 
 
 def test_the_mapping_that_only_one_run_has_is_shown(diff):
-    output = diff(traced_ls(filter=LS_FILTER), traced_ls(TIMING_ONLY, filter=LS_FILTER, maps=[LIBC]))
+    output = diff(traced_ls(filter=LS_FILTER),
+                  traced_ls(TIMING_ONLY, filter=LS_FILTER, maps=[LIBC]))
     assert "only A maps /usr/bin/ls" in evidence(output, "filter-file-not-mapped")
 
 

@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		return 0;
 
 	const struct value *other =
-		baseline_parse(&arena, (const uint8_t *)bare, strlen(bare), &error);
+		baseline_parse(&arena, (const uint8_t *)bare, sizeof(bare) - 1, &error);
 	FILE *out = alloc_checked(fopen("/dev/null", "w"));
 
 	show(out, compare_reports(&arena, report, report, options));
