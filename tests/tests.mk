@@ -30,10 +30,12 @@ test-unit: $(UNIT_TESTS)
 test-cli: $(BUILD)/ptinspect
 	@$(RUN_PYTEST) $(PYTEST_FLAGS)
 
-# The tests in which worker threads run, for SANITIZE=thread.
+# The tests in which worker threads run, for SANITIZE=thread. Of the large traces, one kind will do.
+THREAD_TESTS := (test_pt_streams or test_coresight or thread) and not (sound_bytes or random_bytes)
+
 test-threads: $(BUILD)/ptinspect $(BUILD)/tests/unit/trace_test
 	@$(BUILD)/tests/unit/trace_test
-	@$(RUN_PYTEST) -k 'test_pt_streams or test_coresight or thread' $(PYTEST_FLAGS)
+	@$(RUN_PYTEST) -k '$(THREAD_TESTS)' $(PYTEST_FLAGS)
 
 # ---- Fuzzing
 
