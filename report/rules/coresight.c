@@ -86,8 +86,7 @@ static void check_sinks(const struct facts *facts, struct findings *findings)
 				      "code ran untraced on a CPU that has no path to the sink");
 		finding_evidence(finding, ran.offset,
 				 "CPU %" PRId32
-				 " ran a traced task, but has no trace ID and no AUX "
-				 "record",
+				 " ran a traced task, but has no trace ID and no AUX record",
 				 cpu->unit.cpu);
 	}
 	if (!finding)
@@ -126,8 +125,7 @@ static struct finding *add_missing_ids(const struct facts *facts, struct finding
 		finding_add(findings, "etm-contextid-missing", task ? PROVEN : LIKELY, "%s",
 			    in_root ? "context IDs were asked for, but the trace has none"
 				    : "the kernel dropped the request for context IDs, as it does "
-				      "for a task in "
-				      "a child PID namespace");
+				      "for a task in a child PID namespace");
 
 	if (in_root) {
 		finding_evidence(finding, task->namespaces_offset,
@@ -196,20 +194,18 @@ static const struct rule rules[] = {
 		.severity = SEVERITY_WARNING,
 		.check = check_start,
 		.title = "the CoreSight tracer could not be started",
-		.cause =
-			"The driver sets up the path to the sink and the tracer only when a task "
-			"is "
-			"scheduled in, long after perf has opened the event. That fails if another "
-			"session holds the sink, if the hardware lacks an option, or if a filter "
-			"needs more address comparators than there are. perf shows no error.",
+		.cause = "The driver sets up the path to the sink and the tracer only when a task "
+			 "is scheduled in, long after perf has opened the event. That fails if "
+			 "another session holds the sink, if the hardware lacks an option, or if a "
+			 "filter needs more address comparators than there are. perf shows no "
+			 "error.",
 		.recognised = "A buffer has an AUX record of size 0 with the flag TRUNCATED before "
 			      "any trace, and no trace ID had been announced for its CPU.",
 		.look_alikes = "A full buffer leaves the same records, but after real trace "
 			       "(aux-truncated).",
 		.fix = "Stop any other session that uses the sink, through perf or through "
 		       "/sys/bus/coresight. Then drop options and filters until it starts. A "
-		       "larger "
-		       "buffer does not help.",
+		       "larger buffer does not help.",
 	},
 	{
 		.id = "etm-cpu-no-sink",
@@ -224,8 +220,7 @@ static const struct rule rules[] = {
 			"A filter that matched nothing on that CPU still leaves its trace ID. "
 			"Kernels before 6.3 announce no IDs, so there this cannot be seen.",
 		.fix = "Leave out @SINK so that each CPU takes its default sink, or pin the task "
-		       "to "
-		       "CPUs that reach the sink, with taskset.",
+		       "to CPUs that reach the sink, with taskset.",
 	},
 	{
 		.id = "etm-contextid-missing",
@@ -233,19 +228,16 @@ static const struct rule rules[] = {
 		.check = check_context_ids,
 		.title = "context IDs were asked for but not traced",
 		.cause = "A context ID is a thread's ID in the root PID namespace. So as not to "
-			 "leak "
-			 "those, the driver silently leaves them out whenever it starts the tracer "
-			 "for a task in another namespace. perf then cannot tell whose user code "
-			 "ran, and skips it. Kernel code can still be decoded.",
-		.recognised =
-			"The event's config and perf's copy of the tracer's registers ask for "
-			"context IDs, and no context packet carries one. A NAMESPACES record "
-			"proves the cause.",
-		.look_alikes =
-			"With --per-thread perf does not ask for IDs, and needs none. IDs "
-			"that never change come from the wrong register: a kernel at EL2 "
-			"needs contextid2. ETMv3 and PTM packets do not say whether they hold "
-			"an ID, so there the symptom is garbled trace.",
+			 "leak those, the driver silently leaves them out whenever it starts the "
+			 "tracer for a task in another namespace. perf then cannot tell whose user "
+			 "code ran, and skips it. Kernel code can still be decoded.",
+		.recognised = "The event's config and perf's copy of the tracer's registers ask "
+			      "for context IDs, and no context packet carries one. A NAMESPACES "
+			      "record proves the cause.",
+		.look_alikes = "With --per-thread perf does not ask for IDs, and needs none. IDs "
+			       "that never change come from the wrong register: a kernel at EL2 "
+			       "needs contextid2. ETMv3 and PTM packets do not say whether they "
+			       "hold an ID, so there the symptom is garbled trace.",
 		.fix = "Record with --per-thread, or run the workload in the host's PID namespace "
 		       "(docker run --pid=host).",
 	},

@@ -241,17 +241,14 @@ static const struct rule rules[] = {
 		.severity = SEVERITY_WARNING,
 		.check = check_trace_ids,
 		.title = "trace IDs do not match the CPUs",
-		.cause =
-			"A shared sink tells tracers apart by a 7-bit ID. Old kernels derive it "
-			"from the CPU's number, and run out at CPU 48. Newer ones hand IDs out and "
-			"announce them, which an older perf does not understand.",
-		.recognised =
-			"Frames hold an ID that no CPU owns; a traced CPU has a reserved ID, "
-			"or shares one with another on its sink; or an AUX_OUTPUT_HW_ID record "
-			"names no CPU, changes an ID or is of an unknown version.",
-		.look_alikes =
-			"A source that is no CPU, such as an STM, may write to the same sink "
-			"under its own ID. The CPUs' trace is then whole.",
+		.cause = "A shared sink tells tracers apart by a 7-bit ID. Old kernels derive it "
+			 "from the CPU's number, and run out at CPU 48. Newer ones hand IDs out "
+			 "and announce them, which an older perf does not understand.",
+		.recognised = "Frames hold an ID that no CPU owns; a traced CPU has a reserved ID, "
+			      "or shares one with another on its sink; or an AUX_OUTPUT_HW_ID "
+			      "record names no CPU, changes an ID or is of an unknown version.",
+		.look_alikes = "A source that is no CPU, such as an STM, may write to the same "
+			       "sink under its own ID. The CPUs' trace is then whole.",
 		.fix = "Record with a perf at least as new as the kernel, and Linux 6.3 or later. "
 		       "Otherwise trace fewer CPUs, all below 48, and leave out --per-thread.",
 	},
@@ -263,8 +260,7 @@ static const struct rule rules[] = {
 		.cause = "Every sink but TRBE writes frames of 16 bytes. Any other size means that "
 			 "the trace is damaged, or that it is raw and was not flagged as such.",
 		.recognised =
-			"An AUX record without the raw flag has a size that is no multiple of "
-			"16.",
+			"An AUX record without the raw flag has a size that is no multiple of 16.",
 		.look_alikes = "Raw trace may have any size, and perf pads it to 8 bytes.",
 		.fix = "Record again with one kind of sink, and a kernel and perf that both know "
 		       "it.",
@@ -276,8 +272,7 @@ static const struct rule rules[] = {
 		.title = "one buffer holds both raw and formatted trace",
 		.cause = "TRBE writes raw trace, and other sinks write frames. A thread that moves "
 			 "between CPUs with different sinks gets both in its buffer. ptinspect "
-			 "reads "
-			 "each piece as its record says, but perf refuses the file.",
+			 "reads each piece as its record says, but perf refuses the file.",
 		.recognised = "A buffer has AUX records both with and without the raw flag.",
 		.look_alikes = "Different CPUs' own buffers may differ in format, which is fine.",
 		.fix = "Name one sink, as in cs_etm/@tmc_etr0/, or pin the task to CPUs with one "
@@ -289,15 +284,12 @@ static const struct rule rules[] = {
 		.check = check_sync,
 		.title = "CoreSight trace has no sync point",
 		.cause = "Decoding can begin only at an A-sync, which a tracer writes when it "
-			 "starts "
-			 "and then every few thousand bytes. A small buffer that wraps can "
-			 "overwrite "
-			 "all of a CPU's.",
+			 "starts and then every few thousand bytes. A small buffer that wraps can "
+			 "overwrite all of a CPU's.",
 		.recognised = "A trace ID has bytes other than zeros, but no A-sync: eleven zeros "
 			      "and 0x80, or five before ETMv4.",
-		.look_alikes =
-			"Some bytes before the first A-sync are normal after a loss and in a "
-			"snapshot.",
+		.look_alikes = "Some bytes before the first A-sync are normal after a loss and in "
+			       "a snapshot.",
 		.fix = "Use a larger buffer or snapshot (-m,SIZE and -SSIZE).",
 	},
 	{
@@ -311,23 +303,20 @@ static const struct rule rules[] = {
 			      "gives an overflow as its reason.",
 		.look_alikes = "A full buffer is aux-truncated.",
 		.fix = "Trace less: drop cycacc, branch_broadcast and timestamp, or add a filter. "
-		       "A "
-		       "larger buffer does not help.",
+		       "A larger buffer does not help.",
 	},
 	{
 		.id = "etm-bad-packet",
 		.severity = SEVERITY_WARNING,
 		.check = check_packets,
 		.title = "CoreSight trace has invalid bytes",
-		.cause =
-			"The trace is corrupt, or the tracer was not set up as the recording says, "
-			"or it writes packets that are newer than this build's OpenCSD.",
+		.cause = "The trace is corrupt, or the tracer was not set up as the recording "
+			 "says, or it writes packets that are newer than this build's OpenCSD.",
 		.recognised =
 			"After a sync point comes a reserved header, a malformed packet or one "
 			"that does not end. All up to the next A-sync is counted as skipped.",
-		.look_alikes =
-			"A packet that the end of a piece cuts off is not bad, and neither is "
-			"a run of zeros before an A-sync.",
+		.look_alikes = "A packet that the end of a piece cuts off is not bad, and neither "
+			       "is a run of zeros before an A-sync.",
 		.fix = "Record again with a perf as new as the kernel. If it recurs, see the bytes "
 		       "with ptinspect dump --at OFFSET.",
 	},
