@@ -60,7 +60,7 @@ SANITIZE_fuzzer := $(SANITIZE_address) -fsanitize=fuzzer-no-link
 
 ALL_CPPFLAGS := -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPTINSPECT_VERSION='"$(VERSION)"' \
 	-DPTINSPECT_SANITIZER=$(if $(SANITIZE),1,0) -DHAVE_LIBIPT=$(LIBIPT) -DHAVE_OPENCSD=$(OPENCSD) \
-	$(shell $(PKG_CONFIG) --cflags $(MODULES) 2>/dev/null) $(CPPFLAGS)
+	-DHAVE_DEMANGLE=$(DEMANGLE) $(shell $(PKG_CONFIG) --cflags $(MODULES) 2>/dev/null) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(if $(WERROR),-Werror) $(SANITIZE_$(SANITIZE)) $(CFLAGS)
 LIBS := $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) \
 	$(if $(filter libipt,$(PRESENT)),$(IPT_LIBS)) \

@@ -49,13 +49,13 @@ bool directory_open_next(struct recording *recording)
 		struct error error;
 
 		recording->damage.part = recording->parts.items[recording->parts_opened++];
-		recording->bytes_done += walker->source->offset;
 		source_deinit(&recording->part_source);
 		if (!source_open(&recording->part_source, recording->directory,
 				 recording->damage.part, &error)) {
 			damage_note(&recording->damage, DAMAGE_TRUNCATED, 0, "%s", error.message);
 			continue;
 		}
+		recording->part_source.meter = &recording->meter;
 		walker_deinit(walker);
 		*walker = (struct walker){
 			.source = &recording->part_source,

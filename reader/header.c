@@ -75,8 +75,7 @@ static void parse_feature_bits(struct header *header, struct cursor *cursor)
 	array_for_each(word, header->features)
 		*word = cursor_u64(cursor);
 
-	/* A 32-bit big-endian perf writes 32-bit words, which puts its hostname in the high half.
-	 */
+	/* A 32-bit big-endian perf writes 32-bit words, so its hostname is in the high half. */
 	if (header->big_endian && !header_has_feature(header, FEATURE_HOSTNAME) &&
 	    !header_has_feature(header, FEATURE_ARCH) &&
 	    header_has_feature(header, 32 + FEATURE_HOSTNAME))

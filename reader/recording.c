@@ -83,6 +83,7 @@ static bool start(struct recording *recording, struct error *error)
 						    : "it is empty (0 bytes), which is what perf "
 						      "leaves when it refuses to record");
 	recording->size = source_size(source);
+	source->meter = &recording->meter;
 	recording->walker = (struct walker){
 		.source = source,
 		.damage = &recording->damage,
@@ -207,9 +208,4 @@ void recording_close(struct recording *recording)
 	if (recording->directory >= 0)
 		close(recording->directory);
 	free(recording);
-}
-
-uint64_t recording_bytes_read(const struct recording *recording)
-{
-	return recording->bytes_done + recording->walker.source->offset;
 }

@@ -31,8 +31,8 @@ struct recording {
 	struct damage damage;
 	struct map counts; /* type -> struct record_count */
 	bool has_kcore;
-	uint64_t size;	     /* of all its files, or 0 for a pipe */
-	uint64_t bytes_done; /* in the parts before this one */
+	uint64_t size; /* of all its files, or 0 for a pipe */
+	struct meter meter;
 
 	struct source source;
 	struct walker walker;
@@ -78,5 +78,4 @@ bool recording_whole_payload(struct recording *recording, struct span *span, boo
 const struct record_count *recording_find_count(const struct recording *recording, uint32_t type);
 uint64_t recording_count(const struct recording *recording, uint32_t type);
 
-uint64_t recording_bytes_read(const struct recording *recording);
 const char *layout_name(enum layout layout);

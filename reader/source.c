@@ -57,10 +57,12 @@ size_t source_fill(struct source *source, size_t size)
 
 		if (got == 0)
 			break;
-		if (got > 0)
+		if (got > 0) {
 			source->end += (size_t)got;
-		else if (errno != EINTR)
+			meter_add(source->meter, (uint64_t)got);
+		} else if (errno != EINTR) {
 			source->read_errno = errno;
+		}
 		source->readahead = min_u64(source->readahead * 2, SOURCE_WINDOW);
 	}
 	return source->end;
@@ -155,6 +157,7 @@ bool source_make_seekable(struct source *source, struct error *error)
 		.fd = all.fd,
 		.seekable = true,
 		.window = source->window,
+		.meter = source->meter,
 		.readahead = SOURCE_WINDOW,
 	};
 	return true;

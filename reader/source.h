@@ -22,6 +22,7 @@ struct source {
 	size_t start;
 	size_t end;
 	size_t readahead;
+	struct meter *meter; /* or NULL */
 };
 
 /* `path` is relative to `directory`, as in openat(). "-" is standard input. */

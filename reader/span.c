@@ -37,5 +37,6 @@ size_t span_read(const struct span *span, uint64_t at, void *to, size_t size)
 		else if (got == 0 || errno != EINTR)
 			break;
 	}
+	meter_add(span->meter, done);
 	return done;
 }

@@ -6,7 +6,20 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "reader/base/compiler.h"
+
+/* Counts the bytes that any thread reads from a recording, for whoever shows progress. */
+struct meter {
+	_Atomic uint64_t bytes;
+};
+
+static inline void meter_add(struct meter *meter, uint64_t bytes)
+{
+	if (meter)
+		atomic_fetch_add_explicit(&meter->bytes, bytes, memory_order_relaxed);
+}
 
 struct span {
 	uint64_t size;
@@ -14,6 +27,7 @@ struct span {
 	const uint8_t *bytes; /* borrowed; if NULL, the bytes are in `fd` at `position` */
 	int fd;
 	uint64_t position;
+	struct meter *meter; /* or NULL */
 };
 
 static inline struct span span_of(const uint8_t *bytes, size_t size, uint64_t offset)

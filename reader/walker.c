@@ -207,6 +207,7 @@ bool walker_next_payload(struct walker *walker, struct span *span)
 			.offset = offset,
 			.fd = source->fd,
 			.position = source->base + offset,
+			.meter = source->meter,
 		};
 	} else {
 		size_t at_hand = source_peek(source, min_u64(wanted, SOURCE_WINDOW / 4));

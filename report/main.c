@@ -8,11 +8,5 @@ static const struct command *const commands[] = {
 
 int main(int argc, char **argv)
 {
-	const struct command *present[ARRAY_SIZE(commands)] = { 0 };
-	size_t count = 0;
-
-	array_for_each(command, commands)
-		if (*command)
-			present[count++] = *command;
-	return (int)dispatch(present, argc, argv);
+	return (int)dispatch(commands, argc, argv);
 }

@@ -13,8 +13,7 @@
 
 struct job {
 	struct job *next;
-	uint64_t weight; /* roughly the memory that it holds; the sum of those that wait is bounded
-			  */
+	uint64_t weight; /* roughly the memory that it holds; their sum is bounded */
 	/* Also frees the job. `scratch` belongs to the thread that calls. */
 	void (*run)(struct job *job, uint8_t *scratch);
 };

@@ -68,12 +68,12 @@ struct command {
 };
 
 extern const struct command report_command;
-extern const struct command diff_command __attribute__((weak));
-extern const struct command dump_command __attribute__((weak));
-extern const struct command extract_command __attribute__((weak));
-extern const struct command samples_command __attribute__((weak));
-extern const struct command targets_command __attribute__((weak));
-extern const struct command bpf_command __attribute__((weak));
-extern const struct command probe_command __attribute__((weak));
+extern const struct command diff_command;
+extern const struct command dump_command;
+extern const struct command extract_command;
+extern const struct command samples_command;
+extern const struct command targets_command;
+extern const struct command bpf_command;
+extern const struct command probe_command;
 extern const struct command explain_command;
-extern const struct command completion_command __attribute__((weak));
+extern const struct command completion_command;

@@ -2,10 +2,6 @@
 
 #include "reader/base/text.h"
 
-#ifndef PTINSPECT_SANITIZER
-#define PTINSPECT_SANITIZER 0
-#endif
-
 #define HELP_COLUMN 24
 
 static void print_row(FILE *out, const char *left, const char *right)
@@ -60,7 +56,7 @@ void help_for_command(FILE *out, const struct command *command)
 
 void help_version(FILE *out)
 {
-	fprintf(out, "ptinspect %s\nlibraries: %clibipt %copencsd%s\n", PTINSPECT_VERSION,
-		HAVE_LIBIPT ? '+' : '-', HAVE_OPENCSD ? '+' : '-',
-		PTINSPECT_SANITIZER ? " +sanitizer" : "");
+	fprintf(out, "ptinspect %s\nlibraries: %clibipt %copencsd %cdemangle%s\n",
+		PTINSPECT_VERSION, HAVE_LIBIPT ? '+' : '-', HAVE_OPENCSD ? '+' : '-',
+		HAVE_DEMANGLE ? '+' : '-', PTINSPECT_SANITIZER ? " +sanitizer" : "");
 }

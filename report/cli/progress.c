@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,7 +16,7 @@ struct progress {
 	pthread_cond_t ended;
 	bool has_ended;
 	uint64_t size;
-	_Atomic uint64_t done;
+	const struct meter *meter;
 };
 
 static bool wait_for_end(struct progress *progress, long nanoseconds)
@@ -35,11 +34,12 @@ static bool wait_for_end(struct progress *progress, long nanoseconds)
 
 static void draw(const struct progress *progress)
 {
-	uint64_t done = atomic_load_explicit(&progress->done, memory_order_relaxed);
+	uint64_t done = atomic_load_explicit(&progress->meter->bytes, memory_order_relaxed);
 
+	/* Some bytes are read twice, as where snapshots overlap. */
 	if (progress->size)
 		fprintf(stderr, "\rptinspect: read %" PRIu64 " of %" PRIu64 " MiB\033[K",
-			done / MIB, progress->size / MIB);
+			min_u64(done, progress->size) / MIB, progress->size / MIB);
 	else
 		fprintf(stderr, "\rptinspect: read %" PRIu64 " MiB\033[K", done / MIB);
 }
@@ -59,7 +59,7 @@ static void *show_progress(void *context)
 	return NULL;
 }
 
-struct progress *progress_create(UNUSED const char *path, const struct recording *recording)
+struct progress *progress_create(const struct recording *recording)
 {
 	if (!isatty(STDERR_FILENO) || string_equals(getenv("TERM"), "dumb"))
 		return NULL;
@@ -67,19 +67,13 @@ struct progress *progress_create(UNUSED const char *path, const struct recording
 	struct progress *progress = alloc_one(struct progress);
 
 	progress->size = recording->size;
+	progress->meter = &recording->meter;
 	pthread_mutex_init(&progress->lock, NULL);
 	pthread_cond_init(&progress->ended, NULL);
 	if (pthread_create(&progress->thread, NULL, show_progress, progress) == 0)
 		return progress;
 	free(progress);
 	return NULL;
-}
-
-void progress_update(struct progress *progress, const struct recording *recording)
-{
-	if (progress)
-		atomic_store_explicit(&progress->done, recording_bytes_read(recording),
-				      memory_order_relaxed);
 }
 
 void progress_destroy(struct progress *progress)

@@ -8,6 +8,5 @@
 /* While one exists, a run of over a second shows how far it is, on a terminal only. */
 struct progress;
 
-struct progress *progress_create(const char *path, const struct recording *recording);
-void progress_update(struct progress *progress, const struct recording *recording);
+struct progress *progress_create(const struct recording *recording);
 void progress_destroy(struct progress *progress);

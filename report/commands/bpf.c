@@ -7,6 +7,7 @@
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
 #include "report/rules/bpf.h"
+#include "report/summary/summary.h"
 #include "report/view/bpf_layout.h"
 
 /* BTF shares its strings, so a copy for each use could be far larger than the file. */
@@ -95,7 +96,7 @@ static struct value *describe(const struct arguments *arguments,
 {
 	struct value *result = value_create(&findings->arena, VALUE_OBJECT);
 
-	value_add_integer(result, "schema", 1);
+	value_add_integer(result, "schema", REPORT_SCHEMA);
 	value_add_text(result, "path", arguments->operands.items[0]);
 
 	struct value *list = value_add_list(result, "programs");
@@ -141,16 +142,13 @@ static bool check_for_lines(const struct bpf_programs *programs, struct error *e
 			 "no BPF program has source lines here; run without --lines to see why");
 }
 
-static void read_programs(struct bpf_programs *programs, struct recording *recording,
-			  const char *path)
+static void read_programs(struct bpf_programs *programs, struct recording *recording)
 {
-	struct progress *progress = progress_create(path, recording);
+	struct progress *progress = progress_create(recording);
 	struct record record;
 
-	while (recording_next(recording, &record)) {
+	while (recording_next(recording, &record))
 		bpf_programs_add_record(programs, &record);
-		progress_update(progress, recording);
-	}
 	progress_destroy(progress);
 	bpf_programs_finish(programs, recording);
 }
@@ -174,7 +172,7 @@ static enum status run(const struct arguments *arguments)
 	CLEANUP(findings_deinit) struct findings findings = { 0 };
 	struct error error;
 
-	read_programs(programs, recording, path);
+	read_programs(programs, recording);
 	bpf_check_all(&findings, programs, recording);
 
 	bool damaged = complain_about_damage(path, &recording->damage);

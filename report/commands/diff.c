@@ -10,7 +10,7 @@
 #include "report/cli/policy.h"
 #include "report/compare/baseline.h"
 #include "report/compare/compare.h"
-#include "report/summary.h"
+#include "report/summary/summary.h"
 #include "report/view/diff_layout.h"
 #include "report/view/junit.h"
 #include "report/view/redact.h"

@@ -5,7 +5,7 @@
 #include "report/cli/output.h"
 #include "report/cli/policy.h"
 #include "report/rules/rule.h"
-#include "report/summary.h"
+#include "report/summary/summary.h"
 #include "report/view/findings_manual.h"
 #include "report/view/page.h"
 

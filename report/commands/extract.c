@@ -5,23 +5,22 @@
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
 #include "report/extract/ptdump.h"
+#include "report/extract/snapshot.h"
 #include "report/extract/stream_files.h"
-#include "report/snapshot.h"
+#include "report/summary/summary.h"
 #include "report/view/escape.h"
 #include "report/view/format.h"
 #include "report/view/json.h"
 
-static void read_trace(const char *path, struct trace *trace, const struct folder *folder)
+static void read_trace(struct trace *trace, const struct folder *folder)
 {
 	struct recording *recording = trace->recording;
-	struct progress *progress = progress_create(path, recording);
+	struct progress *progress = progress_create(recording);
 	struct record record;
 
 	while (recording->layout != LAYOUT_RAW && !folder->failed &&
-	       recording_next(recording, &record)) {
+	       recording_next(recording, &record))
 		trace_add_record(trace, &record);
-		progress_update(progress, recording);
-	}
 	trace_finish(trace);
 	progress_destroy(progress);
 }
@@ -115,6 +114,7 @@ static struct value *describe(struct arena *arena, const struct trace *trace, co
 {
 	struct value *result = value_create(arena, VALUE_OBJECT);
 
+	value_add_integer(result, "schema", REPORT_SCHEMA);
 	value_add_text(result, "directory", folder_operand(arena, directory));
 	if (trace->protocol == &pt_protocol)
 		ptdump_add_options(trace, value_add_list(result, "ptdump_options"));
@@ -173,7 +173,7 @@ static enum status extract(const struct arguments *arguments, struct recording *
 		trace_create(recording, (struct trace_options){ .simd = arguments->simd,
 								.observer = &observer });
 
-	read_trace(path, trace, &folder);
+	read_trace(trace, &folder);
 	write_snapshot(trace, &folder);
 	if (!folder_finish(&folder))
 		return STATUS_TROUBLE;

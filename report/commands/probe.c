@@ -9,7 +9,7 @@
 #include "reader/base/text.h"
 #include "report/cli/output.h"
 #include "report/facts/kernel_version.h"
-#include "report/summary.h"
+#include "report/summary/summary.h"
 #include "report/view/page.h"
 
 static void describe_filter(const struct probed_filter *filter, struct value *object)

@@ -2,19 +2,15 @@
  * ptinspect report: what a recording holds, and why its trace is empty or has holes.
  */
 #include "reader/base/text.h"
+#include "report/cli/expect.h"
 #include "report/cli/output.h"
 #include "report/cli/policy.h"
-#include "report/expect.h"
 #include "report/facts/filter_syntax.h"
-#include "report/summary.h"
+#include "report/summary/summary.h"
 #include "report/view/json.h"
 #include "report/view/junit.h"
 #include "report/view/redact.h"
 #include "report/view/report_layout.h"
-
-#pragma weak redact
-#pragma weak junit_write
-#pragma weak page_write_html
 
 static const struct option_spec options[] = {
 	OPTION_INPUT,

@@ -179,15 +179,20 @@ static enum status answer(const char *path, struct recording *recording,
 	struct error error;
 
 	if (!raw) {
+		struct progress *first_pass = progress_create(recording);
+
 		backdrop_read(&backdrop, recording);
+		progress_destroy(first_pass);
 		if (!recording_rewind(recording, &error)) {
 			complain_about_file(path, &error);
 			return STATUS_TROUBLE;
 		}
 	}
 
+	struct progress *progress = progress_create(recording);
 	struct facts *facts = facts_collect(path, recording, &options, trace_options, &error);
 
+	progress_destroy(progress);
 	if (!facts) {
 		complain_about_file(options.maps ?: path, &error);
 		return STATUS_TROUBLE;

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "report/summary.h"
+#include "report/summary/summary.h"
 #include "report/view/json.h"
 #include "report/view/utf8.h"
 

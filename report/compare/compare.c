@@ -2,7 +2,7 @@
 
 #include "report/compare/causes.h"
 #include "report/compare/setup.h"
-#include "report/summary.h"
+#include "report/summary/summary.h"
 #include "report/view/format.h"
 #include "report/view/json.h"
 

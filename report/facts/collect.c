@@ -3,7 +3,6 @@
  */
 #include "decoder/bpf/programs.h"
 #include "reader/limits.h"
-#include "report/cli/progress.h"
 #include "report/facts/facts.h"
 #include "report/facts/filters.h"
 #include "report/facts/maps_file.h"
@@ -26,18 +25,13 @@ static void add_record(struct facts *facts, const struct record *record)
 
 static void read_all(struct facts *facts)
 {
-	struct progress *progress = progress_create(facts->path, facts->recording);
 	struct record record;
 
-	while (facts->recording->layout != LAYOUT_RAW &&
-	       recording_next(facts->recording, &record)) {
+	while (facts->recording->layout != LAYOUT_RAW && recording_next(facts->recording, &record))
 		if (!record.malformed)
 			add_record(facts, &record);
-		progress_update(progress, facts->recording);
-	}
 	trace_finish(facts->trace);
 	bpf_programs_finish(facts->bpf, facts->recording);
-	progress_destroy(progress);
 }
 
 static const struct event *find_trace_event(const struct facts *facts)

@@ -87,6 +87,13 @@ const char *facts_missing_mappings(const struct facts *facts, uint64_t *offset)
 	return "--synth left out the mappings that already existed";
 }
 
+bool facts_tracer_started(const struct facts *facts)
+{
+	return facts->trace_bytes || recording_count(facts->recording, RECORD_ITRACE_START) ||
+	       recording_count(facts->recording, RECORD_AUX) ||
+	       recording_count(facts->recording, RECORD_AUXTRACE);
+}
+
 bool facts_trace_is_zeros(const struct facts *facts)
 {
 	vector_for_each(stream, &facts->trace->streams)

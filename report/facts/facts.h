@@ -83,13 +83,13 @@ uint64_t facts_feature_offset(const struct facts *facts, enum feature_id id);
 /* The offset of the first record of a type, or NO_OFFSET. */
 uint64_t facts_record_offset(const struct facts *facts, enum record_type type);
 
-/* Why records may be missing, as a clause for evidence ("3 records were lost"). NULL if none are.
- */
+/* Why records may be missing, as a clause for evidence ("3 records were lost"), or NULL. */
 const char *facts_missing_records(const struct facts *facts, uint64_t *offset);
 
 /* The same for mappings, which may also not have been asked for. */
 const char *facts_missing_mappings(const struct facts *facts, uint64_t *offset);
 
+bool facts_tracer_started(const struct facts *facts);
 bool facts_trace_is_zeros(const struct facts *facts);
 bool facts_branches_disabled(const struct facts *facts);
 

@@ -56,8 +56,7 @@ enum filter_state filter_state(const struct facts *facts, const struct filter *f
 
 bool filter_is_suspect(const struct facts *facts, const struct filter *filter)
 {
-	/* Intel PT writes sync packets whatever the filter, so a buffer of zeros is not its doing.
-	 */
+	/* Intel PT writes sync packets under any filter, so no filter leaves only zeros. */
 	if (facts_tracer(facts) == TRACER_INTEL_PT && !facts->classes[CLASS_SYNC])
 		return false;
 	return filter_selects(filter) && facts_tracer_ran_idle(facts);

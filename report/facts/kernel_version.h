@@ -9,8 +9,7 @@ struct kernel_version {
 	unsigned int major; /* 0 if the string holds no version */
 	unsigned int minor;
 	unsigned int patch;
-	/* A distribution's "6.8.0-45" may be built from any 6.8.y, with fixes from later kernels.
-	 */
+	/* A distribution's "6.8.0-45" may be any 6.8.y, with fixes from later kernels. */
 	bool hides_patch;
 };
 

@@ -4,7 +4,7 @@
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
 #include "report/groups/rows.h"
-#include "report/summary.h"
+#include "report/summary/summary.h"
 #include "report/view/breakdown_layout.h"
 #include "report/view/format.h"
 

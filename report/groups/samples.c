@@ -131,13 +131,11 @@ bool count_samples(const char *path, struct recording *recording, uint64_t keys,
 		.groups = groups,
 		.backlog = { .deliver = count_sample, .context = &counter },
 	};
-	struct progress *progress = progress_create(path, recording);
+	struct progress *progress = progress_create(recording);
 	struct record record;
 
-	while (recording_next(recording, &record)) {
+	while (recording_next(recording, &record))
 		add_record(&counter, &record);
-		progress_update(progress, recording);
-	}
 	progress_destroy(progress);
 	history_settle(history, END_OF_TIME, &recording->damage);
 

@@ -232,8 +232,7 @@ static bool is_under(const char *path, const char *point)
 	       (string_starts_with(path, point) && strchr("/", path[strlen(point)]));
 }
 
-/* ID PARENT DEVICE ROOT POINT OPTIONS... - TYPE SOURCE OPTIONS. The deepest and latest mount wins.
- */
+/* ID PARENT DEVICE ROOT POINT OPTIONS... - TYPE SOURCE OPTIONS. The deepest, latest mount wins. */
 static const char *mounted_type(const struct machine *machine, const char *path,
 				struct arena *arena)
 {
@@ -265,8 +264,7 @@ const char *machine_filesystem(const struct machine *machine, const char *path, 
 	const char *type = mounted_type(machine, path, arena);
 	struct statfs status;
 
-	/* The list of mounts can mislead, in a chroot or where one hides another. The file cannot.
-	 */
+	/* In a chroot, or where one mount hides another, their list misleads. The file cannot. */
 	if (machine->system || statfs(path, &status) != 0)
 		return type;
 	if (status.f_type == OVERLAYFS_SUPER_MAGIC)

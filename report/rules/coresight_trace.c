@@ -335,4 +335,4 @@ static const struct rule rules[] = {
 	},
 };
 
-const struct rule_set coresight_more_rules = RULE_SET("CoreSight: the trace", rules);
+const struct rule_set coresight_trace_rules = RULE_SET("CoreSight: the trace", rules);

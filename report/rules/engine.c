@@ -5,11 +5,22 @@
 #include "report/rules/rule.h"
 
 static const struct rule_set *const rule_sets[] = {
-	&file_rules,	      &nothing_rules,	   &setup_rules,
-	&filter_file_rules,   &filter_range_rules, &filter_attachment_rules,
-	&filter_effect_rules, &hole_rules,	   &packet_rules,
-	&guest_rules,	      &coresight_rules,	   &coresight_more_rules,
-	&attribution_rules,   &code_rules,	   &bpf_rules,
+	&file_rules,
+	&nothing_rules,
+	&excerpt_rules,
+	&setup_rules,
+	&filter_file_rules,
+	&filter_range_rules,
+	&filter_attachment_rules,
+	&filter_effect_rules,
+	&hole_rules,
+	&packet_rules,
+	&guest_rules,
+	&coresight_rules,
+	&coresight_trace_rules,
+	&attribution_rules,
+	&code_rules,
+	&bpf_rules,
 	&probe_rules,
 };
 
@@ -29,10 +40,7 @@ const char *certainty_name(enum certainty certainty)
 
 const struct rule_set *rule_set_nth(size_t n)
 {
-	array_for_each(set, rule_sets)
-		if (*set && n-- == 0)
-			return *set;
-	return NULL;
+	return n < ARRAY_SIZE(rule_sets) ? rule_sets[n] : NULL;
 }
 
 const struct rule *rule_nth(size_t n)

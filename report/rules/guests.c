@@ -43,8 +43,7 @@ static void check_host_excluded(const struct facts *facts, struct findings *find
 		    (traces ? facts->verdict != VERDICT_EMPTY : event->samples))
 			continue;
 
-		/* Just where between 6.12 and 7.2 the ETM driver began to honour it is not known.
-		 */
+		/* The ETM driver began to honour it somewhere between 6.12 and 7.2. */
 		bool surely = !traces || kernel_at_least(facts->kernel, 7, 2, 0);
 		struct finding *finding =
 			finding_add(findings, "host-excluded", surely ? LIKELY : POSSIBLE,

@@ -54,22 +54,23 @@ struct rule_set {
 		title, rules, ARRAY_SIZE(rules) \
 	}
 
-extern const struct rule_set file_rules __attribute__((weak));
-extern const struct rule_set nothing_rules __attribute__((weak));
-extern const struct rule_set setup_rules __attribute__((weak));
-extern const struct rule_set filter_file_rules __attribute__((weak));
-extern const struct rule_set filter_range_rules __attribute__((weak));
-extern const struct rule_set filter_attachment_rules __attribute__((weak));
-extern const struct rule_set filter_effect_rules __attribute__((weak));
-extern const struct rule_set hole_rules __attribute__((weak));
-extern const struct rule_set packet_rules __attribute__((weak));
-extern const struct rule_set guest_rules __attribute__((weak));
-extern const struct rule_set coresight_rules __attribute__((weak));
-extern const struct rule_set coresight_more_rules __attribute__((weak));
-extern const struct rule_set attribution_rules __attribute__((weak));
-extern const struct rule_set code_rules __attribute__((weak));
-extern const struct rule_set bpf_rules __attribute__((weak));
-extern const struct rule_set probe_rules __attribute__((weak));
+extern const struct rule_set file_rules;
+extern const struct rule_set nothing_rules;
+extern const struct rule_set excerpt_rules;
+extern const struct rule_set setup_rules;
+extern const struct rule_set filter_file_rules;
+extern const struct rule_set filter_range_rules;
+extern const struct rule_set filter_attachment_rules;
+extern const struct rule_set filter_effect_rules;
+extern const struct rule_set hole_rules;
+extern const struct rule_set packet_rules;
+extern const struct rule_set guest_rules;
+extern const struct rule_set coresight_rules;
+extern const struct rule_set coresight_trace_rules;
+extern const struct rule_set attribution_rules;
+extern const struct rule_set code_rules;
+extern const struct rule_set bpf_rules;
+extern const struct rule_set probe_rules;
 
 /* The nth set or rule in the order of diagnosis; NULL after the last. */
 const struct rule_set *rule_set_nth(size_t n);

@@ -1,4 +1,4 @@
-#include "report/summary.h"
+#include "report/summary/summary.h"
 
 #include "decoder/bpf/programs.h"
 #include "report/cli/input.h"
@@ -52,15 +52,16 @@ struct value *summarize_recording(const struct arguments *arguments, const char 
 	struct trace_options trace_options = { .threads = arguments->threads,
 					       .simd = arguments->simd };
 	struct error error;
+	struct progress *progress = progress_create(recording);
 	struct facts *facts = facts_collect(path, recording, &options, trace_options, &error);
 	struct value *report = NULL;
 
+	progress_destroy(progress);
 	if (!facts) {
 		complain_about_file(options.maps, &error);
 		return NULL;
 	}
-	/* A header and then noise is not a recording, and a report of zeros would say that it is.
-	 */
+	/* A header and then noise is no recording, though a report of zeros would say so. */
 	if (recording->layout != LAYOUT_RAW && !recording->events.list.count &&
 	    !recording->counts.count) {
 		if (!complain_about_damage(path, &recording->damage))

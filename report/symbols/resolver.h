@@ -41,8 +41,7 @@ bool resolver_init(struct resolver *resolver, const struct recording *recording,
 		   struct error *error);
 void resolver_deinit(struct resolver *resolver);
 
-/* Turns to an image. If its symbols are in a file, says how the search went; else `name` is NULL.
- */
+/* Turns to an image. If its symbols are in a file, tells of the search; else `name` is NULL. */
 struct search resolver_select(struct resolver *resolver, const struct image *image);
 
 /* For an offset in that image. NULL if it is not known. Names live as long as the resolver. */

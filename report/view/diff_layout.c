@@ -234,8 +234,7 @@ static void add_filters(struct page *page, const struct value *diff)
 	section_filters(page, value_at(diff, "b"), " of B");
 }
 
-/* What decides which code is traced or how often it is sampled, or NULL if nothing of it differs.
- */
+/* What decides which code is traced or how often it is sampled, or NULL if none of it differs. */
 static const char *unlike_setting(struct arena *arena, const struct value *diff)
 {
 	value_for_each(difference, value_at(diff, "differences")) {

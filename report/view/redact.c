@@ -37,7 +37,7 @@ static const char *const keys[TREATMENT_COUNT] = {
 	[AS_PATH] = "path mapped_path",
 	[AS_HOST] = "hostname",
 	[AS_ID] = "id tag",
-	[AS_ADDRESS] = "start address config1 config2 bp_addr sig_data",
+	[AS_ADDRESS] = "start address config1 config2 config3 config4 bp_addr sig_data",
 	[AS_COMMAND_LINE] = "cmdline",
 };
 

@@ -22,7 +22,6 @@ extern const struct pt_mix pt_mixes[];
 /* NULL if there is none. */
 const struct pt_mix *pt_mix_named(const char *name);
 
-/* Fills all `size` bytes, which must be at least 64, from a PSB on. Adds its packets to `counts`.
- */
+/* Fills all `size` bytes (at least 64) from a PSB on, and adds its packets to `counts`. */
 void pt_mix_write(const struct pt_mix *mix, struct random *random, uint8_t *bytes, size_t size,
 		  uint64_t counts[PT_KIND_COUNT]);

@@ -1,4 +1,4 @@
-#include "report/expect.h"
+#include "report/cli/expect.h"
 
 #include <ctype.h>
 

@@ -1,4 +1,4 @@
-#include "report/snapshot.h"
+#include "report/extract/snapshot.h"
 
 #include <inttypes.h>
 #include <stdio.h>
