@@ -91,7 +91,7 @@ lint-scripts:
 	@shellcheck .ci/*
 
 lint-manual: man/ptinspect.1 $(BUILD)/ptinspect-findings.7 $(BUILD)/completion.bash
-	@mandoc -Tlint -Wwarning $(filter %.1 %.7,$^)
+	@mandoc -Tlint $(filter %.1 %.7,$^)
 	@shellcheck --shell=bash $(filter %.bash,$^)
 
 # Even when quiet, clang-tidy counts aloud the warnings that it hides in system headers.

@@ -6,6 +6,8 @@ from fixtures import cases
 
 pytest.register_assert_rewrite("harness")
 
+from harness import run  # noqa: E402
+
 
 @pytest.fixture
 def write(tmp_path):
@@ -13,3 +15,14 @@ def write(tmp_path):
     numbers = itertools.count()
     return lambda source, name=None: cases.write(
         source, tmp_path / (name or f"{next(numbers)}.data"))
+
+
+@pytest.fixture
+def run_case(case, write, tmp_path):
+    """Sets a case up, and returns a function that runs it."""
+    for name, content in case.files.items():
+        content = content() if callable(content) else content
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        write(content.encode() if isinstance(content, str) else content, name)
+    operands = [write(case.recording(), "perf.data")] if case.recording else []
+    return lambda *options: run(case.command, *options, *operands, *case.arguments, cwd=tmp_path)

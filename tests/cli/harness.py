@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from fixtures.cases import all_cases, listed
+
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "fixtures"
 RECORDED = FIXTURES / "recorded"
@@ -87,7 +89,7 @@ def packets(trace_or_stream):
 
 @functools.cache
 def built_with(library):
-    """Whether --version lists it with a plus: libipt, opencsd or sanitizer."""
+    """Whether --version lists it with a plus: libipt, opencsd, demangle or sanitizer."""
     return BINARY.exists() and f"+{library}" in run("--version").stdout.split()
 
 
@@ -108,3 +110,7 @@ needs_opencsd = needs("opencsd")
 needs_perf = needs_program("perf")
 needs_zstd = needs_program("zstd")
 no_sanitizer = without("sanitizer")
+
+every_case = pytest.mark.parametrize("case", [
+    pytest.param(case, id=name, marks=[needs(each) for each in listed(case.needs)])
+    for name, case in all_cases().items()])

@@ -5,22 +5,9 @@ import json
 import pytest
 
 from fixtures.cases import all_cases, listed
-from harness import alarms, finding_ids, findings, needs, run
+from harness import alarms, every_case, finding_ids, findings, run
 
 CASES = all_cases()
-EVERY_CASE = [pytest.param(case, id=name, marks=[needs(each) for each in listed(case.needs)])
-              for name, case in CASES.items()]
-
-
-@pytest.fixture
-def command(case, write, tmp_path):
-    """Sets a case up, and returns a function that runs it."""
-    for name, content in case.files.items():
-        content = content() if callable(content) else content
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        write(content.encode() if isinstance(content, str) else content, name)
-    operands = [write(case.recording(), "perf.data")] if case.recording else []
-    return lambda *options: run(case.command, *options, *operands, *case.arguments, cwd=tmp_path)
 
 
 def fits(finding, wanted):
@@ -30,9 +17,9 @@ def fits(finding, wanted):
             and all(mention in text for mention in wanted.mentions))
 
 
-@pytest.mark.parametrize("case", EVERY_CASE)
-def test_case(case, command):
-    result = command("--json")
+@every_case
+def test_case(case, run_case):
+    result = run_case("--json")
     output = result.json
     for wanted in case.findings():
         found = findings(output, wanted.id)
@@ -50,7 +37,7 @@ def test_case(case, command):
     if case.command == "report":
         check_any_report(output, result.status)
 
-    text = command()
+    text = run_case()
     assert text.status == result.status
     assert text.stdout.strip()
 

@@ -5,8 +5,7 @@ import json
 import jsonschema
 import pytest
 
-from fixtures.cases import all_cases, listed
-from harness import FIXTURES, RECORDED, ROOT, needs, needs_libipt, report, run
+from harness import FIXTURES, RECORDED, ROOT, every_case, needs_libipt, report, run
 
 SCHEMA = json.loads((ROOT / "man/ptinspect.schema.json").read_text())
 HOST = FIXTURES / "host.data"
@@ -45,9 +44,7 @@ def test_wrong_output_is_rejected(change):
         validate("report", {**report(HOST), **change})
 
 
-@pytest.mark.parametrize("case", [
-    pytest.param(case, id=name, marks=[needs(each) for each in listed(case.needs)])
-    for name, case in all_cases().items()])
+@every_case
 def test_every_case(case, run_case):
     validate(case.command, run_case("--json").json)
 

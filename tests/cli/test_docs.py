@@ -1,0 +1,33 @@
+"""The README and the manual say what the program does."""
+
+import re
+import shlex
+
+import pytest
+
+from harness import ROOT, run
+
+README = (ROOT / "README.md").read_text()
+MANUAL = re.sub(r"\\f[BIP]", "", (ROOT / "man/ptinspect.1").read_text()).replace("\\-", "-")
+COMMANDS = re.findall(r"^\.SS ([a-z]+)$", MANUAL, re.MULTILINE)
+
+
+def options_in(text):
+    return set(re.findall(r"--[a-z][a-z-]*", text))
+
+
+def test_the_readme_shows_real_output():
+    command, shown = re.search(r"```console\n\$ (.*?)\n(.*?)```", README, re.DOTALL).groups()
+    assert run(*shlex.split(command)[1:], cwd=ROOT).stdout.startswith(shown)
+
+
+def test_the_manual_has_every_command():
+    assert sorted(COMMANDS) == sorted(re.findall(r"^  ([a-z]+)", run("--help").stdout, re.M))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_manual_has_every_option(command):
+    common = MANUAL.split(".SH COMMON OPTIONS")[1].split(".SH")[0]
+    own = re.split(r"\.S[SH] ", MANUAL.split(f".SS {command}\n")[1])[0]
+    taken = re.findall(r"^  (?:-., | {4})(--\S+)", run(command, "--help").stdout, re.MULTILINE)
+    assert taken and set(taken) <= options_in(common + own)
