@@ -1,6 +1,7 @@
 #include "report/compare/causes.h"
 
 #include "report/compare/setup.h"
+#include "report/facts/filter_bugs.h"
 #include "report/view/format.h"
 
 /* Notes that can account for other counts or another verdict. */
@@ -38,6 +39,16 @@ static bool same_kernel(const struct run *run)
 	return kernel && string_equals(kernel, value_text(run->other->report, "host.kernel"));
 }
 
+static const char *describe_other_kernel(const struct run *run)
+{
+	const char *kernel = value_text(run->other->report, "host.kernel");
+
+	if (overlayfs_bug(kernel_version_parse(kernel)) == BUG_ABSENT)
+		return "on a kernel without that fault";
+	return kernel && value_text(run->report, "host.kernel") ? "but on another kernel"
+								: "but its kernel may differ";
+}
+
 static void weigh_overlayfs(struct value *finding, const struct run *run)
 {
 	const struct run *other = run->other;
@@ -49,8 +60,8 @@ static void weigh_overlayfs(struct value *finding, const struct run *run)
 		finding->arena, value_number(other->report, "trace.classes.flow"), "flow packet");
 
 	if (!same_kernel(run)) {
-		add_evidence(finding, "%s has %s with the same filter, but its kernel may differ",
-			     other->name, flow);
+		add_evidence(finding, "%s has %s with the same filter, %s", other->name, flow,
+			     describe_other_kernel(run));
 		return;
 	}
 	add_evidence(finding, "%s has %s with the same kernel and the same filter", other->name,

@@ -134,6 +134,8 @@ static void check_kptr(const struct facts *facts, struct findings *findings)
 		finding_evidence(finding, zeroed->offset, "the kernel's mapping has the address 0");
 	else
 		finding_evidence(finding, NO_OFFSET, "there is no [kernel.kallsyms] mapping");
+	if (!facts->mappings.list.count)
+		finding_doubt(finding, "there is no other mapping either", NO_OFFSET);
 	finding_command(finding, "sudo sysctl kernel.kptr_restrict=0");
 }
 

@@ -129,6 +129,7 @@ static void describe(const struct finding *finding, struct value *object)
 	value_add_count(object, "count", finding->count);
 	value_add_bool(object, "cause", finding->is_cause);
 	value_add_text(object, "explained_by", finding->explained_by);
+	value_add_bool(object, "routine", finding->is_routine);
 }
 
 void findings_describe(struct findings *findings, struct value *list)

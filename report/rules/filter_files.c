@@ -74,11 +74,14 @@ static void report_unmapped(const struct filter_case *subject)
 		closest && string_equals(path_basename(closest->path), path_basename(filter->path));
 	bool may_be_link =
 		filter->form == PATH_TYPED_AND_RUN || (filter->form == PATH_TYPED && namesake);
-	struct finding *finding =
-		finding_add(subject->findings, "filter-file-not-mapped",
-			    weigh_absence(subject, may_be_link ? POSSIBLE : LIKELY),
-			    "the filter names %s, but no traced process mapped code by that name",
-			    subject->path);
+	uint64_t offset;
+	bool doubted = facts_missing_mappings(subject->facts, &offset);
+	struct finding *finding = finding_add(
+		subject->findings, "filter-file-not-mapped",
+		weigh_absence(subject, may_be_link ? POSSIBLE : LIKELY),
+		doubted ? "the filter names %s, but no mapping by that name was recorded"
+			: "the filter names %s, but no traced process mapped code by that name",
+		subject->path);
 
 	finding_evidence(finding, filter->offset, "the filter is %s", subject->text);
 	tell_mapped_files(subject, finding);
@@ -91,7 +94,10 @@ static void report_unmapped(const struct filter_case *subject)
 		finding_evidence(finding, filter->offset,
 				 "the path is as it was typed, and may be "
 				 "a symbolic link to one of those; --sysroot would tell");
-	if (closest)
+	if (doubted && !namesake)
+		finding_advice(finding, "The filter may be right. Record again so that no mapping "
+					"is missing, and see whether this finding stays.");
+	else if (closest)
 		suggest_file(subject, finding, closest, namesake);
 	if (finding->commands.count)
 		finding_advice(

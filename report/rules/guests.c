@@ -19,6 +19,10 @@ static void check_exclude_guest(const struct facts *facts, struct findings *find
 
 		finding_evidence(finding, event->offset, "%s has exclude_guest",
 				 quote(findings, event->name));
+		/* People suspect the flag only when they got nothing. */
+		finding->is_routine =
+			facts->trace_bytes ? facts->verdict != VERDICT_EMPTY
+					   : recording_count(facts->recording, RECORD_SAMPLE) > 0;
 		return;
 	}
 }

@@ -88,10 +88,10 @@ struct finding {
 	enum certainty certainty;
 	uint64_t count; /* of the repeats that it stands for */
 	bool is_cause;
-	const char
-		*explained_by; /* the id of a finding that, if made too, hides this one in text */
-	const char *message;   /* a clause in lower case, with no full stop */
-	const char *advice;    /* whole sentences; the rule's `fix` unless the check knows better */
+	bool is_routine; /* true of most recordings and of no account in this one, so not in text */
+	const char *explained_by; /* a finding that, if made too, hides this one in text */
+	const char *message;	  /* a clause in lower case, with no full stop */
+	const char *advice; /* whole sentences; the rule's `fix` unless the check knows better */
 	VECTOR(struct evidence) evidence;
 	VECTOR(const char *) commands;
 	struct arena *arena;

@@ -11,8 +11,7 @@ static const char *describe_sound_trace(const struct facts *facts, const struct 
 	const char *contents = facts->classes[CLASS_FLOW] ? "control flow" : "data packets";
 
 	if (findings_reach(findings, SEVERITY_WARNING))
-		return arena_format(arena, "The trace holds %s, but something else is wrong.",
-				    contents);
+		return arena_format(arena, "The trace holds %s, but mind the warning.", contents);
 	if (trace->sampled || trace->info.snapshot)
 		return arena_format(arena, "The %s hold %s.",
 				    trace->sampled ? "samples" : "snapshots", contents);

@@ -149,6 +149,24 @@ static void add_metadata(struct page *page, const struct value *programs)
 	}
 }
 
+static void add_btf(struct page *page, const struct value *blobs)
+{
+	static const char *const keys[] = { "id", "size", "types" };
+
+	page_heading(page, "BTF");
+
+	struct table *table = page_table(page);
+
+	array_for_each(key, keys)
+		table_column(table, *key, COLUMN_PLAIN);
+	value_for_each(blob, blobs) {
+		struct value *row = table_row(table);
+
+		array_for_each(key, keys)
+			value_add_copy(row, NULL, value_at(blob, *key));
+	}
+}
+
 void bpf_layout(struct page *page, const struct value *result)
 {
 	const struct value *programs = value_member(result, "programs");
@@ -167,10 +185,8 @@ void bpf_layout(struct page *page, const struct value *result)
 	add_functions(page, programs);
 	add_lifetimes(page, programs);
 	add_metadata(page, programs);
-	if (value_length(result, "btf")) {
-		page_heading(page, "BTF");
-		page_objects(page, value_member(result, "btf"), NULL);
-	}
+	if (value_length(result, "btf"))
+		add_btf(page, value_at(result, "btf"));
 }
 
 static void add_lines(struct page *page, const struct value *program)

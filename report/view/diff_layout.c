@@ -107,11 +107,7 @@ static const char *describe_items(struct arena *arena, const struct value *list)
 			break;
 		}
 		text_separate(&text, ", ");
-		if (value_text(item, "path"))
-			text_format(&text, "%s %.12s", value_text(item, "path"),
-				    value_text(item, "id") ?: "");
-		else
-			text_append(&text, format_value(arena, item));
+		text_append(&text, value_text(item, "path") ?: format_value(arena, item));
 	}
 	return arena_string(arena, text.bytes ?: "none");
 }
@@ -172,6 +168,11 @@ static void add_differences(struct page *page, const struct value *diff)
 		if (!has_heading)
 			page_heading(page, "Made differently");
 		has_heading = true;
+		if (string_equals(field, "host.build_ids")) {
+			page_field_format(page, "different builds", "%s",
+					  describe_items(arena, value_at(difference, "a")));
+			continue;
+		}
 		page_field_format(page, arena_format(arena, "%s in A", label), "%s",
 				  describe_setting(arena, field, value_at(difference, "a")));
 		page_field_format(page, arena_format(arena, "%s in B", label), "%s",

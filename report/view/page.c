@@ -78,8 +78,10 @@ static void add_findings(struct page *page, const struct value *findings, enum b
 	value_for_each(finding, findings) {
 		enum tone tone = severity_tone(value_text(finding, "severity"));
 		bool brief = tone == TONE_QUIET && !value_number(finding, "cause");
+		bool hidden = value_text(finding, "explained_by") ||
+			      (value_number(finding, "routine") && !value_number(finding, "fails"));
 
-		if (!value_text(finding, "explained_by") && brief == (kind == BLOCK_NOTE))
+		if (!hidden && brief == (kind == BLOCK_NOTE))
 			add_block(page, kind, tone)->finding = finding;
 	}
 }
@@ -127,21 +129,4 @@ struct table *page_table(struct page *page)
 
 	table->arena = page->arena;
 	return table;
-}
-
-void page_objects(struct page *page, const struct value *objects, const char *bar_key)
-{
-	struct table *table = page_table(page);
-	const struct value *model = value_first(objects);
-
-	value_for_each(member, model)
-		table_column(table, member->key ?: "",
-			     bar_key && string_equals(member->key, bar_key) ? COLUMN_BAR
-									    : COLUMN_PLAIN);
-	value_for_each(object, objects) {
-		struct value *row = table_row(table);
-
-		value_for_each(member, model)
-			value_add_copy(row, NULL, value_member(object, member->key ?: ""));
-	}
 }

@@ -51,7 +51,7 @@ void page_remark(struct page *page, const char *text);
 /* Lines that are never wrapped, such as code or a command to paste. Newlines and tabs work. */
 void page_preformatted(struct page *page, const char *lines);
 
-/* Errors and warnings in full, and notes in brief. Those `explained_by` another are left out. */
+/* Errors and warnings in full, and notes in brief. Routine and explained ones are left out. */
 void page_findings(struct page *page, const struct value *findings);
 
 /* Fields that follow each other line up. One that is null or empty is left out. */
@@ -71,9 +71,6 @@ void table_share_scale(struct table *table);
 /* A list, to which the caller adds a cell for each column. */
 struct value *table_row(struct table *table);
 struct value *table_toned_row(struct table *table, enum tone tone);
-
-/* A table of a list of like objects, with their keys as titles. `bar_key` may be NULL. */
-void page_objects(struct page *page, const struct value *objects, const char *bar_key);
 
 struct text_style {
 	bool colour;

@@ -208,23 +208,44 @@ static void add_streams(struct page *page, const struct value *streams)
 	vector_deinit(&ranked);
 }
 
+static void add_tracer(struct table *table, const struct value *cpu)
+{
+	static const char *const keys[] = { "format", "context_ids_asked", "context_ids_seen",
+					    "user_flow", "kernel_flow" };
+	struct value *row = table_row(table);
+
+	value_add_format(row, NULL, "CPU %" PRIu64, value_number(cpu, "cpu"));
+	value_add_copy(row, NULL, value_at(cpu, "kind"));
+	value_add_if(has_label(cpu, "trace_id"), row, NULL, VALUE_HEX,
+		     value_number(cpu, "trace_id"));
+	array_for_each(key, keys)
+		value_add_copy(row, NULL, value_at(cpu, *key));
+}
+
 static void add_tracers(struct page *page, const struct value *cpus)
 {
-	struct value *shown = value_create(page_arena(page), VALUE_LIST);
-	size_t count = value_length(cpus, "");
+	static const char *const titles[] = {
+		"",	"kind",	     "trace ID",   "format", "context IDs asked",
+		"seen", "user flow", "kernel flow"
+	};
+	size_t count = value_length(cpus, ""), shown = 0;
 
-	/* Where not all fit, those that wrote nothing make way. */
-	value_for_each(cpu, cpus)
-		if (shown->number < MOST_STREAMS &&
-		    (count <= MOST_STREAMS || value_text(cpu, "format")))
-			value_add_copy(shown, NULL, cpu);
-	if (!shown->first)
-		value_add_copy(shown, NULL, cpus->first);
 	page_heading(page, "Tracers");
-	page_objects(page, shown, NULL);
-	if (count > shown->number)
-		page_line(page, TONE_QUIET, "and %zu more; --json lists them all",
-			  count - value_length(shown, ""));
+
+	struct table *table = page_table(page);
+
+	array_for_each(title, titles)
+		table_column(table, *title, COLUMN_PLAIN);
+	/* Those that wrote nothing come last, and make way where not all fit. */
+	value_for_each(cpu, cpus) {
+		if (count > MOST_STREAMS && shown &&
+		    (shown == MOST_STREAMS || !value_text(cpu, "format")))
+			break;
+		add_tracer(table, cpu);
+		shown++;
+	}
+	if (count > shown)
+		page_line(page, TONE_QUIET, "and %zu more; --json lists them all", count - shown);
 }
 
 void section_streams(struct page *page, const struct value *report)

@@ -79,6 +79,16 @@ def test_an_unlike_second_file_adds_no_certainty(diff, good):
     assert overlay_certainty(diff(good, traced_ls(TIMING_ONLY, filter=SMALL_FILTER))) == "possible"
 
 
+@pytest.mark.parametrize("kernel, words", [
+    ("6.18.0", "on a kernel without that fault"), ("5.15.0", "but on another kernel"),
+])
+def test_the_other_kernel_is_judged_too(diff, kernel, words):
+    output = diff(traced_ls(filter=LS_FILTER, kernel=kernel),
+                  traced_ls(TIMING_ONLY, filter=LS_FILTER, **CONTAINER))
+    [finding] = findings(output, "filter-overlayfs")
+    assert finding["evidence"][-1]["text"].endswith(words)
+
+
 def test_a_fixed_kernel_is_not_blamed(diff):
     fixed = {"filter": LS_FILTER, "kernel": "6.18.0"}
     output = diff(traced_ls(**fixed), traced_ls(TIMING_ONLY, **fixed, **CONTAINER))

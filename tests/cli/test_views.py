@@ -41,6 +41,12 @@ def test_the_first_screen_has_the_answer():
     assert re.search(r"flow +TNT +0\n", screen) and "trace-empty" not in screen
 
 
+def test_a_routine_note_shows_only_where_it_matters():
+    assert "exclude-guest" not in run("report", HOST).stdout
+    assert "exclude-guest" in run("report", EMPTY).stdout
+    assert "exclude-guest" in run("report", HOST, "--fail-on", "note", status=1).stdout
+
+
 def test_a_command_to_paste_is_never_wrapped(write):
     path = "/opt" + "/a directory" * 12 + "/ls"
     typed = f"filter 0x4000/0x15759@{path.replace(' ', '-')}"
