@@ -42,7 +42,8 @@ def test_every_expectation_must_hold_and_the_failed_one_is_shown():
 
 @pytest.mark.parametrize("test, hint", [
     ("TNTT>0", "'TNT'"), ("flwo>0", "'flow'"), ("verdict==okay", "'ok'"), ("verdict>ok", "=="),
-    ("flow", "flow>0"), ("flow>", "flow>0"), ("flow>-1", "not a count"), ("flow>1,5", "not a count"),
+    ("flow", "flow>0"), ("flow>", "flow>0"), ("flow>-1", "not a count"),
+    ("flow>1,5", "not a count"),
 ])
 def test_a_wrong_expectation_is_a_usage_error(test, hint):
     result = run("report", HOST, "--expect", test, status=2)
