@@ -51,7 +51,8 @@ static bool parse_line(const char *line, struct mapping *mapping, bool *executab
 		path->length--;
 	if (!path->length)
 		*path = (struct slice){ "//anon", strlen("//anon") };
-	return true;
+	/* Lines that end in a lone CR would pass for one long path. */
+	return !memchr(path->chars, '\r', path->length);
 }
 
 /* A blank line, or one such as "Rss: 4 kB" that smaps has under each mapping. */

@@ -70,13 +70,14 @@ static void check_privilege(const struct facts *facts, struct findings *findings
 	bool no_user = attr_flag(&event->attr, ATTR_EXCLUDE_USER);
 	bool no_kernel = attr_flag(&event->attr, ATTR_EXCLUDE_KERNEL);
 
+	/* Each filter is judged against the privilege levels by itself. */
+	if (facts->filters->list.count && !(no_user && no_kernel))
+		return;
 	if (no_user && no_kernel) {
 		finding = finding_add(findings, "privilege-excluded", PROVEN,
 				      "both user and kernel code were excluded");
 		finding_evidence(finding, event->offset,
 				 "the event has exclude_user and exclude_kernel");
-	} else if (facts->filters->list.count) {
-		return; /* each filter is judged against the privilege levels by itself */
 	} else if (no_user) {
 		finding = finding_add(findings, "privilege-excluded", POSSIBLE,
 				      "user code was excluded, and no kernel code was traced");

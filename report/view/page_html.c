@@ -99,8 +99,8 @@ static void put_drawing(struct html *html, enum column_style style, const struct
 		put_lane(html, value_text(cell, "") ?: "");
 	else if (style == COLUMN_RANGE && cell_range(cell, &start, &end))
 		put_mark(html, "range", scale_position(scale, start), scale_position(scale, end));
-	else if (style == COLUMN_BAR && cell_is_number(cell) && cell->number)
-		put_mark(html, "traced", 0, scale_position(scale, cell->number));
+	else if (style == COLUMN_BAR && cell_is_number(cell) && value_number(cell, ""))
+		put_mark(html, "traced", 0, scale_position(scale, value_number(cell, "")));
 	fputs("</div></td>", html->out);
 }
 

@@ -94,7 +94,8 @@ def test_maps_with_spaces_in_a_path(with_maps):
     (MAPS.encode()[:30], "line 1"),
     (MAPS.encode("utf-16"), "line 1"),
     (bytes(10000), "line 1"),
-], ids=["empty", "backwards", "cut", "utf-16", "zeros"])
+    (MAPS.replace("\n", "\r").encode(), "line 1"),
+], ids=["empty", "backwards", "cut", "utf-16", "zeros", "lone-cr"])
 def test_bad_maps(with_maps, content, complaint):
     result = with_maps(content)
     assert result.status == 2 and "maps" in result.stderr and complaint in result.stderr
