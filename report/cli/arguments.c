@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <sched.h>
+#include <sys/stat.h>
 
 #include "reader/base/text.h"
 #include "report/cli/messages.h"
@@ -24,18 +25,13 @@ enum status usage_error(const struct arguments *arguments, const char *format, .
 
 #define refuse(...) (usage_error(__VA_ARGS__), false)
 
-#define for_each_option(option, command) \
-	for (const struct option_spec *(option) = (command)->options; (option) && (option)->name; \
-	     (option)++)
-
 /* Names are never abbreviated: a later option could make an abbreviation ambiguous. */
 static const struct option_spec *find_long(const struct arguments *arguments, const char *name)
 {
 	struct suggestion suggestion = { .typed = name };
 
 	suggestion_offer(&suggestion, "help");
-	for_each_option(option, arguments->command)
-	{
+	option_for_each(option, arguments->command) {
 		if (string_equals(option->name, name))
 			return option;
 		suggestion_offer(&suggestion, option->name);
@@ -47,8 +43,7 @@ static const struct option_spec *find_long(const struct arguments *arguments, co
 
 static const struct option_spec *find_short(const struct arguments *arguments, char letter)
 {
-	for_each_option(option, arguments->command)
-	{
+	option_for_each(option, arguments->command) {
 		if (option->letter == letter)
 			return option;
 	}
@@ -68,12 +63,22 @@ static bool is_choice(const char *choices, const char *value)
 	return false;
 }
 
+static bool is_directory(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 static bool accept_option(struct arguments *arguments, const struct option_spec *spec,
 			  const char *value)
 {
 	if (spec->choices && !is_choice(spec->choices, value))
 		return refuse(arguments, "--%s takes %s, not '%s'", spec->name, spec->choices,
 			      value);
+	if (string_equals(spec->argument, "DIR") && !string_equals(spec->name, "output") &&
+	    !is_directory(value))
+		return refuse(arguments, "--%s: '%s' is not a directory", spec->name, value);
 	*vector_push(&arguments->given) = (struct given_option){ spec, value };
 	if (string_equals(spec->name, "input"))
 		*vector_push(&arguments->operands) = value;
@@ -115,8 +120,7 @@ static bool check_operands(struct arguments *arguments)
 {
 	const struct command *command = arguments->command;
 
-	for_each_option(option, command)
-	{
+	option_for_each(option, command) {
 		if (string_equals(option->name, "input") && !arguments->operands.count &&
 		    command->min_operands <= 1)
 			*vector_push(&arguments->operands) = "perf.data";

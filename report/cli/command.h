@@ -67,6 +67,10 @@ struct command {
 	enum status (*run)(const struct arguments *arguments);
 };
 
+#define option_for_each(option, command) \
+	for (const struct option_spec *(option) = (command)->options; (option) && (option)->name; \
+	     (option)++)
+
 extern const struct command report_command;
 extern const struct command diff_command;
 extern const struct command dump_command;

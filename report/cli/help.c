@@ -49,7 +49,7 @@ void help_for_command(FILE *out, const struct command *command)
 {
 	fprintf(out, "ptinspect %s: %s\n\nusage: ptinspect %s [OPTION...] %s\n\n", command->name,
 		command->summary, command->name, command->operands ?: "");
-	for (const struct option_spec *option = command->options; option && option->name; option++)
+	option_for_each(option, command)
 		print_option(out, option);
 	print_row(out, "-h, --help", "show this help");
 }

@@ -20,10 +20,6 @@ struct candidates {
 #define command_for_each(command, arguments) \
 	for (const struct command *const *(command) = (arguments)->all_commands; *(command); \
 	     (command)++)
-#define option_for_each(option, command) \
-	for (const struct option_spec *(option) = (command)->options; (option) && (option)->name; \
-	     (option)++)
-
 static struct candidates option_candidates(const struct option_spec *option)
 {
 	if (option->choices)

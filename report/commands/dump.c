@@ -1,6 +1,8 @@
 /*
  * ptinspect dump: the header, events, features, records and packets, one a line.
  */
+#include <inttypes.h>
+
 #include "decoder/pt/payload.h"
 #include "reader/preview.h"
 #include "report/cli/input.h"
@@ -82,6 +84,11 @@ static enum status list_recording(const struct arguments *arguments, struct list
 		list_events_and_features(listing, recording);
 	if (complain_about_damage(path, &recording->damage))
 		return STATUS_FOUND;
+	if (listing->selection->start && listing->selection->limit && !listing->lines) {
+		complain("%s: it has nothing of that kind at or after offset %#" PRIx64, path,
+			 listing->selection->start);
+		return STATUS_TROUBLE;
+	}
 	return answered ? STATUS_OK : STATUS_TROUBLE;
 }
 

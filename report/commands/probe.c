@@ -3,14 +3,12 @@
  */
 #include "report/probe/probe.h"
 
-#include <inttypes.h>
-#include <sys/stat.h>
-
 #include "reader/base/text.h"
 #include "report/cli/output.h"
 #include "report/facts/kernel_version.h"
 #include "report/summary/summary.h"
 #include "report/view/page.h"
+#include <inttypes.h>
 
 static void describe_filter(const struct probed_filter *filter, struct value *object)
 {
@@ -151,8 +149,6 @@ static void lay_out(struct page *page, const struct value *result)
 static enum status check_request(const struct arguments *arguments,
 				 const struct probe_request *request)
 {
-	struct stat status;
-
 	if (request->event && probe_event_parse(request->event).tracer == TRACER_UNKNOWN)
 		return usage_error(arguments,
 				   "'%s' is no intel_pt or cs_etm event, such as intel_pt//u",
@@ -160,8 +156,6 @@ static enum status check_request(const struct arguments *arguments,
 	if (request->kernel && !kernel_version_parse(request->kernel).major)
 		return usage_error(arguments, "'%s' is no kernel release, such as uname -r prints",
 				   request->kernel);
-	if (request->system && (stat(request->system, &status) != 0 || !S_ISDIR(status.st_mode)))
-		return usage_error(arguments, "'%s' is not a directory", request->system);
 	if (request->cpu_wide && request->per_thread)
 		return usage_error(arguments, "--all-cpus and --per-thread exclude each other");
 	return STATUS_OK;

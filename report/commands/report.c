@@ -6,6 +6,7 @@
 #include "report/cli/output.h"
 #include "report/cli/policy.h"
 #include "report/facts/filter_syntax.h"
+#include "report/facts/kernel_version.h"
 #include "report/summary/summary.h"
 #include "report/view/json.h"
 #include "report/view/junit.h"
@@ -44,6 +45,16 @@ static bool filter_is_valid(const struct arguments *arguments)
 	return valid;
 }
 
+static bool kernel_is_valid(const struct arguments *arguments)
+{
+	const char *release = argument(arguments, "kernel");
+
+	if (!release || kernel_version_parse(release).major)
+		return true;
+	usage_error(arguments, "--kernel takes what uname -r prints, not '%s'", release);
+	return false;
+}
+
 static bool options_agree(const struct arguments *arguments)
 {
 	static const char *const raw_only[] = { "filter", "maps", "kernel" };
@@ -55,8 +66,8 @@ static bool options_agree(const struct arguments *arguments)
 			return false;
 		}
 	}
-	return filter_is_valid(arguments) && policy_is_valid(arguments) &&
-	       expectations_are_valid(arguments);
+	return kernel_is_valid(arguments) && filter_is_valid(arguments) &&
+	       policy_is_valid(arguments) && expectations_are_valid(arguments);
 }
 
 static enum status judge(const struct arguments *arguments, struct value *report)

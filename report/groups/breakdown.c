@@ -1,5 +1,3 @@
-#include <errno.h>
-#include <sys/stat.h>
 
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
@@ -8,30 +6,13 @@
 #include "report/view/breakdown_layout.h"
 #include "report/view/format.h"
 
-static bool is_directory_if_given(const char *path)
-{
-	struct stat status;
-
-	if (!path)
-		return true;
-	if (stat(path, &status) != 0)
-		complain("%s: %s", path, strerror(errno));
-	else if (!S_ISDIR(status.st_mode))
-		complain("%s: not a directory", path);
-	else
-		return true;
-	return false;
-}
-
 bool breakdown_parse_options(struct breakdown *breakdown, const struct arguments *arguments,
 			     uint64_t allowed_keys, const char *default_keys)
 {
 	breakdown->arguments = arguments;
 	breakdown->top = UINT64_MAX;
 	return keys_parse(&breakdown->keys, arguments, allowed_keys, default_keys) &&
-	       argument_number(arguments, "top", &breakdown->top) &&
-	       is_directory_if_given(argument(arguments, "sysroot")) &&
-	       is_directory_if_given(argument(arguments, "buildid-dir"));
+	       argument_number(arguments, "top", &breakdown->top);
 }
 
 void breakdown_deinit(struct breakdown *breakdown)

@@ -187,7 +187,9 @@ static const struct rule rules[] = {
 			"symbol, which perf may find where we do not, as through debuginfod.",
 		.look_alikes = "CoreSight accepts more ranges than a CPU has comparators for, and "
 			       "then fails with etm-start-failed.",
-		.fix = "Correct the filter as the finding says, and probe again.",
+		.fix = "Correct the filter, and probe again. A range is written 'filter "
+		       "START/SIZE@FILE' or 'filter SYMBOL @FILE', and nm"
+		       " lists a file's symbols.",
 	},
 };
 

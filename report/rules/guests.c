@@ -21,8 +21,7 @@ static void check_exclude_guest(const struct facts *facts, struct findings *find
 				 quote(findings, event->name));
 		/* People suspect the flag only when they got nothing. */
 		finding->is_routine =
-			facts->trace_bytes ? facts->verdict != VERDICT_EMPTY
-					   : recording_count(facts->recording, RECORD_SAMPLE) > 0;
+			facts->verdict != VERDICT_EMPTY && !findings_find(findings, "no-samples");
 		return;
 	}
 }

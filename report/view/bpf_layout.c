@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "reader/base/text.h"
+#include "report/view/format.h"
 
 static struct table *table_of(struct page *page, const char *const *titles)
 {
@@ -36,22 +37,17 @@ static struct value *add_row(struct table *table, const struct value *object,
 	return row;
 }
 
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 static void add_headline(struct page *page, const struct value *result)
 {
-	const char *path = value_text(result, "path");
+	const char *path = format_input(value_text(result, "path"));
 	size_t count = value_length(result, "programs"), with_source = 0;
 
 	value_for_each(program, value_member(result, "programs"))
 		with_source +=
 			value_number(program, "btf_saved") && value_number(program, "line_info");
 	if (count) {
-		page_headline(page, TONE_PLAIN, "%s: %zu BPF program%s, %zu with source lines.",
-			      path, count, plural(count), with_source);
+		page_headline(page, TONE_PLAIN, "%s: %s, %zu with source lines.", path,
+			      format_plural(page_arena(page), count, "BPF program"), with_source);
 		return;
 	}
 	page_headline(page, TONE_PLAIN, "%s: no BPF programs.", path);

@@ -56,7 +56,7 @@ void breakdown_layout(struct page *page, const struct value *result)
 	uint64_t total = value_number(result, "total");
 	uint64_t left_out = value_number(result, "row_count") - value_length(result, "rows");
 
-	page_headline(page, TONE_PLAIN, "%s: %s", value_text(result, "path"),
+	page_headline(page, TONE_PLAIN, "%s: %s", format_input(value_text(result, "path")),
 		      format_plural(arena, total, value_text(result, "unit")));
 	lay_out_rows(page, value_at(result, "rows"), total);
 	if (left_out)

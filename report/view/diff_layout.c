@@ -19,7 +19,7 @@ static void add_runs(struct page *page, const struct value *diff)
 		struct value *row = table_row(table);
 
 		value_add_text(row, NULL, side ? "B" : "A");
-		value_add_text(row, NULL, describe_path(report));
+		value_add_text(row, NULL, format_input(value_text(report, "file.path")));
 		value_add_text(row, NULL, value_text(report, "verdict"));
 		if (!value_is_null(value_at(report, "trace")))
 			value_add_text(row, NULL, describe_trace(row->arena, report));

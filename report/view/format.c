@@ -40,6 +40,11 @@ const char *format_duration(struct arena *arena, uint64_t nanoseconds)
 	return arena_format(arena, "%" PRIu64 " ns", nanoseconds);
 }
 
+const char *format_input(const char *path)
+{
+	return !path || string_equals(path, "-") ? "standard input" : path;
+}
+
 const char *format_plural(struct arena *arena, uint64_t count, const char *noun)
 {
 	return arena_format(arena, "%s %s%s", format_count(arena, count), noun,

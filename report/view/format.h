@@ -9,6 +9,9 @@ const char *format_count(struct arena *arena, uint64_t count);
 const char *format_bytes(struct arena *arena, uint64_t size);
 const char *format_duration(struct arena *arena, uint64_t nanoseconds);
 
+/* The path of a recording, or "standard input". */
+const char *format_input(const char *path);
+
 /* "1 stream", "4,000 streams". */
 const char *format_plural(struct arena *arena, uint64_t count, const char *noun);
 

@@ -166,7 +166,8 @@ static const char *verdict_in_capitals(struct arena *arena, const struct value *
 
 void report_layout(struct page *page, const struct value *report)
 {
-	page_headline(page, report_tone(report), "%s: %s. %s", describe_path(report),
+	page_headline(page, report_tone(report), "%s: %s. %s",
+		      format_input(value_text(report, "file.path")),
 		      verdict_in_capitals(page_arena(page), report),
 		      value_text(report, "headline") ?: "");
 	page_findings(page, value_at(report, "findings"));
@@ -202,5 +203,6 @@ void report_layout_line(struct page *page, const struct value *report)
 	}
 	page_line(page, passed ? report_tone(report) : TONE_BAD, "%s  %-8s  %s%s%s",
 		  passed ? "pass" : "FAIL", value_text(report, "verdict") ?: "",
-		  describe_path(report), reasons.length ? ": " : "", text_string(&reasons));
+		  format_input(value_text(report, "file.path")), reasons.length ? ": " : "",
+		  text_string(&reasons));
 }

@@ -22,13 +22,6 @@ enum tone verdict_tone(const char *verdict)
 	return string_equals(verdict, "no-trace") ? TONE_PLAIN : TONE_WARNING;
 }
 
-const char *describe_path(const struct value *report)
-{
-	const char *path = value_text(report, "file.path") ?: "-";
-
-	return string_equals(path, "-") ? "standard input" : path;
-}
-
 const char *describe_trace(struct arena *arena, const struct value *report)
 {
 	const struct value *trace = value_at(report, "trace");

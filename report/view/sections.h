@@ -8,8 +8,6 @@
 
 enum tone verdict_tone(const char *verdict);
 
-const char *describe_path(const struct value *report);
-
 /* "Intel PT   2 streams   31.3 KiB" */
 const char *describe_trace(struct arena *arena, const struct value *report);
 

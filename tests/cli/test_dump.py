@@ -261,7 +261,7 @@ def test_limit():
 @pytest.mark.parametrize("arguments, hint", [
     (("--packets", "tnnt"), "TNT"), (("--records", "auxtrac"), "AUXTRACE"),
     (("--records", HOST), "all"), (("--packets", "tnt,"), "all"),
-    (("--cpu", "3-1"), "0,2-3"), (("--at", "here"), "here"),
+    (("--cpu", "3-1"), "0,2-3"), (("--at", "here"), "here"), (("--at", "0x99999"), "0x99999"),
 ])
 def test_wrong_usage(arguments, hint):
     result = run("dump", *arguments, HOST, status=2)

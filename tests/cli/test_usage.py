@@ -27,6 +27,8 @@ def test_each_command_has_help(command):
     (("report", "-j"), "needs"), (("report", "-j0"), "at least 1"), (("report", "-jx"), "number"),
     (("report", "--json=1"), "no value"), (("report", "--maps", "x"), "--raw"),
     (("report", "--raw", "pt", "--filter", "filtre 1/2"), "--filter"),
+    (("report", "--sysroot", "nowhere"), "'nowhere' is not a directory"),
+    (("report", "--raw", "pt", "--kernel", "bookworm"), "uname -r"),
     (("explain", "filter-overlay"), "'filter-overlayfs'"), (("explain", "a", "b"), "too many"),
 ])
 def test_wrong_usage_gets_a_hint(arguments, hint):
