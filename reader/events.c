@@ -56,7 +56,7 @@ void events_add_ids(struct events *events, struct event *event, struct cursor id
 	}
 }
 
-void events_set_name(struct events *events, struct event *event, struct slice name)
+static void set_name(struct events *events, struct event *event, struct slice name)
 {
 	if (!name.length)
 		return;
@@ -84,7 +84,7 @@ void events_read_update(struct events *events, struct cursor *body)
 	const struct event_id *id = events_find_id(events, cursor_u64(body));
 
 	if (kind == EVENT_UPDATE_NAME && id)
-		events_set_name(events, id->event, cursor_chars(body, body->left));
+		set_name(events, id->event, cursor_chars(body, body->left));
 }
 
 void events_read_id_index(struct events *events, struct cursor *body)
@@ -120,9 +120,9 @@ void events_read_descriptions(struct events *events, struct cursor *body)
 			ids.left ? events_find_id(events, cursor_u64(&ids)) : NULL;
 
 		if (id)
-			events_set_name(events, id->event, name);
+			set_name(events, id->event, name);
 		else if (count == events->list.count)
-			events_set_name(events, events->list.items[i], name);
+			set_name(events, events->list.items[i], name);
 	}
 }
 
@@ -136,7 +136,7 @@ void events_read_type(struct events *events, struct cursor *body)
 
 		if (!event->named && event->attr.type == PMU_TRACEPOINT &&
 		    event->attr.config == config)
-			events_set_name(events, event, name);
+			set_name(events, event, name);
 	}
 }
 
@@ -148,7 +148,7 @@ void events_read_type_lines(struct events *events, const char *lines)
 		/* Not by config, which a trace event gets only after it has been named. */
 		if (lines[name.length] == ',' &&
 		    strtoull(lines + name.length + 1, NULL, 10) == (*event)->attr.type)
-			events_set_name(events, *event, name);
+			set_name(events, *event, name);
 		lines = strchrnul(lines, '\n');
 		lines += *lines == '\n';
 	}

@@ -50,8 +50,6 @@ static inline struct event *events_first(const struct events *events)
 	return events->list.count ? events->list.items[0] : NULL;
 }
 
-void events_set_name(struct events *events, struct event *event, struct slice name);
-
 /* The bodies of what tells us more about events. Each overruns the cursor if it is malformed. */
 void events_read_attr_record(struct events *events, struct cursor *body, struct damage *damage);
 void events_read_update(struct events *events, struct cursor *body);

@@ -114,11 +114,3 @@ const char *features_text(const struct features *features, enum feature_id id, c
 
 	return text && *text ? text : NULL;
 }
-
-const char *features_pmu_name(const struct features *features, uint32_t type)
-{
-	value_for_each(pmu, features_value(features, FEATURE_PMU_MAPPINGS, "pmus"))
-		if (value_number(pmu, "type") == type)
-			return value_text(pmu, "name");
-	return NULL;
-}

@@ -111,9 +111,6 @@ static inline const struct value *features_value(const struct features *features
 /* NULL if it is missing or empty. */
 const char *features_text(const struct features *features, enum feature_id id, const char *path);
 
-/* The name of the PMU with this attr type, or NULL. */
-const char *features_pmu_name(const struct features *features, uint32_t type);
-
 static inline bool features_from_simpleperf(const struct features *features)
 {
 	return features->by_id[FEATURE_SIMPLEPERF_META_INFO].present ||

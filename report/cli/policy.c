@@ -27,7 +27,7 @@ bool policy_is_valid(const struct arguments *arguments)
 	return true;
 }
 
-bool policy_allows(const struct arguments *arguments, const char *id)
+static bool is_allowed(const struct arguments *arguments, const char *id)
 {
 	const char *allowed;
 
@@ -52,5 +52,5 @@ bool policy_fails(const struct arguments *arguments, const struct value *finding
 	unsigned int threshold = rank(argument(arguments, "fail-on") ?: "error");
 
 	return threshold <= SEVERITY_ERROR && rank(value_text(finding, "severity")) >= threshold &&
-	       !policy_allows(arguments, value_text(finding, "id"));
+	       !is_allowed(arguments, value_text(finding, "id"));
 }

@@ -20,7 +20,5 @@
 bool is_finding_id(const struct arguments *arguments, const char *id);
 bool policy_is_valid(const struct arguments *arguments);
 
-bool policy_allows(const struct arguments *arguments, const char *id);
-
 /* `finding` is an item of a report's `findings`. */
 bool policy_fails(const struct arguments *arguments, const struct value *finding);

@@ -31,7 +31,7 @@ const char *severity_name(enum severity severity)
 	return names[severity];
 }
 
-const char *certainty_name(enum certainty certainty)
+static const char *certainty_name(enum certainty certainty)
 {
 	static const char *const names[] = { "possible", "likely", "proven" };
 

@@ -24,7 +24,6 @@ enum certainty {
 };
 
 const char *severity_name(enum severity severity);
-const char *certainty_name(enum certainty certainty);
 
 struct facts;
 struct findings;

@@ -62,14 +62,6 @@ void escape_append(struct text *text, const char *untrusted)
 	}
 }
 
-void escape_write(FILE *out, const char *untrusted)
-{
-	CLEANUP(text_deinit) struct text text = { 0 };
-
-	escape_append(&text, untrusted);
-	fputs(text_string(&text), out);
-}
-
 const char *escape_string(struct arena *arena, const char *untrusted)
 {
 	CLEANUP(text_deinit) struct text text = { 0 };

@@ -12,7 +12,6 @@
 #include "reader/base/text.h"
 
 void escape_append(struct text *text, const char *untrusted);
-void escape_write(FILE *out, const char *untrusted);
 const char *escape_string(struct arena *arena, const char *untrusted);
 
 /* The same, with entities as well: for the text and quoted attributes of HTML and XML. */
