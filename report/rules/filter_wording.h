@@ -21,11 +21,6 @@ struct filter_case {
 void judge_each_filter(const struct facts *facts, struct findings *findings,
 		       void (*judge)(const struct filter_case *subject));
 
-static inline enum certainty at_most(enum certainty certainty, enum certainty limit)
-{
-	return certainty < limit ? certainty : limit;
-}
-
 /* "0x4000 to 0x1a000" */
 const char *range_words(struct findings *findings, struct range range);
 
