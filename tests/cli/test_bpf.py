@@ -1,5 +1,6 @@
 """`ptinspect bpf`. Its findings have their cases in fixtures/cases/bpf.py."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -98,10 +99,12 @@ def test_what_the_file_cannot_answer(write, options, complaint):
 
 
 def test_metadata_goes_to_its_program(write):
-    found = programs(write(metadata(loaded(WHOLE, BARE), BARE, version="1.2", team="net")))
+    path = write(metadata(loaded(WHOLE, BARE), BARE, version="1.2", team="net"))
+    found = programs(path)
     assert found[7]["metadata"] == []
     assert found[8]["metadata"] == [{"key": "version", "value": "1.2"},
                                     {"key": "team", "value": "net"}]
+    assert re.search(r"8 +team +net\n", run("bpf", path).stdout)
 
 
 def test_short_metadata_is_damage(write):

@@ -8,8 +8,10 @@ from fixtures.builder import (
     BRANCHES, CONTAINER, LIBC, LS, LS_FILTER, SYNC, TIMING_ONLY, TRUNCATED, cpu_clock, intel_pt,
     sampled_ls, traced_ls,
 )
+from fixtures.builder.coresight import coresight_ls
 from fixtures.cases.bpf import BARE, WHOLE, loaded
-from harness import FIXTURES, RECORDED, finding_ids, findings, report, run
+from fixtures.cases.coresight import ANONYMOUS
+from harness import FIXTURES, RECORDED, finding_ids, findings, needs_opencsd, report, run
 
 SMALL_FILTER = "filter 0x6000/0x100@/usr/bin/ls"
 
@@ -87,6 +89,18 @@ def test_the_other_kernel_is_judged_too(diff, kernel, words):
                   traced_ls(TIMING_ONLY, filter=LS_FILTER, **CONTAINER))
     [finding] = findings(output, "filter-overlayfs")
     assert finding["evidence"][-1]["text"].endswith(words)
+
+
+@needs_opencsd
+def test_context_ids_that_only_a_container_lacks(diff):
+    output = diff(coresight_ls(), coresight_ls(ANONYMOUS, **CONTAINER))
+    [finding] = findings(output, "etm-contextid-missing")
+    assert "A, which shows no sign of a container" in finding["evidence"][-1]["text"]
+
+
+def test_two_empty_traces_are_the_same_but_not_called_good(diff):
+    output = diff(traced_ls(TIMING_ONLY), traced_ls(TIMING_ONLY))
+    assert output["headline"].startswith("SAME. Both traces are empty")
 
 
 def test_a_fixed_kernel_is_not_blamed(diff):

@@ -165,6 +165,14 @@ def test_snapshots_overlap_from_within_a_packet_to_within_another(shown, trace_o
     assert (trace["packets"]["PSB"], trace["packets"]["TNT"]) == (30, 30 * 13)
 
 
+def test_large_snapshots_through_a_pipe():
+    recording = traced_ls(None, snapshot=True).auxtrace(history(0, 2000), offset=0)
+    recording.auxtrace(history(1000, 3000), offset=len(history(0, 1000)))
+    trace = accounted(report("-", stdin=bytes(recording)))
+    assert trace["packets"]["PSB"] == 3000
+    assert undecoded(trace, "overlap") == len(history(1000, 2000))
+
+
 def test_the_same_snapshot_twice(trace_of):
     recording = traced_ls(None, snapshot=True)
     trace = trace_of(recording.auxtrace(history(0, 8), offset=0).auxtrace(history(0, 8), offset=0))
