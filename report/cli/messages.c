@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "report/view/escape.h"
+#include "report/view/format.h"
 
 void complain(const char *format, ...)
 {
@@ -20,8 +21,7 @@ void complain(const char *format, ...)
 
 void complain_about_file(const char *path, const struct error *error)
 {
-	if (string_equals(path, "-"))
-		path = "standard input";
+	path = format_input(path);
 	if (error->offset == NO_OFFSET)
 		complain("%s: %s", path, error->message);
 	else

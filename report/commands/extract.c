@@ -58,14 +58,6 @@ static const char *folder_operand(struct arena *arena, const char *path)
 	return arena_format(arena, "%s%.*s", *path == '-' ? "./" : "", (int)length, path);
 }
 
-static const char *shell_word(struct arena *arena, const char *word)
-{
-	struct value *words = value_create(arena, VALUE_LIST);
-
-	value_add_text(words, NULL, word);
-	return format_command(arena, words);
-}
-
 /* NULL where we know of no tool. */
 static const char *decoding_command(const struct trace *trace, const struct stream *stream,
 				    const struct value *result, const struct value *item)
@@ -75,18 +67,19 @@ static const char *decoding_command(const struct trace *trace, const struct stre
 
 	if (snapshot_can_describe(trace, stream))
 		return arena_format(arena, "trc_pkt_lister -ss_dir %s -src_name %s -logstdout",
-				    shell_word(arena, value_text(result, "directory")), file->name);
+				    format_shell_word(arena, value_text(result, "directory")),
+				    file->name);
 	if (stream->protocol != &pt_protocol)
 		return NULL;
 
 	const char *options = format_command(arena, value_at(result, "ptdump_options"));
 	const char *command = arena_format(arena, "ptdump %s%s%s", options, *options ? " " : "",
-					   shell_word(arena, value_text(item, "path")));
+					   format_shell_word(arena, value_text(item, "path")));
 
 	if (!file->pieces_name)
 		return command;
 	return arena_format(arena, "while read piece; do %s:$piece; done < %s", command,
-			    shell_word(arena, value_text(item, "pieces_path")));
+			    format_shell_word(arena, value_text(item, "pieces_path")));
 }
 
 static void describe_file(const struct trace *trace, const struct stream *stream,

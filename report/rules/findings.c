@@ -1,5 +1,3 @@
-#include <ctype.h>
-
 #include "reader/base/text.h"
 #include "report/rules/rule.h"
 #include "report/view/format.h"
@@ -113,29 +111,11 @@ void finding_doubt(struct finding *finding, const char *doubt, uint64_t offset)
 	finding_evidence(finding, offset, "but %s, so this is less certain", doubt);
 }
 
-static bool needs_quotes(const char *word)
-{
-	for (const char *c = word; *c; c++)
-		if (!isalnum((unsigned char)*c) && !strchr("/._-+,:@=%", *c))
-			return true;
-	return !*word;
-}
-
 const char *quote(struct findings *findings, const char *word)
 {
 	/* Paths stand out by themselves. Other names get quotes, by which --redact knows them. */
-	if (word[0] == '/' && !needs_quotes(word))
-		return arena_string(&findings->arena, word);
-
-	CLEANUP(text_deinit) struct text quoted = { 0 };
-
-	for (const char *c = word; *c; c++) {
-		if (*c == '\'')
-			text_append(&quoted, "'\\''");
-		else
-			text_append_bytes(&quoted, c, 1);
-	}
-	return arena_format(&findings->arena, "'%s'", text_string(&quoted));
+	return word[0] == '/' ? format_shell_word(&findings->arena, word)
+			      : format_quoted(&findings->arena, word);
 }
 
 const char *number(struct findings *findings, uint64_t count)

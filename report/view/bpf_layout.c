@@ -147,20 +147,14 @@ static void add_metadata(struct page *page, const struct value *programs)
 
 static void add_btf(struct page *page, const struct value *blobs)
 {
-	static const char *const keys[] = { "id", "size", "types" };
+	const char *const *keys = TITLES("id", "size", "types");
 
 	page_heading(page, "BTF");
 
-	struct table *table = page_table(page);
+	struct table *table = table_of(page, keys);
 
-	array_for_each(key, keys)
-		table_column(table, *key, COLUMN_PLAIN);
-	value_for_each(blob, blobs) {
-		struct value *row = table_row(table);
-
-		array_for_each(key, keys)
-			value_add_copy(row, NULL, value_at(blob, *key));
-	}
+	value_for_each(blob, blobs)
+		add_row(table, blob, keys);
 }
 
 void bpf_layout(struct page *page, const struct value *result)

@@ -101,20 +101,24 @@ const char *format_evidence(struct arena *arena, const struct value *finding,
 	return arena_format(arena, "%s [at 0x%" PRIx64 "]", text, value_number(evidence, "offset"));
 }
 
-static void append_shell_word(struct text *text, const char *word)
+const char *format_quoted(struct arena *arena, const char *word)
 {
-	if (*word && !word[strspn(word, PLAIN_IN_A_SHELL)]) {
-		text_append(text, word);
-		return;
-	}
-	text_append(text, "'");
+	CLEANUP(text_deinit) struct text text = { 0 };
+
 	for (; *word; word++) {
 		if (*word == '\'')
-			text_append(text, "'\\''");
+			text_append(&text, "'\\''");
 		else
-			text_append_bytes(text, word, 1);
+			text_append_bytes(&text, word, 1);
 	}
-	text_append(text, "'");
+	return arena_format(arena, "'%s'", text_string(&text));
+}
+
+const char *format_shell_word(struct arena *arena, const char *word)
+{
+	bool plain = *word && !word[strspn(word, PLAIN_IN_A_SHELL)];
+
+	return plain ? arena_string(arena, word) : format_quoted(arena, word);
 }
 
 const char *format_command(struct arena *arena, const struct value *words)
@@ -123,7 +127,7 @@ const char *format_command(struct arena *arena, const struct value *words)
 
 	value_for_each(word, words) {
 		text_separate(&text, " ");
-		append_shell_word(&text, format_value(arena, word));
+		text_append(&text, format_shell_word(arena, format_value(arena, word)));
 	}
 	return arena_string(arena, text_string(&text));
 }

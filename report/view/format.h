@@ -25,6 +25,10 @@ const char *format_list(struct arena *arena, const struct value *list, const cha
 const char *format_evidence(struct arena *arena, const struct value *finding,
 			    const struct value *evidence);
 
+/* One word for a shell: always in single quotes, or only if it needs them. */
+const char *format_quoted(struct arena *arena, const char *word);
+const char *format_shell_word(struct arena *arena, const char *word);
+
 /* A list of words as a shell would take them. */
 const char *format_command(struct arena *arena, const struct value *words);
 
