@@ -107,6 +107,8 @@ enum sample_field {
 };
 
 /* The bits of read_format, of branch_sample_type and of aux_action. */
+#define FIRST_ATTR_SIZE 64 /* of the oldest perf_event_attr */
+
 #define READ_TIME_ENABLED BIT(0)
 #define READ_TIME_RUNNING BIT(1)
 #define READ_ID BIT(2)

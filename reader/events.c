@@ -2,7 +2,6 @@
 
 #include "reader/limits.h"
 
-#define FIRST_ATTR_SIZE 64
 #define EVENT_TYPE_NAME_SIZE 64
 #define EVENT_UPDATE_NAME 2
 #define ID_INDEX_ENTRY_SIZE 32

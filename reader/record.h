@@ -203,6 +203,8 @@ struct cgroup_record {
 	struct slice path;
 };
 
+#define KSYMBOL_UNREGISTER BIT(0)
+
 struct ksymbol_record {
 	uint64_t address;
 	uint32_t size;

@@ -3,8 +3,6 @@
 #include "reader/features.h"
 #include "reader/record.h"
 
-#define FIRST_ATTR_SIZE 64
-
 enum {
 	CPU_MAP_LIST,
 	CPU_MAP_MASK,

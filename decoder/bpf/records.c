@@ -6,7 +6,6 @@
 #include "reader/base/text.h"
 
 #define KSYMBOL_TYPE_BPF 1
-#define KSYMBOL_UNREGISTER BIT(0)
 #define EVENT_LOAD 1
 #define EVENT_UNLOAD 2
 

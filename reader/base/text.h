@@ -8,6 +8,9 @@
 
 #include "reader/base/compiler.h"
 
+#define SPACES " \t\r\n"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 struct text {
 	char *bytes; /* NUL-terminated, or NULL before the first append */
 	size_t length;

@@ -20,6 +20,7 @@ struct candidates {
 #define command_for_each(command, arguments) \
 	for (const struct command *const *(command) = (arguments)->all_commands; *(command); \
 	     (command)++)
+
 static struct candidates option_candidates(const struct option_spec *option)
 {
 	if (option->choices)

@@ -3,12 +3,13 @@
  */
 #include "report/probe/probe.h"
 
+#include <inttypes.h>
+
 #include "reader/base/text.h"
 #include "report/cli/output.h"
 #include "report/facts/kernel_version.h"
 #include "report/summary/summary.h"
 #include "report/view/page.h"
-#include <inttypes.h>
 
 static void describe_filter(const struct probed_filter *filter, struct value *object)
 {

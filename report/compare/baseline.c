@@ -7,7 +7,6 @@
 #include "report/view/json.h"
 #include "report/view/utf8.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BYTES_TO_RECOGNISE 1024
 #define WHITE_SPACE " \t\r\n"
 #define NOT_A_REPORT "this JSON is not the output of ptinspect report --json"

@@ -6,7 +6,6 @@
 
 #define HEX_DIGITS "0123456789abcdef"
 #define CONTAINER_ID_LENGTH 64
-#define SHORT_ID_LENGTH 12
 
 /* On a host, kernel threads have taken these before any shell runs. */
 #define LOW_PID 64

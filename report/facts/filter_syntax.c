@@ -8,7 +8,6 @@
 #include "reader/base/text.h"
 #include "reader/limits.h"
 
-#define SPACES " \t\r\n"
 #define SEPARATORS SPACES ","
 
 static const struct action_word {

@@ -7,9 +7,6 @@
 
 #include "reader/base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define SPACES " \t\r\n"
-
 /* A number, then one of `ends` or the end of the line. */
 static bool take_field(const char **line, int base, const char *ends, uint64_t *number)
 {

@@ -1,4 +1,3 @@
-
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
 #include "report/groups/rows.h"

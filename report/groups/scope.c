@@ -8,7 +8,6 @@
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 #define CGROUP_MOUNT "/sys/fs/cgroup"
-#define SHORT_ID_LENGTH 12
 #define MAX_LISTED_CONTAINERS 8
 
 void scope_deinit(struct scope *scope)

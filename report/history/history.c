@@ -7,7 +7,6 @@
 #define MAX_HISTORY_BYTES (1024 * MIB)
 #define MAX_REMAPPINGS 64 /* of one address, within the period of one question */
 
-#define KSYMBOL_UNREGISTER BIT(0)
 #define KTHREADD_PID 2
 
 struct process {

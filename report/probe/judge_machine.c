@@ -188,8 +188,7 @@ static const struct rule rules[] = {
 		.look_alikes = "CoreSight accepts more ranges than a CPU has comparators for, and "
 			       "then fails with etm-start-failed.",
 		.fix = "Correct the filter, and probe again. A range is written 'filter "
-		       "START/SIZE@FILE' or 'filter SYMBOL @FILE', and nm"
-		       " lists a file's symbols.",
+		       "START/SIZE@FILE' or 'filter SYMBOL @FILE', and nm lists a file's symbols.",
 	},
 };
 

@@ -1,11 +1,11 @@
 /*
  * Can what was recorded be tied to tasks and to code?
  */
+#include "decoder/etm/metadata.h"
 #include "report/facts/facts.h"
 #include "report/rules/rule.h"
 
 /* Linux 7.2 moved the request from bit 28 to bits 4 to 7, and honours both. */
-#define ETM_CONFIG_TIMESTAMP (BIT(28) | 0xf0)
 
 static bool has_flow(const struct facts *facts)
 {
@@ -63,7 +63,8 @@ static const char *why_timeless(const struct facts *facts)
 	uint64_t config = facts->trace_event->attr.config;
 
 	if (facts_tracer(facts) == TRACER_CORESIGHT)
-		return facts->trace->per_cpu && !(config & ETM_CONFIG_TIMESTAMP)
+		return facts->trace->per_cpu && !(config & (ETM_CONFIG_TIMESTAMP |
+							    ETM_CONFIG_TIMESTAMP_LEVEL))
 			       ? "buffers are per CPU, and the event does not ask for timestamps"
 			       : NULL;
 	if (facts_tracer(facts) != TRACER_INTEL_PT)

@@ -8,7 +8,6 @@
 #define MAX_LINE KIB /* the kernel allows names of 512 bytes */
 #define MAX_SYMBOLS (4 * MIB)
 #define MAX_FUNCTION_SIZE (128 * KIB) /* the table has no sizes, and leaves gaps */
-#define SPACES " \t\r\n"
 
 void kallsyms_deinit(struct kallsyms *kallsyms)
 {
