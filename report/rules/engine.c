@@ -27,6 +27,7 @@
 	X(coresight) \
 	X(coresight_trace) \
 	X(attribution) \
+	X(timestamps) \
 	X(binaries) \
 	X(code) \
 	X(flow) \
