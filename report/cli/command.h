@@ -61,7 +61,8 @@ struct option_spec {
 	}
 #define OPTION_FILTER \
 	{ \
-		"filter", 0, "FILTER", "with --raw: the address filter that was set", NULL \
+		"filter", 0, "FILTER", "the address filter that was set, if the file lacks it", \
+			NULL \
 	}
 #define OPTION_KALLSYMS \
 	{ \

@@ -38,10 +38,11 @@ static bool filter_is_valid(const struct arguments *arguments, const char *optio
 	if (!text)
 		return true;
 
-	const struct tracer_ops *tracer = tracer_by_raw_kind(argument(arguments, "raw"));
+	const char *raw = argument(arguments, "raw");
 
-	if (tracer->is_sampler)
-		return refuse(arguments, "--%s: %s takes no address filter", option, tracer->name);
+	if (raw && tracer_by_raw_kind(raw)->is_sampler)
+		return refuse(arguments, "--%s: %s takes no address filter", option,
+			      tracer_by_raw_kind(raw)->name);
 
 	bool valid = filter_parse(&specs, text, DIALECT_PERF, &arena, &error) ||
 		     refuse(arguments, "--%s: %s", option, error.message);
@@ -52,18 +53,15 @@ static bool filter_is_valid(const struct arguments *arguments, const char *optio
 
 bool input_options_agree(const struct arguments *arguments)
 {
-	static const char *const raw_only[] = { "filter", "filter-a", "filter-b",
-						"maps",	  "maps-a",   "maps-b",
+	static const char *const raw_only[] = { "maps",	  "maps-a",   "maps-b",
 						"kernel", "kernel-a", "kernel-b" };
 
-	array_for_each(name, raw_only) {
+	array_for_each(name, raw_only)
 		if (argument(arguments, *name) && !argument(arguments, "raw"))
 			return refuse(arguments,
 				      "--%s goes with --raw; a perf.data says this itself", *name);
-		if (string_starts_with(*name, "filter") && !filter_is_valid(arguments, *name))
-			return false;
-	}
-	return true;
+	return filter_is_valid(arguments, "filter") && filter_is_valid(arguments, "filter-a") &&
+	       filter_is_valid(arguments, "filter-b");
 }
 
 bool input_rewind(const char *path, struct recording *recording)

@@ -23,7 +23,7 @@ struct resolver_options input_code_sources(const struct arguments *arguments,
 
 /* The rest complain before they return false. */
 
-/* Whether --filter, --maps and --kernel come only with --raw, and the filter can be parsed. */
+/* Whether --maps and --kernel come only with --raw, and the filter can be parsed. */
 bool input_options_agree(const struct arguments *arguments);
 
 /* Does nothing to a raw buffer in a pipe, of which a sideband pass reads nothing. */

@@ -7,7 +7,7 @@
 
 #define MOST_EVENTS 32
 
-struct setup {
+struct setup_diff {
 	struct arena *arena;
 	const struct value *a; /* the two reports */
 	const struct value *b;
@@ -22,7 +22,7 @@ enum relevance {
 	ALWAYS_LISTED, /* listed either way */
 };
 
-static void compare_values(struct setup *setup, const char *field, const struct value *a,
+static void compare_values(struct setup_diff *setup, const char *field, const struct value *a,
 			   const struct value *b, enum relevance relevance)
 {
 	struct value *entry;
@@ -42,7 +42,7 @@ static void compare_values(struct setup *setup, const char *field, const struct 
 	}
 }
 
-static void compare_field(struct setup *setup, const char *field, enum relevance relevance)
+static void compare_field(struct setup_diff *setup, const char *field, enum relevance relevance)
 {
 	compare_values(setup, field, value_at(setup->a, field), value_at(setup->b, field),
 		       relevance);
@@ -57,7 +57,7 @@ static struct value *pluck(struct arena *arena, const struct value *list, const 
 	return plucked;
 }
 
-static void compare_plucked(struct setup *setup, const char *field, const char *key)
+static void compare_plucked(struct setup_diff *setup, const char *field, const char *key)
 {
 	compare_values(setup, field, pluck(setup->arena, value_at(setup->a, field), key),
 		       pluck(setup->arena, value_at(setup->b, field), key), ALWAYS_LISTED);
@@ -92,7 +92,7 @@ static struct value *sorted_names(struct arena *arena, const struct value *list)
 }
 
 /* Each side gets the names that the other lacks. Both lists are sorted. */
-static void compare_sets(struct setup *setup, const char *field, const struct value *a,
+static void compare_sets(struct setup_diff *setup, const char *field, const struct value *a,
 			 const struct value *b, enum relevance relevance)
 {
 	struct value *only_a = value_create(setup->arena, VALUE_LIST);
@@ -156,7 +156,7 @@ static enum relevance attr_field_relevance(const char *key)
 	return MINOR;
 }
 
-static void compare_event(struct setup *setup, size_t index, const struct value *a,
+static void compare_event(struct setup_diff *setup, size_t index, const struct value *a,
 			  const struct value *b)
 {
 	const struct value *attr_a = value_at(a, "attr"), *attr_b = value_at(b, "attr");
@@ -187,7 +187,7 @@ static const struct value *find_event(const struct value *report, const char *na
 }
 
 /* An event's match has its name, or is the other run's trace event. The index is A's. */
-static void compare_events(struct setup *setup)
+static void compare_events(struct setup_diff *setup)
 {
 	const struct value *same_index = value_first(value_at(setup->b, "events"));
 	size_t index = 0;
@@ -209,7 +209,7 @@ static void compare_events(struct setup *setup)
 	}
 }
 
-static void compare_traces(struct setup *setup)
+static void compare_traces(struct setup_diff *setup)
 {
 	compare_field(setup, "trace.kind", MAJOR);
 	if (value_is_null(value_at(setup->a, "trace")) ||
@@ -219,7 +219,7 @@ static void compare_traces(struct setup *setup)
 	compare_field(setup, "trace.per_cpu", MAJOR);
 }
 
-static void compare_hosts(struct setup *setup)
+static void compare_hosts(struct setup_diff *setup)
 {
 	const struct value *pmus_a = sorted_names(setup->arena, value_at(setup->a, "host.pmus"));
 	const struct value *pmus_b = sorted_names(setup->arena, value_at(setup->b, "host.pmus"));
@@ -239,7 +239,7 @@ static void compare_hosts(struct setup *setup)
 }
 
 /* Only files that both runs name can be told to be different builds. */
-static void compare_builds(struct setup *setup)
+static void compare_builds(struct setup_diff *setup)
 {
 	struct value *only_a = value_create(setup->arena, VALUE_LIST);
 	struct value *only_b = value_create(setup->arena, VALUE_LIST);
@@ -265,7 +265,7 @@ static void compare_builds(struct setup *setup)
 
 void setup_compare(struct value *diff)
 {
-	struct setup setup = {
+	struct setup_diff setup = {
 		.arena = diff->arena,
 		.a = value_member(diff, "a"),
 		.b = value_member(diff, "b"),

@@ -14,8 +14,8 @@ static void note(struct facts *facts, enum blind_spot_kind kind, uint64_t offset
 static void note_option(struct facts *facts, enum blind_spot_kind kind, const char *option,
 			const char *clause)
 {
-	if (command_line_find(&facts->command_line, option))
-		note(facts, kind, facts->command_line.offset, clause);
+	if (setup_has(&facts->setup, option))
+		note(facts, kind, facts->setup.offset, clause);
 }
 
 static void find_missing_records(struct facts *facts)
@@ -34,12 +34,22 @@ static void find_missing_records(struct facts *facts)
 }
 
 /* Tasks that were running before perf started have only the mappings that perf makes up. */
-static bool existing_mappings_left_out(const struct command_line *line)
+static bool existing_mappings_left_out(const struct setup *setup)
 {
-	const struct typed_option *synth = command_line_find(line, "synth");
+	const char *synth = setup_value(setup, "synth");
 
-	return synth && synth->value && !strstr(synth->value, "mmap") &&
-	       !strstr(synth->value, "all");
+	return synth && !strstr(synth, "mmap") && !strstr(synth, "all");
+}
+
+/* A kernel thread has none either, so this does not prove --synth. */
+static bool existing_mappings_may_be_left_out(const struct facts *facts)
+{
+	if (facts->setup.line || (!facts_are_attached(facts) && !facts_are_cpu_wide(facts)))
+		return false;
+	code_mappings_for_each(mapping, &facts->sideband)
+		if (!mapping->segment->kernel && !mapping->time)
+			return false;
+	return true;
 }
 
 static void find_missing_mappings(struct facts *facts)
@@ -58,44 +68,12 @@ static void find_missing_mappings(struct facts *facts)
 	else if (facts->stats.maps_timed_out.count)
 		note(facts, BLIND_NO_MAPPINGS, facts->stats.maps_timed_out.offset,
 		     "perf ran out of time while it read a process's mappings");
-	else if (existing_mappings_left_out(&facts->command_line))
-		note(facts, BLIND_NO_MAPPINGS, facts->command_line.offset,
+	else if (existing_mappings_left_out(&facts->setup))
+		note(facts, BLIND_NO_MAPPINGS, facts->setup.offset,
 		     "--synth left out the mappings that already existed");
-}
-
-bool facts_are_cpu_wide(const struct facts *facts)
-{
-	const struct command_line *line = &facts->command_line;
-
-	if (!line->is_record)
-		return facts->stats.follows_cpus;
-	if (command_line_find(line, "pid") || command_line_find(line, "tid") ||
-	    command_line_find(line, "uid") || command_line_find(line, "app"))
-		return false;
-	if (command_line_find(line, "all-cpus") || !line->workload.count)
-		return true;
-	/* simpleperf's --cpu only limits where its tasks are traced. */
-	return command_line_find(line, "cpu") &&
-	       !features_from_simpleperf(&facts->recording->features);
-}
-
-bool facts_are_attached(const struct facts *facts)
-{
-	if (facts->command_line.is_record)
-		return command_line_attaches(&facts->command_line);
-	return facts->stats.follows_tasks &&
-	       !events_any_flag(&facts->recording->events, ATTR_ENABLE_ON_EXEC);
-}
-
-/* A tracer on whole CPUs has one id for each. That shows -C where the command line is lost. */
-static bool traced_some_cpus(const struct facts *facts)
-{
-	const struct value *online =
-		features_value(&facts->recording->features, FEATURE_NRCPUS, "cpus_online");
-	size_t ids = facts->trace_event ? facts->trace_event->ids.count : 0;
-
-	return !facts->command_line.is_record && facts->stats.follows_cpus && online && ids &&
-	       ids < online->number;
+	else if (existing_mappings_may_be_left_out(facts))
+		note(facts, BLIND_NO_MAPPINGS, NO_OFFSET,
+		     "--synth may have left out the mappings that already existed");
 }
 
 static void find_missing_tasks(struct facts *facts)
@@ -111,12 +89,14 @@ static void find_missing_tasks(struct facts *facts)
 			}
 		}
 	}
+	if (facts_are_attached(facts) && setup_option(&facts->setup, "tid") == OPTION_UNKNOWN)
+		note(facts, BLIND_SOME_THREADS, facts->setup.offset,
+		     "the events are not inherited, so perhaps only some threads were recorded "
+		     "(-t)");
 	note_option(facts, BLIND_SOME_THREADS, "tid", "only some threads were recorded (-t)");
 	note_option(facts, BLIND_SOME_CGROUPS, "cgroup", "only some cgroups were recorded (-G)");
 	if (!facts->trace_event && (event = facts_one_core_type(facts)))
 		note(facts, BLIND_SOME_CPUS, event->offset, "only one type of core was sampled");
-	if (traced_some_cpus(facts))
-		note(facts, BLIND_SOME_CPUS, event->offset, "only some CPUs were recorded");
 	note_option(facts, BLIND_SOME_CPUS, "cpu", "only some CPUs were recorded");
 }
 
@@ -125,33 +105,23 @@ uint64_t facts_time_span(const struct facts *facts)
 	return facts->sideband.earliest ? facts->sideband.latest - facts->sideband.earliest : 0;
 }
 
-/* In milliseconds. UINT64_MAX where it waits for a command (-1), or is a list of periods. */
-static uint64_t delay_of(const struct command_line *line)
+/* In milliseconds. UINT64_MAX where it is unknown, waits for a command (-1), or lists periods. */
+static uint64_t delay_of(const struct setup *setup)
 {
-	const struct typed_option *delay = command_line_find(line, "delay");
+	const char *delay = setup_value(setup, "delay");
 
-	if (!delay || !delay->value)
+	if (!setup_has(setup, "delay"))
 		return 0;
-	return strchr(delay->value, '-') ? UINT64_MAX : strtoull(delay->value, NULL, 10);
+	return !delay || strchr(delay, '-') ? UINT64_MAX : strtoull(delay, NULL, 10);
 }
 
 bool facts_may_have_stayed_off(const struct facts *facts)
 {
-	uint64_t delay = delay_of(&facts->command_line);
+	uint64_t delay = delay_of(&facts->setup);
 
 	/* The delay begins a little before or after the first record. */
-	return command_line_find(&facts->command_line, "control") ||
+	return setup_has(&facts->setup, "control") ||
 	       delay > facts_time_span(facts) / NANOSECONDS_PER_MILLISECOND / 2;
-}
-
-/* With -D, the tracer stays off at the exec, where perf's tracking event starts. */
-static bool tracer_started_late(const struct facts *facts)
-{
-	const struct event *event = facts->trace_event;
-
-	return !facts->command_line.is_record && event && attr_flag(&event->attr, ATTR_DISABLED) &&
-	       !attr_flag(&event->attr, ATTR_ENABLE_ON_EXEC) &&
-	       events_any_flag(&facts->recording->events, ATTR_ENABLE_ON_EXEC);
 }
 
 static void find_missing_periods(struct facts *facts)
@@ -168,10 +138,12 @@ static void find_missing_periods(struct facts *facts)
 		if (event && (*each)->attr.aux_action & (AUX_START_PAUSED | AUX_PAUSE))
 			note(facts, BLIND_PAUSE, (*each)->offset, "the tracer was paused at times");
 	note_option(facts, BLIND_DELAY, "control", "--control can turn the events off");
-	if (tracer_started_late(facts))
-		note(facts, BLIND_DELAY, event->offset, "a delay left out part of the run");
-	if (delay_of(&facts->command_line))
+	if (delay_of(&facts->setup))
 		note_option(facts, BLIND_DELAY, "delay", "a delay left out part of the run");
+	if (facts_are_cpu_wide(facts) && !facts->setup.line)
+		note(facts, BLIND_UNSEEN_OPTIONS, NO_OFFSET,
+		     "the file lacks perf's arguments, and on whole CPUs nothing else shows -D or "
+		     "-G");
 }
 
 static void find_missing_trace(struct facts *facts)

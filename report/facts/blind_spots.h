@@ -27,7 +27,8 @@ enum blind_spot_kind {
 	BLIND_SNAPSHOT,
 	BLIND_AUX_SAMPLING,
 	BLIND_PAUSE,
-	BLIND_DELAY, /* -D, or --control, which can turn events off */
+	BLIND_DELAY,	      /* -D, or --control, which can turn events off */
+	BLIND_UNSEEN_OPTIONS, /* that would keep the events off, and that the file cannot show */
 
 	BLIND_LOST_TRACE, /* by the kernel or by perf: truncated, partial, collided or unsaved */
 	BLIND_OVERFLOW,
@@ -41,7 +42,7 @@ enum blind_spot_kind {
 #define HIDES_RECORDS BLIND_SPOTS(BLIND_LOST_RECORDS, BLIND_OTHER_FILES)
 #define HIDES_TASKS BLIND_SPOTS(BLIND_NO_INHERIT, BLIND_SOME_CPUS)
 #define HIDES_MAPPINGS (HIDES_RECORDS | BIT(BLIND_NO_MAPPINGS) | HIDES_TASKS)
-#define HIDES_PERIODS BLIND_SPOTS(BLIND_SNAPSHOT, BLIND_DELAY)
+#define HIDES_PERIODS BLIND_SPOTS(BLIND_SNAPSHOT, BLIND_UNSEEN_OPTIONS)
 #define HIDES_TRACE BLIND_SPOTS(BLIND_LOST_TRACE, BLIND_UNDECODED)
 /* Code may have run and left no trace. */
 #define HIDES_CODE (HIDES_RECORDS | HIDES_TASKS | HIDES_PERIODS | HIDES_TRACE)
@@ -62,9 +63,3 @@ uint64_t facts_time_span(const struct facts *facts);
 
 /* Whether -D or --control may have kept the events off from start to end. */
 bool facts_may_have_stayed_off(const struct facts *facts);
-
-/* Whether the events follow CPUs (-a, -C), as opposed to tasks. */
-bool facts_are_cpu_wide(const struct facts *facts);
-
-/* Whether they follow tasks that were already running (-p, -t). */
-bool facts_are_attached(const struct facts *facts);

@@ -143,8 +143,9 @@ static void derive(struct facts *facts)
 		?: features_text(features, FEATURE_SIMPLEPERF_META_INFO, "simpleperf.kernel_version");
 	facts->kernel = kernel_version_parse(facts->kernel_release);
 	command_line_init(&facts->command_line, features, &facts->arena);
-	container_init(&facts->container, facts);
 	facts->trace_event = find_trace_event(facts);
+	setup_init(&facts->setup, facts);
+	container_init(&facts->container, facts);
 	blind_spots_find(facts);
 	facts->workload = workload_find(facts);
 	facts->filters = filters_gather(facts);
@@ -195,6 +196,7 @@ void facts_deinit(struct facts *facts)
 {
 	filters_destroy(facts->filters);
 	container_deinit(&facts->container);
+	setup_deinit(&facts->setup);
 	command_line_deinit(&facts->command_line);
 	bpf_programs_destroy(facts->bpf);
 	sideband_deinit(&facts->sideband);

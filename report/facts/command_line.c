@@ -269,9 +269,3 @@ bool command_line_event_has(const struct command_line *line, const char *word)
 			return true;
 	return false;
 }
-
-bool command_line_attaches(const struct command_line *line)
-{
-	return command_line_find(line, "pid") || command_line_find(line, "tid") ||
-	       command_line_find(line, "app");
-}

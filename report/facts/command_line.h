@@ -2,7 +2,8 @@
  * The command line that made a recording, split into perf's options and the workload.
  *
  * Only a `record` command says anything about how events were opened. For any other, such as
- * `perf inject`, there are no options here.
+ * `perf inject`, there are no options here, and perf 6.17 and later save none. So ask setup.h
+ * whether an option was given.
  */
 #pragma once
 
@@ -32,6 +33,3 @@ const struct typed_option *command_line_find(const struct command_line *line, co
 
 /* Whether the text of some -e holds this word. */
 bool command_line_event_has(const struct command_line *line, const char *word);
-
-/* Whether it names running tasks to record. */
-bool command_line_attaches(const struct command_line *line);

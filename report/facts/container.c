@@ -74,8 +74,7 @@ static void read_pids(struct container *container, struct facts *facts)
 	vector_for_each(task, &facts->sideband.tasks)
 		if (!started && (*task)->execs.count)
 			started = *task;
-	if (!started || started->pid <= 0 || !facts->command_line.workload.count ||
-	    command_line_find(&facts->command_line, "all-cpus"))
+	if (!started || started->pid <= 0 || facts->setup.target != TARGET_COMMAND)
 		return;
 	if (started->pid < LOW_PID)
 		add_evidence(container, CONTAINER_POSSIBLE, started->execs.offset,

@@ -64,9 +64,8 @@ bool facts_threads_share_buffers(const struct facts *facts)
 
 	vector_for_each(task, &facts->sideband.tasks)
 		threads += (*task)->ran || (*task)->forks.count;
-	return facts->trace->per_cpu &&
-	       (threads > 1 || command_line_find(&facts->command_line, "all-cpus") ||
-		recording_count(facts->recording, RECORD_SWITCH_CPU_WIDE));
+	return facts->trace->per_cpu && (threads > 1 || facts_are_cpu_wide(facts) ||
+					 recording_count(facts->recording, RECORD_SWITCH_CPU_WIDE));
 }
 
 uint64_t facts_failed_starts(const struct facts *facts, const struct buffer *buffer)

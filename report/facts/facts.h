@@ -14,6 +14,7 @@
 #include "report/facts/kernel_version.h"
 #include "report/facts/record_stats.h"
 #include "report/facts/sampling.h"
+#include "report/facts/setup.h"
 #include "report/facts/workload.h"
 #include "report/sideband/sideband.h"
 
@@ -30,8 +31,8 @@ const char *verdict_name(enum verdict verdict);
 /* What the user told us. Each may be NULL. */
 struct fact_options {
 	const char *sysroot;
-	const char *filter; /* these three stand in for the records that a raw buffer lacks */
-	const char *maps;
+	const char *filter; /* a raw buffer has none, and CoreSight only in the command line */
+	const char *maps;   /* these two stand in for the records that a raw buffer lacks */
 	const char *kernel;
 };
 
@@ -50,6 +51,7 @@ struct facts {
 	const char *kernel_release;
 	struct kernel_version kernel;
 	struct command_line command_line;
+	struct setup setup;
 	struct container container;
 
 	const struct event *trace_event; /* NULL if there is none, as in a raw buffer */

@@ -43,13 +43,16 @@ static bool is_foreign_comm(const struct record *record)
 	       !(name.length >= length && memcmp(name.chars, "swapper", length) == 0);
 }
 
+static bool has_name(const struct record *record, const char *name)
+{
+	return record->comm.name.length == strlen(name) &&
+	       memcmp(record->comm.name.chars, name, strlen(name)) == 0;
+}
+
 static bool is_kthreadd(const struct record *record)
 {
-	struct slice name = record->comm.name;
-
 	return record->comm.task.pid == KTHREADD_PID && !misc_is_guest(record->misc) &&
-	       name.length == strlen("kthreadd") &&
-	       memcmp(name.chars, "kthreadd", name.length) == 0;
+	       has_name(record, "kthreadd");
 }
 
 static void add_thread_map(struct record_stats *stats, struct cursor body)
@@ -60,6 +63,7 @@ static void add_thread_map(struct record_stats *stats, struct cursor body)
 	if (count && cursor_ok(&body)) {
 		stats->follows_cpus = first == UINT32_MAX;
 		stats->follows_tasks = !stats->follows_cpus;
+		stats->first_thread = (int32_t)first;
 	}
 }
 
@@ -83,6 +87,8 @@ void record_stats_add(struct record_stats *stats, const struct record *record)
 		break;
 	case RECORD_COMM:
 		stats->saw_kernel_threads |= is_kthreadd(record);
+		if (has_name(record, "perf-exec") || has_name(record, "perf"))
+			stats->waiting_child = record->comm.task.tid;
 		if (is_foreign_comm(record))
 			occurrences_note(&stats->foreign_tasks, record->offset);
 		break;

@@ -20,6 +20,8 @@ struct record_stats {
 	struct occurrences kernel_samples;
 	bool follows_cpus; /* these two by THREAD_MAP, which has the id -1 for whole CPUs */
 	bool follows_tasks;
+	int32_t first_thread;
+	int32_t waiting_child;	 /* the task that perf made for its command, or 0 */
 	bool saw_kernel_threads; /* which only the root PID namespace can */
 };
 

@@ -107,7 +107,7 @@ struct recorder recorder_of_facts(const struct facts *facts, struct arena *arena
 	const struct command_line *line = &facts->command_line;
 	const struct trace *trace = facts->trace;
 	bool per_thread =
-		command_line_find(line, "per-thread") || (trace->buffers.count && !trace->per_cpu);
+		setup_has(&facts->setup, "per-thread") || (trace->buffers.count && !trace->per_cpu);
 
 	return (struct recorder){
 		.traits = program_of(facts->recording) | privilege_of(facts) | sampling_of(facts) |
@@ -120,7 +120,7 @@ struct recorder recorder_of_facts(const struct facts *facts, struct arena *arena
 			  (trace->tracer->is_sampler ? SAMPLER : 0) |
 			  (facts->filters->list.count ? FILTERED : 0),
 		.tracer = trace->tracer,
-		.line = line,
+		.setup = &facts->setup,
 		.terms = terms_of(facts, arena),
 	};
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "report/facts/command_line.h"
+#include "report/facts/setup.h"
 
 struct facts;
 struct probe;
@@ -41,8 +41,8 @@ enum recorder_trait {
 struct recorder {
 	unsigned int traits;
 	const struct tracer_ops *tracer;
-	const struct command_line *line; /* or NULL */
-	const char *terms;		 /* of the trace event, or NULL */
+	const struct setup *setup; /* or NULL */
+	const char *terms;	   /* of the trace event, or NULL */
 };
 
 struct recorder recorder_of_facts(const struct facts *facts, struct arena *arena);

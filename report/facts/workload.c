@@ -33,11 +33,8 @@ static bool has_user_mappings(const struct sideband *sideband)
 /* Whether the events follow nothing but a command that the recorder itself started. */
 static bool follows_a_command(const struct facts *facts)
 {
-	const struct command_line *line = &facts->command_line;
-
-	return events_any_flag(&facts->recording->events, ATTR_ENABLE_ON_EXEC) &&
-	       !facts_are_cpu_wide(facts) && !command_line_attaches(line) &&
-	       !command_line_find(line, "uid");
+	return facts->setup.target == TARGET_COMMAND &&
+	       events_any_flag(&facts->recording->events, ATTR_ENABLE_ON_EXEC);
 }
 
 /* Damage other than an unfinished header may hide the very records that are missed. */

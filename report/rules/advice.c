@@ -8,7 +8,7 @@ static bool fits(const struct remedy *remedy, const struct recorder *recorder)
 	       !(recorder->traits & remedy->unless) &&
 	       (!remedy->tracer || remedy->tracer == recorder->tracer) &&
 	       (!remedy->option ||
-		(recorder->line && command_line_find(recorder->line, remedy->option))) &&
+		(recorder->setup && setup_has(recorder->setup, remedy->option))) &&
 	       (!remedy->term || recorder_has_term(recorder, remedy->term));
 }
 

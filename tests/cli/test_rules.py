@@ -145,8 +145,8 @@ def test_the_thread_map_says_what_another_command_recorded(write, tid, fits, doe
 
 
 @pytest.mark.parametrize("flags, tid, cpus_online, doubt", [
-    ("", 288789, 8, None), ("", -1, 4, None), ("", -1, 8, "only some CPUs"),
-    ("-enable_on_exec", 288789, 4, "a delay"), ("-enable_on_exec -disabled", 288789, 4, None),
+    ("", 8, 8, None), ("", -1, 4, "-D or -G"), ("", -1, 8, "only some CPUs"),
+    ("-enable_on_exec", 8, 4, "a delay"), ("-enable_on_exec -disabled", 8, 4, None),
 ])
 def test_the_events_show_options_that_perf_inject_lost(write, flags, tid, cpus_online, doubt):
     recording = traced_ls(TIMING_ONLY, filter=LS_FILTER, event=intel_pt().but(flags),

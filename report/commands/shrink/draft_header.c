@@ -8,7 +8,8 @@
 
 /* These grow with the quota. */
 #define IDS_OF_AN_EVENT 16 /* beside those that records use */
-#define BUILD_IDS 4	   /* beside those of mapped files */
+#define IDS_OF_ALL_CPUS 1024
+#define BUILD_IDS 4 /* beside those of mapped files */
 #define ARGUMENTS 8
 #define MAX_COPIED_BYTES 512 /* of a feature, or of an argument */
 
@@ -22,6 +23,10 @@ static uint64_t scaled(const struct draft *draft, uint64_t amount)
 void draft_add_events(struct draft *draft)
 {
 	const struct events *events = &draft->reading->recording->events;
+	const struct facts *facts = draft->subset->facts;
+	/* Without the recorder's arguments, only the IDs tell -a from -C. */
+	uint64_t ids =
+		facts_are_cpu_wide(facts) && !facts->setup.line ? IDS_OF_ALL_CPUS : IDS_OF_AN_EVENT;
 
 	vector_for_each(kept, &draft->selection->records) {
 		struct record record = kept_record_parse(*kept, events);
@@ -36,7 +41,7 @@ void draft_add_events(struct draft *draft)
 			writer_add_event(&draft->writer, &event->attr,
 					 redact_text(draft->redaction, PRIVATE_TERMS,
 						     event->named ? event->name : NULL));
-		uint64_t limit = scaled(draft, IDS_OF_AN_EVENT) / (1 + events->list.count / 8);
+		uint64_t limit = scaled(draft, ids) / (1 + events->list.count / 8);
 
 		redact_attr(draft->redaction, &written->attr);
 		vector_for_each(id, &event->ids) {
