@@ -152,8 +152,8 @@ uninstall:
 		rm -f $(call destination,$(file))$(newline))
 	@rmdir "$(DESTDIR)$(DATADIR)/ptinspect" 2>/dev/null || :
 
-DISTRIBUTED := Makefile README.md CONTRIBUTING.md .ci .clang-format .clang-tidy .gitignore \
-	reader decoder report fixtures tests man
+DISTRIBUTED := Makefile README.md CONTRIBUTING.md CHANGELOG.md .ci .clang-format .clang-tidy \
+	.gitignore reader decoder report fixtures tests man
 TARBALL = $(BUILD)/ptinspect-$(VERSION).tar.gz
 
 dist:
