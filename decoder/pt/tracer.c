@@ -133,6 +133,7 @@ const struct tracer_ops pt_tracer = {
 	.pack_setup = pt_pack_setup,
 
 	.always_syncs = true,
+	.info_holds_filter = true,
 	.watermark_gives_size = true,
 	.partial.message = "this CPU cannot trace while virtualisation (VMX) is on",
 	.empty_range_is_endless = true,

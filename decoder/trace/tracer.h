@@ -172,6 +172,8 @@ struct tracer_ops {
 	bool always_syncs;
 	/* It writes nothing at all while no filter matches. */
 	bool silent_when_filtered;
+	/* perf saves its address filters in AUXTRACE_INFO. */
+	bool info_holds_filter;
 	/* From Linux 5.18 on, the driver takes a range of size 0 to have no end. */
 	bool empty_range_is_endless;
 	/* perf sets aux_watermark to a quarter of the buffer. */

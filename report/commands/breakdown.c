@@ -69,7 +69,7 @@ void query_note(struct query *query, const char *format, ...)
 
 static void note_how_to_get_names(struct query *query)
 {
-	const struct finding *missing = findings_get(&query->findings, &binary_missing_rule);
+	const struct finding *missing = findings_get(&query->findings, rule_find("binary-missing"));
 
 	if (missing)
 		query_note(query, "Some code has no names. %s", missing->advice);

@@ -15,10 +15,10 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static void describe(const struct stage *stage, const struct rule *rule, struct value *object)
+static void describe(const struct rule_group *group, const struct rule *rule, struct value *object)
 {
 	value_add_text(object, "id", rule->id);
-	value_add_text(object, "section", stage->title);
+	value_add_text(object, "section", group->title);
 	value_add_text(object, "severity", severity_name(rule->severity));
 	value_add_text(object, "title", rule->title);
 	value_add_text(object, "cause", rule->cause);
@@ -30,16 +30,16 @@ static void describe(const struct stage *stage, const struct rule *rule, struct 
 static struct value *describe_rules(struct arena *arena, const char *only_id)
 {
 	struct value *result = value_create(arena, VALUE_OBJECT);
-	const struct stage *stage;
+	const struct rule_group *group;
 
 	value_add_integer(result, "schema", REPORT_SCHEMA);
 
 	struct value *rules = value_add_list(result, "rules");
 
-	for (size_t n = 0; (stage = stage_nth(n)); n++)
-		for (const struct rule *const *rule = stage->rules; *rule; rule++)
+	for (size_t n = 0; (group = rule_group_nth(n)); n++)
+		for (const struct rule *const *rule = group->rules; *rule; rule++)
 			if (!only_id || string_equals((*rule)->id, only_id))
-				describe(stage, *rule, value_add_object(rules, NULL));
+				describe(group, *rule, value_add_object(rules, NULL));
 	return result;
 }
 

@@ -4,6 +4,7 @@
  */
 #include "reader/base/text.h"
 #include "report/document/baseline.h"
+#include "report/rules/cause.h"
 #include "report/rules/engine.h"
 
 /* The value up to `last` that `name_of` calls `text`, or else `last` + 1. */
@@ -65,9 +66,10 @@ static bool read_finding(struct findings *findings, const struct value *item)
 		.severity =
 			value_named(severity_name, SEVERITY_ERROR, value_text(item, "severity")),
 		.certainty = value_named(certainty_name, PROVEN, value_text(item, "certainty")),
-		.confirmable = value_number(item, "confirmable"),
 		.count = value_number(item, "count"),
-		.is_cause = value_number(item, "cause"),
+		.role = value_number(item, "cause")	  ? ROLE_CAUSE
+			: value_number(item, "candidate") ? ROLE_CANDIDATE
+							  : ROLE_NONE,
 		.is_routine = value_number(item, "routine"),
 		.explains_stops = value_number(item, "explains_stops"),
 		.explained_by = rule_named(item->arena, value_text(item, "explained_by")),
@@ -77,6 +79,7 @@ static bool read_finding(struct findings *findings, const struct value *item)
 	};
 	if (!finding->rule || finding->severity > SEVERITY_ERROR || finding->certainty > PROVEN)
 		return false;
+	finding->is_blamed = finding->role != ROLE_NONE;
 	if (finding->rule->fix && string_equals(finding->rule->fix, value_text(item, "advice")))
 		finding->advice = finding->rule->fix;
 	value_for_each(evidence, value_at(item, "evidence"))
@@ -181,6 +184,7 @@ const char *baseline_fill_run(struct run *run, const struct value *tree)
 	value_for_each(finding, value_at(tree, "findings"))
 		if (!read_finding(&run->findings, finding))
 			return "findings";
+	causes_note_symptom(&run->findings);
 	run->rules_revision = value_number(tree, "rules_revision");
 	if (!has_type(value_at(tree, "rules"), VALUE_LIST))
 		return "rules";

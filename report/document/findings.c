@@ -25,11 +25,12 @@ void finding_describe(const struct finding *finding, struct value *object)
 	vector_for_each(command, &finding->commands)
 		value_add_marked(list, NULL, *command);
 	value_add_count(object, "count", finding->count);
-	value_add_bool(object, "cause", finding->is_cause);
+	value_add_bool(object, "cause", finding->role == ROLE_CAUSE);
+	value_add_bool(object, "candidate", finding->role == ROLE_CANDIDATE);
+	value_add_marked(object, "stage", stage_name(finding->rule->stage));
 	value_add_marked(object, "explained_by",
 			 finding->explained_by ? finding->explained_by->id : NULL);
 	value_add_bool(object, "routine", finding->is_routine);
-	value_add_bool(object, "confirmable", finding->confirmable);
 	if (finding->explains_stops)
 		value_add_bool(object, "explains_stops", true);
 	if (finding->run)
@@ -55,4 +56,18 @@ bool findings_judge(const struct findings *findings, struct value *list,
 		passed &= !fails;
 	}
 	return passed;
+}
+
+void chain_describe(const struct chain *chain, struct value *list)
+{
+	stages_for_each(id) {
+		if (!chain->stages[id].state)
+			continue;
+
+		struct value *item = value_add_object(list, NULL);
+
+		value_add_marked(item, "id", stage_name(id));
+		value_add_marked(item, "state", stage_state_name(chain->stages[id].state));
+		value_add_marked(item, "text", chain->stages[id].text);
+	}
 }

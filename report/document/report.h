@@ -26,6 +26,7 @@ static inline void report_deinit(struct report *report)
 
 void finding_describe(const struct finding *finding, struct value *object);
 void findings_describe(const struct findings *findings, struct value *list);
+void chain_describe(const struct chain *chain, struct value *list);
 
 /* Sets `fails` in each item of `list`, which describes these findings. True if none fails. */
 bool findings_judge(const struct findings *findings, struct value *list,

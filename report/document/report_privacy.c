@@ -9,6 +9,7 @@
 static const char *const paths[] = {
 	[PRIVATE_NOT] =
 		"tool_version verdict headline rules file.layout file.byte_order file.features "
+		"stages.id stages.state findings.stage "
 		"findings.id findings.severity findings.certainty findings.explained_by "
 		"trace.kind trace.title trace.mode trace.packet_classes trace.streams.kind "
 		"trace.timeline.start trace.timeline.step trace.timeline.lanes.cells "
@@ -18,7 +19,7 @@ static const char *const paths[] = {
 		"events.attr.sample_type events.attr.read_format events.attr.branch_sample_type "
 		"events.attr.sample_regs_user events.attr.sample_regs_intr events.attr.aux_action "
 		"host.container.certainty",
-	[PRIVATE_SENTENCE] = "findings.message findings.advice findings.commands "
+	[PRIVATE_SENTENCE] = "stages.text findings.message findings.advice findings.commands "
 			     "findings.evidence.text host.container.signs",
 	[PRIVATE_TERMS] = "host.kernel host.arch host.perf_version host.cpuid host.cpudesc "
 			  "host.pmus.name events.name filters.typed filters.resolved",
@@ -36,7 +37,8 @@ static const char *const paths[] = {
 /* Of `samples`, `targets` and `flow`. */
 static const char *const breakdown_paths[] = {
 	[PRIVATE_NOT] = "unit ptwrites.unit rows.cgroup_ns rows.pid_ns stops.reason stops.why "
-			"findings.id findings.severity findings.certainty findings.explained_by",
+			"findings.id findings.severity findings.certainty findings.explained_by "
+			"findings.stage",
 	[PRIVATE_SENTENCE] = "notes findings.message findings.advice findings.commands "
 			     "findings.evidence.text",
 	[PRIVATE_TERMS] = "events.event rows.event rows.filter",

@@ -149,6 +149,8 @@ static void derive(struct facts *facts)
 	blind_spots_find(facts);
 	facts->workload = workload_find(facts);
 	facts->filters = filters_gather(facts);
+	filters_find_attachments(facts);
+	facts->chain = chain_find(facts);
 }
 
 /* The sideband keeps its own list, since a rewind clears the recording's. */

@@ -8,6 +8,7 @@
 
 #include "decoder/tracers.h"
 #include "report/facts/blind_spots.h"
+#include "report/facts/chain.h"
 #include "report/facts/command_line.h"
 #include "report/facts/container.h"
 #include "report/facts/filters_recorded.h"
@@ -64,7 +65,9 @@ struct facts {
 	struct blind_spot blind_spots[BLIND_SPOT_KINDS];
 	struct workload workload;
 
-	struct filters *filters; /* gathered last, so it may use all of the above */
+	/* Each of these two may use all that stands above it. */
+	struct filters *filters;
+	struct chain chain;
 
 	struct arena arena;
 };

@@ -64,49 +64,97 @@ enum misplacement binding_misplacement(const struct binding *binding, struct ran
 
 /* ---- Tasks */
 
-/* A process that was already running, and had the file mapped. */
+/* A process that has the file mapped. */
 struct process {
-	struct binding on_attach; /* of each of its threads */
+	struct binding on_attach; /* of each of its threads, if it was already running */
+	struct range wanted;	  /* the range that would be right for its mappings */
 	uint64_t listed_until;	  /* the file offset that its mappings have reached */
 };
 
-/* Most tasks never meet the file, and have no entry. */
+/* What the kernel calls an event context: one copy of the event, with its range. */
+struct context {
+	struct binding binding;
+	struct context *original; /* the context that the recorder opened */
+	bool is_foreign;	  /* its range was set, or left empty, for another address space */
+	int32_t swapped_with;	  /* the thread of another process that last had it, or 0 */
+};
+
+struct thread {
+	struct context *context;
+	bool lost_range; /* since its last exec */
+	int32_t swapped_with;
+};
+
 struct simulation {
 	const struct file_filter *filter;
 	struct filter_model *model;
-	bool lists_data;      /* the sideband has running tasks' mappings that are not executable */
-	struct map bindings;  /* by tid */
-	struct map processes; /* by pid */
+	bool lists_data; /* the sideband has running tasks' mappings that are not executable */
+	size_t switches_taken;
+	struct map threads;	     /* by tid */
+	struct map processes;	     /* by pid */
 	struct map mapped_by_thread; /* by pid: a mapping that a thread other than its first made */
 	struct arena arena;
 };
 
 static struct binding binding_of(const struct simulation *simulation, struct task_id id)
 {
-	const struct binding *own = map_get(&simulation->bindings, (uint32_t)id.tid);
+	const struct thread *thread = map_get(&simulation->threads, (uint32_t)id.tid);
 	const struct process *process = map_get(&simulation->processes, (uint32_t)id.pid);
 
-	if (own)
-		return *own;
+	if (thread)
+		return thread->context->binding;
 	return process ? process->on_attach : (struct binding){ 0 };
 }
 
-/* False if the task is past the limit. */
-static bool set_binding(struct simulation *simulation, struct task_id id, struct binding binding)
+/* A thread that is first met has an original event. NULL if it is past the limit. */
+static struct thread *thread_of(struct simulation *simulation, struct task_id id)
 {
-	struct binding *own = map_get(&simulation->bindings, (uint32_t)id.tid);
+	struct thread *thread = map_get(&simulation->threads, (uint32_t)id.tid);
 	size_t limit = simulation->filter->task_limit;
 
-	if (!own && !binding.mapping && !binding_of(simulation, id).mapping)
-		return true;
-	if (!own && limit && simulation->bindings.count >= limit)
-		return false;
-	if (!own) {
-		own = arena_one(&simulation->arena, struct binding);
-		map_set(&simulation->bindings, (uint32_t)id.tid, own);
+	if (thread || (limit && simulation->threads.count >= limit))
+		return thread;
+	thread = arena_one(&simulation->arena, struct thread);
+	thread->context = arena_one(&simulation->arena, struct context);
+	*thread->context =
+		(struct context){ binding_of(simulation, id), .original = thread->context };
+	map_set(&simulation->threads, (uint32_t)id.tid, thread);
+	return thread;
+}
+
+static struct process *process_of(struct simulation *simulation, int32_t pid)
+{
+	struct process *process = map_get(&simulation->processes, (uint32_t)pid);
+
+	if (!process) {
+		process = arena_one(&simulation->arena, struct process);
+		map_set(&simulation->processes, (uint32_t)pid, process);
 	}
-	*own = binding;
-	return true;
+	return process;
+}
+
+static struct range wanted_by(const struct simulation *simulation, int32_t pid)
+{
+	const struct process *process = map_get(&simulation->processes, (uint32_t)pid);
+
+	return process ? process->wanted : (struct range){ 0 };
+}
+
+static bool has_wanted_range(const struct simulation *simulation, const struct context *context,
+			     int32_t pid)
+{
+	struct range wanted = wanted_by(simulation, pid);
+
+	return !wanted.size || range_overlap(wanted, context->binding.addresses);
+}
+
+static void on_run(const struct simulation *simulation, struct thread *thread, int32_t pid)
+{
+	if (thread->lost_range || !thread->context->is_foreign ||
+	    has_wanted_range(simulation, thread->context, pid))
+		return;
+	thread->lost_range = true;
+	thread->swapped_with = thread->context->swapped_with;
 }
 
 static void note_addresses(struct filter_model *model, const struct binding *binding)
@@ -194,14 +242,10 @@ static void attach(struct binding *binding, struct range offsets, const struct m
 
 static void on_existing_mapping(struct simulation *simulation, const struct mapping *mapping)
 {
-	struct process *process = map_get(&simulation->processes, (uint32_t)mapping->pid);
+	struct process *process = process_of(simulation, mapping->pid);
 	const struct file_filter *filter = simulation->filter;
 	bool infers = !simulation->lists_data;
 
-	if (!process) {
-		process = arena_one(&simulation->arena, struct process);
-		map_set(&simulation->processes, (uint32_t)mapping->pid, process);
-	}
 	if (infers)
 		attach(&process->on_attach, filter->offsets,
 		       infer_data(simulation, process, mapping));
@@ -211,6 +255,7 @@ static void on_existing_mapping(struct simulation *simulation, const struct mapp
 	    filter->offsets.start - mapping->segment->file_offset <= SMALLEST_PAGE)
 		simulation->model->doubtful = mapping;
 	process->listed_until = range_end(mapping_offsets(mapping));
+	process->wanted = process->on_attach.addresses;
 }
 
 /* Without sample IDs, what an exec maps can look as if perf had listed it. */
@@ -231,13 +276,23 @@ static void on_mapping(struct simulation *simulation, const struct mapping *mapp
 		return;
 
 	struct task_id mapper = { mapping->pid, sideband_mapper(filter->sideband, mapping) };
-	struct binding binding = binding_of(simulation, mapper);
+	struct thread *thread = thread_of(simulation, mapper);
 
-	move_to(&binding, filter->offsets, mapping);
-	binding.on_attach = binding.inherited = false;
-	if (!set_binding(simulation, mapper, binding))
+	if (!thread)
 		return;
-	note_addresses(simulation->model, &binding);
+
+	struct binding *binding = &thread->context->binding;
+	struct process *process = process_of(simulation, mapper.pid);
+
+	/* A range from another address space displaces no code of this one. */
+	if (!range_overlap(binding->addresses, process->wanted) && binding->mapping &&
+	    binding->mapping->pid != mapper.pid)
+		*binding = (struct binding){ 0 };
+	move_to(binding, filter->offsets, mapping);
+	binding->on_attach = binding->inherited = false;
+	thread->context->is_foreign = false;
+	process->wanted = binding->addresses;
+	note_addresses(simulation->model, binding);
 	if (mapper.tid != mapper.pid)
 		map_set(&simulation->mapped_by_thread, (uint32_t)mapper.pid, (void *)mapping);
 }
@@ -257,26 +312,90 @@ static void end_process(struct simulation *simulation, struct task_id id)
 	map_remove(&simulation->mapped_by_thread, (uint32_t)id.pid);
 }
 
+static void on_exec(struct simulation *simulation, struct task_id id)
+{
+	struct thread *thread = thread_of(simulation, id);
+
+	/* What a child does between its fork and its exec is of no interest. */
+	if (thread) {
+		thread->context->binding = (struct binding){ 0 };
+		thread->lost_range = false;
+	}
+}
+
+static void on_fork(struct simulation *simulation, struct task_id id, struct task_id creator)
+{
+	struct thread *parent = thread_of(simulation, creator), *child = thread_of(simulation, id);
+	struct range wanted = wanted_by(simulation, creator.pid);
+
+	if (!parent || !child)
+		return;
+
+	struct context *original = parent->context->original;
+
+	/* The id may be that of an earlier thread, whose context others may still copy. */
+	*child = (struct thread){ .context = arena_one(&simulation->arena, struct context) };
+	child->context->original = simulation->filter->inherited ? original : child->context;
+	if (!simulation->filter->inherited)
+		return;
+	child->context->binding = original->binding;
+	child->context->binding.inherited = true;
+	if (wanted.size)
+		process_of(simulation, id.pid)->wanted = wanted;
+	child->context->is_foreign = !has_wanted_range(simulation, child->context, id.pid);
+	if (!restarts_show_swaps(&simulation->filter->sideband->restarts))
+		on_run(simulation, child, id.pid);
+}
+
 static void on_task_event(struct simulation *simulation, const struct task_event *event)
 {
 	bool is_fork = event->type == RECORD_FORK && !event->exec;
-	struct binding binding = { 0 };
 
 	if (!is_fork && !(event->type == RECORD_COMM && event->exec))
 		return;
 	if (event->task.tid == event->task.pid)
 		end_process(simulation, event->task);
-	if (is_fork && simulation->filter->inherited) {
-		binding = binding_of(simulation, event->parent);
-		binding.inherited = true;
+	if (is_fork)
+		on_fork(simulation, event->task, event->parent);
+	else
+		on_exec(simulation, event->task);
+}
+
+static void on_switch_in(struct simulation *simulation, const struct switch_in *in)
+{
+	struct thread *from = map_get(&simulation->threads, (uint32_t)in->from.tid);
+	struct thread *to = map_get(&simulation->threads, (uint32_t)in->task.tid);
+
+	if (!to)
+		return;
+	if (from && from->context->original == to->context->original) {
+		struct context *running = from->context;
+
+		from->context = to->context;
+		to->context = running;
+		if (in->from.pid != in->task.pid) {
+			from->context->is_foreign = to->context->is_foreign = true;
+			from->context->swapped_with = in->task.tid;
+			to->context->swapped_with = in->from.tid;
+		}
 	}
-	set_binding(simulation, event->task, binding);
+	on_run(simulation, to, in->task.pid);
+}
+
+static void take_switches(struct simulation *simulation, uint64_t until)
+{
+	const struct restarts *restarts = &simulation->filter->sideband->restarts;
+
+	while (simulation->switches_taken < restarts->switch_ins.count &&
+	       restarts->switch_ins.items[simulation->switches_taken].time <= until)
+		on_switch_in(simulation, &restarts->switch_ins.items[simulation->switches_taken++]);
 }
 
 static void on_step(void *context, const struct task_event *event, const struct mapping *mapping)
 {
 	struct simulation *simulation = context;
 
+	take_switches(simulation, event ? event->time : mapping->time);
 	if (event)
 		on_task_event(simulation, event);
 	else if (mapping->segment->path == simulation->filter->path && !mapping->segment->guest)
@@ -303,7 +422,12 @@ static void finish_task(struct simulation *simulation, const struct task *task)
 {
 	struct filter_model *model = simulation->model;
 	struct binding binding = binding_of(simulation, (struct task_id){ task->pid, task->tid });
+	const struct thread *thread = map_get(&simulation->threads, (uint32_t)task->tid);
 
+	if (thread && thread->lost_range && task->ran && !model->lost.count++) {
+		model->lost.first = task;
+		model->lost.swapped_with = thread->swapped_with;
+	}
 	count_binding(simulation, &binding);
 	if (binding.mapping && binding.inherited) {
 		model->heir = model->heir ?: task;
@@ -324,11 +448,15 @@ void filter_model_init(struct filter_model *model, const struct file_filter *fil
 					 mapping->segment->path == filter->path &&
 					 !mapping->segment->executable;
 	replay_until(&replay, filter->sideband, END_OF_TIME, on_step, &simulation);
+	take_switches(&simulation, END_OF_TIME);
 	vector_for_each(task, &filter->sideband->tasks)
 		finish_task(&simulation, *task);
+	model->lost.is_seen = restarts_show_swaps(&filter->sideband->restarts);
+	if (model->lost.count)
+		model->bystander = NULL;
 	map_for_each(entry, &simulation.processes)
 		note_addresses(model, &((struct process *)entry->value)->on_attach);
-	map_deinit(&simulation.bindings);
+	map_deinit(&simulation.threads);
 	map_deinit(&simulation.mapped_by_thread);
 	map_deinit(&simulation.processes);
 	arena_deinit(&simulation.arena);

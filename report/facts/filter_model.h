@@ -5,12 +5,14 @@
  * 1. A mapping matches if it is of the file, and their offsets overlap or only touch.
  * 2. In a task that is already running, the lowest match takes the filter, executable or not.
  * 3. An exec clears the range. Each executable match that the task then maps replaces it.
- * 4. A new thread or child starts with its parent's range, if the event is inherited.
+ * 4. If the event is inherited, a new thread or child starts with the range of the original event,
+ *    which the recorder opened, and not with that of its creator (inherit_event()). Tasks with
+ *    copies of one event swap them, ranges included, when one switches straight to the other.
  * 5. A range that only touches its mapping has size 0.
  *
- * The kernel compares inodes, and the model names. Related tasks may also swap their events, ranges
- * and all, at a context switch, which no record shows. The model costs one replay of the sideband,
- * and its memory grows with the tasks and with the mappings of the one file.
+ * The kernel compares inodes, and the model names. It knows of a swap only where the records show
+ * one (see restarts.h). The model costs one replay of the sideband, and its memory grows with the
+ * tasks and with the mappings of the one file.
  */
 #pragma once
 
@@ -48,6 +50,15 @@ enum misplacement {
 
 enum misplacement binding_misplacement(const struct binding *binding, struct range offsets);
 
+/* Tasks that ran with the file mapped, and by rule 4 had no range on it. */
+struct lost_ranges {
+	size_t count;
+	const struct task *first;
+	int32_t swapped_with; /* the thread that took the first one's range, or 0 if it never had
+				 one */
+	bool is_seen;	      /* the records show every swap, so this is no guess */
+};
+
 /* All zeros is a filter that no task got a range for. */
 struct filter_model {
 	/* Tasks, by the range that they had when they exec'd or the recording ended. */
@@ -62,9 +73,10 @@ struct filter_model {
 	 */
 	const struct mapping *doubtful;
 
-	const struct task *heir;      /* the first whose range is still its parent's */
+	const struct task *heir;      /* the first whose range is still inherited */
 	uint64_t heir_trace_starts;   /* ITRACE_START records of all such tasks */
 	const struct task *bystander; /* it has no range, since another thread mapped the file */
+	struct lost_ranges lost;
 
 	range_list held;      /* addresses of code that a task's range held at some time, joined */
 	uint64_t lowest_edge; /* of the ranges of size 0, or 0 */

@@ -269,3 +269,16 @@ bool filter_is_link_address(struct elf_file *binary, uint64_t number, uint64_t *
 	/* Both readings land in code, so the one that starts a function wins. */
 	return function_starts_at(binary, number) && !function_starts_at(binary, address);
 }
+
+const struct elf_symbol *filter_find_ifunc(struct elf_file *binary, struct range offsets)
+{
+	uint64_t address;
+
+	if (!elf_file_address_of(binary, offsets.start, &address))
+		return NULL;
+	elf_file_load_symbols(binary);
+	vector_for_each(symbol, &binary->symbols)
+		if (symbol->ifunc && symbol->address == address && offsets.size <= symbol->size)
+			return symbol;
+	return NULL;
+}

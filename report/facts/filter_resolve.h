@@ -47,3 +47,6 @@ bool filter_resolve_in_kernel(const struct filter_spec *spec, const struct kalls
 
 /* Whether a number that was given as an offset is plainly the link address of code at `*offset`. */
 bool filter_is_link_address(struct elf_file *binary, uint64_t number, uint64_t *offset);
+
+/* The IFUNC whose resolver is all that these offsets hold, or NULL. */
+const struct elf_symbol *filter_find_ifunc(struct elf_file *binary, struct range offsets);

@@ -216,6 +216,7 @@ static void run_model(const struct filters *filters, struct filter *filter)
 		vector_deinit(&model->held);
 		model->misplaced = 0;
 		model->doubtful = NULL;
+		model->lost = (struct lost_ranges){ 0 };
 		filter->open_ended = false;
 	}
 }
@@ -227,6 +228,8 @@ void filter_judge(const struct filters *filters, struct filter *filter)
 		if (filter_has_range(filter) &&
 		    range_overlap(filter_extent(filter), mapping_offsets(*mapping)))
 			*vector_push(&filter->met) = *mapping;
+	if (filter->binary && filter->resolved && filter->action == ACTION_FILTER)
+		filter->ifunc = filter_find_ifunc(filter->binary, filter->range);
 	run_model(filters, filter);
 	filter->state = state_of(filters, filter);
 }

@@ -27,6 +27,17 @@ enum filter_state {
 	FILTER_OTHER_BOOT,   /* a kernel address outside this kernel */
 };
 
+/* Whether the kernel bound a filter to the mapping that it was meant for. */
+struct attachment {
+	enum {
+		ATTACHMENT_UNKNOWN,
+		ATTACHMENT_BOUND,
+		ATTACHMENT_FAILED
+	} state;
+	const char *evidence; /* a clause. Where the state is unknown, it says why */
+	uint64_t offset;      /* of that evidence, or NO_OFFSET */
+};
+
 struct filter {
 	struct filter_spec spec;
 	const char *typed;	/* NULL if the command line is missing */
@@ -50,7 +61,8 @@ struct filter {
 
 	/* For a recording, only from a sysroot and only the recorded build. */
 	struct elf_file *binary;
-	const char *binary_problem; /* why there is none, as a clause, if it was looked for */
+	const char *binary_problem;	/* why there is none, as a clause, if it was looked for */
+	const struct elf_symbol *ifunc; /* the range holds only its resolver; or NULL */
 	bool not_elf;
 	bool not_in_task;	/* the running task of a probe does not map the file yet */
 	const char *filesystem; /* as mount prints it. No recording holds it, so NULL there. */
@@ -61,12 +73,14 @@ struct filter {
 
 	bool must_have_matched; /* the trace has branches, and no other filter lets any through */
 	enum filter_state state;
+	struct attachment attachment;
 	bool suspect; /* the trace is or will be empty, and a fault in this filter explains that */
 };
 
 struct filters {
 	VECTOR(struct filter) list;
 	bool too_many; /* some are past the limit, and not in the list */
+	bool unknown;  /* the recording would not show a filter, and the user gave none */
 	bool simpleperf;
 
 	/* The session. Offsets are of the evidence in a recording, or NO_OFFSET. */

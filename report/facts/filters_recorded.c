@@ -58,7 +58,21 @@ static void follow_links(struct filters *filters, struct filter *filter, const c
 	}
 }
 
-static void find_file(struct filter *filter, const struct sideband *sideband)
+/* A hard link or a bind mount gives a file another name, but the kernel still marks its mapping. */
+static void find_marked_file(struct filter *filter, const struct sideband *sideband)
+{
+	code_mappings_for_each(mapping, sideband) {
+		if (mapping->segment->inode && restart_for(sideband, mapping) == RESTART_SEEN &&
+		    (!filter_spec_is_numeric(&filter->spec) ||
+		     range_overlap(filter_spec_range(&filter->spec), mapping_offsets(mapping)))) {
+			filter->match = MATCH_ALIAS;
+			filter->mapped_path = mapping->segment->path;
+			return;
+		}
+	}
+}
+
+static void find_file(struct filter *filter, const struct sideband *sideband, bool is_only_filter)
 {
 	code_mappings_for_each(mapping, sideband) {
 		enum path_match match =
@@ -69,6 +83,8 @@ static void find_file(struct filter *filter, const struct sideband *sideband)
 			filter->mapped_path = mapping->segment->path;
 		}
 	}
+	if (filter->match == MATCH_NONE && is_only_filter)
+		find_marked_file(filter, sideband);
 	code_mappings_for_each(mapping, sideband)
 		if (mapping->segment->path == filter->mapped_path && !mapping->segment->guest)
 			filter_add_mapping(filter, mapping);
@@ -140,7 +156,7 @@ static void locate(struct filters *filters, struct filter *filter, const struct 
 	if (filter->path) {
 		if (facts->options.sysroot)
 			follow_links(filters, filter, facts->options.sysroot);
-		find_file(filter, &facts->sideband);
+		find_file(filter, &facts->sideband, filters->list.count == 1);
 		if (facts->options.sysroot)
 			open_binary(filters, filter, facts);
 	}
@@ -163,6 +179,9 @@ static void describe_session(struct filters *filters, const struct facts *facts)
 
 	filters->tracer = facts->trace->tracer;
 	filters->sideband = &facts->sideband;
+	filters->unknown = !filters->list.count && !facts->setup.line && facts->trace->protocol &&
+			   !filters->tracer->is_sampler &&
+			   (!event || !filters->tracer->info_holds_filter);
 	filters->inherited = !event || attr_flag(&event->attr, ATTR_INHERIT);
 	filters->relists_mappings =
 		facts_blind_spot(facts, BIT(BLIND_OTHER_FILES)) && !facts_are_attached(facts);

@@ -17,6 +17,12 @@ struct filters *filters_locate(const struct facts *facts, const struct auxtrace_
 struct filters *filters_gather(const struct facts *facts);
 void filters_destroy(struct filters *filters);
 
+/* Sets the `attachment` of each filter in `facts->filters`. */
+void filters_find_attachments(const struct facts *facts);
+
+/* Whether perf turned a path through /proc/PID/root into one in its own root. */
+bool filter_went_through_proc(const struct filter *filter);
+
 /* Whether the trace was stopped by a region in this filter's file, so filters do attach to it. */
 bool filter_file_stopped_trace(const struct facts *facts, const struct filter *filter);
 

@@ -147,6 +147,15 @@ bool workload_knows_program(const char *name)
 	       matches(name, multicall_programs);
 }
 
+bool workload_only_carries(const char *path)
+{
+	const char *name = path_basename(path);
+
+	return workload_knows_program(name) || workload_is_loader(path) ||
+	       matches(name, NAMES("libc.so*", "libc-2.*", "ld-musl*", "linker", "linker64",
+				   "qemu-*", "valgrind*", "memcheck-*", "vgpreload_*"));
+}
+
 static enum program_kind kind_of(const char *name)
 {
 	if (matches(name, idlers))
@@ -320,7 +329,7 @@ static void judge_programs(const struct facts *facts, struct workload *workload)
 		workload->fate = kind_of(programs.last) == SHELL ? WORKLOAD_BARE_SHELL
 								 : WORKLOAD_NOT_LAUNCHED;
 		workload->name = programs.last;
-	} else if (loader && ended_at_once(facts) && !facts_blind_spot(facts, HIDES_MAPPINGS)) {
+	} else if (loader && !facts_blind_spot(facts, HIDES_MAPPINGS)) {
 		workload->fate = WORKLOAD_NOT_LOADED;
 		workload->name = programs.worker;
 		workload->offset = loader->offset;

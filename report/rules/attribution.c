@@ -198,7 +198,7 @@ static const struct rule pidns_foreign_tasks_rule = {
 			  "leave the others out of this file, use ptinspect's --own-pid-ns." }),
 };
 
-const struct stage attribution_stage = {
+const struct rule_group attribution_rules = {
 	.title = "Attribution",
 	.rules = RULES(&sideband_missing_rule, &kptr_restricted_rule, &pidns_foreign_tasks_rule),
 };

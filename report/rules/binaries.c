@@ -251,7 +251,7 @@ static const struct rule build_id_mismatch_rule = {
 	.advice = ADVICE({ "Point --sysroot at a copy of the files that ran.", .unless = BY_PERF }),
 };
 
-const struct rule binary_missing_rule = {
+static const struct rule binary_missing_rule = {
 	.id = "binary-missing",
 	.severity = SEVERITY_NOTE,
 	.check = check_sysroot,
@@ -272,7 +272,7 @@ const struct rule binary_missing_rule = {
 			   .unless = BY_PERF }),
 };
 
-const struct stage binaries_stage = {
+const struct rule_group binaries_rules = {
 	.title = "The code that ran",
 	.rules = RULES(&build_id_mismatch_rule, &binary_missing_rule),
 };

@@ -437,7 +437,7 @@ static const struct rule bpf_btf_invalid_rule = {
 	.fix = "Try with a newer libbpf. If that does not help, record again.",
 };
 
-const struct stage bpf_stage = {
+const struct rule_group bpf_rules = {
 	.title = "BPF programs",
 	.rules = RULES(&bpf_no_btf_rule, &bpf_no_func_info_rule, &bpf_no_line_info_rule,
 		       &bpf_btf_not_saved_rule, &bpf_info_hidden_rule, &bpf_btf_invalid_rule),

@@ -267,7 +267,7 @@ static const struct rule pt_erratum_rule = {
 	       "also the filter's ranges, so that it can work round the erratum.",
 };
 
-const struct stage code_stage = {
+const struct rule_group code_rules = {
 	.title = "The code that ran",
 	.rules = RULES(&kernel_code_missing_rule, &jit_code_rule, &pt_erratum_rule),
 };

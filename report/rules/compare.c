@@ -14,7 +14,8 @@
 static bool is_allowed(const struct policy *policy, const struct finding *finding)
 {
 	for (const char **id = policy->allowed; id && *id; id++)
-		if (string_equals(*id, finding->rule->id) || rule_refines(finding->rule, *id))
+		if (string_equals(*id, finding->rule->id) ||
+		    (finding->symptom && string_equals(*id, finding->symptom->id)))
 			return true;
 	return false;
 }
@@ -84,8 +85,8 @@ static bool is_matter_of_version(const struct finding *finding, const struct run
 		return true;
 	if (run->rules_revision == other->rules_revision)
 		return false;
-	return finding->is_cause || (run->rules_revision < finding->rule->narrowed_in &&
-				     other->rules_revision >= finding->rule->narrowed_in);
+	return finding->is_blamed || (run->rules_revision < finding->rule->narrowed_in &&
+				      other->rules_revision >= finding->rule->narrowed_in);
 }
 
 static void compare_findings(struct comparison *comparison, const struct run *run,
@@ -286,7 +287,9 @@ static void compare_side(struct findings *side, const struct run *run, const str
 		if (finding->rule->compare)
 			finding->rule->compare(run, other, side, finding);
 	}
-	findings_settle(side);
+	vector_for_each(finding, &side->list)
+		if ((*finding)->explained_by && !findings_get(side, (*finding)->explained_by))
+			(*finding)->explained_by = NULL;
 }
 
 enum rank {
@@ -305,7 +308,7 @@ static enum rank rank_of(const struct finding *finding)
 	return finding->severity == SEVERITY_ERROR ? RANK_ERROR : RANK_WARNING;
 }
 
-/* A second run can make a cause likely, but never proves one. */
+/* The other run adds evidence to a finding, but never makes it more certain. */
 static void explain_difference(struct comparison *comparison, const struct run *a,
 			       const struct run *b)
 {

@@ -311,6 +311,7 @@ static void compare_containers(const struct run *run, const struct run *other,
 
 static const struct rule etm_start_failed_rule = {
 	.id = "etm-start-failed",
+	.stage = STAGE_TRACER,
 	.severity = SEVERITY_WARNING,
 	.check = check_start,
 	.check_probe = probe_comparators,
@@ -381,7 +382,7 @@ static const struct rule etm_contextid_missing_rule = {
 		RECORD_PER_THREAD("Or record")),
 };
 
-const struct stage coresight_stage = {
+const struct rule_group coresight_rules = {
 	.title = "CoreSight: the tracer",
 	.tracer = &etm_tracer,
 	.rules = RULES(&etm_start_failed_rule, &etm_cpu_no_sink_rule, &etm_contextid_missing_rule),

@@ -240,6 +240,7 @@ static void check_version(const struct facts *facts, struct findings *findings)
 
 static const struct rule etm_trace_id_rule = {
 	.id = "etm-trace-id",
+	.stage = STAGE_DECODED,
 	.severity = SEVERITY_WARNING,
 	.check = check_trace_ids,
 	.title = "trace IDs do not match the CPUs",
@@ -301,6 +302,7 @@ static const struct rule etm_format_mixed_rule = {
 
 static const struct rule etm_no_async_rule = {
 	.id = "etm-no-async",
+	.stage = STAGE_DECODED,
 	.severity = SEVERITY_WARNING,
 	.check = check_sync,
 	.loses_data = true,
@@ -322,6 +324,7 @@ static const struct rule etm_no_async_rule = {
 
 static const struct rule etm_overflow_rule = {
 	.id = "etm-overflow",
+	.stage = STAGE_TRACER,
 	.severity = SEVERITY_WARNING,
 	.check = check_overflow,
 	.loses_data = true,
@@ -345,6 +348,7 @@ static const struct rule etm_overflow_rule = {
 
 static const struct rule etm_bad_packet_rule = {
 	.id = "etm-bad-packet",
+	.stage = STAGE_DECODED,
 	.severity = SEVERITY_WARNING,
 	.check = check_packets,
 	.loses_data = true,
@@ -376,7 +380,7 @@ static const struct rule etm_packet_too_new_rule = {
 	.fix = "Use a newer ptinspect.",
 };
 
-const struct stage coresight_trace_stage = {
+const struct rule_group coresight_trace_rules = {
 	.title = "CoreSight: the trace",
 	.tracer = &etm_tracer,
 	.rules = RULES(&etm_trace_id_rule, &etm_bad_frames_rule, &etm_format_mixed_rule,

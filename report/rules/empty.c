@@ -3,40 +3,62 @@
  */
 #include "report/facts/facts.h"
 #include "report/facts/probe.h"
-#include "report/rules/rule.h"
+#include "report/rules/filter_case.h"
 
-static const struct rule aux_paused_rule;
-
-/* False if the file shows no way in which the tracer could have missed the code. */
-static bool advise_on_unseen_code(const struct facts *facts, struct finding *finding)
-{
-	const struct blind_spot *overflow = facts_blind_spot(facts, BIT(BLIND_OVERFLOW));
-	const struct event *event = facts->trace_event;
-
-	if (advise_on_missed_run(facts, finding))
-		return true;
-	if (overflow) {
-		finding_evidence(finding, overflow->offset, "%s, and may have dropped the branches",
-				 overflow->clause);
-		finding_advice(finding, "First get rid of the overflows.");
-		return true;
-	}
-	if (!event || !attr_flag(&event->attr, ATTR_EXCLUDE_KERNEL) || !facts_are_attached(facts) ||
-	    facts->filters->list.count)
-		return false;
-	finding_evidence(
-		finding, event->offset,
-		"the event has exclude_kernel, and the task may have stayed in the kernel");
-	finding_advice(finding, "Record as root, and with no u modifier.");
-	return true;
-}
-
-static void advise_experiment(const struct facts *facts, struct finding *finding)
+static void suggest_plain_recording(const struct facts *facts, struct finding *finding)
 {
 	const struct tracer_ops *tracer = facts->trace->tracer;
 	unsigned int traits = finding->recorder->traits;
 
-	if (traits & BY_RAW) {
+	finding_advise(
+		finding,
+		ADVICE({ "A run of fewer operations than the period gives no sample, and neither "
+			 "does a CPU outside the PMU's cpumask.",
+			 .when = SAMPLER },
+		       { "If a plain recording is empty too, firmware or a hypervisor may forbid "
+			 "tracing.",
+			 .unless = SAMPLER },
+		       { .text = "Start from a plain recording, add your options back one at a "
+				 "time, and compare the runs with 'ptinspect diff':" }));
+	if (traits & BY_SIMPLEPERF && tracer->alias)
+		finding_command(finding, "simpleperf record -e %s:u ls", tracer->alias);
+	else if (traits & BY_PERF && tracer->pmu)
+		finding_command(finding, "perf record -e %s//u -- true && ptinspect report",
+				tracer->pmu);
+}
+
+/* False if no command can tell more about the filters. */
+static bool suggest_filter_test(const struct facts *facts, struct findings *findings,
+				struct finding *finding)
+{
+	if (facts->filters->unknown) {
+		finding_advice(finding, "The file does not say whether there was an address "
+					"filter. If there was one, give it as it was typed:");
+		finding_command(finding, "ptinspect report --filter 'FILTER' %s",
+				quote_path(findings, facts->path));
+		return true;
+	}
+	vector_for_each(filter, &facts->filters->list) {
+		if (!filter->path || !filter_selects(filter) ||
+		    filter->attachment.state == ATTACHMENT_BOUND)
+			continue;
+
+		struct filter_case subject =
+			filter_case_of(facts, facts->filters, filter, findings);
+
+		finding_advice(finding, "To see whether the filter can bind, run this where the "
+					"recording was made:");
+		suggest_probe(&subject, finding);
+		return true;
+	}
+	return false;
+}
+
+/* The one experiment that settles the earliest of the open stages that an experiment can settle. */
+static void advise_experiment(const struct facts *facts, struct findings *findings,
+			      struct finding *finding)
+{
+	if (finding->recorder->traits & BY_RAW) {
 		finding_advice(
 			finding, "%s",
 			facts->trace_bytes && !facts_trace_is_zeros(facts)
@@ -47,31 +69,13 @@ static void advise_experiment(const struct facts *facts, struct finding *finding
 				: "Check that the event from perf_event_open was enabled while the "
 				  "code ran, and that the program disables it before it saves the "
 				  "AUX area, from aux_tail up to aux_head.");
-		return;
+	} else if (facts_blind_spot(facts, BIT(BLIND_OVERFLOW))) {
+		finding_advice(finding, "First get rid of the overflows, which may have dropped "
+					"the branches.");
+	} else if (facts->chain.stages[STAGE_FILTER].state != STAGE_UNKNOWN ||
+		   !suggest_filter_test(facts, findings, finding)) {
+		suggest_plain_recording(facts, finding);
 	}
-
-	bool has_hint = advise_on_unseen_code(facts, finding);
-
-	finding_advice(finding,
-		       "%s %s from a plain recording, add your "
-		       "options back one at a time, and compare the runs with 'ptinspect diff'.",
-		       has_hint ? finding->advice : "Nothing in the file says why.",
-		       has_hint ? "If that is not it, start" : "Start");
-	if (tracer->is_sampler)
-		finding_advice(finding,
-			       "%s A run of fewer operations than the period gives no sample, and "
-			       "neither does a CPU outside the PMU's cpumask.",
-			       finding->advice);
-	else
-		finding_advice(finding,
-			       "%s If even the plain one is empty, firmware or a hypervisor may "
-			       "forbid tracing.",
-			       finding->advice);
-	if (traits & BY_SIMPLEPERF && tracer->alias)
-		finding_command(finding, "simpleperf record -e %s:u ls", tracer->alias);
-	else if (traits & BY_PERF && tracer->pmu)
-		finding_command(finding, "perf record -e %s//u -- true && ptinspect report",
-				tracer->pmu);
 }
 
 static void check_empty(const struct facts *facts, struct findings *findings)
@@ -101,7 +105,7 @@ static void check_empty(const struct facts *facts, struct findings *findings)
 	else
 		finding_evidence(finding, facts->trace->info.offset,
 				 "a trace event was opened, but the file holds no trace bytes");
-	advise_experiment(facts, finding);
+	advise_experiment(facts, findings, finding);
 }
 
 static void check_not_decoded(const struct facts *facts, struct findings *findings)
@@ -137,7 +141,7 @@ static void check_not_decoded(const struct facts *facts, struct findings *findin
 static void check_never_started(const struct facts *facts, struct findings *findings)
 {
 	if (facts->verdict != VERDICT_EMPTY || facts_tracer_started(facts) ||
-	    findings->recorder.traits & BY_RAW)
+	    facts_stayed_paused(facts) || findings->recorder.traits & BY_RAW)
 		return;
 
 	struct finding *finding = finding_add(findings, LIKELY, "the tracer never started");
@@ -145,13 +149,6 @@ static void check_never_started(const struct facts *facts, struct findings *find
 	finding_evidence(
 		finding, facts->trace->info.offset,
 		"a trace event was opened, but there is no ITRACE_START, AUX or AUXTRACE record");
-	advise_on_missed_run(facts, finding);
-	if (workload_was_missed(&facts->workload))
-		finding->explained_by = facts->workload.fate == WORKLOAD_PRIVILEGED
-						? &privileged_exec_rule
-						: &exec_failed_rule;
-	else if (facts_stayed_paused(facts))
-		finding->explained_by = &aux_paused_rule;
 	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
 	finding_blame(finding);
 }
@@ -209,7 +206,7 @@ static void probe_paused(const struct probe *probe, struct findings *findings)
 	finding_blame(finding);
 }
 
-const struct rule trace_empty_rule = {
+static const struct rule trace_empty_rule = {
 	.id = "trace-empty",
 	.severity = SEVERITY_ERROR,
 	.check = check_empty,
@@ -246,6 +243,7 @@ static const struct rule trace_not_decoded_rule = {
 
 static const struct rule aux_paused_rule = {
 	.id = "aux-paused",
+	.stage = STAGE_TRACER,
 	.severity = SEVERITY_NOTE,
 	.check = check_paused,
 	.check_probe = probe_paused,
@@ -261,15 +259,17 @@ static const struct rule aux_paused_rule = {
 	       "event's group. Or drop start-paused.",
 };
 
-const struct rule never_started_rule = {
+static const struct rule never_started_rule = {
 	.id = "never-started",
+	.stage = STAGE_EVENT,
+	.is_general = true,
 	.severity = SEVERITY_ERROR,
 	.check = check_never_started,
 	.title = "the trace event never ran",
 	.cause = "The event was opened but never scheduled in: a delay outlasted "
 		 "the run, the attached task slept, or the workload ran on other CPUs.",
 	.recognised = "There is no ITRACE_START, AUX or AUXTRACE record. That it never ran is "
-		      "likely; the reason is a guess from the command line.",
+		      "likely. The options that could be the reason are listed as candidates.",
 	.look_alikes =
 		"The records may have been lost: see records-lost. In snapshot-not-taken "
 		"there is an ITRACE_START. If the command could not be run, exec-failed leads.",
@@ -281,7 +281,7 @@ const struct rule never_started_rule = {
 			   .when = SAMPLER }),
 };
 
-const struct stage empty_stage = {
+const struct rule_group empty_rules = {
 	.title = "Nothing was traced",
 	.rules = RULES(&trace_empty_rule, &trace_not_decoded_rule, &aux_paused_rule,
 		       &never_started_rule),

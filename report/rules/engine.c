@@ -4,22 +4,26 @@
 #include "report/analysis/code_uses.h"
 #include "report/facts/facts.h"
 #include "report/facts/probe.h"
+#include "report/rules/cause.h"
 #include "report/rules/filter_case.h"
 
-/* In the order of diagnosis. Each is the NAME_stage of the file NAME.c. */
-#define STAGES(X) \
+/* In the order of the manual. Each is the NAME_rules of the file NAME.c. */
+#define GROUPS(X) \
 	X(file) \
 	X(workload) \
 	X(empty) \
+	X(missed_run) \
 	X(no_samples) \
 	X(snapshots) \
 	X(pt_config) \
 	X(spe) \
 	X(setup) \
 	X(filter_files) \
+	X(filter_addresses) \
 	X(filter_ranges) \
 	X(filter_mappings) \
 	X(filter_attachment) \
+	X(filter_code) \
 	X(filter_effects) \
 	X(holes) \
 	X(packets) \
@@ -36,29 +40,29 @@
 	X(event_rejected) \
 	X(filter_rejected)
 
-#define X(name) extern const struct stage name##_stage;
-STAGES(X)
+#define X(name) extern const struct rule_group name##_rules;
+GROUPS(X)
 #undef X
 
-const struct stage *stage_nth(size_t n)
+const struct rule_group *rule_group_nth(size_t n)
 {
-#define X(name) &name##_stage,
-	static const struct stage *const stages[] = { STAGES(X) };
+#define X(name) &name##_rules,
+	static const struct rule_group *const groups[] = { GROUPS(X) };
 #undef X
 
-	return n < ARRAY_SIZE(stages) ? stages[n] : NULL;
+	return n < ARRAY_SIZE(groups) ? groups[n] : NULL;
 }
 
 const struct rule *rule_nth(size_t n)
 {
-	for (size_t i = 0; stage_nth(i); i++)
-		for (const struct rule *const *rule = stage_nth(i)->rules; *rule; rule++)
+	for (size_t i = 0; rule_group_nth(i); i++)
+		for (const struct rule *const *rule = rule_group_nth(i)->rules; *rule; rule++)
 			if (n-- == 0)
 				return *rule;
 	return NULL;
 }
 
-static size_t rule_position(const char *id)
+size_t rule_position(const char *id)
 {
 	size_t n = 0;
 
@@ -88,7 +92,7 @@ bool findings_reach(const struct findings *findings, enum severity severity)
 	return false;
 }
 
-static void run_checks(const struct stage *stage, const struct rule *rule,
+static void run_checks(const struct rule_group *group, const struct rule *rule,
 		       const struct rule_input *input, struct findings *findings)
 {
 	const struct filters *filters = NULL;
@@ -97,7 +101,7 @@ static void run_checks(const struct stage *stage, const struct rule *rule,
 		filters = &input->probe->filters;
 		if (rule->check_probe)
 			rule->check_probe(input->probe, findings);
-	} else if (stage == &file_stage && rule->severity > SEVERITY_NOTE) {
+	} else if (group == &file_rules && rule->severity > SEVERITY_NOTE) {
 		rule->check(input->facts, findings);
 	} else if (input->code && !input->code->profile) {
 		if (rule->check_code)
@@ -120,56 +124,25 @@ static void run_checks(const struct stage *stage, const struct rule *rule,
 	}
 }
 
-static int by_importance(const void *left, const void *right)
-{
-	const struct finding *a = *(struct finding *const *)left;
-	const struct finding *b = *(struct finding *const *)right;
-
-	return compare_u64(b->severity, a->severity)
-		       ?: compare_u64(b->is_cause, a->is_cause)
-		       ?: compare_u64(!!a->explained_by, !!b->explained_by)
-		       ?: (a->is_cause ? compare_u64(b->certainty, a->certainty) : 0)
-		       ?: compare_u64(a->yields, b->yields)
-		?: compare_u64(rule_position(a->rule->id), rule_position(b->rule->id))
-		       ?: strcmp(a->message, b->message);
-}
-
-static const struct rule *leading_cause(const struct findings *findings)
-{
-	vector_for_each(finding, &findings->list)
-		if ((*finding)->is_cause)
-			return (*finding)->rule;
-	return NULL;
-}
-
-void findings_settle(struct findings *findings)
-{
-	vector_for_each(each, &findings->list) {
-		struct finding *finding = *each;
-
-		if (finding->rule->is_symptom ||
-		    (finding->explained_by && !findings_get(findings, finding->explained_by)))
-			finding->explained_by = NULL;
-	}
-	vector_sort(&findings->list, by_importance);
-	vector_for_each(finding, &findings->list)
-		if ((*finding)->rule->is_symptom)
-			(*finding)->explained_by = leading_cause(findings);
-}
-
 void rules_check(struct findings *findings, const struct rule_input *input)
 {
-	const struct stage *stage;
+	const struct rule_group *group;
 
 	findings->recorder = input->probe ? recorder_of_probe(input->probe)
 					  : recorder_of_facts(input->facts, &findings->arena);
-	for (size_t n = 0; (stage = stage_nth(n)); n++) {
-		if (stage->tracer && stage->tracer != findings->recorder.tracer)
+	for (size_t n = 0; (group = rule_group_nth(n)); n++) {
+		if (group->tracer && group->tracer != findings->recorder.tracer)
 			continue;
-		for (size_t i = 0; (findings->rule = stage->rules[i]); i++) {
-			run_checks(stage, findings->rule, input, findings);
+		for (size_t i = 0; (findings->rule = group->rules[i]); i++) {
+			run_checks(group, findings->rule, input, findings);
 			findings_flush(findings);
 		}
 	}
-	findings_settle(findings);
+	if (input->facts)
+		findings->chain = input->facts->chain;
+	causes_choose(findings,
+		      input->facts && facts_lack_samples(input->facts) ? SEVERITY_WARNING
+								       : SEVERITY_ERROR,
+		      !input->probe);
+	findings_sort(findings);
 }

@@ -5,10 +5,11 @@
 
 #include "report/rules/rule.h"
 
-/* The nth stage or rule in the order of diagnosis; NULL after the last. */
-const struct stage *stage_nth(size_t n);
+/* The nth group or rule in the order of the manual; NULL after the last. */
+const struct rule_group *rule_group_nth(size_t n);
 const struct rule *rule_nth(size_t n);
 const struct rule *rule_find(const char *id);
+size_t rule_position(const char *id);
 
 /* Whether `report` can make its finding, so that a report without one has passed it. */
 static inline bool rule_checks_recordings(const struct rule *rule)
@@ -30,9 +31,6 @@ struct rule_input {
 
 /* Adds to the list, and leaves the leading cause first and the notes last. */
 void rules_check(struct findings *findings, const struct rule_input *input);
-
-/* Lets the leading cause hide its symptoms, and nothing hide behind a finding that is not there. */
-void findings_settle(struct findings *findings);
 
 /* The first finding with that rule's id, or NULL. */
 struct finding *findings_get(const struct findings *findings, const struct rule *rule);

@@ -164,7 +164,7 @@ static const struct rule event_rejected_rule = {
 		{ "Write the event as cs-etm, cs-etm:u or cs-etm:k.", .when = BY_SIMPLEPERF }),
 };
 
-const struct stage event_rejected_stage = {
+const struct rule_group event_rejected_rules = {
 	.title = "Before recording",
 	.rules = RULES(&event_rejected_rule),
 };

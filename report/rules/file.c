@@ -35,7 +35,10 @@ static void check_unfinished(const struct facts *facts, struct findings *finding
 	finding_evidence(finding, facts->recording->header.data.offset,
 			 "%s could still be read, by walking to the end of the file",
 			 counted(findings, records, "record"));
-	finding->explained_by = &exec_failed_rule;
+	if (workload_was_missed(&facts->workload))
+		finding_advice(finding,
+			       "perf leaves such a file when it cannot start the workload. If the "
+			       "workload does run, let perf exit by itself or on SIGINT.");
 }
 
 static void check_truncated(const struct facts *facts, struct findings *findings)
@@ -91,8 +94,9 @@ static void check_unknown(const struct facts *facts, struct findings *findings)
 					 "feature section %u", id);
 }
 
-const struct rule file_unfinished_rule = {
+static const struct rule file_unfinished_rule = {
 	.id = "file-unfinished",
+	.stage = STAGE_FILE,
 	.severity = SEVERITY_ERROR,
 	.check = check_unfinished,
 	.loses_data = true,
@@ -109,8 +113,9 @@ const struct rule file_unfinished_rule = {
 	       "the disk has room.",
 };
 
-const struct rule file_truncated_rule = {
+static const struct rule file_truncated_rule = {
 	.id = "file-truncated",
+	.stage = STAGE_FILE,
 	.severity = SEVERITY_ERROR,
 	.check = check_truncated,
 	.loses_data = true,
@@ -123,8 +128,9 @@ const struct rule file_truncated_rule = {
 	.fix = "Copy the file again and compare the sizes. Check that the disk has room.",
 };
 
-const struct rule record_damaged_rule = {
+static const struct rule record_damaged_rule = {
 	.id = "record-damaged",
+	.stage = STAGE_FILE,
 	.severity = SEVERITY_ERROR,
 	.check = check_records,
 	.loses_data = true,
@@ -185,7 +191,7 @@ static const struct rule unknown_records_rule = {
 	.fix = "Try a newer ptinspect.",
 };
 
-const struct stage file_stage = {
+const struct rule_group file_rules = {
 	.title = "The file",
 	.rules = RULES(&file_unfinished_rule, &file_truncated_rule, &record_damaged_rule,
 		       &feature_damaged_rule, &limit_reached_rule, &unknown_records_rule),

@@ -1,24 +1,60 @@
 /*
- * Filters that look right and traced nothing: either they never attached, or the code never ran.
+ * Filters that name the right code, and that the kernel did not bind to its mapping.
  */
 #include "report/facts/filter_bugs.h"
-#include "report/rules/engine.h"
+#include "report/facts/workload_fault.h"
 #include "report/rules/filter_case.h"
 #include "report/rules/run.h"
 
-static const struct rule filter_overlayfs_rule;
+#define MOVE_OFF_THE_OVERLAY \
+	"run the binary from a volume, a bind mount or a tmpfs, or use a fixed kernel."
 
 static bool has_backing_name(const struct filter *filter)
 {
 	return filter->match == MATCH_SHORTENED || filter->match == MATCH_NAMELESS;
 }
 
-/* Whether the file holds nothing that speaks against overlayfs or offers another reason. */
-static bool overlayfs_is_uncontested(const struct filter_case *subject)
+/*
+ * Only a fixed kernel reports the overlay's own device, which has major 0 and no generation. perf
+ * has no generation for a mapping that it read from /proc, so only a new program counts.
+ */
+static const struct mapping *sign_of_fix(const struct filter_case *subject)
 {
-	return subject->filter->state != FILTER_UNCHECKED && !sign_of_fix(subject) &&
-	       !facts_blind_spot(subject->facts, HIDES_CODE) &&
-	       subject->facts->workload.fate != WORKLOAD_NOT_LOADED;
+	vector_for_each(each, &subject->filter->mapped) {
+		const struct mapping *mapping = *each;
+
+		if (mapping->segment->inode && !mapping->segment->major &&
+		    !mapping->segment->generation &&
+		    sideband_follows_exec(&subject->facts->sideband, mapping))
+			return mapping;
+	}
+	return NULL;
+}
+
+/* Whether a recording's empty trace is what this filter would leave, were its file on overlayfs. */
+static bool overlayfs_fits(const struct filter_case *subject)
+{
+	const struct filter *filter = subject->filter;
+	struct kernel_version kernel = subject->filters->kernel;
+
+	if (!subject->facts || !filter->suspect || !subject->path || filter->in_kernel ||
+	    overlayfs_bug(kernel) == BUG_ABSENT || filter->attachment.state == ATTACHMENT_BOUND)
+		return false;
+	if (sign_of_fix(subject) && (kernel.hides_patch || !kernel.major))
+		return false;
+	/* In a container, it may be the next fault that the user meets. */
+	if (filter->state == FILTER_MISPLACED)
+		return subject->facts->container.belief >= CONTAINER_LIKELY;
+	return filter->state == FILTER_SOUND || filter->state == FILTER_UNCHECKED;
+}
+
+/* Whether all of the range's code would be in the trace, had the filter bound. */
+static bool range_would_show(const struct filter_case *subject)
+{
+	const struct filter *filter = subject->filter;
+
+	return filter->state == FILTER_SOUND && !filter->model.misplaced &&
+	       !facts_blind_spot(subject->facts, HIDES_CODE) && !workload_fault(subject->facts);
 }
 
 /* Where Docker and Podman mount a container's root on the host. */
@@ -34,26 +70,21 @@ static bool may_attach_from_outside(const struct facts *facts)
 	       facts->container.signs.count == 1 && !facts->stats.foreign_tasks.count;
 }
 
+/* That the kernel has the fault is no evidence. It takes a sign of an overlay or a container. */
 static enum certainty overlayfs_certainty(const struct filter_case *subject)
 {
+	const struct filter *filter = subject->filter;
 	struct kernel_version kernel = subject->filters->kernel;
 
-	if (subject->filter->state == FILTER_MISPLACED)
-		return POSSIBLE;
-	if (is_in_merged_folder(subject->filter->path) && overlayfs_bug(kernel) == BUG_PRESENT &&
-	    overlayfs_is_uncontested(subject))
-		return LIKELY;
-	if (has_backing_name(subject->filter) && kernel.major)
+	if (filter->state != FILTER_MISPLACED && has_backing_name(filter) && kernel.major)
 		return backing_path_bug(kernel) == BUG_ABSENT ? POSSIBLE : LIKELY;
-	if (overlayfs_bug(kernel) != BUG_PRESENT || !overlayfs_is_uncontested(subject) ||
-	    may_attach_from_outside(subject->facts))
+	if (overlayfs_bug(kernel) != BUG_PRESENT || !range_would_show(subject) ||
+	    sign_of_fix(subject) || filter_went_through_proc(filter))
 		return POSSIBLE;
-	if (subject->facts->container.belief >= CONTAINER_LIKELY)
+	if (is_in_merged_folder(filter->path))
 		return LIKELY;
-	if (subject->filter->model.misplaced || subject->filter->model.bystander)
-		return POSSIBLE;
-	return filter_range_ran(subject->facts, subject->filter) &&
-			       early_filter_bugs(kernel) != BUG_PRESENT
+	return subject->facts->container.belief >= CONTAINER_LIKELY &&
+			       !may_attach_from_outside(subject->facts)
 		       ? LIKELY
 		       : POSSIBLE;
 }
@@ -82,18 +113,36 @@ static void cite_overlayfs_bug(const struct filter_case *subject, struct finding
 			 kernel, may_be_backported ? "; a vendor may have backported that" : "");
 }
 
-static void suggest_probe(const struct filter_case *subject, struct finding *finding)
+static void advise_on_overlay(const struct filter_case *subject, struct finding *finding)
 {
-	const struct filter *filter = subject->filter;
-	const char *text = filter_text(filter);
+	const char *by_address = filter_by_address(subject);
+	const char *place = subject->facts->container.belief >= CONTAINER_LIKELY
+				    ? "in the container"
+				    : "where it was recorded";
 
-	/* probe speaks perf's grammar, and need not run in the recorder's directory. */
-	if (subject->filters->simpleperf && !filter->resolved)
-		text = arena_format(finding->arena, "filter * @%s",
-				    filter->match == MATCH_ALIAS ? filter->mapped_path
-								 : filter->path);
-	finding_command(finding, "ptinspect probe --filter %s",
-			quote_terms(subject->findings, text));
+	if (by_address && subject->findings->recorder.traits & BY_RAW)
+		finding_advice(
+			finding,
+			"Give PERF_EVENT_IOC_SET_FILTER the code's address and no file, which "
+			"needs no inode. Work the address out in each run; the first line "
+			"has it for this one. Or " MOVE_OFF_THE_OVERLAY
+			" The second line shows the filesystem's type; run it %s:",
+			place);
+	else if (by_address)
+		finding_advice(finding,
+			       "Filter by address, as in the first line, which needs no inode. "
+			       "Or " MOVE_OFF_THE_OVERLAY
+			       " The second line shows the filesystem's type; run it %s:",
+			       place);
+	else
+		finding_advice(finding,
+			       "To get the filter to bind, " MOVE_OFF_THE_OVERLAY
+			       " The recording does not hold the filesystem's type. To see it, run "
+			       "%s:",
+			       place);
+	if (by_address)
+		finding_command(finding, "%s", by_address);
+	suggest_probe(subject, finding);
 }
 
 static void report_known_overlay(const struct filter_case *subject)
@@ -114,7 +163,6 @@ static void report_known_overlay(const struct filter_case *subject)
 
 static void report_suspected_overlay(const struct filter_case *subject)
 {
-
 	const struct container *container = &subject->facts->container;
 	const struct mapping *fixed = sign_of_fix(subject);
 	const struct blind_spot *unseen = facts_blind_spot(subject->facts, HIDES_CODE);
@@ -127,6 +175,9 @@ static void report_suspected_overlay(const struct filter_case *subject)
 		subject->path);
 
 	cite_coverage(subject, finding);
+	if (subject->filter->attachment.state == ATTACHMENT_FAILED)
+		finding_evidence(finding, subject->filter->attachment.offset, "%s",
+				 subject->filter->attachment.evidence);
 	cite_overlayfs_bug(subject, finding);
 	if (is_in_merged_folder(subject->filter->path))
 		finding_evidence(finding, subject->filter->offset,
@@ -145,21 +196,7 @@ static void report_suspected_overlay(const struct filter_case *subject)
 		finding_evidence(
 			finding, fixed->offset,
 			"but the mapping's device looks as it does on a kernel with the fix");
-	finding_advice(
-		finding,
-		"Run the binary from a volume, a bind mount or a tmpfs, or use a fixed kernel. "
-		"The recording does not hold the filesystem's type. To see it, run %s:",
-		container->belief >= CONTAINER_LIKELY ? "in the container"
-						      : "where it was recorded");
-	if (may_attach_from_outside(subject->facts) && !has_backing_name(subject->filter))
-		finding_advice(finding,
-			       "If you recorded from outside the container, the path named the "
-			       "host's file: record from inside. %s",
-			       finding->advice);
-	suggest_probe(subject, finding);
-	finding->yields = facts_blind_spot(subject->facts, HIDES_CODE & ~HIDES_RECORDS);
-	finding->confirmable =
-		overlayfs_is_uncontested(subject) && !subject->filter->model.misplaced;
+	advise_on_overlay(subject, finding);
 	finding_blame(finding);
 }
 
@@ -182,14 +219,6 @@ static bool same_kernel(const struct run *run, const struct run *other)
 	return run->kernel && string_equals(run->kernel, other->kernel);
 }
 
-static bool confirms_overlayfs(const struct run *run, const struct run *other)
-{
-	const struct finding *finding = findings_get(&run->findings, &filter_overlayfs_rule);
-
-	return finding && finding->confirmable && same_filter_worked(run, other) &&
-	       same_kernel(run, other);
-}
-
 static void compare_overlayfs(const struct run *run, const struct run *other,
 			      struct findings *findings, struct finding *finding)
 {
@@ -205,8 +234,6 @@ static void compare_overlayfs(const struct run *run, const struct run *other,
 		setup = "the same filter, but on another kernel";
 	finding_evidence(finding, NO_OFFSET, "%s has %s with %s", other->name,
 			 counted(findings, other->flow, "flow packet"), setup);
-	if (confirms_overlayfs(run, other))
-		finding->certainty = LIKELY;
 }
 
 static struct finding *add_backing_name(const struct facts *facts, struct findings *findings,
@@ -233,16 +260,9 @@ static void check_backing_name(const struct filter_case *subject)
 {
 	const struct filter *filter = subject->filter;
 
-	if (!has_backing_name(filter))
-		return;
-
-	struct finding *finding = add_backing_name(subject->facts, subject->findings, filter->path,
-						   filter->mapped.items[0]);
-
-	if (overlayfs_fits(subject)) {
-		finding->explained_by = &filter_overlayfs_rule;
-		finding_blame(finding);
-	}
+	if (has_backing_name(filter))
+		add_backing_name(subject->facts, subject->findings, filter->path,
+				 filter->mapped.items[0]);
 }
 
 /* A typed path may be a link to a shorter one, so this is only said of kernels with the fault. */
@@ -272,88 +292,79 @@ static void check_workload_name(const struct facts *facts, struct findings *find
 		add_backing_name(facts, findings, line->workload.items[0], best);
 }
 
-static void cite_sound_kernel(const struct filter_case *subject, struct finding *finding)
+static void advise_on_other_inode(const struct filter_case *subject, struct finding *finding)
 {
-	const struct facts *facts = subject->facts;
-	const char *why = "has the fix";
+	const char *by_address = filter_by_address(subject);
 
-	if (!kernel_at_least(facts->kernel, 4, 19, 0))
-		why = facts->kernel.hides_patch
-			      ? "predates the fault, unless its vendor took overlayfs from 4.19"
-			      : "predates the fault";
-	finding_evidence(finding, facts_feature_offset(facts, FEATURE_OSRELEASE),
-			 "overlayfs should not be the cause: Linux %s %s",
-			 quote_release(subject->findings, facts->kernel_release), why);
+	if (by_address) {
+		finding_advice(finding, "%s",
+			       subject->findings->recorder.traits & BY_RAW
+				       ? "Give PERF_EVENT_IOC_SET_FILTER the code's address and no "
+					 "file, which needs no inode. Work the address out in each "
+					 "run. In this one it was:"
+				       : "Filter by address, which needs no inode:");
+		finding_command(finding, "%s", by_address);
+		return;
+	}
+	finding_advice(
+		finding,
+		"The path must lead the recorder to the very file that runs. If the workload "
+		"builds or replaces that file, build first and record afterwards. If it runs "
+		"in a chroot or a container, record from inside. To check the file and its "
+		"filesystem, run:");
+	suggest_probe(subject, finding);
 }
 
-static const struct remedy see_the_whole_run[] = {
-	{ .text = "First record so that nothing is left out." },
-	{ "Drop -C.", .when = BY_PERF, .option = "cpu" },
-	{ "Drop --cpu.", .when = BY_SIMPLEPERF, .option = "cpu" },
-	{ "Drop --switch-output.", .option = "switch-output" },
-	{ "Drop the delay.", .option = "delay" },
-	{ "Give the process with -p, in place of -t.", .option = "tid" },
-	{ "Drop -S: a filtered trace is small.", .when = BY_PERF | SNAPSHOTS },
-	{ "Drop --aux-sample: a filtered trace is small.", .when = BY_PERF | AUX_SAMPLES },
-	{ .text = "If the trace stays empty, record once without the filter, and see where the "
-		  "branches go with ptinspect targets." },
-	{ 0 },
-};
-
-static void report_not_run(const struct filter_case *subject)
+static void check_not_bound(const struct filter_case *subject)
 {
 	const struct filter *filter = subject->filter;
-	const struct blind_spot *unseen = facts_blind_spot(subject->facts, HIDES_CODE);
-	struct finding *finding =
-		finding_add(subject->findings, POSSIBLE,
-			    "the code in the filter's range may not have run while it was traced");
+	bool failed = filter->attachment.state == ATTACHMENT_FAILED;
 
-	finding_evidence(finding, filter->offset, "the filter is %s", subject->text);
-	cite_coverage(subject, finding);
-	if (subject->path && !filter->in_kernel &&
-	    overlayfs_bug(subject->filters->kernel) == BUG_ABSENT)
-		cite_sound_kernel(subject, finding);
-	if (unseen) {
-		finding_advise(finding, see_the_whole_run);
-	} else if (filter_range_ran(subject->facts, filter)) {
-		finding_advice(
-			finding,
-			"With so wide a range, first check that the path named the file that "
-			"ran: a container or a chroot has its own file of that name. Then "
-			"record once without the filter.");
-	} else if (subject->facts->workload.survivor) {
-		advise_on_missed_run(subject->facts, finding);
-	} else if (!filter_covers_nearly_all(filter) && !filter->model.doubtful) {
-		suggest_range(subject, finding, ACTION_FILTER, filter_largest_mapping(filter),
-			      "Record once without the filter, and see where the branches go with "
-			      "ptinspect targets. Or widen it:");
-	}
-	if (unseen)
-		finding_evidence(finding, unseen->offset, "or it ran unseen, since %s",
-				 unseen->clause);
-	if (!filter_range_ran(subject->facts, filter))
-		finding->explained_by = &children_not_traced_rule;
-	finding_blame(finding);
-}
-
-static void check_not_run(const struct filter_case *subject)
-{
-	if (!filter_seems_sound(subject) || filter_entry_ran(subject->facts, subject->filter))
+	if (!subject->facts || !(failed || (filter_seems_sound(subject) && subject->path &&
+					    filter->attachment.state == ATTACHMENT_UNKNOWN &&
+					    may_attach_from_outside(subject->facts))))
 		return;
-	if (!overlayfs_fits(subject) || overlayfs_certainty(subject) != LIKELY ||
-	    !filter_covers_nearly_all(subject->filter))
-		report_not_run(subject);
+
+	struct finding *finding = finding_add(
+		subject->findings, failed ? LIKELY : POSSIBLE, "the filter %s to the %s that ran",
+		failed ? "did not bind" : "may not have bound", subject->path);
+
+	cite_coverage(subject, finding);
+	if (failed)
+		finding_evidence(finding, filter->attachment.offset, "%s",
+				 filter->attachment.evidence);
+	else
+		finding_evidence(finding, subject->facts->container.signs.items[0].offset,
+				 "the task is in a container, and for a recorder outside it the "
+				 "path names the host's file");
+	advise_on_other_inode(subject, finding);
+	blame_filter(subject, finding);
 }
 
-static void compare_not_run(const struct run *run, const struct run *other,
-			    struct findings *findings UNUSED, struct finding *finding)
-{
-	if (confirms_overlayfs(run, other))
-		finding->explained_by = &filter_overlayfs_rule;
-}
+static const struct rule filter_not_bound_rule = {
+	.id = "filter-not-bound",
+	.stage = STAGE_FILTER,
+	.is_general = true,
+	.severity = SEVERITY_WARNING,
+	.check_filter = check_not_bound,
+	.title = "the filter holds another file than the one that ran",
+	.cause = "The kernel matches a filter to a mapping by inode, not by name. The path named "
+		 "one inode for the recorder and another for the workload: the workload rebuilt or "
+		 "replaced the file, it ran in a chroot or another mount namespace, or the file is "
+		 "on overlayfs. No error is reported.",
+	.recognised = "The kernel restarts the tracer for a mapping that matches, which leaves an "
+		      "AUX record just before the MMAP record. That mark is missing, though the "
+		      "tracer marks its other stops. Or the range holds code that must have run. "
+		      "Or perf turned a path through /proc/PID/root into one in its own root.",
+	.look_alikes = "Where there is also a sign of an overlay on an affected kernel, the cause "
+		       "is filter-overlayfs.",
+	.fix = "Build before you record, record in the mount namespace of the workload, or filter "
+	       "by address.",
+};
 
 static const struct rule filter_overlayfs_rule = {
 	.id = "filter-overlayfs",
+	.stage = STAGE_FILTER,
 	.check_filter = check_overlayfs,
 	.compare = compare_overlayfs,
 	.title = "the kernel cannot match a filter to a file on overlayfs",
@@ -365,11 +376,12 @@ static const struct rule filter_overlayfs_rule = {
 		 "ebfc8542ad62, which is in " OVERLAYFS_FIXED_IN
 		 ". It affects Intel PT and CoreSight alike.",
 	.recognised = "The tracer ran with branches on, the file was mapped, the range meets its "
-		      "code, the kernel is affected, and there is no branch. That is possible by "
-		      "itself, and likely with signs of a container or where the range covers "
-		      "nearly all of a program that ran. No recording holds the filesystem's type, "
-		      "so a report never proves it; ptinspect probe can see the type. The device "
-		      "in a mapping does not tell: an affected kernel gives that of the layer.",
+		      "code, the kernel is affected, and there is no branch. It is ruled out where "
+		      "the file shows that the filter bound. Otherwise it is a candidate, and the "
+		      "likely cause only with a sign of a container or an overlay. perf's file "
+		      "does not hold the filesystem's type, so it never proves this; ptinspect "
+		      "probe can see the type. The device in a mapping does not tell: an affected "
+		      "kernel gives that of the layer.",
 	.look_alikes = "filter-code-not-run and branch-disabled leave the same trace. A vendor's "
 		       "kernel may have the fix under an older version.",
 	.fix = "Run the binary from a volume, a bind mount or a tmpfs, or use a fixed kernel. "
@@ -392,26 +404,8 @@ static const struct rule mmap_path_backing_file_rule = {
 	       "fix: " OVERLAYFS_FIXED_IN " have it.",
 };
 
-static const struct rule filter_code_not_run_rule = {
-	.id = "filter-code-not-run",
-	.check_filter = check_not_run,
-	.compare = compare_not_run,
-	.title = "the code in the filter's range did not run",
-	.cause = "The filter is right, and the workload never entered its range while it was "
-		 "traced. The function may be inlined into its callers, be one of several "
-		 "variants, or have run before tracing began.",
-	.recognised =
-		"The tracer ran, nothing is seen to be wrong with the filter, and there is no "
-		"branch. Only ever possible, since a filter that never attached leaves the same "
-		"trace. With --sysroot, an entry point inside the range rules it out.",
-	.look_alikes = "filter-overlayfs, and a path that names another file in the workload's "
-		       "mount namespace than in perf's.",
-	.fix = "Record once without the filter, or with a wider one, and see where the branches go "
-	       "with ptinspect targets.",
-};
-
-const struct stage filter_attachment_stage = {
+const struct rule_group filter_attachment_rules = {
 	.title = "Address filters",
-	.rules = RULES(&filter_overlayfs_rule, &mmap_path_backing_file_rule,
-		       &filter_code_not_run_rule),
+	.rules =
+		RULES(&filter_not_bound_rule, &filter_overlayfs_rule, &mmap_path_backing_file_rule),
 };

@@ -1,5 +1,4 @@
 #include "report/rules/filter_case.h"
-#include "report/facts/filter_bugs.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -151,6 +150,52 @@ bool suggest_range(const struct filter_case *subject, struct finding *finding,
 			      introduction);
 }
 
+const char *filter_by_address(const struct filter_case *subject)
+{
+	const struct filter *filter = subject->filter;
+	const struct filters *filters = subject->filters;
+	unsigned int traits = subject->findings->recorder.traits;
+	const struct mapping *code = NULL;
+
+	vector_for_each(each, &filter->met)
+		if (!code || range_overlap(filter_extent(filter), mapping_offsets(*each)) >
+				     range_overlap(filter_extent(filter), mapping_offsets(code)))
+			code = *each;
+	/* Only a program that is not position-independent is loaded at so low an address. */
+	if (!subject->facts || !code || traits & BY_SIMPLEPERF || filter->action != ACTION_FILTER ||
+	    !(traits & (BY_RAW | ATTACHED) || code->start < SMALL_NUMBER) ||
+	    (filters->excludes_kernel && filters->kernel.major &&
+	     !kernel_at_least(filters->kernel, 5, 18, 0)))
+		return NULL;
+
+	struct arena *arena = &subject->findings->arena;
+	struct range offsets = range_shared(filter_extent(filter), mapping_offsets(code));
+	const char *text = filter_format(arena, ACTION_FILTER,
+					 code->start + (offsets.start - code->segment->file_offset),
+					 offsets.size, NULL);
+
+	return arena_format(arena, "%s%s", traits & BY_RAW ? "" : "--filter ",
+			    quote_terms(subject->findings, text));
+}
+
+void suggest_probe(const struct filter_case *subject, struct finding *finding)
+{
+	const struct filter *filter = subject->filter;
+	const char *text = filter_text(filter), *task = "";
+
+	/* probe speaks perf's grammar, and need not run in the recorder's directory. */
+	if (subject->filters->simpleperf && !filter->resolved)
+		text = arena_format(finding->arena, "filter * @%s",
+				    filter->match == MATCH_ALIAS ? filter->mapped_path
+								 : filter->path);
+	if (subject->findings->recorder.traits & ATTACHED && filter->mapped.count &&
+	    filter->mapped.items[0]->pid > 0)
+		task = arena_format(finding->arena, "-p %" PRId32 " ",
+				    filter->mapped.items[0]->pid);
+	finding_command(finding, "ptinspect probe %s--filter %s", task,
+			quote_terms(subject->findings, text));
+}
+
 /* Tasks that were not followed cannot add to the mappings of a file that is seen to be mapped. */
 static const struct blind_spot *missing_mappings(const struct filter_case *subject)
 {
@@ -180,40 +225,6 @@ void conclude_absence(const struct filter_case *subject, struct finding *finding
 		finding_evidence(finding, doubt->offset, "but %s, so a mapping may be missing",
 				 doubt->clause);
 	blame_filter(subject, finding);
-}
-
-/*
- * Only a fixed kernel reports the overlay's own device, which has major 0 and no generation. perf
- * has no generation for a mapping that it read from /proc, so only a new program counts.
- */
-const struct mapping *sign_of_fix(const struct filter_case *subject)
-{
-	vector_for_each(each, &subject->filter->mapped) {
-		const struct mapping *mapping = *each;
-
-		if (mapping->segment->inode && !mapping->segment->major &&
-		    !mapping->segment->generation &&
-		    sideband_follows_exec(&subject->facts->sideband, mapping))
-			return mapping;
-	}
-	return NULL;
-}
-
-bool overlayfs_fits(const struct filter_case *subject)
-{
-	struct kernel_version kernel = subject->filters->kernel;
-
-	if (!subject->facts || !subject->filter->suspect || !subject->path ||
-	    subject->filter->in_kernel || overlayfs_bug(kernel) == BUG_ABSENT)
-		return false;
-	if (filter_file_stopped_trace(subject->facts, subject->filter))
-		return false;
-	if (sign_of_fix(subject) && (kernel.hides_patch || !kernel.major))
-		return false;
-	/* In a container, it may be the next fault that the user meets. */
-	if (subject->filter->state == FILTER_MISPLACED)
-		return subject->facts->container.belief >= CONTAINER_LIKELY;
-	return subject->filter->state == FILTER_SOUND || subject->filter->state == FILTER_UNCHECKED;
 }
 
 bool filter_seems_sound(const struct filter_case *subject)

@@ -31,12 +31,6 @@ void conclude_absence(const struct filter_case *subject, struct finding *finding
 /* The trace is empty, and yet nothing is seen to be wrong with this filter. */
 bool filter_seems_sound(const struct filter_case *subject);
 
-/* Whether a recording's empty trace is what this filter would leave, were its file on overlayfs. */
-bool overlayfs_fits(const struct filter_case *subject);
-
-/* A mapping of the filter's file that only a kernel with the overlayfs fix writes, or NULL. */
-const struct mapping *sign_of_fix(const struct filter_case *subject);
-
 /* "0x4000 to 0x1a000" */
 const char *range_words(struct findings *findings, struct range range);
 
@@ -59,7 +53,14 @@ bool suggest_filter(const struct filter_case *subject, struct finding *finding,
 bool suggest_range(const struct filter_case *subject, struct finding *finding,
 		   enum filter_action action, struct range offsets, const char *introduction);
 
-extern const struct rule children_not_traced_rule;
+/*
+ * The same range by its addresses in memory, with no file, as text for the recorder. NULL where the
+ * next run will have other addresses, or where this kernel or recorder takes no such filter.
+ */
+const char *filter_by_address(const struct filter_case *subject);
+
+/* Adds the command that tries the filter on the machine. */
+void suggest_probe(const struct filter_case *subject, struct finding *finding);
 
 /* How many paths or ranges one line of evidence names. */
 #define MAX_LISTED 4

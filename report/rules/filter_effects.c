@@ -117,20 +117,30 @@ static void check_children(const struct facts *facts, struct findings *findings)
 	bool is_cause = false;
 	uint64_t born = 0;
 
-	if (!spot || !facts->trace_event)
+	if (!spot || (!facts->trace_event && !facts_lack_samples(facts)))
 		return;
 
-	struct finding *finding = finding_add(findings, children_certainty(facts, &is_cause),
-					      "new threads and child processes were not traced");
+	enum certainty certainty = children_certainty(facts, &is_cause);
+
+	/* With no filter, the first task should have left something by itself. */
+	if (!is_cause && (facts_lack_samples(facts) ||
+			  (facts->verdict == VERDICT_EMPTY && !facts->filters->list.count))) {
+		certainty = POSSIBLE;
+		is_cause = true;
+	}
+
+	struct finding *finding =
+		finding_add(findings, certainty, "new threads and child processes were not traced");
 
 	vector_for_each(task, &facts->sideband.tasks)
 		born += (*task)->forks.count;
-	finding_evidence(finding, facts->trace_event->offset, "the trace event is not inherited");
+	finding_evidence(finding, facts->trace_event ? facts->trace_event->offset : NO_OFFSET,
+			 "the event is not inherited");
 	finding_evidence(finding, spot->offset, "%s started, leaving no trace and no mappings",
 			 counted(findings, born, "task"));
 	if (!is_cause)
 		return;
-	finding_evidence(finding, NO_OFFSET, "the code that the filter names may have run there");
+	finding_evidence(finding, NO_OFFSET, "the code that was wanted may have run there");
 	finding_blame(finding);
 }
 
@@ -199,6 +209,7 @@ static void check_stop(const struct filter_case *subject)
 
 static const struct rule filter_old_offset_bug_rule = {
 	.id = "filter-old-offset-bug",
+	.stage = STAGE_FILTER,
 	.check_filter = check_offset,
 	.title = "an old kernel misplaces the filter",
 	.cause = "Early kernels added a filter's offset to the start of the mapping, as if every "
@@ -214,6 +225,7 @@ static const struct rule filter_old_offset_bug_rule = {
 
 static const struct rule filter_not_inherited_rule = {
 	.id = "filter-not-inherited",
+	.stage = STAGE_FILTER,
 	.check_filter = check_inheritance,
 	.title = "an old kernel does not pass the filter on to new threads",
 	.cause = "In early kernels, a new thread or process inherited a filter but not the place "
@@ -228,8 +240,9 @@ static const struct rule filter_not_inherited_rule = {
 		ADVICE({ "Use a newer kernel, or open an event in each thread.", .when = BY_RAW }),
 };
 
-const struct rule children_not_traced_rule = {
+static const struct rule children_not_traced_rule = {
 	.id = "children-not-traced",
+	.stage = STAGE_EVENT,
 	.check = check_children,
 	.check_probe = probe_children,
 	.explains_counts = true,
@@ -251,6 +264,7 @@ const struct rule children_not_traced_rule = {
 
 static const struct rule filter_never_started_rule = {
 	.id = "filter-never-started",
+	.stage = STAGE_FILTER,
 	.severity = SEVERITY_ERROR,
 	.check_filter = check_never_started,
 	.title = "a stop filter has no start",
@@ -264,6 +278,7 @@ static const struct rule filter_never_started_rule = {
 
 static const struct rule tracestop_hit_rule = {
 	.id = "tracestop-hit",
+	.stage = STAGE_TRACER,
 	.check_filter = check_stop,
 	.explains_counts = true,
 	.title = "a stop region ended the trace",
@@ -275,7 +290,7 @@ static const struct rule tracestop_hit_rule = {
 	.fix = "If more was wanted, move the stop region or drop it.",
 };
 
-const struct stage filter_effects_stage = {
+const struct rule_group filter_effects_rules = {
 	.title = "Address filters",
 	.rules = RULES(&filter_old_offset_bug_rule, &filter_not_inherited_rule,
 		       &children_not_traced_rule, &filter_never_started_rule, &tracestop_hit_rule),

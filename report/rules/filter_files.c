@@ -1,17 +1,10 @@
 /*
- * Filters that name the wrong file, or a privilege level that is not traced.
+ * Filters that name the wrong file.
  */
-#include "report/facts/filter_bugs.h"
 #include "report/rules/filter_case.h"
 #include "report/rules/run.h"
 
 #define NAME_THE_FILE "Name the file that really runs, by the path that it is mapped from. "
-
-static bool maps_user_file(const struct mapping *mapping)
-{
-	return !mapping->segment->kernel && !mapping->segment->guest &&
-	       mapping->segment->path[0] == '/' && mapping->segment->path[1] != '/';
-}
 
 static void cite_mapped_files(const struct filter_case *subject, struct finding *finding)
 {
@@ -20,7 +13,8 @@ static void cite_mapped_files(const struct filter_case *subject, struct finding 
 	uint64_t offset = NO_OFFSET;
 
 	code_mappings_for_each(mapping, &subject->facts->sideband) {
-		if (!maps_user_file(mapping) || map_get(&seen, (uintptr_t)mapping->segment->path))
+		if (!mapping_is_of_user_file(mapping) ||
+		    map_get(&seen, (uintptr_t)mapping->segment->path))
 			continue;
 		map_set(&seen, (uintptr_t)mapping->segment->path, &seen);
 		offset = min_u64(offset, mapping->offset);
@@ -35,22 +29,24 @@ static void cite_mapped_files(const struct filter_case *subject, struct finding 
 		finding_evidence(finding, offset, "the files with code mapped are %s", list.bytes);
 }
 
-/* The most alike name. With none alike, the first file, which after an exec is the program. */
+/* The most alike name. With none alike, the first program that is worth tracing. Or NULL. */
 static const struct mapping *closest_file(const struct filter_case *subject)
 {
 	const struct mapping *closest = NULL;
 	size_t best = strlen("lib");
 
 	code_mappings_for_each(mapping, &subject->facts->sideband) {
-		if (!maps_user_file(mapping))
+		if (!mapping_is_of_user_file(mapping))
 			continue;
 		if (string_equals(path_basename(mapping->segment->path),
 				  path_basename(subject->filter->path)))
 			return mapping;
+		if (workload_only_carries(mapping->segment->path))
+			continue;
 
 		size_t likeness = path_likeness(mapping->segment->path, subject->filter->path);
 
-		if (!closest || likeness > best) {
+		if (likeness > best || (!closest && !path_is_library(mapping->segment->path))) {
 			closest = mapping;
 			best = max_u64(best, likeness);
 		}
@@ -107,8 +103,6 @@ static void report_unmapped(const struct filter_case *subject)
 		finding_evidence(finding, filter->offset,
 				 "the path is as it was typed, and may be "
 				 "a symbolic link to one of those; --sysroot would tell");
-	if (!namesake && facts_blind_spot(subject->facts, BIT(BLIND_NO_INHERIT)))
-		finding->explained_by = &children_not_traced_rule;
 	if (client && !namesake)
 		finding_advice(
 			finding,
@@ -163,19 +157,6 @@ static void report_unchecked(const struct filter_case *subject)
 	finding_blame(finding);
 }
 
-/* The code did run, so the path must have led the kernel to some other inode. */
-static void report_namesake(const struct filter_case *subject)
-{
-	struct finding *finding =
-		finding_add(subject->findings, POSSIBLE,
-			    "the filter may name another file than the %s that ran", subject->path);
-
-	cite_coverage(subject, finding);
-	finding_advice(finding, "Record from inside the mount namespace of the workload, where the "
-				"path leads to the file that runs.");
-	finding_blame(finding);
-}
-
 static void report_not_elf(const struct filter_case *subject)
 {
 	struct finding *finding = finding_add(subject->findings, LIKELY,
@@ -209,12 +190,10 @@ static void report_kernel_file(const struct filter_case *subject)
 		subject->path);
 
 	finding_evidence(finding, subject->filter->offset, "the filter is %s", subject->text);
-	finding_advise(finding, ADVICE({ .text = "For kernel code, give the address from "
-						 "/proc/kallsyms with no @file." },
-				       { "Or give the symbol's name alone.", .when = BY_PERF }));
-	if (subject->filters->excludes_kernel)
-		finding_advice(finding, "%s The event must also trace the kernel.",
-			       finding->advice);
+	finding_advice(
+		finding, "For kernel code, give the address from /proc/kallsyms with no @file%s.%s",
+		subject->findings->recorder.traits & BY_PERF ? ", or the symbol's name alone" : "",
+		subject->filters->excludes_kernel ? " The event must also trace the kernel." : "");
 	blame_filter(subject, finding);
 }
 
@@ -234,9 +213,6 @@ static void check_file(const struct filter_case *subject)
 		return;
 	if (filter->state == FILTER_UNCHECKED && filter->path && filter->suspect)
 		report_unchecked(subject);
-	if (filter_seems_sound(subject) && filter_entry_ran(facts, filter) &&
-	    !overlayfs_fits(subject) && early_filter_bugs(facts->kernel) == BUG_ABSENT)
-		report_namesake(subject);
 
 	/* Where the tracer never got going, the workload may not have either. */
 	if (filter->state != FILTER_NOT_MAPPED ||
@@ -263,127 +239,9 @@ static void compare_files(const struct run *run, const struct run *other, struct
 	}
 }
 
-static void advise_level(const struct filter_case *subject, struct finding *finding, bool kernel)
-{
-	const struct tracer_ops *tracer = subject->filters->tracer;
-	unsigned int traits = subject->findings->recorder.traits;
-	const struct filter_spec *spec = &subject->filter->spec;
-	const char *aside = "";
-
-	if (traits & BY_RAW) {
-		finding_advice(finding, "Clear exclude_%s in the attr of perf_event_open.",
-			       kernel ? "kernel" : "user");
-		return;
-	}
-	if (!spec->path && (spec->from.symbol || spec->whole_file) && !(traits & CPU_WIDE))
-		aside = "If a program's code was meant, add a space, @ and the program's path. ";
-	finding_advice(finding, "%s%s", aside,
-		       kernel ? "To trace the kernel, which takes root or CAP_PERFMON:"
-			      : "Trace user mode:");
-	if (traits & BY_SIMPLEPERF && tracer->alias)
-		finding_command(finding, "-e %s:%c", tracer->alias, kernel ? 'k' : 'u');
-	else
-		finding_command(finding, "-e %s//%c", tracer_suggested_pmu(tracer),
-				kernel ? 'k' : 'u');
-}
-
-static void report_excluded(const struct filter_case *subject)
-{
-	bool kernel = subject->filter->in_kernel;
-	const char *level = kernel ? "kernel" : "user";
-	struct finding *finding = finding_add(
-		subject->findings, PROVEN,
-		"the filter names %s code, but the event does not trace %s mode", level, level);
-
-	finding_evidence(finding, subject->filter->offset, "%s lies in %s", subject->text,
-			 kernel ? "the kernel" : subject->path ?: "user space");
-	finding_evidence(finding, subject->filters->event_offset,
-			 kernel && subject->filters->kernel_not_permitted
-				 ? "this user may not trace it, so perf will set exclude_%s"
-				 : "the event has exclude_%s set",
-			 level);
-	advise_level(subject, finding, kernel);
-	blame_filter(subject, finding);
-}
-
-static const struct remedy add_the_file[] = {
-	{ .text = "If it is an offset, follow the range with @ and the file's path." },
-	{ "Such a filter needs a task to follow, so record a command or a process, not whole CPUs.",
-	  .when = CPU_WIDE },
-	{ 0 },
-};
-
-static void report_lacking_file(const struct filter_case *subject)
-{
-	const struct filter *filter = subject->filter;
-	struct finding *finding = finding_add(
-		subject->findings, absence_certainty(subject, LIKELY),
-		"the filter has no @file, so its offset was taken for an address in memory");
-
-	finding_evidence(finding, filter->offset, "nothing was mapped at the addresses of %s",
-			 subject->text);
-	finding_advise(finding, add_the_file);
-	code_mappings_for_each(mapping, &subject->facts->sideband) {
-		if (maps_user_file(mapping) &&
-		    range_overlap(mapping_offsets(mapping), filter_extent(filter))) {
-			suggest_filter(subject, finding, filter->action, filter->range,
-				       mapping->segment->path,
-				       "Follow the range with @ and the file's path:");
-			break;
-		}
-	}
-	conclude_absence(subject, finding);
-}
-
-/* A program that is not position-independent does have such addresses. */
-static void report_small_address(const struct filter_case *subject)
-{
-	struct finding *finding = finding_add(
-		subject->findings, POSSIBLE,
-		"the filter has no @file, so its number is taken for an address in memory");
-
-	finding_evidence(finding, subject->filter->offset, "%s looks like a file offset",
-			 subject->text);
-	finding_advise(finding, add_the_file);
-	blame_filter(subject, finding);
-}
-
-static void report_other_boot(const struct filter_case *subject)
-{
-	/* BPF programs and other generated code lie outside the kernel's mappings. */
-	bool has_other_code = recording_count(subject->facts->recording, RECORD_KSYMBOL);
-	struct finding *finding = finding_add(
-		subject->findings, absence_certainty(subject, has_other_code ? POSSIBLE : LIKELY),
-		"the filter's kernel address lies outside this boot's kernel and modules");
-
-	finding_evidence(finding, subject->filter->offset, "no kernel mapping meets %s",
-			 subject->text);
-	finding_advise(finding,
-		       ADVICE({ .text = "The kernel moves at each boot. Take the address from "
-					"/proc/kallsyms, not from vmlinux or System.map." },
-			      { "Or give the symbol's name.", .when = BY_PERF }));
-	conclude_absence(subject, finding);
-}
-
-static void check_level(const struct filter_case *subject)
-{
-	const struct filter *filter = subject->filter;
-
-	if (filter->state == FILTER_EXCLUDED)
-		report_excluded(subject);
-	else if (filter->must_have_matched)
-		return;
-	else if (filter->state == FILTER_LACKS_FILE)
-		report_lacking_file(subject);
-	else if (filter->state == FILTER_OTHER_BOOT)
-		report_other_boot(subject);
-	else if (filter->state == FILTER_UNCHECKED && !filter->path &&
-		 filter->range.start < SMALL_NUMBER)
-		report_small_address(subject);
-}
-
 static const struct rule filter_file_not_mapped_rule = {
 	.id = "filter-file-not-mapped",
+	.stage = STAGE_FILTER,
 	.check_filter = check_file,
 	.compare = compare_files,
 	.title = "the filter names a file that never ran",
@@ -402,24 +260,7 @@ static const struct rule filter_file_not_mapped_rule = {
 	       "traced process.",
 };
 
-static const struct rule filter_kernel_excluded_rule = {
-	.id = "filter-kernel-excluded",
-	.check_filter = check_level,
-	.title = "the filter and the event disagree about kernel or user code",
-	.cause = "A filter with no @file names addresses in memory, and a symbol with no @file is "
-		 "the kernel's. Linux accepts a kernel range on an event that excludes the kernel, "
-		 "and a file on one that excludes user mode. Both trace nothing, as does an offset "
-		 "whose @file was forgotten, or a kernel address from another boot.",
-	.recognised = "The filter's place and the event's exclude_kernel or exclude_user prove it. "
-		      "A small address in no mapping, or a kernel address outside the kernel's "
-		      "mappings, makes it likely.",
-	.look_alikes = "A user address with no file is valid where code is mapped there. perf sets "
-		       "exclude_kernel by itself when it lacks privilege: see paranoid-downgrade.",
-	.fix = "Give the event the u or k modifier that fits the filter, or add @ and the file's "
-	       "path.",
-};
-
-const struct stage filter_files_stage = {
+const struct rule_group filter_files_rules = {
 	.title = "Address filters",
-	.rules = RULES(&filter_file_not_mapped_rule, &filter_kernel_excluded_rule),
+	.rules = RULES(&filter_file_not_mapped_rule),
 };

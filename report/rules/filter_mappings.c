@@ -59,6 +59,13 @@ static void advise_range(const struct filter_case *subject, struct finding *find
 			  "Give a range that starts inside the code and touches no other mapping "
 			  "of the file:"))
 		return;
+	if (filter_by_address(subject)) {
+		finding_advice(finding,
+			       "Another mapping of the file holds the same offsets. Give "
+			       "the address that the code has in this process, with no file:");
+		finding_command(finding, "%s", filter_by_address(subject));
+		return;
+	}
 	if (subject->filters->simpleperf && !filter->binary && code &&
 	    !filter->model.first_misplaced.mapping->segment->executable) {
 		finding_advice(
@@ -186,6 +193,7 @@ static void check_mapping(const struct filter_case *subject)
 
 static const struct rule filter_other_mapping_rule = {
 	.id = "filter-other-mapping",
+	.stage = STAGE_FILTER,
 	.severity = SEVERITY_WARNING,
 	.check_filter = check_mapping,
 	.explains_counts = true,
@@ -207,7 +215,7 @@ static const struct rule filter_other_mapping_rule = {
 	       "function's.",
 };
 
-const struct stage filter_mappings_stage = {
+const struct rule_group filter_mappings_rules = {
 	.title = "Address filters",
 	.rules = RULES(&filter_other_mapping_rule),
 };

@@ -120,6 +120,7 @@ static void check_address(const struct filter_case *subject)
 
 static const struct rule filter_outside_exec_rule = {
 	.id = "filter-outside-exec",
+	.stage = STAGE_FILTER,
 	.check_filter = check_range,
 	.title = "the filter's range holds no code",
 	.cause = "The kernel clips a filter to the executable mapping that it meets. A range in a "
@@ -140,6 +141,7 @@ static const struct rule filter_outside_exec_rule = {
 
 static const struct rule filter_vaddr_not_offset_rule = {
 	.id = "filter-vaddr-not-offset",
+	.stage = STAGE_FILTER,
 	.check_filter = check_address,
 	.title = "the filter gives an address where a file offset belongs",
 	.cause = "With @file, a filter's number is an offset in that file. nm, objdump and "
@@ -157,7 +159,7 @@ static const struct rule filter_vaddr_not_offset_rule = {
 		  .unless = BY_PERF }),
 };
 
-const struct stage filter_ranges_stage = {
+const struct rule_group filter_ranges_rules = {
 	.title = "Address filters",
 	.rules = RULES(&filter_outside_exec_rule, &filter_vaddr_not_offset_rule),
 };

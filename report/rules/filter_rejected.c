@@ -182,7 +182,7 @@ static const struct rule filter_rejected_rule = {
 	.advice = ADVICE({ "Correct the filter, and probe again.", .unless = BY_PERF }),
 };
 
-const struct stage filter_rejected_stage = {
+const struct rule_group filter_rejected_rules = {
 	.title = "Before recording",
 	.rules = RULES(&filter_rejected_rule),
 };

@@ -28,7 +28,7 @@ const char *certainty_name(enum certainty certainty)
 	return names[certainty];
 }
 
-static void finding_deinit(struct finding *finding)
+void finding_deinit(struct finding *finding)
 {
 	vector_deinit(&finding->evidence);
 	vector_deinit(&finding->commands);
@@ -68,12 +68,12 @@ static void add_details(struct finding *finding, const struct finding *other)
 		add_command(finding, *command);
 }
 
-/* The more severe leads, then the more certain, then the earlier. */
+/* One that is blamed leads, then the more severe, then the more certain, then the earlier. */
 static void fold(struct finding **kept, struct finding *repeat)
 {
 	struct finding *lead = *kept, *other = repeat;
 
-	if ((compare_u64(repeat->severity, lead->severity)
+	if ((compare_u64(repeat->is_blamed, lead->is_blamed) ?: compare_u64(repeat->severity, lead->severity)
 		     ?: compare_u64(repeat->certainty, lead->certainty)) > 0) {
 		other = lead;
 		lead = repeat;
@@ -156,14 +156,7 @@ void finding_command(struct finding *finding, const char *command, ...)
 
 void finding_blame(struct finding *finding)
 {
-	finding->is_cause = true;
-	finding->severity = SEVERITY_ERROR;
-}
-
-void finding_blame_for_no_samples(struct finding *finding)
-{
-	finding->is_cause = true;
-	finding->severity = SEVERITY_WARNING;
+	finding->is_blamed = true;
 }
 
 void finding_doubt(struct finding *finding, const struct blind_spot *spot)

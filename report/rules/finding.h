@@ -10,6 +10,7 @@
 #include "reader/base/vector.h"
 #include "reader/error.h"
 #include "report/facts/blind_spots.h"
+#include "report/facts/chain.h"
 #include "report/rules/advice.h"
 
 enum severity {
@@ -24,11 +25,18 @@ enum certainty {
 	PROVEN,	  /* the file states it */
 };
 
+/* What a finding says about the symptom. cause.h decides. */
+enum role {
+	ROLE_NONE,
+	ROLE_CANDIDATE, /* it would account for the symptom, but nothing shows that it happened */
+	ROLE_CAUSE,
+};
+
 const char *severity_name(enum severity severity);
 const char *certainty_name(enum certainty certainty);
 
 /* Goes up when a released rule learns to find more, which older reports have then not passed. */
-#define RULES_REVISION 1
+#define RULES_REVISION 2
 
 struct evidence {
 	const char *text;
@@ -39,15 +47,17 @@ struct finding {
 	const struct rule *rule;
 	enum severity severity; /* the rule's, unless the check changes it */
 	enum certainty certainty;
-	bool confirmable; /* a second run that worked would make it likely */
-	uint64_t count;	  /* of the repeats that it stands for */
-	bool is_cause;
-	bool yields; /* to the other causes of its certainty, for which the file has more to show */
+	uint64_t count;	       /* of the repeats that it stands for */
+	bool is_blamed;	       /* see finding_blame() */
 	unsigned int revision; /* the RULES_REVISION since which its rule looks for this */
 	bool is_routine; /* true of most recordings and of no account in this one, so not in text */
-	bool explains_stops;		 /* of following, so text shows it in full even as a note */
-	const struct rule *explained_by; /* its finding, if there is one, hides this one in text */
-	const char *run;		 /* in a diff, "a" or "b" */
+	bool explains_stops; /* of following, so text shows it in full even as a note */
+	const char *run;     /* in a diff, "a" or "b" */
+
+	/* Only causes_choose() sets these. */
+	enum role role;
+	const struct rule *symptom;	 /* that it is blamed for, or NULL */
+	const struct rule *explained_by; /* the cause that hides it in text, or NULL */
 
 	const char *message; /* a clause in lower case, with no full stop */
 	const char *advice;  /* whole sentences; the rule's, unless the check knows better */
@@ -64,9 +74,11 @@ struct findings {
 	const struct rule *rule;  /* the one whose check is running */
 	struct finding *draft;	  /* its latest finding, not yet in the list */
 	struct recorder recorder; /* of what is being checked */
+	struct chain chain;	  /* that of the facts, and then also with what the rules found */
 	struct arena arena;
 };
 
+void finding_deinit(struct finding *finding);
 void findings_deinit(struct findings *findings);
 
 /* A finding of the running rule. It can be added to until the next one is made. */
@@ -81,11 +93,11 @@ PRINTF(2, 3) void finding_command(struct finding *finding, const char *command, 
 /* Replaces the advice with the remedies that fit the recorder, if any does. */
 void finding_advise(struct finding *finding, const struct remedy *remedies);
 
-/* Gives it as the cause of an empty or unusable trace, which makes it an error. */
+/*
+ * Says that it could account for an empty or unusable trace, or for missing samples. It must be
+ * more than possible only if there is evidence that this very fault happened.
+ */
 void finding_blame(struct finding *finding);
-
-/* Gives it as the cause of no-samples, which makes it a warning. */
-void finding_blame_for_no_samples(struct finding *finding);
 
 /* For a claim that rests on absence: where `spot` is not NULL, it is one step less certain. */
 void finding_doubt(struct finding *finding, const struct blind_spot *spot);

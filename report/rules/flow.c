@@ -228,7 +228,7 @@ static const struct rule filter_never_hit_rule = {
 	       "filter. In CI, test for the function with --expect 'symbol:NAME>0'.",
 };
 
-const struct stage flow_stage = {
+const struct rule_group flow_rules = {
 	.title = "Following the instructions",
 	.rules = RULES(&code_mismatch_rule, &vdso_missing_rule, &filter_never_hit_rule),
 };

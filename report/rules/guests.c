@@ -20,7 +20,7 @@ static void check_guest_excluded(const struct facts *facts, struct findings *fin
 	finding_evidence(finding, NO_OFFSET, "%s is a thread of a virtual machine monitor",
 			 quote_name(findings, facts->workload.monitor));
 	if (facts_lack_samples(facts))
-		finding_blame_for_no_samples(finding);
+		finding_blame(finding);
 	else
 		finding->message =
 			arena_format(finding->arena, "%s; the modifiers GH take in both sides",
@@ -85,7 +85,7 @@ static void check_host_excluded(const struct facts *facts, struct findings *find
 		if (traces)
 			finding_blame(finding);
 		else if (facts_lack_samples(facts))
-			finding_blame_for_no_samples(finding);
+			finding_blame(finding);
 	}
 }
 
@@ -129,9 +129,9 @@ static const struct rule exclude_guest_rule = {
 
 static const struct rule guest_excluded_rule = {
 	.id = "guest-excluded",
+	.stage = STAGE_TRACER,
 	.severity = SEVERITY_NOTE,
 	.check = check_guest_excluded,
-	.refines = RULES(&no_samples_rule),
 	.explains_counts = true,
 	.title = "a guest's work was left out",
 	.cause = "Many versions of perf set exclude_guest by default, and so does the modifier u. "
@@ -148,6 +148,7 @@ static const struct rule guest_excluded_rule = {
 
 static const struct rule host_excluded_rule = {
 	.id = "host-excluded",
+	.stage = STAGE_TRACER,
 	.severity = SEVERITY_NOTE,
 	.check = check_host_excluded,
 	.explains_counts = true,
@@ -184,7 +185,7 @@ static const struct rule guest_code_rule = {
 		{ "Record inside the guest to name its code.", .unless = BY_PERF }),
 };
 
-const struct stage guests_stage = {
+const struct rule_group guests_rules = {
 	.title = "Virtual machines",
 	.rules = RULES(&guest_excluded_rule, &exclude_guest_rule, &host_excluded_rule,
 		       &guest_code_rule),

@@ -150,8 +150,6 @@ static void check_collision(const struct facts *facts, struct findings *findings
 
 static void check_not_saved(const struct facts *facts, struct findings *findings)
 {
-	const struct damage_list *damage = facts->recording->damage.kinds;
-
 	vector_for_each(each, &facts->trace->buffers) {
 		const struct buffer *buffer = *each;
 
@@ -167,12 +165,8 @@ static void check_not_saved(const struct facts *facts, struct findings *findings
 				 number(findings, buffer->unsaved.bytes),
 				 counted(findings, buffer->written, "byte"),
 				 first_at(findings, buffer->unsaved.time));
-		if (damage_hides_records(&facts->recording->damage))
-			finding->explained_by =
-				damage[DAMAGE_UNFINISHED].count	 ? &file_unfinished_rule
-				: damage[DAMAGE_TRUNCATED].count ? &file_truncated_rule
-								 : &record_damaged_rule;
-		else if (facts->verdict == VERDICT_EMPTY)
+		if (facts->verdict == VERDICT_EMPTY &&
+		    !damage_hides_records(&facts->recording->damage))
 			finding_blame(finding);
 	}
 }
@@ -262,6 +256,7 @@ static void check_earlier_errors(const struct facts *facts, struct findings *fin
 
 static const struct rule aux_truncated_rule = {
 	.id = "aux-truncated",
+	.stage = STAGE_SAVED,
 	.severity = SEVERITY_WARNING,
 	.check = check_truncated,
 	.compare = compare_buffers,
@@ -284,6 +279,7 @@ static const struct rule aux_truncated_rule = {
 
 static const struct rule aux_partial_rule = {
 	.id = "aux-partial",
+	.stage = STAGE_TRACER,
 	.severity = SEVERITY_WARNING,
 	.check = check_partial,
 	.loses_data = true,
@@ -302,6 +298,7 @@ static const struct rule aux_partial_rule = {
 
 static const struct rule aux_collision_rule = {
 	.id = "aux-collision",
+	.stage = STAGE_SAVED,
 	.severity = SEVERITY_WARNING,
 	.check = check_collision,
 	.loses_data = true,
@@ -321,6 +318,8 @@ static const struct rule aux_collision_rule = {
 
 static const struct rule aux_not_saved_rule = {
 	.id = "aux-not-saved",
+	.stage = STAGE_SAVED,
+	.is_general = true,
 	.severity = SEVERITY_WARNING,
 	.check = check_not_saved,
 	.loses_data = true,
@@ -400,7 +399,7 @@ static const struct rule earlier_decode_errors_rule = {
 	       "on the original file.",
 };
 
-const struct stage holes_stage = {
+const struct rule_group holes_rules = {
 	.title = "Holes",
 	.rules = RULES(&aux_truncated_rule, &aux_partial_rule, &aux_collision_rule,
 		       &aux_not_saved_rule, &records_lost_rule, &samples_lost_rule,

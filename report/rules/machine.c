@@ -142,7 +142,7 @@ static const struct rule perf_not_permitted_rule = {
 	.fix = "Record as root, or lower kernel.perf_event_paranoid.",
 };
 
-const struct stage machine_stage = {
+const struct rule_group machine_rules = {
 	.title = "Before recording",
 	.rules = RULES(&trace_pmu_missing_rule, &perf_not_permitted_rule),
 };

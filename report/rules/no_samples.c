@@ -49,17 +49,6 @@ static void advise_on_rare_events(const struct facts *facts, struct finding *fin
 			       finding->advice);
 }
 
-static void advise_on_sample_filter(const struct facts *facts, struct finding *finding)
-{
-	if (!facts_sample_filter(facts))
-		return;
-	finding_evidence(finding, facts->command_line.offset,
-			 "the command line filters the samples, and none may have passed");
-	finding_advise(finding, ADVICE({ "Try without --filter.", .when = BY_PERF },
-				       { "Try without the options that include or exclude tasks.",
-					 .when = BY_SIMPLEPERF }));
-}
-
 static void check_no_samples(const struct facts *facts, struct findings *findings)
 {
 	const struct events *events = &facts->recording->events;
@@ -79,8 +68,6 @@ static void check_no_samples(const struct facts *facts, struct findings *finding
 	}
 	finding_evidence(finding, NO_OFFSET, "there is no SAMPLE record");
 	advise_on_rare_events(facts, finding);
-	advise_on_sample_filter(facts, finding);
-	advise_on_missed_run(facts, finding);
 	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
 }
 
@@ -136,7 +123,7 @@ static void check_pmu(const struct facts *facts, struct findings *findings)
 			finding->advice);
 	}
 	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
-	finding_blame_for_no_samples(finding);
+	finding_blame(finding);
 }
 
 static void advise_shorter_period(const struct facts *facts, struct finding *finding,
@@ -158,22 +145,6 @@ static void advise_shorter_period(const struct facts *facts, struct finding *fin
 					.when = BY_SIMPLEPERF }));
 }
 
-/* Text hides the symptom behind this cause, so it must carry the advice on other reasons too. */
-static void advise_on_other_reasons(const struct facts *facts, struct finding *finding)
-{
-	const char *shorter = finding->advice;
-	uint64_t span = facts_time_span(facts);
-
-	if (advise_on_missed_run(facts, finding))
-		finding_advice(finding, "%s If that is not it: %s", finding->advice, shorter);
-	else if (span && span < BRIEF_RUN && !facts_are_attached(facts) &&
-		 !facts_are_cpu_wide(facts))
-		finding_advice(finding,
-			       "%s The command ended at once: if it should not have, run it by "
-			       "itself and look for an error.",
-			       shorter);
-}
-
 static void check_sampler_period(const struct facts *facts, struct findings *findings)
 {
 	const struct event *event = facts->trace_event;
@@ -189,7 +160,6 @@ static void check_sampler_period(const struct facts *facts, struct findings *fin
 			 quote_terms(findings, event->name),
 			 counted(findings, event->attr.sample_period, "operation"));
 	advise_shorter_period(facts, finding, event);
-	advise_on_other_reasons(facts, finding);
 	finding_blame(finding);
 }
 
@@ -226,9 +196,8 @@ static void check_period(const struct facts *facts, struct findings *findings)
 			finding_evidence(finding, NO_OFFSET, "the records span only %s",
 					 counted(findings, span, "nanosecond"));
 		advise_shorter_period(facts, finding, event);
-		advise_on_other_reasons(facts, finding);
 		finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS | HIDES_TASKS));
-		finding_blame_for_no_samples(finding);
+		finding_blame(finding);
 	}
 }
 
@@ -323,7 +292,7 @@ static void check_decoded(const struct facts *facts, struct findings *findings)
 			       "--itrace.");
 		finding_command(finding, "ptinspect report --follow %s",
 				quote_path(findings, line->decoded_file));
-		finding_blame_for_no_samples(finding);
+		finding_blame(finding);
 	} else if (line->decoded_file) {
 		finding = finding_add(findings, PROVEN,
 				      "perf inject turned the trace into samples; to check the "
@@ -340,7 +309,7 @@ static void check_decoded(const struct facts *facts, struct findings *findings)
 					    : "the file holds branch lists in place of trace");
 }
 
-const struct rule no_samples_rule = {
+static const struct rule no_samples_rule = {
 	.id = "no-samples",
 	.severity = SEVERITY_WARNING,
 	.check = check_no_samples,
@@ -358,9 +327,9 @@ const struct rule no_samples_rule = {
 
 static const struct rule pmu_not_sampling_rule = {
 	.id = "pmu-not-sampling",
+	.stage = STAGE_TRACER,
 	.severity = SEVERITY_WARNING,
 	.check = check_pmu,
-	.refines = RULES(&no_samples_rule),
 	.title = "the counters never interrupt",
 	.cause = "Many hypervisors offer counters that count, so that 'perf stat' works, but never "
 		 "raise the interrupt that takes a sample. On Arm, so do boards whose firmware "
@@ -378,9 +347,9 @@ static const struct rule pmu_not_sampling_rule = {
 
 static const struct rule period_too_long_rule = {
 	.id = "period-too-long",
+	.stage = STAGE_TRACER,
 	.severity = SEVERITY_WARNING,
 	.check = check_period,
-	.refines = RULES(&no_samples_rule, &trace_empty_rule),
 	.title = "the period was never reached",
 	.cause = "An event with a fixed period takes its first sample only after that many "
 		 "occurrences, counted for each task and CPU apart. A period= term in the event "
@@ -408,9 +377,9 @@ static const struct rule event_silent_rule = {
 
 static const struct rule trace_already_decoded_rule = {
 	.id = "trace-already-decoded",
+	.stage = STAGE_SAVED,
 	.severity = SEVERITY_NOTE,
 	.check = check_decoded,
-	.refines = RULES(&no_samples_rule),
 	.explains_counts = true,
 	.title = "the trace was decoded, and is no longer in the file",
 	.cause = "'perf inject --itrace' replaces the trace with samples, and simpleperf's "
@@ -422,7 +391,7 @@ static const struct rule trace_already_decoded_rule = {
 	.fix = "To check the trace itself, run 'ptinspect report --follow' on the original.",
 };
 
-const struct stage no_samples_stage = {
+const struct rule_group no_samples_rules = {
 	.title = "Why there are no samples",
 	.rules = RULES(&no_samples_rule, &pmu_not_sampling_rule, &period_too_long_rule,
 		       &event_silent_rule, &trace_already_decoded_rule),

@@ -30,8 +30,6 @@ static void check_no_psb(const struct facts *facts, struct findings *findings)
 		finding_evidence(finding, stream->offset, "%s: no PSB in %s",
 				 stream_name(findings, stream),
 				 counted(findings, stream->bytes, "byte"));
-		if (facts->trace->sampled && !facts->classes[CLASS_SYNC])
-			finding->explained_by = &aux_sampling_rule;
 		if (facts->verdict == VERDICT_UNKNOWN &&
 		    !damage_hides_records(&facts->recording->damage))
 			finding_blame(finding);
@@ -54,6 +52,7 @@ static void check_bad_packets(const struct facts *facts, struct findings *findin
 
 static const struct rule pt_overflow_rule = {
 	.id = "pt-overflow",
+	.stage = STAGE_TRACER,
 	.severity = SEVERITY_WARNING,
 	.check = check_overflow,
 	.loses_data = true,
@@ -76,6 +75,8 @@ static const struct rule pt_overflow_rule = {
 
 static const struct rule no_psb_rule = {
 	.id = "no-psb",
+	.stage = STAGE_DECODED,
+	.is_general = true,
 	.severity = SEVERITY_WARNING,
 	.check = check_no_psb,
 	.loses_data = true,
@@ -103,6 +104,7 @@ static const struct rule no_psb_rule = {
 
 static const struct rule pt_bad_packet_rule = {
 	.id = "pt-bad-packet",
+	.stage = STAGE_DECODED,
 	.severity = SEVERITY_WARNING,
 	.check = check_bad_packets,
 	.loses_data = true,
@@ -121,7 +123,7 @@ static const struct rule pt_bad_packet_rule = {
 			   .when = BY_RAW }),
 };
 
-const struct stage packets_stage = {
+const struct rule_group packets_rules = {
 	.title = "Intel PT packets",
 	.tracer = &pt_tracer,
 	.rules = RULES(&pt_overflow_rule, &no_psb_rule, &pt_bad_packet_rule),

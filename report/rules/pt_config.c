@@ -8,8 +8,6 @@
 #include "report/facts/probe.h"
 #include "report/rules/rule.h"
 
-static const struct rule branch_disabled_rule;
-
 static void check_branch_disabled(const struct facts *facts, struct findings *findings)
 {
 	if (!facts_branches_disabled(facts))
@@ -54,7 +52,7 @@ static void check_tnt_disabled(const struct facts *facts, struct findings *findi
 {
 	const struct event *event = facts->trace_event;
 
-	if (!event || !(event->attr.config & PT_CONFIG_NOTNT))
+	if (!event || !(event->attr.config & PT_CONFIG_NOTNT) || facts_branches_disabled(facts))
 		return;
 
 	struct finding *finding =
@@ -63,11 +61,11 @@ static void check_tnt_disabled(const struct facts *facts, struct findings *findi
 
 	finding_evidence(finding, event->offset, "the event's config, 0x%" PRIx64 ", has bit 55",
 			 event->attr.config);
-	finding->explained_by = &branch_disabled_rule;
 }
 
 static const struct rule branch_disabled_rule = {
 	.id = "branch-disabled",
+	.stage = STAGE_TRACER,
 	.severity = SEVERITY_NOTE,
 	.check = check_branch_disabled,
 	.check_probe = probe_branch_disabled,
@@ -96,7 +94,7 @@ static const struct rule tnt_disabled_rule = {
 	.fix = "Drop notnt from the event, if you need every branch.",
 };
 
-const struct stage pt_config_stage = {
+const struct rule_group pt_config_rules = {
 	.title = "Intel PT: the event's config",
 	.tracer = &pt_tracer,
 	.rules = RULES(&branch_disabled_rule, &tnt_disabled_rule),

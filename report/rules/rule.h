@@ -2,7 +2,8 @@
  * A rule: the checks that make one kind of finding, and all that is said about that kind.
  *
  * A check is a pure function of facts. It makes findings of its own rule only and sees no others,
- * so the order in which checks run changes nothing. Ids are never reused.
+ * so the order in which checks run changes nothing. A rule never names another: it declares its
+ * stage, and cause.h weighs the findings. Ids are never reused.
  */
 #pragma once
 
@@ -17,11 +18,10 @@ struct tracer_ops;
 
 struct rule {
 	const char *id;
-	enum severity severity; /* where it is not the cause of an empty trace */
-	bool is_symptom;	/* the leading cause hides it in text */
-
-	/* Broader findings that it is one case of: to allow one of them allows it. Or NULL. */
-	const struct rule *const *refines;
+	enum severity severity; /* where it is not blamed for an empty trace */
+	enum stage_id stage;	/* where its fault breaks the chain. Needed to blame a finding */
+	bool is_symptom;	/* it says what is lacking, and a cause hides it in text */
+	bool is_general;	/* it says that its stage failed, but not why */
 
 	/* Any of these may be NULL. */
 	void (*check)(const struct facts *facts, struct findings *findings);
@@ -55,31 +55,11 @@ struct rule {
 	const char *fix;
 };
 
-/* One file's rules, in the order of diagnosis: among causes of equal certainty, the first leads. */
-struct stage {
+/* One file's rules. */
+struct rule_group {
 	const char *title;
 	const struct tracer_ops *tracer; /* if set, the rules run only on its traces and probes */
 	const struct rule *const *rules; /* ends with NULL */
 };
 
 #define RULES(...) ((const struct rule *const[]){ __VA_ARGS__, NULL })
-
-static inline bool rule_refines(const struct rule *rule, const char *id)
-{
-	for (const struct rule *const *broader = rule->refines; broader && *broader; broader++)
-		if (string_equals((*broader)->id, id))
-			return true;
-	return false;
-}
-
-/* The rules that another file refers to, such as those that explain its findings. */
-extern const struct rule aux_sampling_rule;
-extern const struct rule binary_missing_rule;
-extern const struct rule exec_failed_rule;
-extern const struct rule file_truncated_rule;
-extern const struct rule file_unfinished_rule;
-extern const struct rule never_started_rule;
-extern const struct rule no_samples_rule;
-extern const struct rule privileged_exec_rule;
-extern const struct rule record_damaged_rule;
-extern const struct rule trace_empty_rule;

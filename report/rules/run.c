@@ -180,7 +180,7 @@ bool run_is_whole(const struct run *run)
 static bool shows_symptom(const struct run *run, const struct rule *symptom)
 {
 	vector_for_each(finding, &run->findings.list)
-		if ((*finding)->rule == symptom || rule_refines((*finding)->rule, symptom->id))
+		if ((*finding)->rule == symptom || (*finding)->symptom == symptom)
 			return true;
 	return false;
 }
@@ -190,7 +190,7 @@ bool run_lacks_alarm(const struct run *other, const struct finding *finding)
 	const struct finding *twin = findings_get(&other->findings, finding->rule);
 
 	/* Versions differ in how they grade a symptom, and in whether they know its cause. */
-	if (finding->rule == &no_samples_rule && shows_symptom(other, finding->rule))
+	if (finding->rule->is_symptom && shows_symptom(other, finding->rule))
 		return false;
 	return finding->severity > SEVERITY_NOTE && finding->revision <= other->rules_revision &&
 	       (!twin || twin->severity == SEVERITY_NOTE) &&

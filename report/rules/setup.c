@@ -31,7 +31,29 @@ static void check_sampled_levels(const struct facts *facts, struct findings *fin
 	finding->revision = 1;
 	finding_evidence(finding, excluded->offset, "%s has exclude_user and exclude_kernel",
 			 quote_terms(findings, excluded->name));
-	finding_blame_for_no_samples(finding);
+	finding_blame(finding);
+}
+
+static void check_kernel_thread(const struct facts *facts, const struct event *event,
+				struct findings *findings)
+{
+	bool has_no_code = facts->sideband.tasks.count && !facts->workload.has_code &&
+			   !workload_was_missed(&facts->workload) &&
+			   !facts_blind_spot(facts, HIDES_RECORDS | BIT(BLIND_NO_MAPPINGS));
+
+	/* A task that was already running may be inside one long system call. */
+	if (!event || !attr_flag(&event->attr, ATTR_EXCLUDE_KERNEL) ||
+	    !(has_no_code || (facts->trace_event && facts_are_attached(facts))))
+		return;
+
+	struct finding *finding =
+		finding_add(findings, POSSIBLE, "kernel code was excluded, and the task may %s",
+			    has_no_code ? "be a kernel thread" : "have stayed in the kernel");
+
+	finding_evidence(finding, event->offset, "the event has exclude_kernel");
+	if (has_no_code)
+		finding_evidence(finding, NO_OFFSET, "no task has any user code mapped");
+	finding_blame(finding);
 }
 
 static void check_privilege(const struct facts *facts, struct findings *findings)
@@ -39,8 +61,10 @@ static void check_privilege(const struct facts *facts, struct findings *findings
 	const struct event *event = facts->trace_event;
 	struct finding *finding;
 
-	if (facts_lack_samples(facts))
+	if (facts_lack_samples(facts)) {
 		check_sampled_levels(facts, findings);
+		check_kernel_thread(facts, events_first(&facts->recording->events), findings);
+	}
 	if (!event || !facts_tracer_ran_idle(facts))
 		return;
 
@@ -58,14 +82,8 @@ static void check_privilege(const struct facts *facts, struct findings *findings
 		finding = finding_add(findings, POSSIBLE,
 				      "user code was excluded, and no kernel code was traced");
 		finding_evidence(finding, event->offset, "the event has exclude_user");
-	} else if (no_kernel && !facts->workload.has_code &&
-		   !facts_blind_spot(facts, HIDES_MAPPINGS)) {
-		finding = finding_add(
-			findings, POSSIBLE,
-			"kernel code was excluded, and the traced task may be a kernel thread");
-		finding_evidence(finding, event->offset, "the event has exclude_kernel");
-		finding_evidence(finding, NO_OFFSET, "no task has any user code mapped");
 	} else {
+		check_kernel_thread(facts, event, findings);
 		return;
 	}
 	finding_blame(finding);
@@ -211,9 +229,9 @@ static void compare_pmus(const struct run *run, const struct run *other,
 
 static const struct rule privilege_excluded_rule = {
 	.id = "privilege-excluded",
+	.stage = STAGE_TRACER,
 	.severity = SEVERITY_ERROR,
 	.check = check_privilege,
-	.refines = RULES(&no_samples_rule),
 	.explains_counts = true,
 	.title = "the code ran at a level that was excluded",
 	.cause = "The modifiers u and k each exclude the other level. A kernel thread has no user "
@@ -262,7 +280,7 @@ static const struct rule clock_fallback_rule = {
 	.fix = "Have the hypervisor expose the PMU, or record on bare metal.",
 };
 
-const struct stage setup_stage = {
+const struct rule_group setup_rules = {
 	.title = "How the event was opened",
 	.rules = RULES(&privilege_excluded_rule, &paranoid_downgrade_rule, &clock_fallback_rule),
 };

@@ -87,7 +87,7 @@ static void check_sampling(const struct facts *facts, struct findings *findings)
 
 	finding_evidence(finding, facts_record_offset(facts, RECORD_SAMPLE), "%s asked for trace",
 			 counted(findings, trace->aux_samples, "sample"));
-	if (!trace->aux_samples && !advise_on_missed_run(facts, finding))
+	if (!trace->aux_samples)
 		finding_advice(
 			finding, "%s",
 			facts_prompt_event(facts)
@@ -113,6 +113,7 @@ static void check_sampling(const struct facts *facts, struct findings *findings)
 
 static const struct rule snapshot_not_taken_rule = {
 	.id = "snapshot-not-taken",
+	.stage = STAGE_SAVED,
 	.severity = SEVERITY_ERROR,
 	.check = check_snapshot_not_taken,
 	.title = "snapshot mode, but no snapshot",
@@ -143,8 +144,9 @@ static const struct rule snapshot_window_rule = {
 			   .when = LARGE_TRACE_BUFFER }),
 };
 
-const struct rule aux_sampling_rule = {
+static const struct rule aux_sampling_rule = {
 	.id = "aux-sampling",
+	.stage = STAGE_SAVED,
 	.severity = SEVERITY_NOTE,
 	.check = check_sampling,
 	.explains_counts = true,
@@ -162,7 +164,7 @@ const struct rule aux_sampling_rule = {
 		{ "Or set psb_period=0.", .term = "psb_period" }),
 };
 
-const struct stage snapshots_stage = {
+const struct rule_group snapshots_rules = {
 	.title = "Snapshots and AUX sampling",
 	.rules = RULES(&snapshot_not_taken_rule, &snapshot_window_rule, &aux_sampling_rule),
 };

@@ -74,6 +74,7 @@ static void probe_period(const struct probe *probe, struct findings *findings)
 
 static const struct rule spe_filtered_out_rule = {
 	.id = "spe-filtered-out",
+	.stage = STAGE_TRACER,
 	.severity = SEVERITY_ERROR,
 	.check = check_filtered_out,
 	.title = "Arm SPE's filters discarded every sample",
@@ -97,6 +98,7 @@ static const struct rule spe_filtered_out_rule = {
 
 static const struct rule spe_bad_packet_rule = {
 	.id = "spe-bad-packet",
+	.stage = STAGE_DECODED,
 	.severity = SEVERITY_WARNING,
 	.check = check_bad_packets,
 	.loses_data = true,
@@ -125,7 +127,7 @@ static const struct rule spe_period_raised_rule = {
 	.fix = "Give a period of at least min_interval.",
 };
 
-const struct stage spe_stage = {
+const struct rule_group spe_rules = {
 	.title = "Arm SPE",
 	.tracer = &spe_tracer,
 	.rules = RULES(&spe_filtered_out_rule, &spe_bad_packet_rule, &spe_period_raised_rule),

@@ -56,7 +56,7 @@ static const struct rule no_timestamps_rule = {
 		{ "If you need times, add --record-timestamp.", .when = BY_SIMPLEPERF }),
 };
 
-const struct stage timestamps_stage = {
+const struct rule_group timestamps_rules = {
 	.title = "Timestamps",
 	.rules = RULES(&no_timestamps_rule),
 };

@@ -40,6 +40,3 @@ struct finding *report_anomaly(const struct trace *trace, struct findings *findi
 
 /* The command that lists the packets at a finding's first evidence. */
 void suggest_dump(const struct facts *facts, struct findings *findings, struct finding *finding);
-
-/* Whether the setup shows how the events could have missed the run. If so, says what to do. */
-bool advise_on_missed_run(const struct facts *facts, struct finding *finding);

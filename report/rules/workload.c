@@ -2,63 +2,8 @@
  * Did the workload run where the events could see it? If not, there are neither samples nor trace.
  */
 #include "report/facts/facts.h"
-#include "report/facts/filters.h"
+#include "report/facts/workload_fault.h"
 #include "report/rules/rule.h"
-
-/* Gives it as the cause of whichever the recording lacks, samples or trace. */
-static void blame_workload(const struct facts *facts, struct finding *finding)
-{
-	if (facts_lack_samples(facts))
-		finding_blame_for_no_samples(finding);
-	else
-		finding_blame(finding);
-}
-
-/* A task's name is the start of its program's. */
-static bool filter_names(const struct facts *facts, const char *comm)
-{
-	vector_for_each(filter, &facts->filters->list)
-		if (filter->path && string_starts_with(path_basename(filter->path), comm))
-			return true;
-	return false;
-}
-
-/* Even sleep runs some code, so its trace is empty only if that code was not the one wanted. */
-static bool trace_wants_other_code(const struct facts *facts)
-{
-	vector_for_each(filter, &facts->filters->list)
-		if (filter_names(facts, facts->workload.name) ||
-		    (filter->code.count && filter_covers_nearly_all(filter)))
-			return false;
-	return facts_tracer_ran_idle(facts);
-}
-
-/* Whether there are filters, and none names a file that was mapped. */
-static bool filters_name_other_files(const struct facts *facts)
-{
-	vector_for_each(filter, &facts->filters->list)
-		if (filter->code.count)
-			return false;
-	return facts->filters->list.count;
-}
-
-/* Whether a program that did not start would explain what the recording lacks. */
-static bool lacks_a_program(const struct facts *facts)
-{
-	return !damage_hides_records(&facts->recording->damage) &&
-	       (facts_lack_samples(facts) ||
-		(trace_wants_other_code(facts) && filters_name_other_files(facts)));
-}
-
-/* Whether a loader that gave up would explain it. The loader's own code did run. */
-static bool lacks_all_but_the_loader(const struct facts *facts)
-{
-	vector_for_each(filter, &facts->filters->list)
-		if (filter->path && workload_is_loader(filter->path))
-			return false;
-	return facts_lack_samples(facts) ||
-	       (facts_tracer_ran_idle(facts) && facts->filters->list.count);
-}
 
 static void check_exec(const struct facts *facts, struct findings *findings)
 {
@@ -67,7 +12,7 @@ static void check_exec(const struct facts *facts, struct findings *findings)
 	bool unfinished = facts->recording->damage.kinds[DAMAGE_UNFINISHED].count;
 	struct finding *finding;
 
-	if (!unfinished && facts->verdict != VERDICT_EMPTY && !facts_lack_samples(facts))
+	if (!workload_fault(facts))
 		return;
 	if (workload->fate == WORKLOAD_GONE) {
 		finding = finding_add(findings, LIKELY,
@@ -85,19 +30,19 @@ static void check_exec(const struct facts *facts, struct findings *findings)
 				 facts_are_cpu_wide(facts) ? "perf's child exited with no exec"
 							   : "the events wait for an exec, and "
 							     "there is no exec and no mapping");
-	} else if (workload->fate == WORKLOAD_NOT_LAUNCHED && lacks_a_program(facts)) {
+	} else if (workload->fate == WORKLOAD_NOT_LAUNCHED) {
 		finding = finding_add(findings, LIKELY, "%s ran, but did not start its command",
 				      quote_name(findings, workload->name));
 		finding_evidence(finding, NO_OFFSET, "no exec follows its own");
-	} else if (workload->fate == WORKLOAD_BARE_SHELL && lacks_a_program(facts)) {
+	} else if (workload->fate == WORKLOAD_BARE_SHELL) {
 		finding =
 			finding_add(findings, POSSIBLE, "%s started no program, and exited at once",
 				    quote_name(findings, workload->name));
 		finding_evidence(finding, NO_OFFSET,
 				 "no exec follows its own: its command was not found, could not be "
 				 "run, or is built in");
-	} else if (workload->fate == WORKLOAD_NOT_LOADED && lacks_all_but_the_loader(facts)) {
-		finding = finding_add(findings, POSSIBLE,
+	} else if (workload->fate == WORKLOAD_NOT_LOADED) {
+		finding = finding_add(findings, LIKELY,
 				      "%s exited in the dynamic loader, as if a library is missing",
 				      quote_name(findings, workload->name));
 		finding_evidence(finding, workload->offset,
@@ -114,10 +59,8 @@ static void check_exec(const struct facts *facts, struct findings *findings)
 		finding_evidence(finding, NO_OFFSET,
 				 "perf then leaves the file unfinished, as it is here; but so does "
 				 "a perf that is killed before it has saved anything");
-		finding_advice(finding, "%s If it does run, let perf exit by itself or on SIGINT.",
-			       finding->advice);
 	}
-	blame_workload(facts, finding);
+	finding_blame(finding);
 }
 
 static void check_privileged(const struct facts *facts, struct findings *findings)
@@ -127,7 +70,7 @@ static void check_privileged(const struct facts *facts, struct findings *finding
 	if (workload->fate != WORKLOAD_PRIVILEGED)
 		return;
 
-	bool is_wanted = workload->is_alone || filter_names(facts, workload->name);
+	bool is_wanted = workload_is_wanted(facts);
 	const char *name = quote_name(findings, workload->name);
 
 	if (!is_wanted && !facts_lack_samples(facts))
@@ -144,25 +87,12 @@ static void check_privileged(const struct facts *facts, struct findings *finding
 			 "set-user-ID or set-group-ID, has file capabilities or is unreadable");
 	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
 	if (facts->verdict == VERDICT_EMPTY || facts_lack_samples(facts)) {
-		blame_workload(facts, finding);
+		finding_blame(finding);
 		return;
 	}
 	finding->severity = SEVERITY_NOTE;
 	finding->message =
 		arena_format(finding->arena, "%s; to follow it, record as root", finding->message);
-}
-
-/* Whether a busier workload could have given what the recording lacks. */
-static bool idleness_matters(const struct facts *facts)
-{
-	/* With no filter, `true` is how one tests a tracer: its loader alone has many branches. */
-	if (!facts_lack_samples(facts))
-		return trace_wants_other_code(facts) &&
-		       (facts->filters->list.count || !string_equals(facts->workload.name, "true"));
-	vector_for_each(event, &facts->recording->events.list)
-		if (facts_event_samples(facts, *event) && !event_excludes_itself(*event))
-			return true;
-	return false;
 }
 
 static void report_waiting(const struct facts *facts, struct findings *findings)
@@ -185,7 +115,7 @@ static void report_waiting(const struct facts *facts, struct findings *findings)
 	else
 		finding_advice(finding, "A task is sampled only while it runs. Give it work, or "
 					"record the process that it waits for, with -p PID or -a.");
-	finding_blame_for_no_samples(finding);
+	finding_blame(finding);
 }
 
 static void check_idle(const struct facts *facts, struct findings *findings)
@@ -194,7 +124,7 @@ static void check_idle(const struct facts *facts, struct findings *findings)
 
 	if (workload->fate == WORKLOAD_WAITED)
 		report_waiting(facts, findings);
-	if (workload->fate != WORKLOAD_IDLE || !idleness_matters(facts))
+	if (workload_fault(facts) != WORKLOAD_IDLE)
 		return;
 
 	bool fits_best = facts_lack_samples(facts) ? !facts_prompt_event(facts)
@@ -205,14 +135,14 @@ static void check_idle(const struct facts *facts, struct findings *findings)
 
 	finding_evidence(finding, workload->offset,
 			 "the events follow that command alone, and no other process");
-	blame_workload(facts, finding);
+	finding_blame(finding);
 }
 
-const struct rule exec_failed_rule = {
+static const struct rule exec_failed_rule = {
 	.id = "exec-failed",
+	.stage = STAGE_WORKLOAD,
 	.severity = SEVERITY_WARNING,
 	.check = check_exec,
-	.refines = RULES(&no_samples_rule, &never_started_rule, &file_unfinished_rule),
 	.title = "the workload never started",
 	.cause = "The command was not found or could not be run, so the events, which wait for its "
 		 "exec, were never enabled. Or the task to attach to exited while perf was "
@@ -220,9 +150,9 @@ const struct rule exec_failed_rule = {
 		 "a shell or the dynamic loader ran, and could not start the program.",
 	.recognised = "An event has enable_on_exec, and there is no exec and no user mapping. Or "
 		      "the file is unfinished, with no task and no FINISHED_INIT. Or the last "
-		      "exec is that of a program such as env, taskset or timeout; or, which is "
-		      "only possible, of a shell that exits at once, or of a program that "
-		      "exits with the dynamic loader mapped and no other library.",
+		      "exec is that of a program such as env, taskset or timeout. Or the program "
+		      "exits with the dynamic loader mapped and no other library. A shell that "
+		      "exits at once is only a candidate.",
 	.look_alikes = "A perf that is killed before it has saved anything leaves the same "
 		       "unfinished file, so there this is only possible. In privileged-exec there "
 		       "is an exec. A program that needs no library maps only the loader.",
@@ -230,11 +160,11 @@ const struct rule exec_failed_rule = {
 	       "path, its execute permission and its interpreter.",
 };
 
-const struct rule privileged_exec_rule = {
+static const struct rule privileged_exec_rule = {
 	.id = "privileged-exec",
+	.stage = STAGE_WORKLOAD,
 	.severity = SEVERITY_WARNING,
 	.check = check_privileged,
-	.refines = RULES(&no_samples_rule, &trace_empty_rule),
 	.explains_counts = true,
 	.title = "recording stopped at a privileged program",
 	.cause = "When an exec changes a task's user, group or capabilities, as that of sudo does, "
@@ -249,9 +179,9 @@ const struct rule privileged_exec_rule = {
 
 static const struct rule workload_idle_rule = {
 	.id = "workload-idle",
+	.stage = STAGE_WORKLOAD,
 	.severity = SEVERITY_WARNING,
 	.check = check_idle,
-	.refines = RULES(&no_samples_rule, &trace_empty_rule),
 	.title = "only an idle command was recorded",
 	.cause = "A command such as sleep sets the length of a recording only where -a, -C, -p or "
 		 "-t says what to record. Without them it is itself the one thing recorded.",
@@ -267,7 +197,7 @@ static const struct rule workload_idle_rule = {
 			   .when = FILTERED }),
 };
 
-const struct stage workload_stage = {
+const struct rule_group workload_rules = {
 	.title = "The workload",
 	.rules = RULES(&exec_failed_rule, &privileged_exec_rule, &workload_idle_rule),
 };

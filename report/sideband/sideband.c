@@ -16,6 +16,7 @@ void sideband_deinit(struct sideband *sideband)
 	vector_deinit(&sideband->mappers);
 	map_deinit(&sideband->cgroups);
 	history_deinit(&sideband->history);
+	restarts_deinit(&sideband->restarts);
 	schedule_deinit(&sideband->schedule);
 	map_deinit(&sideband->by_tid);
 	map_deinit(&sideband->segments);
@@ -448,6 +449,8 @@ void sideband_add_record(struct sideband *sideband, const struct record *record)
 	default:
 		break;
 	}
+	if (sideband->needs & NEED_TASKS)
+		restarts_add(sideband, record);
 }
 
 void sideband_finish(struct sideband *sideband)
@@ -457,5 +460,6 @@ void sideband_finish(struct sideband *sideband)
 	if (sideband->needs & NEED_HISTORY)
 		history_settle(sideband, END_OF_TIME);
 	schedule_finish(&sideband->schedule);
+	restarts_finish(&sideband->restarts);
 	sideband->finished = true;
 }

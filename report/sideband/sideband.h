@@ -9,6 +9,7 @@
 #include "decoder/trace/tally.h"
 #include "report/sideband/dso.h"
 #include "report/sideband/history.h"
+#include "report/sideband/restarts.h"
 #include "report/sideband/schedule.h"
 
 /* What to keep of the records. Each costs memory, so a command asks only for what it uses. */
@@ -114,6 +115,7 @@ struct sideband {
 	struct kernel_anchor anchor;
 	struct history history;
 	struct schedule schedule;
+	struct restarts restarts; /* only with NEED_TASKS */
 
 	uint64_t now;	   /* the last record's time; those with none are timed in file order */
 	uint64_t earliest; /* the first time that a record gave, or 0 */
@@ -137,6 +139,13 @@ void sideband_finish(struct sideband *sideband);
 /* Copies `mmap`, which stands at `offset` with these `misc` bits. False past a limit. */
 bool sideband_add_mmap(struct sideband *sideband, const struct mmap_record *mmap, uint16_t misc,
 		       uint64_t offset, bool synthesized);
+
+/* Anonymous memory is named //anon, and the kernel's own mappings are named in brackets. */
+static inline bool mapping_is_of_user_file(const struct mapping *mapping)
+{
+	return !mapping->segment->kernel && !mapping->segment->guest &&
+	       mapping->segment->path[0] == '/' && mapping->segment->path[1] != '/';
+}
 
 /* The thread that made an executable mapping of a file. */
 int32_t sideband_mapper(const struct sideband *sideband, const struct mapping *mapping);

@@ -194,6 +194,7 @@ static void add_symbol(elf_symbols *symbols, const GElf_Sym *symbol, const char 
 		.address = function && thumb ? symbol->st_value & ~BIT(0) : symbol->st_value,
 		.size = symbol->st_size,
 		.function = function,
+		.ifunc = type == STT_GNU_IFUNC,
 		.global = binding == STB_GLOBAL,
 		.weak = binding == STB_WEAK,
 	};

@@ -24,6 +24,7 @@ struct elf_symbol {
 	uint64_t address; /* without Arm's Thumb bit */
 	uint64_t size;	  /* 0 if the table gives none */
 	bool function;
+	bool ifunc;  /* the function is a resolver, which picks the one that does the work */
 	bool global; /* neither local nor weak */
 	bool weak;
 };

@@ -22,6 +22,8 @@ const char *format_finding_label(struct arena *arena, const struct value *findin
 
 	if (value_number(finding, "cause"))
 		return arena_format(arena, "%s cause", certainty);
+	if (value_number(finding, "candidate"))
+		return "candidate";
 	if (string_equals(certainty, "proven"))
 		return severity;
 	return arena_format(arena, "%s (%s)", severity, certainty);

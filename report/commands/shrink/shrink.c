@@ -132,7 +132,7 @@ static size_t count_alike(const struct run *run, const struct finding *finding)
 		count += (*other)->rule == finding->rule &&
 			 (*other)->severity == finding->severity &&
 			 (*other)->certainty == finding->certainty &&
-			 (*other)->is_cause == finding->is_cause;
+			 (*other)->role == finding->role;
 	return count;
 }
 
