@@ -36,7 +36,7 @@ struct etm_decoder {
 	size_t step;
 	bool running; /* traced code has run since the last A-sync */
 	enum etm_level level;
-	int32_t tid; /* from the context ID; 0 if unknown */
+	int32_t tid; /* of targets, from the context ID; 0 if unknown */
 
 	/* While looking for an A-sync. */
 	enum undecoded_reason reason;
@@ -64,24 +64,11 @@ static void set_aside_to(struct etm_decoder *decoder, enum undecoded_reason reas
 	decoder->settled = position;
 }
 
-static void keep_context_id(struct etm_contexts *contexts, uint32_t id)
-{
-	for (size_t i = 0; i < contexts->id_count; i++)
-		if (contexts->ids[i] == id)
-			return;
-	if (contexts->id_count < ETM_KEPT_CONTEXT_IDS)
-		contexts->ids[contexts->id_count++] = id;
-	else
-		contexts->more_ids = true;
-}
-
 void etm_contexts_add(struct etm_contexts *sum, const struct etm_contexts *other)
 {
 	occurrences_add(&sum->packets, &other->packets);
 	sum->packets_with_id += other->packets_with_id;
-	for (size_t i = 0; i < other->id_count; i++)
-		keep_context_id(sum, other->ids[i]);
-	sum->more_ids |= other->more_ids;
+	context_ids_add(&sum->ids, &other->ids);
 	for (size_t level = 0; level < ETM_LEVEL_COUNT; level++)
 		sum->flow[level] += other->flow[level];
 }
@@ -103,10 +90,13 @@ static void follow_context(struct etm_decoder *decoder, const struct etm_fields 
 	if (fields->is_context && packets->count++ == 0)
 		packets->offset = offset_at(decoder, decoder->settled);
 	decoder->contexts.packets_with_id += fields->has_any_id;
-	if (fields->has_context_id) {
-		decoder->tid = etm_unit_thread(&decoder->unit, fields->context_id);
-		keep_context_id(&decoder->contexts, fields->context_id);
-	}
+	if (!fields->has_context_id)
+		return;
+	context_ids_keep(&decoder->contexts.ids, fields->context_id);
+	if (decoder->targets)
+		decoder->tid =
+			context_id_thread(decoder->targets->sink->setup,
+					  etm_unit_thread(&decoder->unit, fields->context_id), 0);
 }
 
 static void flush_targets(void *context)
@@ -364,14 +354,15 @@ const struct etm_contexts *etm_decoder_contexts(const struct decoder *decoder)
 }
 
 /* CoreSight's timestamps are not on perf's clock, so a target has no time. */
-void etm_decoder_read_targets(struct decoder *base, struct target_sink *sink, int32_t tid)
+void etm_decoder_read_targets(struct decoder *base, struct target_sink *sink, int32_t cpu,
+			      int32_t tid)
 {
 	struct etm_decoder *decoder = container_of(base, struct etm_decoder, base);
 	struct targets *targets = alloc_one(struct targets);
 
 	targets->sink = sink;
 	targets->own_tid = tid;
-	targets->batch = (struct target_batch){ .addresses = targets->addresses, .cpu = NO_CPU };
+	targets->batch = (struct target_batch){ .addresses = targets->addresses, .cpu = cpu };
 	decoder->targets = targets;
 	base->listener = (struct packet_listener){ .flush = flush_targets, .context = targets };
 	decoder->sink.notable |= ETM_TARGET | ETM_ADDRESS;

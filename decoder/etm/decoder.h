@@ -7,17 +7,14 @@
 #pragma once
 
 #include "decoder/etm/parser.h"
+#include "decoder/trace/context_ids.h"
 #include "decoder/trace/targets.h"
-
-#define ETM_KEPT_CONTEXT_IDS 8
 
 /* Whose code a stream shows. */
 struct etm_contexts {
 	struct occurrences packets; /* that describe the context */
 	uint64_t packets_with_id;
-	uint32_t ids[ETM_KEPT_CONTEXT_IDS]; /* the first few that differ */
-	size_t id_count;
-	bool more_ids;
+	struct context_ids ids;
 	uint64_t flow[ETM_LEVEL_COUNT]; /* packets */
 };
 
@@ -31,8 +28,9 @@ struct decoder *etm_decoder_create_with(etm_parser_factory *factory, const struc
 const struct etm_unit *etm_decoder_unit(const struct decoder *decoder);
 const struct etm_contexts *etm_decoder_contexts(const struct decoder *decoder);
 
-/* In place of a listener. `tid` is the thread where the trace names none. */
-void etm_decoder_read_targets(struct decoder *base, struct target_sink *sink, int32_t tid);
+/* In place of a listener. Where the trace names no known thread, `cpu` and `tid` tell. */
+void etm_decoder_read_targets(struct decoder *base, struct target_sink *sink, int32_t cpu,
+			      int32_t tid);
 
 /* For a listener, during its call. Gives an address only if execution went there. */
 void etm_packet_fields(const struct decoder *base, const struct packet *packet,

@@ -38,6 +38,26 @@ struct etm_contexts etm_asked_contexts(const struct trace *trace)
 	return sum;
 }
 
+static void add_threads(struct context_ids *threads, const struct decoder *decoder)
+{
+	const struct context_ids *ids = &etm_decoder_contexts(decoder)->ids;
+	const struct etm_unit *unit = etm_decoder_unit(decoder);
+
+	for (size_t i = 0; i < ids->count; i++)
+		context_ids_keep(threads, (uint32_t)etm_unit_thread(unit, ids->items[i]));
+	threads->has_more |= ids->has_more;
+}
+
+struct context_ids etm_thread_ids(const struct trace *trace)
+{
+	struct context_ids threads = { 0 };
+
+	vector_for_each(stream, &trace->streams)
+		if ((*stream)->decoder)
+			add_threads(&threads, (*stream)->decoder);
+	return threads;
+}
+
 /* What one CPU's streams hold. */
 struct cpu_trace {
 	bool decoded;
@@ -78,11 +98,11 @@ static void describe_context_ids(const struct cpu_trace *sum, struct value *obje
 	const struct etm_contexts *contexts = &sum->contexts;
 	CLEANUP(text_deinit) struct text ids = { 0 };
 
-	for (size_t i = 0; i < contexts->id_count; i++) {
+	for (size_t i = 0; i < contexts->ids.count; i++) {
 		text_separate(&ids, " ");
-		text_format(&ids, "%" PRIu32, contexts->ids[i]);
+		text_format(&ids, "%" PRIu32, contexts->ids.items[i]);
 	}
-	if (contexts->more_ids)
+	if (contexts->ids.has_more)
 		text_append(&ids, " ...");
 	if (!ids.length && contexts->packets.count)
 		text_append(&ids, "none");

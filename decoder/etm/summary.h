@@ -15,5 +15,8 @@ struct etm_formats etm_trace_formats(const struct trace *trace);
 /* Over the streams whose tracers were asked for context IDs. */
 struct etm_contexts etm_asked_contexts(const struct trace *trace);
 
+/* The threads that the context IDs of all streams name. */
+struct context_ids etm_thread_ids(const struct trace *trace);
+
 /* Adds `cpus`: those that traced first, then the idle ones. */
 void etm_describe_cpus(const struct trace *trace, struct value *object);

@@ -88,7 +88,7 @@ static void describe_packet(struct decoder *decoder, const struct packet *packet
 
 static void read_targets(struct stream *stream, struct target_sink *sink)
 {
-	etm_decoder_read_targets(stream->decoder, sink, stream->tid);
+	etm_decoder_read_targets(stream->decoder, sink, stream->cpu, stream->tid);
 }
 
 static bool check_raw(struct recording *recording, struct error *error)
@@ -98,7 +98,7 @@ static bool check_raw(struct recording *recording, struct error *error)
 
 static void follow(struct stream *stream, struct flow_sink *sink)
 {
-	etm_follow(stream->decoder, sink, stream->tid);
+	etm_follow(stream->decoder, sink, stream->cpu, stream->tid);
 }
 
 /*
@@ -317,5 +317,7 @@ const struct tracer_ops etm_tracer = {
 			   "must describe them, which it rarely does in a virtual machine.",
 	.failed_starts = failed_starts,
 	.sink_of = sink_of,
+	.thread_ids = etm_thread_ids,
+	.withholds_foreign_ids = { 5, 18 },
 	.why_timeless = why_timeless,
 };

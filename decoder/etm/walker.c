@@ -26,6 +26,7 @@ struct walker {
 	bool is_exact;
 	bool has_return_stack;
 	uint64_t lag; /* how many atoms the range decoder may hold back */
+	int32_t cpu;
 	int32_t own_tid;
 
 	struct follower *follower; /* from a sync point until sync is lost */
@@ -341,7 +342,7 @@ static void resume(struct walker *walker, bool at_branch)
 
 static void enter(struct walker *walker, int32_t tid)
 {
-	struct flow_moment moment = { .cpu = NO_CPU, .tid = tid, .offset = walker->offset };
+	struct flow_moment moment = { .cpu = walker->cpu, .tid = tid, .offset = walker->offset };
 
 	if (walker->running)
 		shortcut_catch_up(&walker->shortcut);
@@ -352,6 +353,13 @@ static void enter(struct walker *walker, int32_t tid)
 		range_decoder_forget_code(walker->ranges, &walker->base);
 		shortcut_forget_code(&walker->shortcut);
 	}
+}
+
+static void enter_context(struct walker *walker, uint32_t context_id)
+{
+	int32_t id = etm_unit_thread(etm_decoder_unit(walker->decoder), context_id);
+
+	enter(walker, context_id_thread(walker->sink->setup, id, walker->own_tid));
 }
 
 /* An address that the code leaves no room for means that the trace is of other code. */
@@ -464,8 +472,7 @@ static void on_packet(void *context, const struct packet *packet)
 
 	/* Now, since the range decoder reads a context's code before it tells of the context. */
 	if (fields.has_context_id)
-		enter(walker, etm_unit_thread(etm_decoder_unit(walker->decoder), fields.context_id)
-				      ?: walker->own_tid);
+		enter_context(walker, fields.context_id);
 	/* Branches before the first address are no loss, like bytes before the first A-sync. */
 	if (walker->has_begun)
 		walker->pending += fields.atoms;
@@ -519,7 +526,7 @@ static void destroy(void *context)
 	free(walker);
 }
 
-void etm_follow(struct decoder *decoder, struct flow_sink *sink, int32_t tid)
+void etm_follow(struct decoder *decoder, struct flow_sink *sink, int32_t cpu, int32_t tid)
 {
 	const struct etm_unit *unit = etm_decoder_unit(decoder);
 	struct walker *walker = alloc_one(struct walker);
@@ -535,6 +542,7 @@ void etm_follow(struct decoder *decoder, struct flow_sink *sink, int32_t tid)
 		.has_return_stack = etm_unit_has_return_stack(unit),
 		/* ETMv3 can take back its last instruction. */
 		.lag = from_v4_on ? unit->registers.idr8 : unit->protocol == &etmv3_protocol,
+		.cpu = cpu,
 		.own_tid = tid,
 	};
 	decoder->listener = (struct packet_listener){ .packet = on_packet,

@@ -13,5 +13,5 @@
 
 #include "decoder/flow/follower.h"
 
-/* Sets the listener of a decoder from etm_decoder_create(). `tid` runs where it names no thread. */
-void etm_follow(struct decoder *decoder, struct flow_sink *sink, int32_t tid);
+/* Sets the listener of a decoder from etm_decoder_create(). `cpu` and `tid` are the stream's. */
+void etm_follow(struct decoder *decoder, struct flow_sink *sink, int32_t cpu, int32_t tid);

@@ -19,12 +19,24 @@ struct counter {
 	uint64_t held_offsets[SPE_MAX_PACKET_SIZE];
 	size_t held_size;
 	uint64_t end_offset;
+
+	struct context_ids ids;
 };
+
+/* Not while settling: a packet may then be made of another's bytes. */
+static void keep_context_id(struct counter *counter, const uint8_t *bytes, size_t size)
+{
+	if (!counter->settling_left && !counter->ids.has_more)
+		context_ids_keep(&counter->ids, (uint32_t)spe_payload(&(struct packet){
+							SPE_CONTEXT, 0, bytes, size, NULL }));
+}
 
 static void count_packet(struct counter *counter, const struct packet *packet)
 {
 	struct decoder *decoder = &counter->decoder;
 
+	if (packet->kind == SPE_CONTEXT)
+		keep_context_id(counter, packet->bytes, packet->size);
 	decoder->tally.packets[packet->kind]++;
 	decoder->tally.decoded += packet->size;
 	if (decoder->listener.packet)
@@ -104,8 +116,11 @@ static size_t count_quickly(struct counter *counter, const uint8_t *bytes, size_
 			at += zeros;
 		} else if (header->size) {
 			size_t packet_size = header->size;
+			unsigned int kind = spe_kind_of(header, bytes[at + 1]);
 
-			tally->packets[spe_kind_of(header, bytes[at + 1])]++;
+			if (kind == SPE_CONTEXT)
+				keep_context_id(counter, bytes + at, packet_size);
+			tally->packets[kind]++;
 			at += packet_size;
 		} else {
 			break;
@@ -164,6 +179,11 @@ static void gap(struct decoder *decoder)
 static void destroy(struct decoder *decoder)
 {
 	free(container_of(decoder, struct counter, decoder));
+}
+
+const struct context_ids *spe_counter_context_ids(const struct decoder *decoder)
+{
+	return &container_of(decoder, struct counter, decoder)->ids;
 }
 
 struct decoder *spe_counter_create(enum simd_level cap UNUSED)

@@ -7,5 +7,9 @@
 #pragma once
 
 #include "decoder/spe/packets.h"
+#include "decoder/trace/context_ids.h"
 
 struct decoder *spe_counter_create(enum simd_level cap);
+
+/* Those in the CONTEXT packets that such a decoder has counted. */
+const struct context_ids *spe_counter_context_ids(const struct decoder *decoder);

@@ -48,8 +48,9 @@ static void on_packet(void *context, const struct packet *packet)
 		break;
 	case SPE_CONTEXT:
 		/* A thread's own buffer knows better: this ID is that of the root PID namespace. */
-		if (reader->stream->tid <= 0 && (int32_t)spe_payload(packet) > 0)
-			record->tid = (int32_t)spe_payload(packet);
+		if (reader->stream->tid <= 0)
+			record->tid = context_id_thread(reader->sink->setup,
+							(int32_t)spe_payload(packet), NO_TASK);
 		break;
 	case SPE_TS:
 		record->timed = clock->usable;

@@ -109,6 +109,16 @@ static const char *why_timeless(const struct trace *trace, const struct attr *at
 		       : "the event lacks ts_enable, and no sample record has a CONTEXT packet";
 }
 
+static struct context_ids thread_ids(const struct trace *trace)
+{
+	struct context_ids sum = { 0 };
+
+	vector_for_each(stream, &trace->streams)
+		if ((*stream)->decoder)
+			context_ids_add(&sum, spe_counter_context_ids((*stream)->decoder));
+	return sum;
+}
+
 static const char *term_refusal(const char *name, uint64_t value)
 {
 	if (string_equals(name, "freq") && value)
@@ -168,5 +178,6 @@ const struct tracer_ops spe_tracer = {
 		"Record on an Arm CPU that has SPE, outside any virtual machine, with the module "
 		"arm_spe_pmu loaded. The firmware must describe its interrupt, and a kernel that "
 		"isolates its page tables needs kpti=off.",
+	.thread_ids = thread_ids,
 	.why_timeless = why_timeless,
 };

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "decoder/trace/assembler.h"
+#include "decoder/trace/context_ids.h"
 #include "decoder/trace/targets.h"
 #include "reader/base/text.h"
 #include "reader/recording.h"
@@ -201,6 +202,10 @@ struct tracer_ops {
 	uint64_t (*sync_period)(const struct attr *attr);
 	/* Why the trace cannot be put in order with other records, as a clause, or NULL. */
 	const char *(*why_timeless)(const struct trace *trace, const struct attr *attr);
+	/* The thread IDs that a finished trace holds, which may include 0. */
+	struct context_ids (*thread_ids)(const struct trace *trace);
+	/* From this Linux on, the driver writes no thread IDs inside a PID namespace. */
+	struct linux_release withholds_foreign_ids;
 	/* It needs context switches to tell threads apart, and perf had no source of them. */
 	bool (*lacks_switches)(const struct trace *trace);
 };

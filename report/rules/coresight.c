@@ -230,7 +230,7 @@ static void add_shares(struct findings *findings, struct finding *finding, const
 static void check_zero_ids(const struct facts *facts, struct findings *findings,
 			   const struct etm_contexts *contexts)
 {
-	if (contexts->id_count != 1 || contexts->ids[0] ||
+	if (contexts->ids.count != 1 || contexts->ids.items[0] ||
 	    (!contexts->flow[ETM_LEVEL_USER] && facts_are_cpu_wide(facts)))
 		return;
 

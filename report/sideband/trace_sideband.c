@@ -75,6 +75,8 @@ void trace_sideband_finish(struct trace_sideband *sideband, const struct recordi
 	sideband->raw = recording->layout == LAYOUT_RAW;
 	sideband->sampled = events_any_samples(&recording->events, SAMPLE_AUX);
 	list_traced(sideband);
+	if (!sideband->raw && !sideband->model->history.of_tasks.is_set)
+		sideband->setup.threads = &sideband->model->by_tid;
 	if (sideband->has_info)
 		add_trace_event(sideband, &recording->events);
 	if (recording_count(recording, RECORD_LOST))

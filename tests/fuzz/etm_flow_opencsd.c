@@ -88,7 +88,7 @@ static struct totals follow(const struct etm_unit *unit, const uint8_t *code, st
 	struct decoder *decoder = alloc_checked(etm_decoder_create(unit));
 
 	flow_sink_init(&run.sink);
-	etm_follow(decoder, &run.sink, 1);
+	etm_follow(decoder, &run.sink, 0, 1);
 	while (trace.left) {
 		size_t size = min_u64(step, trace.left);
 

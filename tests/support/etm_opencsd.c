@@ -81,7 +81,7 @@ static void decode(struct result *result, struct decoder *decoder, enum mode mod
 	result->sink.take = take_targets;
 	result->decoder = alloc_checked(decoder);
 	if (mode != COUNTING)
-		etm_decoder_read_targets(decoder, &result->sink, 1);
+		etm_decoder_read_targets(decoder, &result->sink, 0, 1);
 	if (mode == LISTENING)
 		decoder->listener = (struct packet_listener){ .packet = hear,
 							      .lost_sync = hear_loss,
@@ -103,8 +103,8 @@ static void decode(struct result *result, struct decoder *decoder, enum mode mod
 static bool same_contexts(const struct etm_contexts *a, const struct etm_contexts *b)
 {
 	return a->packets.count == b->packets.count && a->packets.offset == b->packets.offset &&
-	       a->packets_with_id == b->packets_with_id && a->id_count == b->id_count &&
-	       a->more_ids == b->more_ids && memcmp(a->ids, b->ids, sizeof(a->ids)) == 0 &&
+	       a->packets_with_id == b->packets_with_id && a->ids.count == b->ids.count &&
+	       a->ids.has_more == b->ids.has_more && memcmp(a->ids.items, b->ids.items, sizeof(a->ids.items)) == 0 &&
 	       memcmp(a->flow, b->flow, sizeof(a->flow)) == 0;
 }
 
