@@ -138,6 +138,9 @@ static void finish(struct recording *recording)
 	if (recording->header.size > PIPE_HEADER_SIZE && !recording->walker.unfinished)
 		sections_read_features(recording);
 	features_name_events(&recording->features, &recording->events, &recording->damage);
+	init_map_open(&recording->init_map,
+		      recording->features.by_id[FEATURE_SIMPLEPERF_INIT_MAP].bytes,
+		      &recording->damage);
 }
 
 /* Points the walker at the next `data.N`. False when there is none left. */
@@ -173,11 +176,12 @@ static bool open_next_part(struct recording *recording)
 bool recording_next(struct recording *recording, struct record *record)
 {
 	if (recording->ended)
-		return false;
+		return init_map_next(&recording->init_map, &recording->events, record,
+				     &recording->damage);
 	while (!walker_next(&recording->walker, record)) {
 		if (!open_next_part(recording)) {
 			finish(recording);
-			return false;
+			return recording_next(recording, record);
 		}
 	}
 	record->part = recording->damage.part;

@@ -2,11 +2,12 @@
 
 bool recording_preview(struct recording *recording)
 {
-	struct record none;
+	struct record unused;
 
 	if (!recording->source.seekable || recording->header.size <= PIPE_HEADER_SIZE)
 		return false;
 	recording->walker.ended = true;
 	recording->parts_opened = recording->parts.count;
-	return !recording_next(recording, &none);
+	recording_next(recording, &unused);
+	return true;
 }

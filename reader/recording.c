@@ -246,6 +246,7 @@ static void deinit_contents(struct recording *recording)
 	features_deinit(&recording->features);
 	walker_deinit(&recording->walker);
 	source_deinit(&recording->part_source);
+	init_map_deinit(&recording->init_map);
 	map_deinit(&recording->counts);
 	vector_deinit(&recording->parts);
 	arena_deinit(&recording->arena);

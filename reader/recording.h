@@ -3,12 +3,13 @@
  *
  * Opening fails only if nothing can be read. From then on, whatever is wrong goes to `damage` and
  * the iterator gives all the records that can still be found, unknown types included. Events,
- * features and damage are whole once it has ended.
+ * features and damage are whole once it has ended. The records of simpleperf's INIT_MAP feature
+ * come last, and are not counted.
  */
 #pragma once
 
 #include "reader/features.h"
-#include "reader/walker.h"
+#include "reader/init_map.h"
 
 enum layout {
 	LAYOUT_FILE,
@@ -44,7 +45,8 @@ struct recording {
 
 	struct source source;
 	struct walker walker;
-	bool ended;
+	bool ended; /* the data has, and the features are read */
+	struct init_map init_map;
 
 	int directory; /* or -1 */
 	VECTOR(char *) parts;

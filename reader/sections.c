@@ -130,7 +130,8 @@ static bool feature_is_kept_whole(unsigned int id, uint64_t size)
 	    id == FEATURE_HIPERF_FILES_SYMBOL)
 		return size <= MAX_EMBEDDED_BYTES;
 	return feature_name(id) && id != FEATURE_AUXTRACE &&
-	       (id < FEATURE_SIMPLEPERF_FILE || id == FEATURE_SIMPLEPERF_META_INFO);
+	       (id < FEATURE_SIMPLEPERF_FILE || id == FEATURE_SIMPLEPERF_META_INFO ||
+		id == FEATURE_SIMPLEPERF_INIT_MAP);
 }
 
 /* `reached` is the end of the last sound section. Returns false if the file ended first. */

@@ -39,12 +39,14 @@ bool source_open(struct source *source, int directory, const char *path, struct 
 	return true;
 }
 
-bool source_open_bytes(struct source *source, const void *bytes, size_t size, struct error *error)
+bool source_open_bytes_at(struct source *source, const void *bytes, size_t size, uint64_t offset,
+			  struct error *error)
 {
 	int fd = memfd_create("ptinspect", MFD_CLOEXEC);
 
-	if (fd >= 0 && pwrite(fd, bytes, size, 0) == (ssize_t)size) {
+	if (fd >= 0 && pwrite(fd, bytes, size, (off_t)offset) == (ssize_t)size) {
 		adopt(source, fd);
+		source->offset = offset;
 		return true;
 	}
 	error_set(error, NO_OFFSET, "cannot make a file in memory: %s", strerror(errno));

@@ -28,8 +28,15 @@ struct source {
 /* `path` is relative to `directory`, as in openat(). "-" is standard input. */
 bool source_open(struct source *source, int directory, const char *path, struct error *error);
 
-/* Reads a copy of the bytes, as a file. */
-bool source_open_bytes(struct source *source, const void *bytes, size_t size, struct error *error);
+/* Reads a copy of the bytes, as a file in which they stand at `offset`. */
+bool source_open_bytes_at(struct source *source, const void *bytes, size_t size, uint64_t offset,
+			  struct error *error);
+
+static inline bool source_open_bytes(struct source *source, const void *bytes, size_t size,
+				     struct error *error)
+{
+	return source_open_bytes_at(source, bytes, size, 0, error);
+}
 
 void source_deinit(struct source *source);
 
