@@ -4,6 +4,10 @@
 
 #include "decoder/bpf/sources.h"
 #include "reader/base/search.h"
+#include "reader/base/text.h"
+
+/* Past so many copies of one program, only the newest code at an address is tried. */
+#define MAX_NAMESAKES 64
 
 struct bpf_programs *bpf_programs_create(void)
 {
@@ -28,6 +32,7 @@ void bpf_programs_destroy(struct bpf_programs *programs)
 	map_deinit(&programs->by_id);
 	map_deinit(&programs->btf_by_id);
 	map_deinit(&programs->by_address);
+	map_deinit(&programs->by_symbol);
 	arena_deinit(&programs->arena);
 	free(programs);
 }
@@ -78,14 +83,12 @@ void bpf_program_set_tag(struct bpf_program *program, const uint8_t tag[BPF_TAG_
 void bpf_program_adopt(struct bpf_program *program, struct bpf_function *function)
 {
 	function->program = program;
-	function->code.until = program->unloaded;
+	function->code.until = function->code.until ?: program->unloaded;
 	*vector_push(&program->functions) = function;
 }
 
-void bpf_programs_add_targets(struct bpf_programs *programs, uint64_t address, uint64_t count)
+void bpf_function_add_targets(struct bpf_function *function, uint64_t count)
 {
-	struct bpf_function *function = bpf_programs_function_at(programs, address, 0);
-
 	if (function) {
 		function->code.hits[BPF_HIT_TARGET] += count;
 		function->program->hits[BPF_HIT_TARGET] += count;
@@ -101,12 +104,30 @@ static int compare_programs(const void *left, const void *right)
 		       ?: compare_u64(a->offset, b->offset);
 }
 
+static void index_by_symbol(struct bpf_programs *programs)
+{
+	vector_for_each(program, &programs->all) {
+		vector_for_each(each, &(*program)->functions) {
+			struct bpf_function *function = *each;
+
+			if (!function->symbol)
+				continue;
+
+			uint64_t key = hash_string(function->symbol);
+
+			function->namesake = map_get(&programs->by_symbol, key);
+			map_set(&programs->by_symbol, key, function);
+		}
+	}
+}
+
 void bpf_programs_finish(struct bpf_programs *programs, struct recording *recording)
 {
 	bpf_sections_read(programs, recording);
 	bpf_records_finish(programs);
 	bpf_hits_finish(&programs->hits);
 	vector_sort(&programs->all, compare_programs);
+	index_by_symbol(programs);
 	vector_for_each(function, &programs->functions)
 		if ((*function)->program)
 			(*function)->program->hits[BPF_HIT_SAMPLE] +=
@@ -127,6 +148,21 @@ struct bpf_function *bpf_programs_function_at(const struct bpf_programs *program
 	struct bpf_function *function = code ? container_of(code, struct bpf_function, code) : NULL;
 
 	return function && function->program ? function : NULL;
+}
+
+struct bpf_function *bpf_programs_function_named(const struct bpf_programs *programs,
+						 const char *symbol, uint64_t address)
+{
+	struct bpf_function *function = map_get(&programs->by_symbol, hash_string(symbol));
+
+	for (int tries = 0; function && tries < MAX_NAMESAKES; tries++) {
+		if (address - function->code.address < function->code.size &&
+		    string_equals(function->symbol, symbol))
+			return function;
+		function = function->namesake;
+	}
+	function = bpf_programs_function_at(programs, address, 0);
+	return function && string_equals(function->symbol, symbol) ? function : NULL;
 }
 
 const struct bpf_line *bpf_function_line_at(const struct bpf_function *function, uint64_t address)

@@ -26,6 +26,7 @@ struct bpf_function {
 	const char *prototype;	     /* NULL without BTF */
 	uint64_t offset;	     /* of the record that gave it */
 	const uint8_t *instructions; /* `code.size` bytes in the feature section, or NULL */
+	struct bpf_function *namesake; /* an earlier one whose symbol has the same hash */
 };
 
 typedef VECTOR(struct bpf_function *) bpf_function_list;
@@ -89,6 +90,7 @@ struct bpf_programs {
 	struct map by_id;
 	struct map btf_by_id;
 	struct map by_address; /* the newest function there */
+	struct map by_symbol; /* by its hash: the newest function, after the finish */
 	struct map unclaimed;  /* tid -> the functions that await their BPF_EVENT record */
 	struct map metadata;   /* an interned symbol's address -> struct bpf_metadata */
 	bpf_function_list functions;
@@ -103,8 +105,8 @@ void bpf_programs_destroy(struct bpf_programs *programs);
 /* Takes records of any type. */
 void bpf_programs_add_record(struct bpf_programs *programs, const struct record *record);
 
-/* Counts traced branches. Only after the finish. */
-void bpf_programs_add_targets(struct bpf_programs *programs, uint64_t address, uint64_t count);
+/* Counts traced branches into a function, which may be NULL. Only after the finish. */
+void bpf_function_add_targets(struct bpf_function *function, uint64_t count);
 
 /* Reads the feature sections, and notes in the recording's damage what is wrong with them. */
 void bpf_programs_finish(struct bpf_programs *programs, struct recording *recording);
@@ -112,6 +114,13 @@ void bpf_programs_finish(struct bpf_programs *programs, struct recording *record
 /* The function that lay at an address then, or NULL. Only after the finish. */
 struct bpf_function *bpf_programs_function_at(const struct bpf_programs *programs, uint64_t address,
 					      uint64_t time);
+
+/*
+ * The function of this kernel symbol that holds an address, or NULL. It is for callers that have
+ * found the symbol by address and time. Only after the finish.
+ */
+struct bpf_function *bpf_programs_function_named(const struct bpf_programs *programs,
+						 const char *symbol, uint64_t address);
 
 /* The source line that an address of this function was compiled from, or NULL. */
 const struct bpf_line *bpf_function_line_at(const struct bpf_function *function, uint64_t address);

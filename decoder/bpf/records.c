@@ -47,6 +47,24 @@ static bpf_function_list *unclaimed_of(struct bpf_programs *programs, int32_t ti
 	return list;
 }
 
+static void unload(struct bpf_program *program, uint64_t time)
+{
+	program->was_unloaded = true;
+	program->unloaded = time;
+	vector_for_each(function, &program->functions)
+		(*function)->code.until = (*function)->code.until ?: time;
+}
+
+/* This also ends its program, whose BPF_EVENT record may be missing or have no id. */
+static void unregister(struct bpf_function *function, uint64_t time)
+{
+	if (!function || function->code.until || function->code.from > time)
+		return;
+	function->code.until = time;
+	if (function->program && !function->program->was_unloaded)
+		unload(function->program, time);
+}
+
 static NOINLINE void add_symbol(struct bpf_programs *programs, const struct record *record)
 {
 	const struct ksymbol_record *symbol = &record->ksymbol;
@@ -56,9 +74,7 @@ static NOINLINE void add_symbol(struct bpf_programs *programs, const struct reco
 	if (symbol->type != KSYMBOL_TYPE_BPF || !names_a_program(symbol->name))
 		return;
 	if (symbol->flags & KSYMBOL_UNREGISTER) {
-		if (function && !function->program && !function->code.until &&
-		    function->code.from <= record->id.time)
-			function->code.until = record->id.time;
+		unregister(function, record->id.time);
 		return;
 	}
 	function = bpf_programs_add_function(programs, code, record->offset);
@@ -111,16 +127,6 @@ static void load(struct bpf_programs *programs, struct bpf_program *program,
 	unclaimed->count = 0;
 }
 
-static void unload(struct bpf_program *program, uint64_t time)
-{
-	if (program->was_unloaded)
-		return;
-	program->was_unloaded = true;
-	program->unloaded = time;
-	vector_for_each(function, &program->functions)
-		(*function)->code.until = time;
-}
-
 static NOINLINE void add_event(struct bpf_programs *programs, const struct record *record)
 {
 	const struct bpf_event_record *event = &record->bpf_event;
@@ -136,6 +142,8 @@ static NOINLINE void add_event(struct bpf_programs *programs, const struct recor
 	bpf_program_set_tag(program, event->tag);
 	if (event->type == EVENT_LOAD)
 		load(programs, program, &record->id);
+	else if (program->was_unloaded)
+		program->unloaded = record->id.time; /* in place of its symbol's */
 	else
 		unload(program, record->id.time);
 }

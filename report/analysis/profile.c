@@ -74,24 +74,27 @@ static void complete_uses(struct profile *profile)
 	uses->profile = profile;
 }
 
+static struct bpf_function *bpf_function_at(const struct profile *profile,
+					    struct dso_offset location)
+{
+	if (!location.dso || location.dso->kind != DSO_BPF)
+		return NULL;
+	return bpf_programs_function_named(profile->breakdown->facts->bpf, location.dso->name,
+					   location.offset);
+}
+
 /* The rules about a BPF program ask whether the trace entered it. */
 static void count_bpf_entries(const struct profile *profile)
 {
-	struct bpf_programs *programs = profile->breakdown->facts->bpf;
-
 	vector_for_each(group, &profile->flow.groups.list) {
 		struct dso_offset location = (*group)->key.location;
-		const struct bpf_function *function =
-			location.dso && location.dso->kind == DSO_BPF
-				? bpf_programs_function_at(programs, location.offset, 0)
-				: NULL;
+		struct bpf_function *function = bpf_function_at(profile, location);
 
 		if (function && function->code.address == location.offset)
-			bpf_programs_add_targets(programs, location.offset, (*group)->count);
+			bpf_function_add_targets(function, (*group)->count);
 	}
 	vector_for_each(stop, &profile->flow.stops)
-		if (stop->location.dso && stop->location.dso->kind == DSO_BPF)
-			bpf_programs_add_targets(programs, stop->location.offset, stop->count);
+		bpf_function_add_targets(bpf_function_at(profile, stop->location), stop->count);
 }
 
 /* ---- Threads and filters */

@@ -323,6 +323,11 @@ static const struct space_state *next_change(const struct space_state *state,
 	return low;
 }
 
+static bool is_loaded_ksymbol(const struct mapping *mapping)
+{
+	return mapping && mapping->segment->ksymbol && !mapping->synthesized;
+}
+
 /* Since when the address has had the code that it has in `state`, or none. */
 static uint64_t mapped_since(const struct sideband *sideband, uint64_t key,
 			     const struct space_state *state, uint64_t address,
@@ -334,7 +339,7 @@ static uint64_t mapped_since(const struct sideband *sideband, uint64_t key,
 		uint32_t number = space_find_range(state->space, address, range);
 
 		if (!number)
-			return state->born;
+			return newer && is_loaded_ksymbol(newer) ? newer->time : state->born;
 
 		const struct mapping *mapping = &sideband->mappings.items[number - 1];
 
@@ -346,7 +351,7 @@ static uint64_t mapped_since(const struct sideband *sideband, uint64_t key,
 		const struct space_state *before = space_at(sideband, key, mapping->time - 1);
 
 		if (!before)
-			return state->born;
+			return is_loaded_ksymbol(mapping) ? mapping->time : state->born;
 		state = before;
 		newer = mapping;
 	}
@@ -365,14 +370,17 @@ static void narrow_extent(const struct sideband *sideband, uint64_t key, uint64_
 	const struct space_state *end = task->spaces.items + task->spaces.count;
 	const struct space_state *state = state_at(&task->spaces, time) ?: task->spaces.items;
 
-	if (time < state->born) {
-		extent->valid.to = min_u64(extent->valid.to, state->born - 1);
+	uint64_t begins = is_loaded_ksymbol(sideband_mapping(sideband, space_find(state->space, address))) ? state->since : state->born;
+
+	if (time < begins) {
+		extent->valid.to = min_u64(extent->valid.to, begins - 1);
 		return;
 	}
 
 	const struct space_state *next = next_change(state, end, address);
 
-	if (next < end && next->born == state->born && !space_find(state->space, address))
+	if (next < end && next->born == state->born && !space_find(state->space, address) &&
+	    !is_loaded_ksymbol(sideband_mapping(sideband, space_find(next->space, address))))
 		next = next_change(next, end, address);
 	period_narrow(
 		&extent->valid,

@@ -95,7 +95,8 @@ struct extent {
 
 /*
  * Narrow `extent` to that of `address` at `time`. The first mapping of an address counts from the
- * birth of its address space, since no code can have run there before it.
+ * birth of its address space, since no code can have run there before it. That does not hold
+ * for a KSYMBOL record: a module may have been there, and no record tells of one that is loaded.
  */
 void history_narrow_to_mapping(const struct sideband *sideband, int32_t pid, uint64_t address,
 			       uint64_t time, struct extent *extent);

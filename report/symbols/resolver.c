@@ -56,6 +56,7 @@ bool resolver_init(struct resolver *resolver, const struct recording *recording,
 		   struct error *error)
 {
 	*resolver = (struct resolver){
+		.sideband = sideband,
 		.bpf = options.bpf,
 		.anchor = sideband->anchor,
 		.kallsyms_sought = options.kallsyms,
@@ -259,7 +260,14 @@ static const struct binary *symbols_for(const struct resolver *resolver, uint64_
 static const struct kernel_symbol *kernel_symbol_at(const struct resolver *resolver,
 						    uint64_t offset)
 {
-	return kallsyms_symbol(&resolver->kallsyms, (struct dso_offset){ resolver->dso, offset });
+	const struct kernel_symbol *symbol =
+		kallsyms_symbol(&resolver->kallsyms, (struct dso_offset){ resolver->dso, offset });
+
+	/* kallsyms has no sizes or times. Where a record gave them, this address lies outside. */
+	if (symbol && resolver->dso->kind == DSO_UNKNOWN_KERNEL &&
+	    history_locate_in_kernel(resolver->sideband, symbol->address, ALL_TIME).dso != resolver->dso)
+		return NULL;
+	return symbol;
 }
 
 static bool is_named_by_record(const struct dso *dso)
@@ -351,10 +359,8 @@ const char *resolver_symbol(struct resolver *resolver, uint64_t offset)
 static struct source_line bpf_line(const struct bpf_programs *programs, uint64_t address,
 				   const char *symbol)
 {
-	const struct bpf_function *function = bpf_programs_function_at(programs, address, 0);
-	const struct bpf_line *line = function && string_equals(function->symbol, symbol)
-					      ? bpf_function_line_at(function, address)
-					      : NULL;
+	const struct bpf_function *function = bpf_programs_function_named(programs, symbol, address);
+	const struct bpf_line *line = function ? bpf_function_line_at(function, address) : NULL;
 
 	return line ? (struct source_line){ line->file, line->number, NULL }
 		    : (struct source_line){ 0 };

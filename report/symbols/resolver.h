@@ -25,6 +25,7 @@ struct resolver_options {
 
 struct resolver {
 	struct finder finder;
+	const struct sideband *sideband;
 	const struct bpf_programs *bpf;
 	struct kernel_anchor anchor;
 	struct kallsyms kallsyms;
