@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "reader/base/text.h"
 #include "reader/record.h"
 
 enum dso_kind {
@@ -51,6 +52,17 @@ enum dso_kind user_dso_kind(const char *name);
 static inline bool dso_has_offsets(const struct dso *dso)
 {
 	return dso->kind == DSO_FILE || dso->kind == DSO_SPECIAL;
+}
+
+/* An executable stack is mostly an accident of linking, and no sign of a JIT compiler. */
+static inline bool dso_is_stack(const struct dso *dso)
+{
+	return dso->kind == DSO_ANONYMOUS && string_starts_with(dso->name, "[stack");
+}
+
+static inline bool dso_is_generated(const struct dso *dso)
+{
+	return dso->kind == DSO_ANONYMOUS && !dso_is_stack(dso);
 }
 
 static inline bool dso_in_kernel(const struct dso *dso)

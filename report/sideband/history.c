@@ -3,6 +3,7 @@
 #include "report/sideband/sideband.h"
 
 #define MAX_REMAPPINGS 64  /* of one address, within the period of one question */
+#define HUGE_PAGE_SIZE (2 * MIB)
 #define KERNEL_KEY BIT(32) /* in `by_tid`, where no tid can be */
 
 /* ---- The index */
@@ -17,6 +18,7 @@ struct space_state {
 struct task_history {
 	VECTOR(struct task_state) states;
 	VECTOR(struct space_state) spaces; /* only of a process */
+	const struct dso *program; /* the first file that its last address space mapped */
 };
 
 #define state_at(states, time) \
@@ -52,6 +54,7 @@ void history_deinit(struct history *history)
 		free(task);
 	}
 	map_deinit(&history->by_tid);
+	map_deinit(&history->copies);
 	replay_deinit(&history->replay);
 	arena_deinit(&history->spaces);
 }
@@ -150,6 +153,7 @@ static void apply_task_event(struct sideband *sideband, const struct task_event 
 	append_state(&task->states, state);
 	if (new_space) {
 		task = find_or_add(sideband, (uint32_t)event->task.pid);
+		task->program = space.space ? find_or_add(sideband, (uint32_t)event->parent.pid)->program : NULL;
 		append_state(&task->spaces, space);
 	}
 }
@@ -171,6 +175,34 @@ static bool is_in_place(const struct sideband *sideband, const struct space *spa
 	       old->segment->dso->kind != DSO_FILE && range.last >= end_of(mapping) - 1;
 }
 
+/*
+ * Whether anonymous memory holds a copy of the file's code that was there. No record tells of a
+ * munmap, so it might also be new code in the place of a library that was closed. That is ruled out
+ * for the program itself, and improbable where it fits huge pages or the library's code exactly.
+ */
+static bool is_copy_of(const struct mapping *anonymous, const struct mapping *file,
+		       const struct dso *program)
+{
+	if (!dso_is_generated(anonymous->segment->dso) || !file ||
+	    file->segment->dso->kind != DSO_FILE || end_of(anonymous) > end_of(file))
+		return false;
+
+	bool same_start = anonymous->start == file->start;
+	bool same_end = end_of(anonymous) == end_of(file);
+
+	/* A file is first mapped whole. What lands at its end is the bss. */
+	if (!file->segment->file_offset && same_end && !same_start)
+		return false;
+	return file->segment->dso == program || (same_start && same_end) ||
+	       (anonymous->start | end_of(anonymous)) % HUGE_PAGE_SIZE == 0;
+}
+
+const struct dso *history_copied_file(const struct sideband *sideband,
+				      const struct mapping *mapping)
+{
+	return map_get(&sideband->history.copies, (uint64_t)(mapping - sideband->mappings.items));
+}
+
 static void apply_mapping(struct sideband *sideband, const struct mapping *mapping)
 {
 	const struct segment *segment = mapping->segment;
@@ -188,12 +220,19 @@ static void apply_mapping(struct sideband *sideband, const struct mapping *mappi
 		find_or_add(sideband, segment->kernel ? KERNEL_KEY : (uint32_t)mapping->pid);
 	struct space_state state =
 		process->spaces.count ? *vector_last(&process->spaces) : (struct space_state){ 0 };
+	uint32_t index = (uint32_t)(mapping - sideband->mappings.items);
+	const struct mapping *old = sideband_mapping(sideband, space_find(state.space, start));
 
 	if (is_in_place(sideband, state.space, mapping))
 		return;
+	if (is_copy_of(mapping, old, process->program)) {
+		map_set(&sideband->history.copies, index, (void *)old->segment->dso);
+		return;
+	}
+	if (!process->program && segment->dso->kind == DSO_FILE)
+		process->program = segment->dso;
 	state.since = mapping->time;
-	state.space = space_with(&sideband->history.spaces, state.space, start, end,
-				 (uint32_t)(mapping - sideband->mappings.items) + 1);
+	state.space = space_with(&sideband->history.spaces, state.space, start, end, index + 1);
 	append_state(&process->spaces, state);
 }
 

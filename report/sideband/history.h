@@ -46,6 +46,7 @@ struct history {
 	struct replay replay;
 	struct map by_tid; /* struct task_history */
 	struct arena spaces;
+	struct map copies; /* see history_copied_file(); by the index of a mapping */
 	struct horizon of_tasks;
 	struct horizon of_mappings;
 };
@@ -72,6 +73,13 @@ void history_narrow_to_state(const struct sideband *sideband, int32_t tid, uint6
 			     struct period *valid);
 
 bool history_has_address_space(const struct sideband *sideband, int32_t pid);
+
+/*
+ * The file whose code an anonymous mapping took the place of, or NULL. Libraries for huge pages move
+ * a program's code so. Its addresses stay the file's.
+ */
+const struct dso *history_copied_file(const struct sideband *sideband,
+				      const struct mapping *mapping);
 
 enum mapped {
 	MAPPED_NOWHERE,

@@ -6,6 +6,8 @@
 #define MAX_TASK_EVENTS (2 * MAX_TASKS)
 #define MAX_POKED_BYTES (16 * MIB)
 #define KSYMBOL_BPF 1
+#define X86_PAGE_SIZE (4 * KIB)
+#define LOWEST_USER_TOP BIT(38) /* of RISC-V with Sv39 */
 
 void sideband_deinit(struct sideband *sideband)
 {
@@ -239,6 +241,17 @@ static void add_mapping(struct sideband *sideband, const struct segment *segment
 		process->last_mapping = sideband->mappings.count & (BIT(30) - 1);
 }
 
+/*
+ * exec builds the stack at the very top of user space, where the kernel calls it //anon. On a 64-bit
+ * machine the top is a power of two, less a page on x86, and mmap stays well below it.
+ */
+static bool is_initial_stack(const struct mmap_record *mmap)
+{
+	uint64_t top = (mmap->start + mmap->size + X86_PAGE_SIZE) & ~(2 * X86_PAGE_SIZE - 1);
+
+	return top >= LOWEST_USER_TOP && !(top & (top - 1));
+}
+
 static const struct dso *dso_of(struct sideband *sideband, const struct segment *segment,
 				const struct mmap_record *mmap, uint64_t offset)
 {
@@ -249,6 +262,9 @@ static const struct dso *dso_of(struct sideband *sideband, const struct segment 
 		dso.kind = user_dso_kind(dso.name);
 		dso.is_32_bit_vdso = mmap->start <= UINT32_MAX && string_equals(dso.name, "[vdso]");
 		dso.pid = dso.kind == DSO_ANONYMOUS ? mmap->task.pid : 0;
+		if (string_equals(dso.name, "//anon") && is_initial_stack(mmap))
+			dso.name = intern(sideband, (struct slice){ "[stack]", strlen("[stack]") });
+		sideband->has_generated_code |= dso_is_generated(&dso);
 	} else if (string_starts_with(dso.name, kernel_name)) {
 		/* The path ends in the name of a symbol, whose address is the file offset. */
 		const char *symbol = dso.name + strlen(kernel_name);
@@ -457,7 +473,8 @@ void sideband_finish(struct sideband *sideband)
 {
 	vector_for_each(task, &sideband->tasks)
 		mark_repeats(sideband, *task);
-	if (sideband->needs & NEED_HISTORY)
+	/* Only the history tells generated code from the copy of a file's. */
+	if (sideband->needs & NEED_HISTORY || sideband->has_generated_code)
 		history_settle(sideband, END_OF_TIME);
 	schedule_finish(&sideband->schedule);
 	restarts_finish(&sideband->restarts);

@@ -121,6 +121,7 @@ struct sideband {
 	uint64_t earliest; /* the first time that a record gave, or 0 */
 	uint64_t latest;
 	bool has_begun; /* perf has listed what existed before it */
+	bool has_generated_code; /* or so it seems from the name of a mapping */
 	bool finished;
 	struct damage damage; /* only our own limits */
 
