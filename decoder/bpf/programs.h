@@ -21,11 +21,11 @@
 struct bpf_function {
 	struct bpf_code code;
 	struct bpf_program *program;
-	const char *name;	     /* NULL if it has none */
-	const char *symbol;	     /* the kernel's, bpf_prog_TAG_NAME, if a record gave it */
-	const char *prototype;	     /* NULL without BTF */
-	uint64_t offset;	     /* of the record that gave it */
-	const uint8_t *instructions; /* `code.size` bytes in the feature section, or NULL */
+	const char *name;	       /* NULL if it has none */
+	const char *symbol;	       /* the kernel's, bpf_prog_TAG_NAME, if a record gave it */
+	const char *prototype;	       /* NULL without BTF */
+	uint64_t offset;	       /* of the record that gave it */
+	const uint8_t *instructions;   /* `code.size` bytes in the feature section, or NULL */
 	struct bpf_function *namesake; /* an earlier one whose symbol has the same hash */
 };
 
@@ -90,7 +90,7 @@ struct bpf_programs {
 	struct map by_id;
 	struct map btf_by_id;
 	struct map by_address; /* the newest function there */
-	struct map by_symbol; /* by its hash: the newest function, after the finish */
+	struct map by_symbol;  /* by its hash: the newest function, after the finish */
 	struct map unclaimed;  /* tid -> the functions that await their BPF_EVENT record */
 	struct map metadata;   /* an interned symbol's address -> struct bpf_metadata */
 	bpf_function_list functions;

@@ -90,7 +90,10 @@ void target_counter_add_to_bpf(const struct target_counter *counter, struct bpf_
 		struct dso_offset location = (*group)->key.location;
 
 		if (location.dso && location.dso->kind == DSO_BPF)
-			bpf_function_add_targets(bpf_programs_function_named(programs, location.dso->name, location.offset), (*group)->count);
+			bpf_function_add_targets(bpf_programs_function_named(programs,
+									     location.dso->name,
+									     location.offset),
+						 (*group)->count);
 	}
 }
 

@@ -25,7 +25,6 @@ static void read_records(struct facts *facts, const struct read_plan *plan)
 	struct recording *recording = facts->recording;
 	struct sideband *sideband = &facts->sideband;
 	bool reads_sideband = sideband->needs && !sideband->finished;
-	bool times_samples = reads_sideband && sideband->needs & NEED_HISTORY;
 	struct record record;
 
 	while (recording->layout != LAYOUT_RAW && !stopped(plan) &&
@@ -35,7 +34,7 @@ static void read_records(struct facts *facts, const struct read_plan *plan)
 				record_stats_add(&facts->stats, &record);
 			if (plan->needs & NEED_BPF)
 				bpf_programs_add_record(facts->bpf, &record);
-			if (record.type == RECORD_SAMPLE ? times_samples : reads_sideband)
+			if (reads_sideband)
 				sideband_add_record(sideband, &record);
 		}
 		if (plan->observe)

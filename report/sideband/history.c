@@ -2,7 +2,7 @@
 #include "reader/limits.h"
 #include "report/sideband/sideband.h"
 
-#define MAX_REMAPPINGS 64  /* of one address, within the period of one question */
+#define MAX_REMAPPINGS 64 /* of one address, within the period of one question */
 #define HUGE_PAGE_SIZE (2 * MIB)
 #define KERNEL_KEY BIT(32) /* in `by_tid`, where no tid can be */
 
@@ -18,7 +18,7 @@ struct space_state {
 struct task_history {
 	VECTOR(struct task_state) states;
 	VECTOR(struct space_state) spaces; /* only of a process */
-	const struct dso *program; /* the first file that its last address space mapped */
+	const struct dso *program;	   /* the first file that its last address space mapped */
 };
 
 #define state_at(states, time) \
@@ -153,7 +153,9 @@ static void apply_task_event(struct sideband *sideband, const struct task_event 
 	append_state(&task->states, state);
 	if (new_space) {
 		task = find_or_add(sideband, (uint32_t)event->task.pid);
-		task->program = space.space ? find_or_add(sideband, (uint32_t)event->parent.pid)->program : NULL;
+		task->program =
+			space.space ? find_or_add(sideband, (uint32_t)event->parent.pid)->program
+				    : NULL;
 		append_state(&task->spaces, space);
 	}
 }
@@ -183,8 +185,8 @@ static bool is_in_place(const struct sideband *sideband, const struct space *spa
 static bool is_copy_of(const struct mapping *anonymous, const struct mapping *file,
 		       const struct dso *program)
 {
-	if (!dso_is_generated(anonymous->segment->dso) || !file ||
-	    file->segment->dso->kind != DSO_FILE || end_of(anonymous) > end_of(file))
+	if (!dso_is_generated(anonymous->segment->dso) || file->segment->dso->kind != DSO_FILE ||
+	    end_of(anonymous) > end_of(file))
 		return false;
 
 	bool same_start = anonymous->start == file->start;
@@ -225,7 +227,7 @@ static void apply_mapping(struct sideband *sideband, const struct mapping *mappi
 
 	if (is_in_place(sideband, state.space, mapping))
 		return;
-	if (is_copy_of(mapping, old, process->program)) {
+	if (old && is_copy_of(mapping, old, process->program)) {
 		map_set(&sideband->history.copies, index, (void *)old->segment->dso);
 		return;
 	}
@@ -409,7 +411,10 @@ static void narrow_extent(const struct sideband *sideband, uint64_t key, uint64_
 	const struct space_state *end = task->spaces.items + task->spaces.count;
 	const struct space_state *state = state_at(&task->spaces, time) ?: task->spaces.items;
 
-	uint64_t begins = is_loaded_ksymbol(sideband_mapping(sideband, space_find(state->space, address))) ? state->since : state->born;
+	uint64_t begins =
+		is_loaded_ksymbol(sideband_mapping(sideband, space_find(state->space, address)))
+			? state->since
+			: state->born;
 
 	if (time < begins) {
 		extent->valid.to = min_u64(extent->valid.to, begins - 1);

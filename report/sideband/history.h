@@ -75,8 +75,8 @@ void history_narrow_to_state(const struct sideband *sideband, int32_t tid, uint6
 bool history_has_address_space(const struct sideband *sideband, int32_t pid);
 
 /*
- * The file whose code an anonymous mapping took the place of, or NULL. Libraries for huge pages move
- * a program's code so. Its addresses stay the file's.
+ * The file whose code an anonymous mapping took the place of, or NULL. Libraries for huge pages
+ * move a program's code so. Its addresses stay the file's.
  */
 const struct dso *history_copied_file(const struct sideband *sideband,
 				      const struct mapping *mapping);

@@ -4,6 +4,7 @@
 #include "reader/limits.h"
 
 #define MAX_TASK_EVENTS (2 * MAX_TASKS)
+#define MAX_SAMPLED_PROCESSES (256 * KIB)
 #define MAX_POKED_BYTES (16 * MIB)
 #define KSYMBOL_BPF 1
 #define X86_PAGE_SIZE (4 * KIB)
@@ -16,6 +17,7 @@ void sideband_deinit(struct sideband *sideband)
 	vector_deinit(&sideband->mappings);
 	vector_deinit(&sideband->text_pokes);
 	vector_deinit(&sideband->mappers);
+	map_deinit(&sideband->sampled);
 	map_deinit(&sideband->cgroups);
 	history_deinit(&sideband->history);
 	restarts_deinit(&sideband->restarts);
@@ -242,8 +244,8 @@ static void add_mapping(struct sideband *sideband, const struct segment *segment
 }
 
 /*
- * exec builds the stack at the very top of user space, where the kernel calls it //anon. On a 64-bit
- * machine the top is a power of two, less a page on x86, and mmap stays well below it.
+ * exec builds the stack at the very top of user space, where the kernel calls it //anon. On a
+ * 64-bit machine the top is a power of two, less a page on x86, and mmap stays well below it.
  */
 static bool is_initial_stack(const struct mmap_record *mmap)
 {
@@ -414,8 +416,37 @@ static void advance_time(struct sideband *sideband, const struct record *record)
 	sideband->latest = max_u64(sideband->latest, time);
 }
 
+static void add_sample(struct sideband *sideband, const struct record *record)
+{
+	/* Only the history needs the times of samples. */
+	if (sideband->needs & NEED_HISTORY)
+		advance_time(sideband, record);
+	/* With skid, a sample of a kernel thread can be marked as user mode; its address cannot. */
+	if (!(sideband->needs & NEED_MAPPINGS) || misc_cpu_mode(record->misc) != MODE_USER ||
+	    record->id.pid <= 0 || !attr_samples(&record->id.event->attr, SAMPLE_IP) ||
+	    record->sample.ip & BIT(63))
+		return;
+
+	struct sampled_process *process = map_get(&sideband->sampled, (uint32_t)record->id.pid);
+
+	if (!process) {
+		if (sideband->sampled.count >= MAX_SAMPLED_PROCESSES)
+			return;
+		process = arena_one(&sideband->arena, struct sampled_process);
+		process->pid = record->id.pid;
+		map_set(&sideband->sampled, (uint32_t)process->pid, process);
+	}
+	process->last_ips[process->samples.count % ARRAY_SIZE(process->last_ips)] =
+		record->sample.ip;
+	occurrences_note(&process->samples, record->offset);
+}
+
 void sideband_add_record(struct sideband *sideband, const struct record *record)
 {
+	if (record->type == RECORD_SAMPLE) {
+		add_sample(sideband, record);
+		return;
+	}
 	sideband->has_begun |= record->type == RECORD_FINISHED_INIT ||
 			       record->type == RECORD_ITRACE_START || record->type == RECORD_AUX;
 	if (record->type >= RECORD_ATTR)

@@ -75,6 +75,13 @@ struct task {
 	struct occurrences trace_starts;
 };
 
+/* The samples of one process in user mode. */
+struct sampled_process {
+	int32_t pid;
+	struct occurrences samples;
+	uint64_t last_ips[4]; /* a ring */
+};
+
 /* A FORK, COMM or NAMESPACES record. */
 struct task_event {
 	uint64_t time;
@@ -111,6 +118,7 @@ struct sideband {
 	VECTOR(struct text_poke) text_pokes; /* only with NEED_HISTORY */
 	uint64_t poked_bytes;
 	VECTOR(struct mapper) mappers; /* of executable mappings of files */
+	struct map sampled;	       /* pid -> struct sampled_process; only with NEED_MAPPINGS */
 	struct map cgroups;	       /* id -> path */
 	struct kernel_anchor anchor;
 	struct history history;
@@ -120,7 +128,7 @@ struct sideband {
 	uint64_t now;	   /* the last record's time; those with none are timed in file order */
 	uint64_t earliest; /* the first time that a record gave, or 0 */
 	uint64_t latest;
-	bool has_begun; /* perf has listed what existed before it */
+	bool has_begun;		 /* perf has listed what existed before it */
 	bool has_generated_code; /* or so it seems from the name of a mapping */
 	bool finished;
 	struct damage damage; /* only our own limits */
@@ -133,7 +141,7 @@ struct sideband {
 
 void sideband_deinit(struct sideband *sideband);
 
-/* Give it every sound record, and then finish it. Only NEED_HISTORY needs the samples. */
+/* Give it every sound record, and then finish it. */
 void sideband_add_record(struct sideband *sideband, const struct record *record);
 void sideband_finish(struct sideband *sideband);
 

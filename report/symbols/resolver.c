@@ -265,7 +265,8 @@ static const struct kernel_symbol *kernel_symbol_at(const struct resolver *resol
 
 	/* kallsyms has no sizes or times. Where a record gave them, this address lies outside. */
 	if (symbol && resolver->dso->kind == DSO_UNKNOWN_KERNEL &&
-	    history_locate_in_kernel(resolver->sideband, symbol->address, ALL_TIME).dso != resolver->dso)
+	    history_locate_in_kernel(resolver->sideband, symbol->address, ALL_TIME).dso !=
+		    resolver->dso)
 		return NULL;
 	return symbol;
 }
@@ -359,7 +360,8 @@ const char *resolver_symbol(struct resolver *resolver, uint64_t offset)
 static struct source_line bpf_line(const struct bpf_programs *programs, uint64_t address,
 				   const char *symbol)
 {
-	const struct bpf_function *function = bpf_programs_function_named(programs, symbol, address);
+	const struct bpf_function *function =
+		bpf_programs_function_named(programs, symbol, address);
 	const struct bpf_line *line = function ? bpf_function_line_at(function, address) : NULL;
 
 	return line ? (struct source_line){ line->file, line->number, NULL }

@@ -428,3 +428,8 @@ def test_more_speculation_than_the_tracer_can_have_is_a_stop(flow):
     output = flow(recorded(damaged + START + "atoms=EE bytes=2d02", registers=speculating))
     assert functions(output) == {"main": (1, 1), "work": (3, 1)}
     assert [stop["reason"] for stop in output["stops"]] == ["lost"]
+
+
+def test_context_ids_of_another_pid_namespace_change_nothing(flow):
+    own, foreign = (flow(recorded(START + loops(), pid=pid, per_thread=True)) for pid in (TID, 8))
+    assert foreign["rows"] == own["rows"] != []

@@ -205,3 +205,12 @@ def test_names_stay_text(write):
     path = write(empty().comm(b"\x1b[2J<b>\xff").sample())
     assert "\x1b" not in run("samples", path, status=0).stdout
     assert "<b>" not in run("samples", "--format", "html", path, status=0).stdout
+
+
+@pytest.mark.parametrize("cut", [0, 8])
+def test_simpleperf_keeps_what_was_running_in_a_feature(write, cut):
+    running = empty().comm("app", time=0).mmap2(*LS[:4], time=0).mmap2(*LIBC[:4], time=0)
+    section = b"".join(entry.data for entry in running.entries)
+    recording = empty().sample(LS.start).feature(134, section[:len(section) - cut])
+    output = run("samples", "--json", "--by", "comm,dso", write(recording), status=bool(cut)).json
+    assert counts(output) == {("app", LS.path): 1}

@@ -6,6 +6,7 @@ from fixtures.builder import (
     BRANCHES, KERNEL_TEXT, LIBC, LS, LS_FILTER, SYNC, TIMING_ONLY, Mapping, intel_pt, pt,
     sampled_ls, traced_ls,
 )
+from fixtures.builder.bpf import Function, Program, announce, save
 from fixtures.builder.coresight import coresight_ls
 from fixtures.builder.records import START_TIME
 from harness import RECORDED, finding_ids, run
@@ -129,6 +130,22 @@ class TestIntelPT:
         assert counts(output) == {name: 1}
         assert {"bpf-info-hidden", "kernel-code-missing"} <= finding_ids(output)
 
+    def test_a_bpf_program_owns_only_its_bytes_and_only_while_loaded(self, write):
+        start = KERNEL_TEXT + 0x3000000
+        gone = Program(7, [Function("gone", start + 0x20, 0x10)])
+        later = Program(8, [Function("later", start, 0x40)])
+        recording = traced_ls(None, event=intel_pt("", ""), exits=False)
+        announce(announce(recording, gone, time=START - 9000), gone, unload=True, time=START - 8000)
+        save(announce(recording, later, time=START - 7000), [later])
+        path = write(recording.trace(sync() + f"tip={start + 0x28:#x} tip={start + 0x40:#x}"))
+        output = run("targets", "--json", path, status=0).json
+        assert counts(output) == {later.symbol(): 1, "[kernel]": 1}
+        assert "bpf-no-btf" in finding_ids(output) and "bpf-info-hidden" not in finding_ids(output)
+
+    def test_code_that_moved_to_anonymous_memory_is_still_the_files(self, by):
+        recording = traced_ls(None, exits=False).mmap2("//anon", LS.start, LS.size)
+        assert by("dso", recording.trace(sync() + f"tip={LS.start:#x}")) == {LS.path: 1}
+
     def test_each_filter_has_a_row(self, by):
         unentered, by_address = f"filter 0x26000/0x10@{LIBC.path}", f"filter {LS.start:#x}/0x100"
         recording = traced_ls(BRANCHES + f"tip={LIBC.start + 0x10:#x}",
@@ -158,10 +175,14 @@ class TestCoreSight:
 
     def test_context_ids_tell_processes_apart(self, by):
         trace = (f"async info on context={CODE:#x},cid={A} atoms=E context={CODE:#x},cid=201 "
-                 f"atoms=E address={CODE + 8:#x} atoms=E context={CODE:#x},cid=999 atoms=E")
+                 f"atoms=E address={CODE + 8:#x} atoms=E")
         recording = coresight_ls(trace, pid=A, maps=[Mapping("/a", CODE, 0x1000, 0)])
         recording.comm("b", pid=B, tid=201).mmap2("/b", CODE, 0x1000, pid=B)
-        assert by("pid,dso", recording) == {(A, "/a"): 1, (B, "/b"): 2, (None, None): 1}
+        assert by("pid,dso", recording) == {(A, "/a"): 1, (B, "/b"): 2}
+
+    @pytest.mark.parametrize("per_thread", [False, True])
+    def test_context_ids_of_another_pid_namespace_are_ignored(self, by, per_thread):
+        assert by("pid,dso", coresight_ls(pid=8, per_thread=per_thread)) == {(8, LS.path): 5}
 
     def test_without_context_ids_a_lone_process_is_still_known(self, by):
         trace = f"async info on context={LS.start:#x} atoms=E"

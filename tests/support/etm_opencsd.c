@@ -104,7 +104,8 @@ static bool same_contexts(const struct etm_contexts *a, const struct etm_context
 {
 	return a->packets.count == b->packets.count && a->packets.offset == b->packets.offset &&
 	       a->packets_with_id == b->packets_with_id && a->ids.count == b->ids.count &&
-	       a->ids.has_more == b->ids.has_more && memcmp(a->ids.items, b->ids.items, sizeof(a->ids.items)) == 0 &&
+	       a->ids.has_more == b->ids.has_more &&
+	       memcmp(a->ids.items, b->ids.items, sizeof(a->ids.items)) == 0 &&
 	       memcmp(a->flow, b->flow, sizeof(a->flow)) == 0;
 }
 
