@@ -260,6 +260,8 @@ static struct stage decoded_stage(struct facts *facts)
 		return UNKNOWN("some packets are newer than ptinspect");
 	if (!has_result(facts) && facts_blind_spot(facts, BIT(BLIND_UNDECODED)))
 		return UNKNOWN("bytes before a sync point could not be decoded");
+	if (!has_result(facts) && !facts->classes[CLASS_SYNC])
+		return UNKNOWN("the bytes hold no sync packet");
 	return PASSED("every packet after a sync point is valid");
 }
 

@@ -75,15 +75,14 @@ static enum certainty overlayfs_certainty(const struct filter_case *subject)
 {
 	const struct filter *filter = subject->filter;
 	struct kernel_version kernel = subject->filters->kernel;
+	bool fits = overlayfs_bug(kernel) == BUG_PRESENT && range_would_show(subject) &&
+		    !sign_of_fix(subject) && !filter_went_through_proc(filter);
 
+	if (fits && is_in_merged_folder(filter->path))
+		return LIKELY;
 	if (filter->state != FILTER_MISPLACED && has_backing_name(filter) && kernel.major)
 		return backing_path_bug(kernel) == BUG_ABSENT ? POSSIBLE : LIKELY;
-	if (overlayfs_bug(kernel) != BUG_PRESENT || !range_would_show(subject) ||
-	    sign_of_fix(subject) || filter_went_through_proc(filter))
-		return POSSIBLE;
-	if (is_in_merged_folder(filter->path))
-		return LIKELY;
-	return subject->facts->container.belief >= CONTAINER_LIKELY &&
+	return fits && subject->facts->container.belief >= CONTAINER_LIKELY &&
 			       !may_attach_from_outside(subject->facts)
 		       ? LIKELY
 		       : POSSIBLE;
@@ -315,14 +314,21 @@ static void advise_on_other_inode(const struct filter_case *subject, struct find
 	suggest_probe(subject, finding);
 }
 
+/* Where no record shows whether the filter bound, these are the reasons to ask. */
+static bool may_hold_other_inode(const struct filter_case *subject)
+{
+	return filter_seems_sound(subject) && subject->path &&
+	       subject->filter->attachment.state == ATTACHMENT_UNKNOWN &&
+	       (may_attach_from_outside(subject->facts) ||
+		filter_range_ran(subject->facts, subject->filter));
+}
+
 static void check_not_bound(const struct filter_case *subject)
 {
 	const struct filter *filter = subject->filter;
 	bool failed = filter->attachment.state == ATTACHMENT_FAILED;
 
-	if (!subject->facts || !(failed || (filter_seems_sound(subject) && subject->path &&
-					    filter->attachment.state == ATTACHMENT_UNKNOWN &&
-					    may_attach_from_outside(subject->facts))))
+	if (!subject->facts || !(failed || may_hold_other_inode(subject)))
 		return;
 
 	struct finding *finding = finding_add(
@@ -330,10 +336,8 @@ static void check_not_bound(const struct filter_case *subject)
 		failed ? "did not bind" : "may not have bound", subject->path);
 
 	cite_coverage(subject, finding);
-	if (failed)
-		finding_evidence(finding, filter->attachment.offset, "%s",
-				 filter->attachment.evidence);
-	else
+	finding_evidence(finding, filter->attachment.offset, "%s", filter->attachment.evidence);
+	if (may_attach_from_outside(subject->facts))
 		finding_evidence(finding, subject->facts->container.signs.items[0].offset,
 				 "the task is in a container, and for a recorder outside it the "
 				 "path names the host's file");

@@ -32,6 +32,12 @@ def test_case(case, run_case):
     for finding in output["findings"]:
         assert finding["id"] not in listed(case.unproven) or finding["certainty"] != "proven"
         assert finding["id"] not in listed(case.unlikely) or finding["certainty"] == "possible"
+    blamed = list(dict.fromkeys(finding["id"] for finding in output["findings"]
+                                if finding["cause"] or finding["candidate"]))
+    if case.leads or len(blamed) > 1:
+        assert blamed[:1] == [case.leads], f"{blamed} are blamed"
+    states = {stage["id"]: stage["state"] for stage in output.get("stages", [])}
+    assert {name: states.get(name) for name in case.stages} == case.stages
     if case.quiet:
         assert not alarms(output)
     if case.verdict:
@@ -51,6 +57,19 @@ def check_any_report(output, status):
     for finding in output["findings"]:
         assert finding["message"]
         assert finding["advice"] or finding["severity"] == "note", finding
+    check_chain(output)
+
+
+def check_chain(output):
+    """A cause has evidence and lies in one failed stage, and no stage that passed is blamed."""
+    states = {stage["id"]: stage["state"] for stage in output["stages"]}
+    causes = [finding for finding in output["findings"] if finding["cause"]]
+    assert len({finding["stage"] for finding in causes}) <= 1
+    for finding in causes:
+        assert finding["certainty"] != "possible" and states[finding["stage"]] == "failed"
+    for finding in output["findings"]:
+        if finding["candidate"]:
+            assert finding["stage"] and states.get(finding["stage"]) != "passed"
 
 
 @pytest.fixture(scope="module")
@@ -168,8 +187,10 @@ def test_a_later_file_of_switch_output_is_only_a_part(write):
         return traced_ls(trace, options="--switch-output=1s", starts=False, execs=False,
                          exits=False, **keywords).mmap2(*LS[:4], time=0)
 
-    finding = leading(write, part(None))
-    assert finding["certainty"] == "possible" and "other files" in finding["advice"]
+    output = run("report", "--json", write(part(None))).json
+    finding, = findings(output, "other-part")
+    assert finding["candidate"] and "other files" in finding["advice"]
+    assert not any(finding["cause"] for finding in output["findings"])
     # perf lists the workload's mappings again in each file, as if it had attached.
     whole_file = part(None, filter=f"filter 0x0/0x24f30@{LS.path}").trace(TIMING_ONLY)
     output = run("report", "--json", write(whole_file)).json
