@@ -62,7 +62,8 @@ static struct attachment attachment_to_file(const struct facts *facts, const str
 	const struct mapping *unmarked =
 		find_restart(facts, filter, RESTART_MISSING, marked ? marked->segment : NULL);
 	/* With no sync packet, the tracer itself may be at fault. */
-	bool has_traced_everything = facts->classes[CLASS_SYNC] && !facts_blind_spot(facts, HIDES_CODE);
+	bool has_traced_everything =
+		facts->classes[CLASS_SYNC] && !facts_blind_spot(facts, HIDES_CODE);
 
 	if (unmarked && must_meet_each_mapping(filter) && !facts_blind_spot(facts, HIDES_RECORDS) &&
 	    !facts_blind_spot(facts, HIDES_PERIODS | BIT(BLIND_LOST_TRACE) | BIT(BLIND_SOME_CPUS)))

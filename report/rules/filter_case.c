@@ -163,7 +163,8 @@ const char *filter_by_address(const struct filter_case *subject)
 			code = *each;
 	/* Only a program that is not position-independent is loaded at so low an address. */
 	if (!subject->facts || !code || traits & BY_SIMPLEPERF || filter->action != ACTION_FILTER ||
-	    !(traits & (BY_RAW | ATTACHED) || code->start < SMALL_NUMBER) ||
+	    !(traits & BY_RAW || (traits & ATTACHED && code->synthesized) ||
+	      code->start < SMALL_NUMBER) ||
 	    (filters->excludes_kernel && filters->kernel.major &&
 	     !kernel_at_least(filters->kernel, 5, 18, 0)))
 		return NULL;

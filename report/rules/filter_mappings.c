@@ -147,6 +147,11 @@ static void report_first_page(const struct filter_case *subject)
 		finding,
 		ADVICE({ .text = "Start the program under the recorder instead of attaching to it, "
 				 "or filter code that lies past that page." }));
+	if (filter_by_address(subject)) {
+		finding_advice(finding, "Give the address that the code has in this process, with "
+					"no file:");
+		finding_command(finding, "%s", filter_by_address(subject));
+	}
 	if (range_end(filter_extent(subject->filter)) >= range_end(mapping_offsets(code)) &&
 	    code->segment->size > SMALLEST_PAGE)
 		suggest_range(subject, finding, subject->filter->action, mapping_offsets(code),

@@ -327,7 +327,13 @@ def test_perf_takes_every_command(advice, dry_run):
 def test_ptinspect_takes_every_command(advice):
     commands = {each.text: (each, words) for each, words in commands_of(advice, "ptinspect")}
     assert commands
-    results = [(each, run(*words, cwd=each.directory)) for each, words in commands.values()]
+
+    def with_a_live_task(words):
+        return [str(os.getpid()) if before == "-p" else word
+                for before, word in zip(["", *words], words)]
+
+    results = [(each, run(*with_a_live_task(words), cwd=each.directory))
+               for each, words in commands.values()]
     check((each, result.stderr) for each, result in results if "--help" in result.stderr)
 
 

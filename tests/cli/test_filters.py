@@ -27,8 +27,8 @@ def test_each_filter_has_its_typed_text_and_its_mappings(write):
 
 
 @pytest.mark.parametrize("options, first", [
-    ("", "filter-overlayfs"), ("-D 100", "filter-code-not-run"), ("-C 3", "filter-code-not-run")])
-def test_what_the_file_shows_leads_what_it_cannot(write, options, first):
+    ("", "filter-overlayfs"), ("-D 100", "events-delayed"), ("-C 3", "cpus-left-out")])
+def test_the_candidate_of_the_earliest_stage_comes_first(write, options, first):
     recording = traced_ls(TIMING_ONLY, filter="filter 0x5000/0x100@/usr/bin/ls", options=options)
     assert report(write(recording))["findings"][0]["id"] == first
 
