@@ -3,13 +3,78 @@
  */
 #include <inttypes.h>
 
+#include "reader/base/format.h"
 #include "report/facts/facts.h"
 #include "report/facts/probe.h"
 #include "report/rules/rule.h"
+#include "report/sideband/unmapped.h"
+
+#define MINOR_FRACTION 10 /* under a tenth of the samples with no mappings is only a note */
 
 static bool has_flow(const struct facts *facts)
 {
 	return facts->trace_event && facts_useful_packets(facts);
+}
+
+static struct unmapped_processes find_unmapped(const struct facts *facts)
+{
+	const struct events *events = &facts->recording->events;
+
+	/* These leave out mappings for a reason that the file states. */
+	if (facts_blind_spot(facts, HIDES_RECORDS) || facts->stats.maps_timed_out.count ||
+	    (!events_any_flag(events, ATTR_MMAP) && !events_any_flag(events, ATTR_MMAP2)))
+		return (struct unmapped_processes){ 0 };
+	/* On a whole CPU the tracer also starts in kernel threads, which map nothing. */
+	if (has_flow(facts) && !facts_are_cpu_wide(facts) &&
+	    !attr_flag(&facts->trace_event->attr, ATTR_EXCLUDE_USER))
+		return unmapped_in_trace(&facts->sideband);
+	return unmapped_in_samples(&facts->sideband);
+}
+
+static void check_unmapped(const struct facts *facts, struct findings *findings)
+{
+	struct unmapped_processes unmapped = find_unmapped(facts);
+
+	if (!unmapped.count)
+		return;
+
+	struct finding *finding =
+		finding_add(findings, PROVEN,
+			    "%s ran code whose mappings were not recorded, so it has no names",
+			    unmapped.count == 1 ? "a process"
+						: arena_format(&findings->arena, "%s processes",
+							       number(findings, unmapped.count)));
+
+	finding->revision = 2;
+	if (unmapped.samples)
+		finding_evidence(
+			finding, unmapped.offset,
+			"such processes have %s of the %s in user mode (%s); pid %d has most",
+			number(findings, unmapped.samples),
+			counted(findings, unmapped.all_samples, "sample"),
+			format_share(finding->arena,
+				     (double)unmapped.samples / (double)unmapped.all_samples),
+			unmapped.pid);
+	else
+		finding_evidence(finding, unmapped.offset,
+				 "the tracer started in pid %d, which has no mapping",
+				 unmapped.pid);
+	if (unmapped.samples < unmapped.all_samples / MINOR_FRACTION)
+		finding->severity = SEVERITY_NOTE;
+	finding_advice(finding,
+		       "Mappings are recorded only while their event is on, and only on the CPUs "
+		       "that it watches. Keep it on while each program starts.");
+	finding_advise(
+		finding,
+		ADVICE({ "The --control command 'disable' also stops the records of mappings, so a "
+			 "program that starts then has none. Record with -D -1, and send 'disable' "
+			 "with the event's name after it, which takes perf 5.12 or later.",
+			 .option = "control" },
+		       { "With -C, a program that starts on another CPU can have no mappings. Drop "
+			 "-C, or start the program on those CPUs with taskset.",
+			 .when = BY_PERF, .option = "cpu" },
+		       { "Drop --synth, so that perf lists the mappings of running processes.",
+			 .option = "synth" }));
 }
 
 static void check_sideband(const struct facts *facts, struct findings *findings)
@@ -35,6 +100,7 @@ static void check_sideband(const struct facts *facts, struct findings *findings)
 				 counted(findings, timeouts.count, "mapping"));
 		finding_advice(finding, "Record with a longer --proc-map-timeout, such as 5000.");
 	}
+	check_unmapped(facts, findings);
 	if (has_flow(facts) && trace->tracer->lacks_switches &&
 	    trace->tracer->lacks_switches(trace) &&
 	    !attr_flag(&facts->trace_event->attr, ATTR_EXCLUDE_USER)) {
@@ -46,6 +112,52 @@ static void check_sideband(const struct facts *facts, struct findings *findings)
 		if (!facts_threads_share_buffers(facts))
 			finding->severity = SEVERITY_NOTE;
 	}
+}
+
+/* The first of the IDs if none of them is a recorded thread's, and otherwise 0. */
+static uint32_t first_foreign_id(const struct facts *facts, const struct context_ids *ids)
+{
+	uint32_t first = 0;
+
+	for (size_t i = 0; i < ids->count; i++) {
+		if (ids->items[i] && sideband_task(&facts->sideband, (int32_t)ids->items[i]))
+			return 0;
+		first = first ?: ids->items[i];
+	}
+	return first;
+}
+
+static void check_foreign_ids(const struct facts *facts, struct findings *findings)
+{
+	const struct tracer_ops *tracer = facts->trace->tracer;
+
+	if (!has_flow(facts) || !tracer->thread_ids || !facts->sideband.tasks.count)
+		return;
+
+	struct context_ids ids = tracer->thread_ids(facts->trace);
+	uint32_t id = first_foreign_id(facts, &ids);
+
+	if (!id)
+		return;
+
+	struct linux_release fixed = tracer->withholds_foreign_ids;
+	struct finding *finding = finding_add(
+		findings, LIKELY,
+		"the trace's context IDs match no recorded thread, as when perf runs in "
+		"a PID namespace");
+
+	finding_evidence(finding, facts->trace_event->offset,
+			 "the trace names thread %" PRIu32 ", and no record does", id);
+	if (fixed.major && kernel_at_least(facts->kernel, fixed.major, fixed.minor, 0)) {
+		finding->certainty = POSSIBLE;
+		finding_evidence(
+			finding, facts_feature_offset(facts, FEATURE_OSRELEASE),
+			"but since Linux %u.%u this driver writes no IDs in a PID namespace",
+			fixed.major, fixed.minor);
+	}
+	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
+	if (facts_threads_share_buffers(facts))
+		finding->severity = SEVERITY_WARNING;
 }
 
 static bool traces_kernel(const struct facts *facts)
@@ -152,7 +264,9 @@ static const struct rule sideband_missing_rule = {
 		 "switches (where buffers are per CPU) and mappings.",
 	.recognised = "Per-CPU Intel PT of user code has no source of switch events (a note where "
 		      "only one thread ran), no event records mappings, or perf timed out while it "
-		      "read /proc/PID/maps.",
+		      "read /proc/PID/maps. Or a process was sampled or traced in code that no "
+		      "mapping describes, as when it started while --control had the events off (a "
+		      "note where such processes have under a tenth of the samples).",
 	.look_alikes = "With --per-thread no switches are needed. In records-lost they were asked "
 		       "for, and dropped.",
 	.fix = "Do not pass --no-switch-events, or record with --per-thread, which leaves out new "
@@ -161,6 +275,22 @@ static const struct rule sideband_missing_rule = {
 		ADVICE({ "Drop --no-switch-events.", .option = "no-switch-events" },
 		       { .text = "Switch events take Linux and perf 4.3 or later, or else root." },
 		       RECORD_PER_THREAD("Or record")),
+};
+
+static const struct rule contextid_foreign_rule = {
+	.id = "contextid-foreign",
+	.severity = SEVERITY_NOTE,
+	.check = check_foreign_ids,
+	.title = "the trace's thread IDs are those of another PID namespace",
+	.cause = "CoreSight before Linux 5.18, and Arm SPE, write a thread's ID in the root PID "
+		 "namespace, while the records have its ID in the recorder's own. A decoder that "
+		 "trusts the trace finds no mappings for that thread. ptinspect ignores such IDs, "
+		 "and goes by a thread's own buffer or by the context switches.",
+	.recognised = "The trace has context IDs other than 0, and no record names any of them. It "
+		      "is a warning where several threads share per-CPU buffers.",
+	.look_alikes = "In etm-contextid-missing the trace has no IDs, or only 0.",
+	.fix = "Record in the root PID namespace: on the host, or in a container that was started "
+	       "with --pid=host.",
 };
 
 static const struct rule kptr_restricted_rule = {
@@ -200,5 +330,6 @@ static const struct rule pidns_foreign_tasks_rule = {
 
 const struct rule_group attribution_rules = {
 	.title = "Attribution",
-	.rules = RULES(&sideband_missing_rule, &kptr_restricted_rule, &pidns_foreign_tasks_rule),
+	.rules = RULES(&sideband_missing_rule, &contextid_foreign_rule, &kptr_restricted_rule,
+		       &pidns_foreign_tasks_rule),
 };

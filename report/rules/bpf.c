@@ -1,6 +1,6 @@
 /*
  * Why does a BPF program have no names or source? Almost every machine runs a few that have none,
- * so `report` says no more than one note of them until something is seen to enter one.
+ * so `report` gives each gap only a short note until something is seen to enter one.
  */
 #include <inttypes.h>
 
@@ -18,7 +18,7 @@ struct excuse {
 	enum certainty certainty;
 	const char *reason;
 	const char *advice; /* NULL for the rule's */
-	bool ordinary;	    /* nothing is amiss, or another finding tells of it */
+	bool ordinary;	    /* it says nothing about the program or its loader */
 };
 
 struct survey {
@@ -97,20 +97,10 @@ static bool has_invalid_btf(const struct bpf_program *program)
 	return program->btf && program->btf->problem;
 }
 
-static const struct rule bpf_no_btf_rule, bpf_no_func_info_rule, bpf_no_line_info_rule,
-	bpf_btf_not_saved_rule, bpf_info_hidden_rule, bpf_btf_invalid_rule;
-
-static const struct gap {
-	const struct rule *rule;
+/* Something that a program can lack. Each rule looks for one. */
+struct gap {
 	bool (*affects)(const struct bpf_program *program);
 	const char *lack; /* follows "with" */
-} gaps[] = {
-	{ &bpf_no_btf_rule, lacks_btf, "no BTF" },
-	{ &bpf_no_func_info_rule, lacks_function_info, "BTF but no function info" },
-	{ &bpf_no_line_info_rule, lacks_line_info, "no line info" },
-	{ &bpf_btf_not_saved_rule, lacks_saved_btf, "BTF that the file does not hold" },
-	{ &bpf_info_hidden_rule, lacks_info, "no type, BTF or source in the file" },
-	{ &bpf_btf_invalid_rule, has_invalid_btf, "BTF that cannot be read" },
 };
 
 static const char *label(struct findings *findings, const struct bpf_program *program)
@@ -245,20 +235,11 @@ static bool report_gap(const struct survey *survey, const struct gap *gap)
 	return true;
 }
 
-static const struct gap *gap_of(const struct rule *rule)
-{
-	const struct gap *gap = gaps;
-
-	while (gap->rule != rule)
-		gap++;
-	return gap;
-}
-
-static void check_all(const struct facts *facts, struct findings *findings)
+static void report_all(const struct facts *facts, struct findings *findings, const struct gap *gap)
 {
 	struct survey survey = { findings, facts->bpf, facts->recording, .entered_only = false };
 
-	if (report_gap(&survey, gap_of(findings->rule)) || findings->rule != &bpf_btf_invalid_rule)
+	if (report_gap(&survey, gap) || gap->affects != has_invalid_btf)
 		return;
 
 	/* A file can hold BTF that none of its programs names. */
@@ -272,61 +253,57 @@ static void check_all(const struct facts *facts, struct findings *findings)
 	}
 }
 
-/* The note takes the id of the first gap that there is, and lists the others as evidence. */
-static void fold_into_one_note(const struct survey *survey)
+static bool report_entered(const struct facts *facts, struct findings *findings,
+			   const struct gap *gap)
 {
-	struct finding *note = NULL;
-
-	array_for_each(gap, gaps) {
-		uint64_t count;
-		const struct bpf_program *first = foremost(survey, gap, &count);
-
-		if (!first || (!first->has_info && excuse_for(first, survey->recording).ordinary))
-			continue;
-
-		const char *programs = counted(survey->findings, count, "BPF program");
-
-		if (!note && gap->rule != survey->findings->rule)
-			return;
-		if (!note) {
-			note = finding_add(
-				survey->findings, PROVEN,
-				"%s came with %s; that matters only to samples or trace in there",
-				programs, gap->lack);
-			note->count = count;
-			qualify(note, survey, gap, first);
-		}
-		finding_evidence(note, first->offset, "%s with %s: %s%s", programs, gap->lack,
-				 label(survey->findings, first), count > 1 ? " and more" : "");
-	}
+	return report_gap(&(struct survey){ findings, facts->bpf, facts->recording, true }, gap);
 }
 
-static void check_programs(const struct facts *facts, struct findings *findings)
+static void note_unentered(const struct facts *facts, struct findings *findings,
+			   const struct gap *gap)
 {
-	struct survey survey = { findings, facts->bpf, facts->recording, .entered_only = true };
+	struct survey survey = { findings, facts->bpf, facts->recording, .entered_only = false };
 	uint64_t count;
+	const struct bpf_program *first = foremost(&survey, gap, &count);
 
-	array_for_each(gap, gaps) {
-		if (foremost(&survey, gap, &count)) {
-			report_gap(&survey, gap_of(findings->rule));
-			return;
-		}
-	}
-	survey.entered_only = false;
-	fold_into_one_note(&survey);
+	if (!first || (!first->has_info && excuse_for(first, facts->recording).ordinary))
+		return;
+
+	struct finding *note = finding_add(
+		findings, PROVEN, "%s came with %s; that matters only to samples or trace in there",
+		counted(findings, count, "BPF program"), gap->lack);
+
+	note->count = count;
+	qualify(note, &survey, gap, first);
+	add_evidence(note, &survey, gap, first);
 }
 
-/* For a followed trace, the engine calls check_programs() itself. */
-static void check_entered(const struct facts *facts, const struct code_uses *code,
-			  struct findings *findings)
-{
-	vector_for_each(use, &code->list) {
-		if (code->of_trace && !code->profile && use->dso->kind == DSO_BPF) {
-			check_programs(facts, findings);
-			return;
-		}
+/* Defines check_NAME(), check_NAME_code() and check_NAME_all(), the three checks of a gap's rule.
+ */
+#define DEFINE_GAP(name, predicate, words) \
+	static const struct gap name##_gap = { predicate, words }; \
+	static void check_##name(const struct facts *facts, struct findings *findings) \
+	{ \
+		if (!report_entered(facts, findings, &name##_gap)) \
+			note_unentered(facts, findings, &name##_gap); \
+	} \
+	static void check_##name##_code(const struct facts *facts, const struct code_uses *code, \
+					struct findings *findings) \
+	{ \
+		if (!code->profile) \
+			report_entered(facts, findings, &name##_gap); \
+	} \
+	static void check_##name##_all(const struct facts *facts, struct findings *findings) \
+	{ \
+		report_all(facts, findings, &name##_gap); \
 	}
-}
+
+DEFINE_GAP(no_btf, lacks_btf, "no BTF")
+DEFINE_GAP(no_func_info, lacks_function_info, "BTF but no function info")
+DEFINE_GAP(no_line_info, lacks_line_info, "no line info")
+DEFINE_GAP(btf_not_saved, lacks_saved_btf, "BTF that the file does not hold")
+DEFINE_GAP(info_hidden, lacks_info, "no type, BTF or source in the file")
+DEFINE_GAP(btf_invalid, has_invalid_btf, "BTF that cannot be read")
 
 static void compare_programs(const struct run *run, const struct run *other,
 			     struct findings *findings, struct finding *finding)
@@ -337,7 +314,8 @@ static void compare_programs(const struct run *run, const struct run *other,
 				 run->bpf_programs);
 }
 
-#define BPF_CHECKS .check = check_programs, .check_code = check_entered, .check_bpf = check_all
+#define BPF_CHECKS(gap) \
+	.check = check_##gap, .check_code = check_##gap##_code, .check_bpf = check_##gap##_all
 
 #define COMPILE_WITH_BTF \
 	"Compile with clang -g, keep the .BTF and .BTF.ext sections (llvm-strip -g does), and " \
@@ -347,14 +325,14 @@ static void compare_programs(const struct run *run, const struct run *other,
 static const struct rule bpf_no_btf_rule = {
 	.id = "bpf-no-btf",
 	.severity = SEVERITY_NOTE,
-	BPF_CHECKS,
+	BPF_CHECKS(no_btf),
 	.title = "a BPF program has no BTF",
 	.cause = "The program was loaded without BTF, so perf has no names for its subprograms and "
 		 "no source. An object can have BTF for its maps alone: bpftool then lists BTF, "
 		 "but the program does not refer to it and perf does not save it.",
 	.recognised =
 		"The program's btf_id is 0 in the BPF_PROG_INFO section. Unless samples or trace "
-		"enter such a program, report folds this and the other BPF findings into one note.",
+		"enter such a program, report cites only one of them.",
 	.look_alikes = "The programs that systemd and container runtimes assemble by themselves "
 		       "never have BTF, and seldom matter. In bpf-btf-not-saved the program has "
 		       "BTF and the file does not.",
@@ -364,7 +342,7 @@ static const struct rule bpf_no_btf_rule = {
 static const struct rule bpf_no_func_info_rule = {
 	.id = "bpf-no-func-info",
 	.severity = SEVERITY_NOTE,
-	BPF_CHECKS,
+	BPF_CHECKS(no_func_info),
 	.title = "a BPF program has BTF but no function info",
 	.cause = "The loader gave the kernel the types but not the table that ties them to "
 		 "functions, which comes from .BTF.ext. perf saves no BTF for such a program if it "
@@ -377,7 +355,7 @@ static const struct rule bpf_no_func_info_rule = {
 static const struct rule bpf_no_line_info_rule = {
 	.id = "bpf-no-line-info",
 	.severity = SEVERITY_NOTE,
-	BPF_CHECKS,
+	BPF_CHECKS(no_line_info),
 	.title = "a BPF program has no line info",
 	.cause = "The program was loaded without the table that ties instructions to source lines. "
 		 "Its functions have names, but perf annotate shows no source.",
@@ -390,7 +368,7 @@ static const struct rule bpf_no_line_info_rule = {
 static const struct rule bpf_btf_not_saved_rule = {
 	.id = "bpf-btf-not-saved",
 	.severity = SEVERITY_NOTE,
-	BPF_CHECKS,
+	BPF_CHECKS(btf_not_saved),
 	.compare = compare_programs,
 	.explains_counts = true,
 	.title = "perf did not save a BPF program's BTF",
@@ -406,7 +384,7 @@ static const struct rule bpf_btf_not_saved_rule = {
 static const struct rule bpf_info_hidden_rule = {
 	.id = "bpf-info-hidden",
 	.severity = SEVERITY_NOTE,
-	BPF_CHECKS,
+	BPF_CHECKS(info_hidden),
 	.compare = compare_programs,
 	.explains_counts = true,
 	.title = "perf saved no info for a BPF program",
@@ -426,7 +404,7 @@ static const struct rule bpf_info_hidden_rule = {
 static const struct rule bpf_btf_invalid_rule = {
 	.id = "bpf-btf-invalid",
 	.severity = SEVERITY_NOTE,
-	BPF_CHECKS,
+	BPF_CHECKS(btf_invalid),
 	.title = "saved BTF cannot be read",
 	.cause = "The BTF has a kind of type that is newer than the libbpf that ptinspect runs "
 		 "with, or its bytes were damaged after the kernel had verified them.",

@@ -14,7 +14,7 @@ static void check_generated(const struct facts *facts UNUSED, const struct code_
 			    struct findings *findings)
 {
 	vector_for_each(use, &code->list) {
-		if (use->search.name || use->dso->kind != DSO_ANONYMOUS ||
+		if (use->search.name || !dso_is_generated(use->dso) ||
 		    code_has_other_names(code, &use->search))
 			continue;
 
@@ -63,9 +63,8 @@ static void check_anonymous_code(const struct facts *facts, struct findings *fin
 		const struct segment *segment = mapping->segment;
 		const struct task *process = sideband_task(&facts->sideband, mapping->pid);
 
-		/* An executable stack is mostly an accident of linking. */
-		if (segment->kernel || user_dso_kind(segment->path) != DSO_ANONYMOUS ||
-		    string_starts_with(segment->path, "[stack") ||
+		if (!dso_is_generated(segment->dso) ||
+		    history_copied_file(&facts->sideband, mapping) ||
 		    (facts_are_cpu_wide(facts) && process && !process->traced))
 			continue;
 		finding = finding
@@ -80,6 +79,59 @@ static void check_anonymous_code(const struct facts *facts, struct findings *fin
 		if (finding->evidence.count > 2)
 			return;
 	}
+}
+
+/* `used` has the address of each DSO that matters, or is NULL if all do. */
+static void report_remapped(const struct facts *facts, const struct map *used,
+			    struct findings *findings)
+{
+	struct finding *finding = NULL;
+
+	code_mappings_for_each(mapping, &facts->sideband) {
+		const struct dso *file = history_copied_file(&facts->sideband, mapping);
+
+		if (!file || (used && !map_get(used, (uintptr_t)file)))
+			continue;
+
+		const char *name = quote_path(findings, file->name);
+
+		finding =
+			finding
+				?: finding_add(findings, LIKELY,
+					       "code of %s was moved to anonymous memory, as for "
+					       "huge pages; ptinspect "
+					       "takes it for the file's, and perf will not name it",
+					       name);
+		finding_evidence(finding, mapping->offset,
+				 "pid %d mapped executable anonymous memory over code of %s",
+				 mapping->pid, name);
+		if (finding->evidence.count > 2)
+			return;
+	}
+}
+
+static void check_remapped(const struct facts *facts, struct findings *findings)
+{
+	if (!facts->followed)
+		report_remapped(facts, NULL, findings);
+}
+
+static void check_remapped_uses(const struct facts *facts, const struct code_uses *code,
+				struct findings *findings)
+{
+	CLEANUP(map_deinit) struct map used = { 0 };
+
+	vector_for_each(use, &code->list)
+		map_set(&used, (uintptr_t)use->dso, &used);
+	report_remapped(facts, &used, findings);
+}
+
+/* A sampler's records give each address outright, so nothing has to read the code. */
+static bool needs_kernel_code(const struct facts *facts)
+{
+	/* In a trace of user code, a kernel address is only the vector of an exception. */
+	return facts->trace_event && !facts->trace->tracer->is_sampler &&
+	       !attr_flag(&facts->trace_event->attr, ATTR_EXCLUDE_KERNEL);
 }
 
 static bool bpf_code_was_saved(const struct facts *facts)
@@ -124,9 +176,7 @@ static void report_kernel_stops(const struct facts *facts, const struct code_use
 static void check_kernel_code(const struct facts *facts, const struct code_uses *uses,
 			      struct findings *findings)
 {
-	/* In a trace of user code, a kernel address is only the vector of an exception. */
-	if (!uses->of_trace || facts->recording->layout == LAYOUT_RAW ||
-	    (facts->trace_event && attr_flag(&facts->trace_event->attr, ATTR_EXCLUDE_KERNEL)))
+	if (!uses->of_trace || !needs_kernel_code(facts))
 		return;
 	if (uses->profile) {
 		report_kernel_stops(facts, uses, findings);
@@ -151,8 +201,7 @@ static void check_kernel_code(const struct facts *facts, const struct code_uses 
 
 static void check_text_pokes(const struct facts *facts, struct findings *findings)
 {
-	if (!facts->trace_event || !facts_useful_packets(facts) ||
-	    attr_flag(&facts->trace_event->attr, ATTR_EXCLUDE_KERNEL) ||
+	if (!needs_kernel_code(facts) || !facts_useful_packets(facts) ||
 	    events_any_flag(&facts->recording->events, ATTR_TEXT_POKE))
 		return;
 
@@ -204,7 +253,7 @@ static const struct rule kernel_code_missing_rule = {
 		 "other bytes than the CPU did loses its way.",
 	.recognised = "'report' sees kernel trace with no text_poke records asked for. 'targets' "
 		      "sees branches into generated kernel code that was not saved, and 'flow' "
-		      "stops for want of kernel code.",
+		      "stops because kernel code is missing. Arm SPE needs no code.",
 	.look_alikes = "In kptr-restricted the kernel's addresses are missing, not its code.",
 	.fix = "Record as root with --kcore, using perf and a kernel of 5.9 or later. Without a "
 	       "kcore, ptinspect flow can take --vmlinux, which lacks modules and what the kernel "
@@ -220,13 +269,14 @@ static const struct rule jit_code_rule = {
 	.check = check_anonymous_code,
 	.check_code = check_generated,
 	.title = "generated code ran",
-	.cause = "A JIT compiler writes code to memory that no file backs. It has no symbols, and "
-		 "a trace decoder that reaches it will probably fail for want of its bytes.",
+	.cause =
+		"A JIT compiler writes code to memory that no file backs. It has no symbols, and "
+		"a trace decoder that reaches it will probably fail because its bytes are missing.",
 	.recognised = "Samples or branch targets lie in an executable mapping that is anonymous, a "
 		      "memfd or shared memory. Plain `report` sees only that a traced process has "
 		      "such a mapping.",
-	.look_alikes = "A program that moves its own text to huge pages, or that runs from a "
-		       "memfd, looks the same.",
+	.look_alikes = "A program that runs from a memfd looks the same. One that moves its own "
+		       "code to huge pages is code-remapped. An executable stack is not counted.",
 	.fix = "For names alone, have the runtime write /tmp/perf-PID.map. For the code too, have "
 	       "it write a jitdump file, and run perf inject --jit on the recording. "
 	       "For samples, record with -k mono. perf refuses that option with a trace: for Intel "
@@ -250,6 +300,27 @@ static const struct rule jit_code_rule = {
 		  .when = TRACING, .unless = SAMPLER }),
 };
 
+static const struct rule code_remapped_rule = {
+	.id = "code-remapped",
+	.severity = SEVERITY_NOTE,
+	.check = check_remapped,
+	.check_code = check_remapped_uses,
+	.title = "a file's code was moved to anonymous memory",
+	.cause =
+		"Libraries for huge pages map anonymous memory over a program's code, and copy the "
+		"code back. perf then takes it for generated code, with no names. ptinspect goes "
+		"on "
+		"using the file.",
+	.recognised =
+		"An executable anonymous mapping lies within a file's executable mapping. The "
+		"file is the program itself, or the new mapping fits huge pages or the old "
+		"mapping exactly.",
+	.look_alikes = "No record tells of munmap, so generated code that takes the exact place of "
+		       "a closed library looks the same. Any other anonymous code is jit-code.",
+	.fix = "ptinspect needs nothing. For perf's own reports, turn the move off while you "
+	       "record, or list the program's symbols in /tmp/perf-PID.map.",
+};
+
 static const struct rule pt_erratum_rule = {
 	.id = "pt-erratum",
 	.severity = SEVERITY_NOTE,
@@ -269,5 +340,6 @@ static const struct rule pt_erratum_rule = {
 
 const struct rule_group code_rules = {
 	.title = "The code that ran",
-	.rules = RULES(&kernel_code_missing_rule, &jit_code_rule, &pt_erratum_rule),
+	.rules = RULES(&kernel_code_missing_rule, &jit_code_rule, &code_remapped_rule,
+		       &pt_erratum_rule),
 };
