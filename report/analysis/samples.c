@@ -171,9 +171,7 @@ struct read_plan sample_counter_plan(struct sample_counter *counter)
 
 	counter->backlog = (struct backlog){ .deliver = count_sample, .context = counter };
 	return (struct read_plan){
-		.needs = (keys & KEYS_OF_CGROUPS ? NEED_TASKS : 0) |
-			 (keys & KEYS_OF_HISTORY ? NEED_TASKS | NEED_HISTORY : 0) |
-			 (keys & KEYS_OF_CODE ? NEED_MAPPINGS : 0),
+		.needs = NEED_FOR_RULES | (keys & KEYS_OF_HISTORY ? NEED_HISTORY : 0),
 		.observe = observe,
 		.context = counter,
 	};

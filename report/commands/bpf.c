@@ -155,7 +155,8 @@ static enum status run(const struct arguments *arguments)
 	AUTO_CLOSE struct recording *recording = input_open(arguments, path);
 	CLEANUP(facts_deinit) struct facts facts = { .path = path, .recording = recording };
 
-	if (!recording || !input_read(arguments, &facts, (struct read_plan){ .needs = NEED_BPF }))
+	if (!recording ||
+	    !input_read(arguments, &facts, (struct read_plan){ .needs = NEED_FOR_RULES }))
 		return STATUS_TROUBLE;
 
 	const struct bpf_programs *programs = facts.bpf;

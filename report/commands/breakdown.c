@@ -79,6 +79,7 @@ bool query_fill(struct query *query, struct groups *groups)
 {
 	if (!input_fill_breakdown(query->arguments, &query->breakdown, groups))
 		return false;
+	query->facts.finds_binaries = query->breakdown.keys.set & (BIT(KEY_SYMBOL) | BIT(KEY_LINE));
 	rules_check(&query->findings,
 		    &(struct rule_input){ .facts = &query->facts, .code = &query->breakdown.uses });
 	note_how_to_get_names(query);
@@ -86,9 +87,29 @@ bool query_fill(struct query *query, struct groups *groups)
 	return true;
 }
 
-enum status query_refuse(const struct query *query, const char *reason)
+void query_complain_about_findings(const struct query *query)
+{
+	vector_for_each(each, &query->findings.list) {
+		const struct finding *finding = *each;
+
+		/* Damage to the file has lines of its own. */
+		if (finding->explained_by || finding->rule->stage == STAGE_FILE ||
+		    (finding->severity == SEVERITY_NOTE && !finding->explains_stops))
+			continue;
+		if (finding->certainty == PROVEN)
+			complain("%s: %s: %s", query->facts.path, finding->rule->id,
+				 finding->message);
+		else
+			complain("%s: %s (%s): %s", query->facts.path, finding->rule->id,
+				 certainty_name(finding->certainty), finding->message);
+	}
+}
+
+enum status query_refuse(struct query *query, const char *reason)
 {
 	complain_about_damage(query->facts.path, &query->facts.recording->damage);
+	rules_check(&query->findings, &(struct rule_input){ .facts = &query->facts });
+	query_complain_about_findings(query);
 	complain("%s: cannot tell: %s", query->facts.path, reason);
 	return STATUS_TROUBLE;
 }

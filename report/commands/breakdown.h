@@ -34,6 +34,9 @@ void query_deinit(struct query *query);
 
 PRINTF(2, 3) void query_note(struct query *query, const char *format, ...);
 
-/* Both also complain of damage. */
+/* For output with no place for findings: a line on standard error for each that matters. */
+void query_complain_about_findings(const struct query *query);
+
+/* Both also complain of damage. A refusal takes the place of query_fill(), and gives the cause. */
 enum status query_output(struct query *query);
-enum status query_refuse(const struct query *query, const char *reason);
+enum status query_refuse(struct query *query, const char *reason);

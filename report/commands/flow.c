@@ -27,10 +27,7 @@ static void complain_about_doubts(struct query *query, const struct profile *pro
 	const struct blind_spot *spot =
 		facts_blind_spot(&query->facts, HIDES_PERIODS | HIDES_TRACE);
 
-	vector_for_each(finding, &query->findings.list)
-		if ((*finding)->explains_stops || (*finding)->severity > SEVERITY_NOTE)
-			complain("%s: %s: %s", path, (*finding)->rule->id,
-				 private_render(&query->arena, (*finding)->message, NULL, NULL));
+	query_complain_about_findings(query);
 	if (profile->stops.count)
 		complain("%s: following stopped, and %s of the trace was followed, so a line at 0 "
 			 "may "

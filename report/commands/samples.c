@@ -133,8 +133,8 @@ static void note_what_is_counted(struct query *query)
 		query_note(query, "The recording holds a hardware trace. "
 				  "ptinspect targets says where that went.");
 	if (recording_count(recording, RECORD_LOST))
-		query_note(query, "Records were lost, so counts may be low and names may be "
-				  "stale. ptinspect report says how many.");
+		query_note(query,
+			   "Records were lost, so counts may be low and names may be stale.");
 }
 
 static enum status output_samples(struct query *query, const struct scope *scope,

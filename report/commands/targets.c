@@ -32,12 +32,9 @@ static void note_doubts(struct query *query, const struct target_counter *counte
 
 static void note_trace(struct query *query, const struct facts *facts)
 {
-	if (facts->verdict == VERDICT_EMPTY)
-		query_note(query, "The trace is empty. ptinspect report says why.");
 	if (facts->verdict == VERDICT_LOSSY)
-		query_note(query, "The trace has holes, so the counts may be low. "
-				  "ptinspect report says where.");
-	if (facts_branches_disabled(facts))
+		query_note(query, "The trace has holes, so the counts may be low.");
+	if (facts->verdict != VERDICT_EMPTY && facts_branches_disabled(facts))
 		query_note(query, "It was recorded with branch=0, so it has no branches.");
 }
 
@@ -57,9 +54,7 @@ static void note_filters(struct query *query, const struct filters *filters)
 				   "--sysroot to look it up.",
 				   quote_terms(&query->findings, filter_text(filter)));
 		else if (filter->model.misplaced)
-			query_note(query,
-				   "The kernel's range for %s is not the one that it names. "
-				   "ptinspect report says why.",
+			query_note(query, "The kernel's range for %s is not the one that it names.",
 				   quote_terms(&query->findings, filter_text(filter)));
 		else if (filter->path && !filter->mapped.count && query->breakdown.total)
 			query_note(

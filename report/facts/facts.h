@@ -44,6 +44,8 @@ struct facts {
 	struct trace *trace;
 	bool trace_finished; /* else it was not read to its end, and the verdict is unknown */
 	bool followed;	     /* the trace was, so the rules also know which code ran */
+	bool finds_binaries; /* the command looks for those that ran, so no rule need look for all
+			      */
 	struct sideband sideband;
 	struct record_stats stats;
 	struct bpf_programs *bpf;

@@ -178,14 +178,14 @@ static void check_binaries(const struct facts *facts UNUSED, const struct code_u
 
 /*
  * Searches for each mapped file. Without a sysroot nothing says that this machine has them, and
- * following finds out which of them matter.
+ * a command that looks for the binaries itself knows which of them matter.
  */
 static struct code_uses search_sysroot(const struct facts *facts, struct finder *finder)
 {
 	CLEANUP(map_deinit) struct map seen = { 0 };
 	struct code_uses files = { 0 };
 
-	if (!facts->options.sysroot || facts->followed)
+	if (!facts->options.sysroot || facts->followed || facts->finds_binaries)
 		return files;
 	finder_init(finder, &facts->recording->features, facts->options.sysroot, NULL);
 	code_mappings_for_each(mapping, &facts->sideband) {

@@ -92,30 +92,24 @@ bool findings_reach(const struct findings *findings, enum severity severity)
 	return false;
 }
 
-static void run_checks(const struct rule_group *group, const struct rule *rule,
-		       const struct rule_input *input, struct findings *findings)
+/* Whether the command shows one part of a recording, and so needs only the notes on that part. */
+static bool asks_about_a_part(const struct rule_input *input)
 {
-	const struct filters *filters = NULL;
+	return input->bpf || (input->code && !input->code->profile);
+}
 
-	if (input->probe) {
-		filters = &input->probe->filters;
-		if (rule->check_probe)
-			rule->check_probe(input->probe, findings);
-	} else if (group == &file_rules && rule->severity > SEVERITY_NOTE) {
+static void check_whole(const struct rule *rule, const struct rule_input *input,
+			struct findings *findings)
+{
+	const struct filters *filters =
+		input->probe ? &input->probe->filters : input->facts->filters;
+
+	if (input->probe && rule->check_probe)
+		rule->check_probe(input->probe, findings);
+	if (input->code && input->code->profile && rule->check_code)
+		rule->check_code(input->facts, input->code, findings);
+	if (!input->probe && rule->check)
 		rule->check(input->facts, findings);
-	} else if (input->code && !input->code->profile) {
-		if (rule->check_code)
-			rule->check_code(input->facts, input->code, findings);
-	} else if (input->bpf) {
-		if (rule->check_bpf)
-			rule->check_bpf(input->facts, findings);
-	} else if (!input->file) {
-		filters = input->facts->filters;
-		if (input->code && rule->check_code)
-			rule->check_code(input->facts, input->code, findings);
-		if (rule->check)
-			rule->check(input->facts, findings);
-	}
 	for (size_t i = 0; filters && rule->check_filter && i < filters->list.count; i++) {
 		struct filter_case subject =
 			filter_case_of(input->facts, filters, &filters->list.items[i], findings);
@@ -124,25 +118,60 @@ static void run_checks(const struct rule_group *group, const struct rule *rule,
 	}
 }
 
-void rules_check(struct findings *findings, const struct rule_input *input)
+static void check_part(const struct rule *rule, const struct rule_input *input,
+		       struct findings *findings)
+{
+	if (input->code && rule->check_code)
+		rule->check_code(input->facts, input->code, findings);
+	if (input->bpf && rule->check_bpf)
+		rule->check_bpf(input->facts, findings);
+}
+
+static void run_rules(void (*check)(const struct rule *rule, const struct rule_input *input,
+				    struct findings *findings),
+		      const struct rule_input *input, struct findings *findings)
 {
 	const struct rule_group *group;
 
-	findings->recorder = input->probe ? recorder_of_probe(input->probe)
-					  : recorder_of_facts(input->facts, &findings->arena);
 	for (size_t n = 0; (group = rule_group_nth(n)); n++) {
-		if (group->tracer && group->tracer != findings->recorder.tracer)
+		if ((group->tracer && group->tracer != findings->recorder.tracer) ||
+		    (input->file && group != &file_rules))
 			continue;
 		for (size_t i = 0; (findings->rule = group->rules[i]); i++) {
-			run_checks(group, findings->rule, input, findings);
+			if (!input->file || findings->rule->severity > SEVERITY_NOTE)
+				check(findings->rule, input, findings);
 			findings_flush(findings);
 		}
 	}
+}
+
+static void drop_notes(struct findings *findings)
+{
+	size_t kept = 0;
+
+	vector_for_each(finding, &findings->list) {
+		if ((*finding)->severity == SEVERITY_NOTE)
+			finding_deinit(*finding);
+		else
+			findings->list.items[kept++] = *finding;
+	}
+	findings->list.count = kept;
+}
+
+void rules_check(struct findings *findings, const struct rule_input *input)
+{
+	findings->recorder = input->probe ? recorder_of_probe(input->probe)
+					  : recorder_of_facts(input->facts, &findings->arena);
+	run_rules(check_whole, input, findings);
 	if (input->facts)
 		findings->chain = input->facts->chain;
 	causes_choose(findings,
 		      input->facts && facts_lack_samples(input->facts) ? SEVERITY_WARNING
 								       : SEVERITY_ERROR,
 		      !input->probe);
+	if (asks_about_a_part(input)) {
+		drop_notes(findings);
+		run_rules(check_part, input, findings);
+	}
 	findings_sort(findings);
 }

@@ -19,13 +19,14 @@ static inline bool rule_checks_recordings(const struct rule *rule)
 
 /*
  * What the rules are asked about: a probe, or a recording's facts and perhaps one part of them.
- * Damage to the file and limits that it passed are found whichever part is asked about.
+ * With `code` or `bpf`, the causes, errors and warnings are still those of the whole recording, so
+ * the facts must be whole. Only the notes are narrowed to that part, unless the trace was followed.
  */
 struct rule_input {
 	const struct probe *probe;
 	const struct facts *facts;
-	const struct code_uses *code; /* only the code that ran; all rules, if it was followed */
-	bool bpf;		      /* only the BPF programs */
+	const struct code_uses *code; /* the code that ran */
+	bool bpf;		      /* every BPF program, entered or not */
 	bool file;		      /* only whether the file is whole */
 };
 

@@ -63,7 +63,7 @@ const char *stop_words(const struct profile_stop *stop)
 const char *doubt_words(enum doubt doubt)
 {
 	static const char *const reasons[DOUBT_COUNT] = {
-		[DOUBT_TASK] = "nothing says which task ran then; ptinspect report says why",
+		[DOUBT_TASK] = "neither the trace nor a context switch says which task ran then",
 		[DOUBT_UNMAPPED] = "no recorded mapping holds the address",
 		[DOUBT_AMBIGUOUS] =
 			"the address meant different code in different processes or at "

@@ -1,4 +1,7 @@
-"""`probe` before a run, `report` after it and `diff` beside another give the same answer."""
+"""`probe` before a run, `report` after it and `diff` beside another give the same answer.
+
+So do the commands that show one part of a recording.
+"""
 
 import os
 import shlex
@@ -7,7 +10,7 @@ import subprocess
 import pytest
 
 from fixtures.builder import BRANCHES, CONTAINER, TIMING_ONLY, Mapping, intel_pt, traced_ls
-from fixtures.cases import all_cases, listed
+from fixtures.cases import all_cases, listed, no_samples
 from fixtures.cases.probe import TOOL, machine
 from harness import built_with, findings, needs_perf, needs_program, report, run
 
@@ -84,6 +87,33 @@ def test_an_unrelated_run_changes_no_diagnosis(case, write):
     recording = write(case.recording())
     compared = run("diff", "--json", write(traced_ls()), recording).json
     assert causes(compared["findings"]) == causes(report(recording)["findings"])
+
+
+RECORDED_CASES = [case for case in all_cases().values()
+                  if case.command == "report" and case.recording and not case.arguments]
+
+
+@pytest.mark.parametrize("case", RECORDED_CASES, ids=lambda case: case.name)
+def test_every_command_gives_the_causes_and_warnings_of_report(case, write, tmp_path):
+    def alarming(output):
+        """Only following can see that a filter was never hit."""
+        return [(each["id"], each["severity"], each["certainty"], each["cause"], each["message"])
+                for each in output["findings"]
+                if each["severity"] != "note" and each["id"] != "filter-never-hit"]
+
+    recording = write(case.recording())
+    expected = alarming(report(recording))
+    # With no binaries, following can find no fault of its own in the code.
+    for command in (["samples"], ["targets"], ["flow", "--sysroot", tmp_path], ["bpf"]):
+        result = run(*command, "--json", recording)
+        if result.status != 2:
+            assert alarming(result.json) == expected, command
+
+
+@pytest.mark.parametrize("command", ["targets", "flow"])
+def test_a_command_with_no_answer_still_names_the_cause(write, command):
+    recording = write(no_samples.ran("env -i LANG=C app", "env"))
+    assert "exec-failed" in run(command, recording, status=2).stderr
 
 
 def test_advice_introduces_only_its_own_command(write):
