@@ -133,11 +133,14 @@ static void on_payload(struct assembler *base, struct buffer *buffer, const stru
 	struct etm_assembler *assembler = etm_assembler_of(base);
 	uint64_t size = record->payload_size;
 	uint64_t position = min_u64(record->auxtrace.position, UINT64_MAX - size);
-	struct saved_bytes bytes = { .position = position, .record_end = position + size };
+	struct saved_bytes bytes = { .position = position,
+				     .record_end = position + size,
+				     .begins_snapshot = assembler->trace->info.snapshot };
 
 	while (recording_next_payload(assembler->trace->recording, &bytes.span)) {
 		enqueue(assembler, cutter_of(assembler, buffer), bytes);
 		bytes.position += bytes.span.size;
+		bytes.begins_snapshot = false;
 	}
 }
 

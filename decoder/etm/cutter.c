@@ -30,7 +30,9 @@ static void retire_piece(struct cutter *cutter)
 		route_cut(&cutter->route);
 		cutter->cut = piece->end;
 	}
-	route_mark(&cutter->route, piece->mark);
+	/* In snapshot mode, bytes that never came were overwritten, and leave no mark. */
+	if (!cutter->route.router->trace->info.snapshot || piece->end <= cutter->next)
+		route_mark(&cutter->route, piece->mark);
 	if (cutter->first_piece >= waiting_pieces(cutter)) {
 		cutter->pieces.count = waiting_pieces(cutter);
 		memmove(cutter->pieces.items, piece + 1, cutter->pieces.count * sizeof(*piece));
@@ -139,10 +141,23 @@ static void take_piece(struct cutter *cutter, struct saved_bytes *bytes,
 	retire_pieces_before(cutter, bytes->position);
 }
 
+static void begin_snapshot(struct cutter *cutter, struct saved_bytes *bytes)
+{
+	retire_pieces_before(cutter, bytes->position);
+	cutter->route.snapshot = (struct snapshot){
+		.offset = bytes->span.offset,
+		.continues = cutter->next &&
+			     (bytes->position == cutter->next || is_overlap(cutter, bytes)),
+	};
+	bytes->begins_snapshot = false;
+}
+
 void cutter_take(struct cutter *cutter, struct saved_bytes *bytes, uint64_t least)
 {
 	uint64_t most_left = bytes->span.size - min_u64(least, bytes->span.size);
 
+	if (bytes->begins_snapshot)
+		begin_snapshot(cutter, bytes);
 	while (bytes->span.size) {
 		retire_pieces_before(cutter, bytes->position);
 

@@ -21,6 +21,7 @@ struct saved_bytes {
 	struct span span;
 	uint64_t position;
 	uint64_t record_end; /* the position after the payload, padding included */
+	bool begins_snapshot;
 };
 
 struct aux_piece {

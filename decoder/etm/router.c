@@ -5,7 +5,8 @@
 
 struct output {
 	struct stream *stream;
-	uint64_t piece; /* that its last bytes came from */
+	uint64_t piece;		  /* that its last bytes came from */
+	uint64_t snapshot_offset; /* and the snapshot */
 };
 
 void router_init(struct router *router, struct trace *trace, const struct etm_cpus *cpus)
@@ -75,12 +76,22 @@ static struct output *own_output(const struct route *route)
 	return open_output(route->router, cpu ? &cpu->unit : NULL, own_id(route));
 }
 
+/* A stream has only those of a sink's snapshots that hold some of its bytes. */
+static void join_snapshot(const struct route *route, struct output *output)
+{
+	if (route->snapshot.offset > output->snapshot_offset) {
+		output->snapshot_offset = route->snapshot.offset;
+		stream_begin_snapshot(output->stream, route->snapshot);
+	}
+}
+
 /* Readies an output for bytes of the current piece. */
 static struct stream *join(struct route *route, struct output *output)
 {
 	if (output->piece != route->piece)
 		stream_gap(output->stream);
 	output->piece = route->piece;
+	join_snapshot(route, output);
 	map_set(&route->unmarked, (uintptr_t)output, output);
 	return output->stream;
 }
@@ -90,8 +101,11 @@ static void on_set_aside(void *context, enum undecoded_reason reason, uint64_t s
 {
 	struct output *output = own_output(context);
 
-	if (output)
-		stream_set_aside(output->stream, reason, size, offset);
+	if (!output)
+		return;
+	if (reason == UNDECODED_OVERLAP)
+		join_snapshot(context, output);
+	stream_set_aside(output->stream, reason, size, offset);
 }
 
 static void note_unlabelled(struct route *route, const struct chunk *chunk)

@@ -28,6 +28,7 @@ struct route {
 	const struct buffer *buffer;
 	uint64_t piece;
 	bool raw;
+	struct snapshot snapshot; /* that the bytes come from; its offset is 0 if there is none */
 	struct frame_reader frames;
 	struct map unmarked; /* the outputs that were fed since the last mark */
 };

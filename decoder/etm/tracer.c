@@ -148,7 +148,7 @@ struct trace_source {
 	const char *file;
 };
 
-struct snapshot {
+struct snapshot_folder {
 	VECTOR(struct trace_source) sources;
 	file_writer *write;
 	void *context;
@@ -197,7 +197,7 @@ static const char *core_type(const struct etm_protocol *protocol)
 	return "ARMv7-A";
 }
 
-static void write_device(const struct snapshot *snapshot, size_t index, bool is_core)
+static void write_device(const struct snapshot_folder *snapshot, size_t index, bool is_core)
 {
 	const struct trace_source *source = &snapshot->sources.items[index];
 	const struct etm_protocol *protocol = source->unit->protocol;
@@ -214,7 +214,7 @@ static void write_device(const struct snapshot *snapshot, size_t index, bool is_
 	snapshot->write(snapshot->context, name, text.bytes);
 }
 
-static void write_buffers(const struct snapshot *snapshot)
+static void write_buffers(const struct snapshot_folder *snapshot)
 {
 	const struct trace_source *sources = snapshot->sources.items;
 	size_t count = snapshot->sources.count;
@@ -235,7 +235,7 @@ static void write_buffers(const struct snapshot *snapshot)
 	snapshot->write(snapshot->context, "trace.ini", text.bytes);
 }
 
-static void write_all(const struct snapshot *snapshot)
+static void write_all(const struct snapshot_folder *snapshot)
 {
 	CLEANUP(text_deinit) struct text text = { 0 };
 
@@ -255,7 +255,7 @@ static void write_all(const struct snapshot *snapshot)
 static void export_metadata(const struct trace *trace, const struct stream_export *files,
 			    size_t count, file_writer *write, void *context)
 {
-	struct snapshot snapshot = { .write = write, .context = context };
+	struct snapshot_folder snapshot = { .write = write, .context = context };
 
 	for (const struct stream_export *file = files; file < files + count; file++) {
 		const struct etm_unit *unit = etm_stream_unit(trace, file->stream);

@@ -119,6 +119,7 @@ const struct tracer_ops pt_tracer = {
 	.missing_follower = HAVE_ZYDIS ? NULL : "Zydis",
 	.create_decoder = pt_counter_create,
 	.find_sync = pt_find_psb,
+	.create_time_reader = pt_time_reader_create,
 	.is_per_cpu = is_per_cpu,
 	.read_targets = pt_read_targets,
 	.follow = HAVE_ZYDIS ? pt_follow : NULL,

@@ -23,6 +23,8 @@
 
 extern const struct tracer_ops pt_tracer;
 
+struct decoder *pt_time_reader_create(const struct trace *trace, struct stream *stream,
+				      uint64_t reference);
 void pt_read_targets(struct stream *stream, struct target_sink *sink);
 void pt_follow(struct stream *stream, struct flow_sink *sink);
 

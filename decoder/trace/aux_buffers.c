@@ -15,7 +15,8 @@ struct buffer_state {
 	bool listed; /* in the trace's buffers: it has more than an ITRACE_START */
 	struct coverage coverage;
 
-	uint64_t since; /* the earliest time of the next AUX record's bytes */
+	uint64_t since;	    /* the earliest time of the next AUX record's bytes */
+	bool seen_to_start; /* by an ITRACE_START record */
 	bool switched_out;
 	bool stopped_by_switch;
 };
@@ -139,6 +140,8 @@ static void apply_aux(struct aux_buffers *aux_buffers, struct buffer_state *stat
 		.mark.lost = sideband->aux.flags & (AUX_TRUNCATED | AUX_PARTIAL | AUX_COLLISION),
 	};
 
+	if (!buffer->aux_records && !state->seen_to_start && !(aux_event.flags & AUX_OVERWRITE))
+		buffer->began_earlier = aux_event.position > 0;
 	count_aux(buffer, sideband);
 	state->since = sideband->time;
 	state->stopped_by_switch = state->switched_out;
@@ -173,6 +176,7 @@ static void apply(struct aux_buffers *aux_buffers, const struct sideband_record 
 
 	if (!state)
 		return;
+	state->seen_to_start |= sideband->type == RECORD_ITRACE_START;
 	if (is_switch(sideband))
 		apply_switch(state, sideband);
 	else if (sideband->type == RECORD_AUX)
@@ -281,6 +285,19 @@ static bool is_anonymous(const struct buffer *buffer)
 	return buffer->cpu == NO_CPU && buffer->tid == NO_TASK;
 }
 
+/*
+ * The position from which this file must hold the buffer's bytes. perf reads the records of a ring
+ * and then its trace, so the part before can have taken bytes whose AUX record comes in this one.
+ */
+static uint64_t start_of_part(const struct buffer *buffer, const struct coverage *coverage)
+{
+	if (!buffer->began_earlier)
+		return 0;
+	if (coverage->saved.count)
+		return coverage->saved.items[0].start;
+	return buffer->aux_records == 1 ? UINT64_MAX : 0;
+}
+
 static void find_unsaved(struct trace *trace)
 {
 	bool any_saved = false;
@@ -298,8 +315,11 @@ static void find_unsaved(struct trace *trace)
 		 */
 		if (!buffer->saved && (any_without_aux || (any_saved && is_anonymous(buffer))))
 			continue;
-		buffer->unsaved = coverage_unsaved(
-			&container_of(buffer, struct buffer_state, buffer)->coverage);
+
+		struct coverage *coverage =
+			&container_of(buffer, struct buffer_state, buffer)->coverage;
+
+		buffer->unsaved = coverage_unsaved(coverage, start_of_part(buffer, coverage));
 	}
 }
 

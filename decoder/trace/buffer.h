@@ -31,6 +31,9 @@ struct buffer {
 	struct loss collision;
 	struct loss unsaved; /* in an AUX record, but in no AUXTRACE record; set at the finish */
 	uint64_t truncated_before_data; /* those of `truncated`, of size 0, before any with bytes */
+	/* Its first record tells of bytes after the start, as in a later part of --switch-output.
+	 */
+	bool began_earlier;
 
 	void *state; /* the assembler's, which also frees it */
 };

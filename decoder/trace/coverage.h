@@ -25,5 +25,5 @@ void coverage_deinit(struct coverage *coverage);
 void coverage_add_aux(struct coverage *coverage, const struct aux_event *aux_event);
 void coverage_add_auxtrace(struct coverage *coverage, uint64_t position, uint64_t size);
 
-/* Counts each stretch that is missing as one loss. */
-struct loss coverage_unsaved(struct coverage *coverage);
+/* Counts each stretch that is missing, from the position `from` on, as one loss. */
+struct loss coverage_unsaved(struct coverage *coverage, uint64_t from);

@@ -48,6 +48,13 @@ static struct boundary take_boundary(struct splicer *splicer)
 	return boundary;
 }
 
+/* For AUX records whose bytes, up to `position`, belong to another file. */
+static void drop_boundaries(struct splicer *splicer, uint64_t position)
+{
+	while (splicer->first && splicer->first->position <= position)
+		take_boundary(splicer);
+}
+
 /* A hole makes a gap only if the stream is exactly at its position. */
 static void cross_boundary(struct splicer *splicer)
 {
@@ -181,6 +188,12 @@ static void splicer_add_payload(struct splicer *splicer, struct recording *recor
 	uint64_t left = auxtrace.size;
 	struct span span;
 
+	/* It may turn out to be a snapshot only at the end of the file. */
+	if (splicer->stream->tracer->info_omits_snapshot)
+		stream_begin_snapshot(splicer->stream,
+				      (struct snapshot){ .offset = recording->walker.source->offset,
+							 .continues = among_held_zeros(
+								 splicer, auxtrace.position) });
 	go_to(splicer, auxtrace.position);
 	while (recording_next_payload(recording, &span)) {
 		left -= span.size;
@@ -224,6 +237,10 @@ static void add_snapshot(struct splicer *splicer, struct span snapshot, uint64_t
 	uint64_t overlap = find_overlap(splicer, &snapshot, &unpadded, position);
 	struct span fresh = unpadded;
 
+	stream_begin_snapshot(
+		splicer->stream,
+		(struct snapshot){ .offset = snapshot.offset,
+				   .continues = overlap || among_held_zeros(splicer, position) });
 	span_take(&fresh, overlap);
 	if (overlap) {
 		uint64_t zeros = repeated_zeros(splicer, &fresh);
@@ -306,19 +323,32 @@ static void add_aux(struct assembler *assembler, struct buffer *buffer,
 		splicer_add_aux(splicer_of(plain, buffer), aux_event);
 }
 
+/* The AUX records of a buffer that overwrites itself cannot place its bytes in time. */
+static void add_time_reader(const struct trace *trace, struct stream *stream, uint64_t reference)
+{
+	if (trace->info.snapshot && trace->tracer->create_time_reader)
+		stream->time_reader = trace->tracer->create_time_reader(trace, stream, reference);
+}
+
 static void add_payload(struct assembler *assembler, struct buffer *buffer,
 			const struct record *record)
 {
 	struct plain_assembler *plain = plain_of(assembler);
+	struct splicer *splicer = splicer_of(plain, buffer);
 
-	if (!stream_of(plain, buffer))
-		return;
-	if (record->auxtrace.position < splicer_of(plain, buffer)->position)
+	if (!splicer->stream) {
+		if (!stream_of(plain, buffer))
+			return;
+		add_time_reader(plain->trace, splicer->stream, record->auxtrace.reference);
+		if (buffer->began_earlier)
+			drop_boundaries(splicer, record->auxtrace.position);
+	}
+	if (record->auxtrace.position < splicer->position)
 		trace_infer_snapshots(plain->trace);
 	if (plain->trace->info.snapshot)
-		splicer_add_snapshot(buffer->state, plain->trace->recording, record->auxtrace);
+		splicer_add_snapshot(splicer, plain->trace->recording, record->auxtrace);
 	else
-		splicer_add_payload(buffer->state, plain->trace->recording, record->auxtrace);
+		splicer_add_payload(splicer, plain->trace->recording, record->auxtrace);
 }
 
 static void add_sample(struct assembler *assembler, struct buffer *buffer,
@@ -357,8 +387,7 @@ static void destroy(struct assembler *assembler)
 
 		if (!splicer)
 			continue;
-		while (splicer->first)
-			take_boundary(splicer);
+		drop_boundaries(splicer, UINT64_MAX);
 		free(splicer->tail.bytes);
 		free(splicer);
 	}

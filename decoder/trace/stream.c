@@ -41,11 +41,15 @@ struct request {
 	enum {
 		REQUEST_FEED,
 		REQUEST_GAP,
-		REQUEST_MARK
+		REQUEST_MARK,
+		REQUEST_SNAPSHOT
 	} kind;
 	struct span span;
 	const struct spread *spread;
-	struct mark mark;
+	union {
+		struct mark mark;
+		struct snapshot snapshot;
+	};
 };
 
 struct request_job {
@@ -90,6 +94,8 @@ static void decode(struct queued_stream *queued, const struct chunk *chunk)
 		return;
 	note_if_still_idle(queued, chunk->offset);
 	stream->decoder->feed(stream->decoder, chunk);
+	if (stream->time_reader)
+		stream->time_reader->feed(stream->time_reader, chunk);
 }
 
 static bool needs_bytes(const struct queued_stream *queued)
@@ -120,6 +126,8 @@ static void decode_gap(struct queued_stream *queued)
 
 	if (stream->decoder)
 		stream->decoder->gap(stream->decoder);
+	if (stream->time_reader)
+		stream->time_reader->gap(stream->time_reader);
 	if (observer->gap)
 		observer->gap(observer->context, stream);
 }
@@ -149,6 +157,12 @@ static unsigned int flags_since_last_mark(const struct queued_stream *queued, st
 	return now.decoded > queued->at_last_mark.decoded ? TIMELINE_TIMING : 0;
 }
 
+void stream_note_time(struct stream *stream, struct period period, unsigned int timeline_flags)
+{
+	timeline_mark(&stream->timeline, period.from, period.to, timeline_flags);
+	snapshots_extend(&stream->snapshots, period);
+}
+
 static void place_mark(struct queued_stream *queued, const struct mark *mark)
 {
 	const struct stream_observer *observer = &queued->config->observer;
@@ -162,8 +176,8 @@ static void place_mark(struct queued_stream *queued, const struct mark *mark)
 	queued->last_flags = flags_since_last_mark(queued, now);
 	queued->at_last_mark = now;
 	if (mark->end && !mark->empty)
-		timeline_mark(&stream->timeline, start, mark->end,
-			      mark->unsaved ? TIMELINE_LOST : queued->last_flags);
+		stream_note_time(stream, (struct period){ start, mark->end },
+				 mark->unsaved ? TIMELINE_LOST : queued->last_flags);
 	if (mark->end && (mark->lost || overflowed))
 		timeline_mark(&stream->timeline, mark->end, mark->end, TIMELINE_LOST);
 	if (mark->lost && stream->decoder && stream->decoder->listener.lost_trace)
@@ -171,6 +185,13 @@ static void place_mark(struct queued_stream *queued, const struct mark *mark)
 						     mark->offset);
 	if (observer->mark)
 		observer->mark(observer->context, stream, mark);
+}
+
+static void begin_snapshot(struct stream *stream, struct snapshot snapshot)
+{
+	if (stream->time_reader)
+		stream->time_reader->listener.flush(stream->time_reader->listener.context);
+	snapshots_add(&stream->snapshots, snapshot);
 }
 
 static void run_request(struct queued_stream *queued, const struct request *request,
@@ -182,6 +203,8 @@ static void run_request(struct queued_stream *queued, const struct request *requ
 		decode_gap(queued);
 	else if (request->kind == REQUEST_MARK)
 		place_mark(queued, &request->mark);
+	else if (request->kind == REQUEST_SNAPSHOT)
+		begin_snapshot(&queued->stream, request->snapshot);
 	else if (span->bytes)
 		decode(queued,
 		       &(struct chunk){ span->bytes, span->size, span->offset, request->spread });
@@ -189,19 +212,32 @@ static void run_request(struct queued_stream *queued, const struct request *requ
 		read_and_decode(queued, *span, scratch);
 }
 
+/* The span must fit the scratch memory. */
+static struct chunk chunk_of(const struct span *span, uint8_t *scratch)
+{
+	if (span->bytes)
+		return (struct chunk){ span->bytes, span->size, span->offset, NULL };
+	return (struct chunk){ scratch, span_read(span, 0, scratch, span->size), span->offset,
+			       NULL };
+}
+
 static void decode_part(struct job *job, uint8_t *scratch)
 {
 	struct request_job *request_job = container_of(job, struct request_job, job);
 	const struct decoder *decoder = request_job->queued->stream.decoder;
 	struct span *span = &request_job->request.span;
-	struct chunk chunk = { span->bytes, span->size, span->offset, NULL };
+	struct chunk chunk = chunk_of(span, scratch);
 
-	if (!span->bytes) {
-		chunk.bytes = scratch;
-		chunk.size = span_read(span, 0, scratch, span->size);
-		span->meter = NULL; /* its ends are read again */
-	}
+	span->meter = NULL; /* its ends are read again */
 	request_job->part = decoder->decode_part(decoder, &chunk);
+}
+
+/* Time runs on from one part into the next, so the time reader takes each in its turn. */
+static void read_time_of_part(struct decoder *time_reader, struct span part, uint8_t *scratch)
+{
+	struct chunk chunk = chunk_of(&part, scratch);
+
+	time_reader->feed(time_reader, &chunk);
 }
 
 /* Feeds the bytes before the part and then the part, and leaves the rest in the request. */
@@ -214,7 +250,12 @@ static void join_part(struct request_job *job, uint8_t *scratch)
 	run_request(job->queued, &(struct request){ REQUEST_FEED, .span = head }, scratch);
 	note_if_still_idle(job->queued, job->part.offset);
 	decoder->join_part(decoder, &job->part);
-	job->queued->bytes_done += span_take(span, job->part.size).size;
+
+	struct span part = span_take(span, job->part.size);
+
+	job->queued->bytes_done += part.size;
+	if (job->queued->stream.time_reader)
+		read_time_of_part(job->queued->stream.time_reader, part, scratch);
 }
 
 static void run_request_job(struct job *job, uint8_t *scratch)
@@ -330,6 +371,11 @@ void stream_mark(struct stream *stream, struct mark mark)
 	submit(queued_of(stream), &(struct request){ REQUEST_MARK, .mark = mark });
 }
 
+void stream_begin_snapshot(struct stream *stream, struct snapshot snapshot)
+{
+	submit(queued_of(stream), &(struct request){ REQUEST_SNAPSHOT, .snapshot = snapshot });
+}
+
 void stream_set_aside(struct stream *stream, enum undecoded_reason reason, uint64_t size,
 		      uint64_t offset)
 {
@@ -372,13 +418,18 @@ void stream_finish(struct stream *stream, struct damage *damage)
 			    "the file shrank or could not be read inside a record's payload");
 }
 
-void stream_destroy(struct stream *stream)
+static void destroy_decoder(struct decoder *decoder)
 {
-	struct decoder *decoder = stream->decoder;
-
 	if (decoder && decoder->listener.release)
 		decoder->listener.release(decoder->listener.context);
 	if (decoder)
 		decoder->destroy(decoder);
+}
+
+void stream_destroy(struct stream *stream)
+{
+	destroy_decoder(stream->decoder);
+	destroy_decoder(stream->time_reader);
+	vector_deinit(&stream->snapshots.listed);
 	free(queued_of(stream));
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "decoder/trace/decoder.h"
+#include "decoder/trace/snapshots.h"
 #include "decoder/trace/timeline.h"
 #include "reader/damage.h"
 #include "reader/span.h"
@@ -34,6 +35,8 @@ struct stream {
 	const struct tracer_ops *tracer;
 	const struct protocol *protocol;
 	struct decoder *decoder; /* NULL if we have none: all bytes are then `skipped` */
+	/* A second decoder of the same bytes, which calls stream_note_time(). Usually NULL. */
+	struct decoder *time_reader;
 	int32_t cpu;
 	int32_t tid;
 	int32_t trace_id;
@@ -46,6 +49,7 @@ struct stream {
 	bool nonzero;		/* some byte that was fed is not 0 */
 	uint64_t useful_offset; /* no flow or data packet starts much before it */
 	struct timeline timeline;
+	struct snapshots snapshots;   /* of no meaning unless the trace is in snapshot mode */
 	uint64_t first_overflow_time; /* 0 if unknown */
 };
 
@@ -71,6 +75,12 @@ void stream_feed(struct stream *stream, struct span span);
 void stream_feed_chunk(struct stream *stream, const struct chunk *chunk);
 void stream_gap(struct stream *stream);
 void stream_mark(struct stream *stream, struct mark mark);
+
+/* The bytes that follow are those of another snapshot. */
+void stream_begin_snapshot(struct stream *stream, struct snapshot snapshot);
+
+/* For a time reader, on the thread that decodes: what the stream held in that period. */
+void stream_note_time(struct stream *stream, struct period period, unsigned int timeline_flags);
 
 /* Accounts for bytes that the decoder must not see. */
 void stream_set_aside(struct stream *stream, enum undecoded_reason reason, uint64_t size,

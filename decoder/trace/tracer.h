@@ -100,6 +100,9 @@ struct tracer_ops {
 	struct assembler *(*create_assembler)(struct trace *trace);
 	struct decoder *(*create_decoder)(enum simd_level cap);
 	const uint8_t *(*find_sync)(const uint8_t *bytes, size_t size);
+	/* A stream's `time_reader`, for snapshots. NULL if this trace gives no times. */
+	struct decoder *(*create_time_reader)(const struct trace *trace, struct stream *stream,
+					      uint64_t reference);
 
 	/*
 	 * Whether a bare buffer can be read with its options. If NULL, it takes none but its kind.

@@ -11,7 +11,27 @@ static void add_undecoded(struct value *parent, const uint64_t *bytes)
 		value_add_bytes(undecoded, undecoded_reason_name(reason), bytes[reason]);
 }
 
-static void summarize_stream(const struct stream *stream, struct value *object)
+static void add_snapshots(const struct snapshots *snapshots, struct value *stream)
+{
+	value_add_count(stream, "snapshots", snapshots->count);
+
+	struct value *spans = value_add_list(stream, "snapshot_spans");
+
+	vector_for_each(snapshot, &snapshots->listed) {
+		struct value *object = value_add_object(spans, NULL);
+		uint64_t gap;
+		bool knows_gap = snapshots_gap_before(snapshots, snapshot, &gap);
+
+		value_add(object, "offset", VALUE_INTEGER, snapshot->offset);
+		value_add_if(snapshot->span.to, object, "start", VALUE_TIME, snapshot->span.from);
+		value_add_if(snapshot->span.to, object, "end", VALUE_TIME, snapshot->span.to);
+		value_add_bool(object, "continues", snapshot->continues);
+		value_add_if(knows_gap, object, "gap", VALUE_TIME, gap);
+	}
+}
+
+static void summarize_stream(const struct trace *trace, const struct stream *stream,
+			     struct value *object)
 {
 	const struct protocol *protocol = stream->protocol;
 
@@ -23,6 +43,7 @@ static void summarize_stream(const struct stream *stream, struct value *object)
 	value_add_bytes(object, "bytes", stream->bytes);
 	value_add_bytes(object, "decoded", stream->tally.decoded);
 	add_undecoded(object, stream->tally.undecoded);
+	add_snapshots(trace->info.snapshot ? &stream->snapshots : &(struct snapshots){ 0 }, object);
 
 	struct value *packets = value_add_object(object, "packets");
 	struct value *classes = value_add_object(object, "classes");
@@ -73,7 +94,7 @@ void summarize_trace(const struct facts *facts, const struct run *run, struct va
 		value_add_text(packet_classes, packet->name, packet_class_name(packet->class));
 	}
 	vector_for_each(stream, &trace->streams)
-		summarize_stream(*stream, value_add_object(streams, NULL));
+		summarize_stream(trace, *stream, value_add_object(streams, NULL));
 	summarize_timeline(facts, object);
 	if (trace->tracer->describe_trace)
 		trace->tracer->describe_trace(trace, object);

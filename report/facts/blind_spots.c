@@ -29,6 +29,10 @@ static void find_missing_records(struct facts *facts)
 	if (damage_hides_records(&facts->recording->damage))
 		note(facts, BLIND_UNREAD_RECORDS, NO_OFFSET, "the file is not whole");
 	note_option(facts, BLIND_OVERWRITE, "overwrite", "--overwrite keeps only the last records");
+	vector_for_each(buffer, &facts->trace->buffers)
+		if ((*buffer)->began_earlier)
+			note(facts, BLIND_OTHER_FILES, NO_OFFSET,
+			     "the trace began before this file, as with --switch-output");
 	note_option(facts, BLIND_OTHER_FILES, "switch-output",
 		    "--switch-output spreads the run over several files");
 }

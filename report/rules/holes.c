@@ -329,7 +329,8 @@ static const struct rule aux_not_saved_rule = {
 	.recognised = "AUX records cover buffer positions that no AUXTRACE record of the same CPU "
 		      "or thread does.",
 	.look_alikes = "In snapshot mode and with AUX sampling most trace is never saved, by "
-		       "design; those are not reported.",
+		       "design; those are not reported. Nor is a later part from --switch-output "
+		       "whose first AUX record announces bytes that the part before it holds.",
 	.fix = "Let perf exit by itself or on SIGINT. If the file went through 'perf inject', look "
 	       "at the original.",
 	.advice = ADVICE({ "Enlarge simpleperf's --user-buffer-size.", .when = BY_SIMPLEPERF }),

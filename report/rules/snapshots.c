@@ -3,6 +3,7 @@
  */
 #include <inttypes.h>
 
+#include "reader/base/format.h"
 #include "report/facts/facts.h"
 #include "report/rules/rule.h"
 
@@ -32,6 +33,25 @@ static void check_snapshot_not_taken(const struct facts *facts, struct findings 
 	finding_blame(finding);
 }
 
+static void cite_gaps(const struct stream *stream, struct findings *findings,
+		      struct finding *finding)
+{
+	const struct snapshots *snapshots = &stream->snapshots;
+	uint64_t longest = 0, offset = NO_OFFSET, gap;
+
+	vector_for_each(snapshot, &snapshots->listed) {
+		if (snapshots_gap_before(snapshots, snapshot, &gap) && gap > longest) {
+			longest = gap;
+			offset = snapshot->offset;
+		}
+	}
+	if (longest)
+		finding_evidence(finding, offset, "%s: %s, with a gap of %s before this one",
+				 stream_name(findings, stream),
+				 counted(findings, snapshots->count, "snapshot"),
+				 format_duration(&findings->arena, longest));
+}
+
 static void check_snapshot_window(const struct facts *facts, struct findings *findings)
 {
 	uint64_t snapshots = recording_count(facts->recording, RECORD_AUXTRACE);
@@ -45,8 +65,10 @@ static void check_snapshot_window(const struct facts *facts, struct findings *fi
 	finding_evidence(finding, facts_record_offset(facts, RECORD_AUXTRACE), "%s saved",
 			 counted(findings, snapshots, "buffer"));
 	if (facts->undecoded[UNDECODED_OVERLAP])
-		finding_evidence(finding, NO_OFFSET, "%s stand in two snapshots, and count once",
+		finding_evidence(finding, NO_OFFSET, "%s are in two snapshots, and count once",
 				 counted(findings, facts->undecoded[UNDECODED_OVERLAP], "byte"));
+	vector_for_each(stream, &facts->trace->streams)
+		cite_gaps(*stream, findings, finding);
 }
 
 static void advise_larger_samples(const struct facts *facts, struct finding *finding)

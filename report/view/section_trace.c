@@ -10,6 +10,7 @@
 #include "report/view/sections.h"
 
 #define MOST_STREAMS 12
+#define MOST_SNAPSHOTS 16
 /* Intel PT has four kinds of flow packet, so zeros are shown too. CoreSight has dozens. */
 #define MOST_ZEROS 4
 
@@ -151,17 +152,23 @@ static int larger_first(const void *left, const void *right)
 		       ?: compare_u64(a->place, b->place);
 }
 
-static void add_stream(struct table *table, const struct value *stream, struct arena *arena)
+static const char *describe_stream(struct arena *arena, const struct value *stream)
 {
 	const char *source = describe_source(arena, stream);
+
+	if (!has_label(stream, "trace_id"))
+		return source;
+	return arena_format(arena, "%s, ID 0x%" PRIx64,
+			    string_equals(source, "all") ? "no CPU" : source,
+			    value_number(stream, "trace_id"));
+}
+
+static void add_stream(struct table *table, const struct value *stream, struct arena *arena)
+{
 	bool decoded = value_number(stream, "decoded");
 	struct value *row = table_row(table);
 
-	if (has_label(stream, "trace_id"))
-		source = arena_format(arena, "%s, ID 0x%" PRIx64,
-				      string_equals(source, "all") ? "no CPU" : source,
-				      value_number(stream, "trace_id"));
-	value_add_text(row, NULL, source);
+	value_add_text(row, NULL, describe_stream(arena, stream));
 	value_add_if(decoded, row, NULL, VALUE_COUNT, value_number(stream, "classes.flow"));
 	value_add_if(decoded, row, NULL, VALUE_COUNT, value_number(stream, "classes.timing"));
 	value_add_bytes(row, NULL, value_number(stream, "bytes"));
@@ -196,6 +203,53 @@ static void add_streams(struct page *page, const struct value *streams)
 		page_line(page, TONE_QUIET, "and %zu more with %s; --json lists them all",
 			  ranked.count - MOST_STREAMS, format_bytes(page->arena, rest));
 	vector_deinit(&ranked);
+}
+
+static const char *describe_gap(struct arena *arena, const struct value *snapshot)
+{
+	if (value_number(snapshot, "continues"))
+		return "none";
+	if (value_is_null(value_at(snapshot, "gap")))
+		return "of unknown length";
+	return format_duration(arena, value_number(snapshot, "gap"));
+}
+
+static void add_snapshot(struct table *table, const struct value *stream,
+			 const struct value *snapshot, uint64_t number)
+{
+	struct value *row = table_row(table);
+	struct arena *arena = row->arena;
+	uint64_t start = value_number(snapshot, "start");
+	uint64_t end = max_u64(value_number(snapshot, "end"), start);
+
+	value_add_text(row, NULL, number == 1 ? describe_stream(arena, stream) : "");
+	value_add_format(row, NULL, "%" PRIu64 " of %" PRIu64, number,
+			 value_number(stream, "snapshots"));
+	value_add_if(start, row, NULL, VALUE_TIME, start);
+	value_add_text(row, NULL, start ? format_duration(arena, end - start) : "-");
+	value_add_text(row, NULL, number == 1 ? "" : describe_gap(arena, snapshot));
+}
+
+static void add_snapshots(struct page *page, const struct value *streams)
+{
+	struct table *table = page_section(page, "Snapshots", "", "", "start");
+	uint64_t count = 0, shown = 0;
+
+	table_column(table, "length", COLUMN_RIGHT);
+	table_column(table, "gap before it", COLUMN_RIGHT);
+	value_for_each(stream, streams) {
+		uint64_t number = 0;
+
+		count += value_number(stream, "snapshots");
+		value_for_each(snapshot, value_at(stream, "snapshot_spans")) {
+			if (shown == MOST_SNAPSHOTS)
+				break;
+			add_snapshot(table, stream, snapshot, ++number);
+			shown++;
+		}
+	}
+	if (count > shown)
+		page_line(page, TONE_QUIET, "and %" PRIu64 " more; see --json", count - shown);
 }
 
 static void add_tracer(struct table *table, const struct value *cpu)
@@ -235,4 +289,5 @@ void section_streams(struct page *page, const struct value *report)
 	if (value_length(report, "trace.streams") > 1)
 		add_streams(page, value_at(report, "trace.streams"));
 	add_tracers(page, value_at(report, "trace.cpus"));
+	add_snapshots(page, value_at(report, "trace.streams"));
 }

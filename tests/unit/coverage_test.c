@@ -38,7 +38,7 @@ static void it_agrees_with_a_flag_for_each_byte(UNUSED void **state)
 		}
 		for (size_t i = 0; i < POSITIONS; i++)
 			missing += written[i] && !saved[i];
-		assert_int_equal(coverage_unsaved(&coverage).bytes, missing);
+		assert_int_equal(coverage_unsaved(&coverage, 0).bytes, missing);
 	}
 }
 
@@ -52,7 +52,7 @@ static void it_names_the_first_record_that_was_not_saved(UNUSED void **state)
 			coverage_add_auxtrace(&coverage, 100 * i, 100);
 	}
 
-	struct loss loss = coverage_unsaved(&coverage);
+	struct loss loss = coverage_unsaved(&coverage, 0);
 
 	assert_int_equal(loss.count, 1);
 	assert_int_equal(loss.bytes, 100);
@@ -68,7 +68,7 @@ static void past_its_bound_it_invents_no_loss(UNUSED void **state)
 	for (uint64_t i = 10000; i-- > 0;)
 		coverage_add_auxtrace(&coverage, 100 * i, 50);
 	assert_true(coverage.written.count + coverage.saved.count < 1000);
-	assert_int_equal(coverage_unsaved(&coverage).count, 0);
+	assert_int_equal(coverage_unsaved(&coverage, 0).count, 0);
 }
 
 int main(void)
