@@ -28,7 +28,7 @@ const enum pt_kind pt_class_kinds[PT_CLASS_COUNT] = { [PT_UNCOMMON] = PT_BAD,
 }
 
 #define ROW_ESCAPE { \
-	[0x03] = COMMON(CBR, 4),     [0x73] = COMMON(TMA, 7),      [0xa3] = COMMON(TNT, 8), \
+	[0x03] = GUESS(4),           [0x73] = COMMON(TMA, 7),      [0xa3] = COMMON(TNT, 8), \
 	[0x12] = COMMON(PTWRITE, 6), [0x32] = COMMON(PTWRITE, 10), \
 	[0x92] = COMMON(PTWRITE, 6), [0xb2] = COMMON(PTWRITE, 10), [0xc8] = COMMON(VMCS, 7), \
 	[0x13] = GUESS(4),  [0x22] = GUESS(4), [0x23] = GUESS(2), [0x43] = GUESS(8), \

@@ -13,7 +13,7 @@
 /* clang-format off */
 #define PT_COMMON_KINDS(X) \
 	X(TNT) X(PAD) X(TIP) X(MTC) X(FUP) X(CYC) X(PTWRITE) X(TIP_PGE) X(TIP_PGD) X(TSC) X(TMA) \
-	X(CBR) X(MODE_EXEC) X(MODE_TSX) X(VMCS)
+	X(MODE_EXEC) X(MODE_TSX) X(VMCS)
 /* clang-format on */
 
 enum pt_class {

@@ -17,6 +17,7 @@ struct counter {
 	enum undecoded_reason unsynced_reason;
 	bool awaits_psbend;
 	unsigned int item_size;
+	struct pt_frequency frequency;
 
 	/* The end of earlier chunks, too short to decode. Records lie apart, hence the offsets. */
 	uint8_t held[LOOKAHEAD];
@@ -83,6 +84,7 @@ static void count_packet(struct counter *counter, const struct packet *packet)
 	if (anomaly != ANOMALY_COUNT)
 		occurrences_note(&tally->anomalies[anomaly], packet->offset);
 	counter->item_size = pt_item_size_after(packet->kind, packet->bytes, counter->item_size);
+	pt_frequency_add(&counter->frequency, packet->kind, packet->bytes);
 	tally->packets[packet->kind]++;
 	tally->decoded += packet->size;
 	notify_packet(counter, packet);
@@ -193,6 +195,7 @@ static bool add_stretch(struct counter *counter, const struct chunk *chunk,
 	for (size_t kind = 0; kind < PT_KIND_COUNT; kind++)
 		tally->packets[kind] += stretch->packets[kind];
 	tally->decoded += stretch->size;
+	pt_frequency_append(&counter->frequency, &stretch->frequency);
 	if (stretch->last_edge)
 		counter->awaits_psbend = stretch->last_edge == PT_EDGE_OPEN;
 	return true;
@@ -301,6 +304,7 @@ static struct part decode_part(const struct decoder *decoder, const struct chunk
 static void join_part(struct decoder *decoder, const struct part *part)
 {
 	struct counter *counter = container_of(decoder, struct counter, decoder);
+	const struct counter *joined = container_of(part->decoder, struct counter, decoder);
 	const struct packet_listener *listener = &decoder->listener;
 
 	finish_held(counter);
@@ -311,8 +315,8 @@ static void join_part(struct decoder *decoder, const struct part *part)
 		listener->join(listener->context, part->decoder->listener.context);
 	counter->synced = true;
 	counter->item_size = 0;
-	counter->awaits_psbend =
-		container_of(part->decoder, struct counter, decoder)->awaits_psbend;
+	counter->awaits_psbend = joined->awaits_psbend;
+	pt_frequency_append(&counter->frequency, &joined->frequency);
 	destroy(part->decoder);
 }
 
@@ -321,6 +325,11 @@ bool pt_counter_payload(struct decoder *decoder, const struct packet *packet,
 {
 	return pt_payload_read(&container_of(decoder, struct counter, decoder)->reader, packet,
 			       payload, fields);
+}
+
+uint64_t pt_counter_frequency_changes(const struct decoder *decoder)
+{
+	return container_of(decoder, struct counter, decoder)->frequency.changes_at_overflows;
 }
 
 struct decoder *pt_counter_create_with(const struct pt_vector_loop *vector)

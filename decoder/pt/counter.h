@@ -19,3 +19,6 @@ struct decoder *pt_counter_create(enum simd_level cap);
 /* For a listener: pt_payload_read(), with a reader that is reset wherever sync is lost. */
 bool pt_counter_payload(struct decoder *decoder, const struct packet *packet,
 			struct pt_payload *payload, struct value *fields);
+
+/* How many of its overflows came with a change of the core's frequency: see frequency.h. */
+uint64_t pt_counter_frequency_changes(const struct decoder *decoder);

@@ -49,6 +49,7 @@ unsigned int pt_stretch_count_packet(struct pt_stretch *stretch, const uint8_t *
 		add_edges(stretch, PT_EDGE_CLOSE, PT_EDGE_CLOSE);
 	if (anomaly != ANOMALY_COUNT)
 		add_anomalies(&stretch->anomalies[anomaly], (struct pt_anomalies){ 1, bytes });
+	pt_frequency_add(&stretch->frequency, shape.kind, bytes);
 	stretch->packets[shape.kind]++;
 	return shape.size;
 }
@@ -59,6 +60,7 @@ void pt_stretch_append(struct pt_stretch *stretch, const struct pt_stretch *next
 		stretch->packets[kind] += next->packets[kind];
 	for (size_t anomaly = 0; anomaly < ANOMALY_COUNT; anomaly++)
 		add_anomalies(&stretch->anomalies[anomaly], next->anomalies[anomaly]);
+	pt_frequency_append(&stretch->frequency, &next->frequency);
 	stretch->size += next->size;
 	stretch->failed |= next->failed;
 	add_edges(stretch, next->first_edge, next->last_edge);

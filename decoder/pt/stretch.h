@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "decoder/pt/packets.h"
+#include "decoder/pt/frequency.h"
 #include "decoder/trace/tally.h"
 
 /*
@@ -35,6 +35,7 @@ struct pt_anomalies {
 struct pt_stretch {
 	uint32_t packets[PT_KIND_COUNT];
 	struct pt_anomalies anomalies[ANOMALY_COUNT];
+	struct pt_frequency frequency;
 	enum pt_header_edge first_edge;
 	enum pt_header_edge last_edge;
 	size_t size;

@@ -4,7 +4,7 @@
 
 static bool fits(const struct remedy *remedy, const struct recorder *recorder)
 {
-	return (recorder->traits & remedy->when) == remedy->when &&
+	return !remedy->skip && (recorder->traits & remedy->when) == remedy->when &&
 	       !(recorder->traits & remedy->unless) &&
 	       (!remedy->tracer || remedy->tracer == recorder->tracer) &&
 	       (!remedy->option ||

@@ -19,6 +19,7 @@ struct remedy {
 	const struct tracer_ops *tracer; /* the next three may be NULL */
 	const char *option;		 /* by its long name: it is on the command line */
 	const char *term;		 /* the trace event has it: see recorder_has_term() */
+	bool skip;			 /* for a check that knows more than the recorder shows */
 };
 
 #define ADVICE(...) ((const struct remedy[]){ __VA_ARGS__, { 0 } })

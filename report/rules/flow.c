@@ -110,6 +110,47 @@ static void check_mismatches(const struct facts *facts, const struct code_uses *
 
 /* ---- The vDSO */
 
+/*
+ * perf fills its cache when it lists the build-ids at the end of a file. It makes no such list for
+ * a pipe, or with -z, -B, --buildid-mmap or --switch-output, whatever --buildid-all says.
+ */
+static void advise_perf_on_vdso(const struct facts *facts, struct finding *finding,
+				bool has_build_id)
+{
+	const struct recording *recording = facts->recording;
+	const struct setup *setup = &facts->setup;
+	bool is_pipe = recording->layout == LAYOUT_PIPE;
+	bool ids_in_mappings = events_any_flag(&recording->events, ATTR_BUILD_ID);
+	bool is_compressed = recording->features.by_id[FEATURE_COMPRESSED].present;
+	bool was_cached = has_build_id && !is_pipe && !setup_has(setup, "no-buildid-cache") &&
+			  recording->features.by_id[FEATURE_BUILD_ID].present;
+
+	if (was_cached) {
+		finding_advice(finding,
+			       "Run perf archive on the recorded machine, and unpack its output in "
+			       "~/.debug, or where --buildid-dir points.");
+		return;
+	}
+	finding_advise(
+		finding,
+		ADVICE({ .text = "Record again, so that perf keeps a copy in ~/.debug." },
+		       { "Write to a file, since perf keeps no copies for a pipe.",
+			 .skip = !is_pipe },
+		       { "Record without compression (-z), which turns build-ids off.",
+			 .skip = !is_compressed },
+		       { "Drop --no-buildid (-B).", .option = "no-buildid" },
+		       { "Drop --no-buildid-cache (-N).", .option = "no-buildid-cache" },
+		       { "Add --no-no-buildid and --no-no-buildid-cache, since --switch-output "
+			 "turns "
+			 "both off.",
+			 .option = "switch-output", .skip = setup_has(setup, "no-no-buildid") },
+		       { "Drop --buildid-mmap.", .option = "buildid-mmap" },
+		       { "Add --no-buildid-mmap.",
+			 .skip = !ids_in_mappings || setup_has(setup, "buildid-mmap") },
+		       { "Add --buildid-all.", .skip = !setup_lacks(setup, "buildid-all") },
+		       { .text = "perf archive takes the copy to another machine." }));
+}
+
 static void check_vdso(const struct facts *facts, const struct code_uses *code,
 		       struct findings *findings)
 {
@@ -125,19 +166,15 @@ static void check_vdso(const struct facts *facts, const struct code_uses *code,
 				    "the trace enters the vDSO, and there is no copy of its code");
 
 		finding_cite_stop(finding, findings, code, stop);
-		if (search.wanted.size) {
+		if (search.wanted.size)
 			finding_evidence(finding, search.wanted_offset,
 					 "its build-id, %s, is not in perf's build-id cache",
 					 build_id_words(findings, &search.wanted));
-			finding_advise(
-				finding,
-				ADVICE({ "Run perf archive on the recorded machine, and unpack "
-					 "its output in ~/.debug, or where --buildid-dir points.",
-					 .when = BY_PERF }));
-		} else if (facts->recording->layout != LAYOUT_RAW) {
+		else if (facts->recording->layout != LAYOUT_RAW)
 			finding_evidence(finding, use->dso->record_offset,
 					 "the recording has no build-id to look for it by");
-		}
+		if (findings->recorder.traits & BY_PERF)
+			advise_perf_on_vdso(facts, finding, search.wanted.size);
 	}
 }
 
@@ -177,9 +214,9 @@ static const struct rule code_mismatch_rule = {
 	.recognised =
 		"The trace has a packet that the next branch in the file cannot have written. "
 		"`flow` and `report --follow` report it.",
-	.look_alikes =
-		"A stop for want of code is binary-missing, jit-code or vdso-missing. A file "
-		"whose build-id differs is never used: that is build-id-mismatch.",
+	.look_alikes = "A stop where the code is missing is binary-missing, jit-code or "
+		       "vdso-missing. A file "
+		       "whose build-id differs is never used: that is build-id-mismatch.",
 	.fix = "Point --sysroot at the root that holds the build that ran. For the kernel, record "
 	       "with --kcore.",
 };
@@ -189,13 +226,6 @@ static const struct rule vdso_missing_rule = {
 	.severity = SEVERITY_NOTE,
 	.check_code = check_vdso,
 	.advice = ADVICE(
-		{ "Record with --buildid-all, so that perf keeps a copy in ~/.debug. perf archive "
-		  "takes it to another machine.",
-		  .when = BY_PERF },
-		{ "Drop --no-buildid-cache (-N).", .when = BY_PERF, .option = "no-buildid-cache" },
-		{ "Drop --no-buildid (-B).", .when = BY_PERF, .option = "no-buildid" },
-		{ "Drop -z, which turns build-ids off.", .when = BY_PERF,
-		  .option = "compression-level" },
 		{ "ptinspect takes the vDSO only from perf's build-id cache, so calls such as "
 		  "clock_gettime cannot be followed in this recording.",
 		  .when = BY_SIMPLEPERF },
@@ -208,7 +238,9 @@ static const struct rule vdso_missing_rule = {
 	.recognised = "Following stops in [vdso], and the cache has no copy with the recorded "
 		      "build-id. `flow` and `report --follow` report it.",
 	.look_alikes = "Most programs map the vDSO and never call it, which costs nothing.",
-	.fix = "Record with --buildid-all, and take the copy along with perf archive.",
+	.fix = "Record to a plain file with --buildid-all, and take the copy along with perf "
+	       "archive. perf keeps no copy for a pipe, with -z, -B or -N, or with --buildid-mmap, "
+	       "which newer versions use unless they are given --no-buildid-mmap.",
 };
 
 static const struct rule filter_never_hit_rule = {

@@ -3,15 +3,64 @@
  */
 #include <inttypes.h>
 
+#include "decoder/pt/counter.h"
 #include "decoder/pt/tracer.h"
 #include "report/facts/facts.h"
 #include "report/rules/rule.h"
 
+/* The longest that the CPUs with MTC packets support. */
+#define LONGEST_MTC_PERIOD 9
+
+static uint64_t overflows_at_frequency_changes(const struct trace *trace)
+{
+	uint64_t count = 0;
+
+	vector_for_each(stream, &trace->streams)
+		if ((*stream)->decoder)
+			count += pt_counter_frequency_changes((*stream)->decoder);
+	return count;
+}
+
+static bool mtc_period_can_rise(const struct facts *facts)
+{
+	uint64_t config = facts->trace_event ? facts->trace_event->attr.config : 0;
+
+	return config & PT_CONFIG_MTC && (config & PT_CONFIG_MTC_PERIOD) >>
+						 __builtin_ctzll(PT_CONFIG_MTC_PERIOD) <
+						 LONGEST_MTC_PERIOD;
+}
+
 static void check_overflow(const struct facts *facts, struct findings *findings)
 {
-	report_anomaly(facts->trace, findings, ANOMALY_OVERFLOW, PROVEN,
-		       "the CPU made packets faster than it could write them, and dropped some",
-		       "OVF packet");
+	struct finding *finding = report_anomaly(
+		facts->trace, findings, ANOMALY_OVERFLOW, PROVEN,
+		"the CPU made packets faster than it could write them, and dropped some",
+		"OVF packet");
+
+	if (!finding)
+		return;
+
+	uint64_t at_changes = overflows_at_frequency_changes(facts->trace);
+
+	if (at_changes)
+		finding_evidence(
+			finding, NO_OFFSET, "the core's frequency (CBR) changed at %s of the %s",
+			number(findings, at_changes),
+			counted(findings, facts->anomalies[ANOMALY_OVERFLOW].count, "overflow"));
+	/* In a buffer that threads share, only MTC packets tell where one gives way to the next. */
+	finding_advise(finding,
+		       ADVICE({ "Try a fixed frequency, with turbo and deep C-states turned off.",
+				.skip = !at_changes },
+			      { "Drop cyc from the event.", .term = "cyc" },
+			      { "Drop noretcomp from the event.", .term = "noretcomp" },
+			      { "Raise mtc_period, up to mtc_period=9.",
+				.skip = !mtc_period_can_rise(facts) },
+			      { "If you need no fine timing, set mtc=0.", .when = PER_THREAD,
+				.term = "mtc" },
+			      { "In the config for perf_event_open, leave the cyc and noretcomp "
+				"bits clear.",
+				.when = BY_RAW },
+			      ADD_A_FILTER, { .text = "A larger buffer does not help." }));
 }
 
 static void check_no_psb(const struct facts *facts, struct findings *findings)
@@ -62,15 +111,9 @@ static const struct rule pt_overflow_rule = {
 	.recognised = "The trace has OVF packets. They are parsed, not searched for, since their "
 		      "bytes also occur in addresses.",
 	.look_alikes = "In aux-truncated the buffer in memory was full.",
-	.fix = "Make less trace: drop cyc and noretcomp, raise mtc_period, or add a filter. A "
-	       "larger buffer does not help.",
-	.advice = ADVICE(
-		{ "Drop cyc from the event.", .term = "cyc" },
-		{ "Drop noretcomp from the event.", .term = "noretcomp" },
-		{ "Raise mtc_period, or set mtc=0.", .term = "mtc" },
-		{ "In the config for perf_event_open, leave the cyc and noretcomp bits clear.",
-		  .when = BY_RAW },
-		ADD_A_FILTER, { .text = "A larger buffer does not help." }),
+	.fix = "Make less trace: drop cyc and noretcomp, raise mtc_period, or add a filter. If the "
+	       "core's frequency changes at the overflows, as CBR packets show, try turning off "
+	       "turbo and deep C-states. A larger buffer does not help.",
 };
 
 static const struct rule no_psb_rule = {
