@@ -1,5 +1,6 @@
 #include "decoder/etm/decoder.h"
 
+#include "decoder/etm/encodings.h"
 #include "reader/record.h"
 
 /*
@@ -9,6 +10,9 @@
 #define FIRST_STEP 32
 
 #define TARGETS_PER_BATCH 256
+
+/* Reading timestamps is slow, and a counter that does not run shows in the first of them. */
+#define TIMESTAMP_SEARCH_SIZE (64 * KIB)
 
 struct targets {
 	struct target_sink *sink;
@@ -26,6 +30,7 @@ struct etm_decoder {
 	struct etm_packet_sink sink;
 	struct targets *targets; /* may be NULL */
 	struct etm_contexts contexts;
+	struct etm_first_timestamps timestamps;
 
 	const struct chunk *chunk; /* during a feed */
 	uint64_t chunk_start;
@@ -180,6 +185,24 @@ static void take_notable(struct etm_decoder *decoder, unsigned int traits, const
 			   decoder->tid ?: decoder->targets->own_tid);
 }
 
+static bool seeks_timestamps(const struct etm_decoder *decoder)
+{
+	return !decoder->timestamps.nonzero && decoder->base.tally.decoded < TIMESTAMP_SEARCH_SIZE;
+}
+
+static void take_timestamp(struct etm_decoder *decoder, const uint8_t *bytes, size_t size)
+{
+	uint8_t padded[ETM_MAX_PACKET_SIZE] = { 0 };
+	uint64_t timestamp = 0;
+
+	memcpy(padded, bytes, size);
+	read_timestamp(padded + 1, &timestamp);
+	if (timestamp)
+		decoder->timestamps.nonzero = true;
+	else
+		occurrences_note(&decoder->timestamps.zeros, offset_at(decoder, decoder->settled));
+}
+
 static enum etm_wish take_packet(struct etm_packet_sink *sink, unsigned int kind,
 				 const uint8_t *bytes, size_t size, const void *parsed)
 {
@@ -197,6 +220,8 @@ static enum etm_wish take_packet(struct etm_packet_sink *sink, unsigned int kind
 
 	if (traits & sink->notable)
 		take_notable(decoder, traits, parsed);
+	if (traits & ETM_TIMESTAMP && seeks_timestamps(decoder))
+		take_timestamp(decoder, bytes, size);
 	if (listener->packet)
 		listener->packet(listener->context,
 				 &(struct packet){ kind, offset_at(decoder, decoder->settled),
@@ -204,7 +229,9 @@ static enum etm_wish take_packet(struct etm_packet_sink *sink, unsigned int kind
 	decoder->base.tally.packets[kind]++;
 	decoder->running |= (traits & ETM_RUNS) != 0;
 	count_bytes(sink, size, (traits & ETM_FLOW) != 0);
-	return decoder->running && !listener->packet ? ETM_WANT_NOTABLE : ETM_WANT_NEXT;
+	return decoder->running && !listener->packet && !seeks_timestamps(decoder)
+		       ? ETM_WANT_NOTABLE
+		       : ETM_WANT_NEXT;
 }
 
 /* The A-sync that ends before `end` may have begun in an earlier chunk, so feed one of our own. */
@@ -351,6 +378,11 @@ const struct etm_unit *etm_decoder_unit(const struct decoder *decoder)
 const struct etm_contexts *etm_decoder_contexts(const struct decoder *decoder)
 {
 	return &etm_decoder_of(decoder)->contexts;
+}
+
+const struct etm_first_timestamps *etm_decoder_first_timestamps(const struct decoder *decoder)
+{
+	return &etm_decoder_of(decoder)->timestamps;
 }
 
 /* CoreSight's timestamps are not on perf's clock, so a target has no time. */

@@ -20,6 +20,12 @@ struct etm_contexts {
 
 void etm_contexts_add(struct etm_contexts *sum, const struct etm_contexts *other);
 
+/* The timestamps at the start of a stream, up to the first that is not 0. */
+struct etm_first_timestamps {
+	struct occurrences zeros;
+	bool nonzero;
+};
+
 /* NULL for ETMv3 and PTM in a build without OpenCSD. */
 struct decoder *etm_decoder_create(const struct etm_unit *unit);
 struct decoder *etm_decoder_create_with(etm_parser_factory *factory, const struct etm_unit *unit);
@@ -27,6 +33,7 @@ struct decoder *etm_decoder_create_with(etm_parser_factory *factory, const struc
 /* The rest take only a decoder that was made by those. */
 const struct etm_unit *etm_decoder_unit(const struct decoder *decoder);
 const struct etm_contexts *etm_decoder_contexts(const struct decoder *decoder);
+const struct etm_first_timestamps *etm_decoder_first_timestamps(const struct decoder *decoder);
 
 /* In place of a listener. Where the trace names no known thread, `cpu` and `tid` tell. */
 void etm_decoder_read_targets(struct decoder *base, struct target_sink *sink, int32_t cpu,

@@ -146,3 +146,21 @@ void etm_describe_cpus(const struct trace *trace, struct value *object)
 	describe_cpus(trace, list, true);
 	describe_cpus(trace, list, false);
 }
+
+struct occurrences etm_zero_timestamps(const struct trace *trace)
+{
+	struct occurrences zeros = { 0 };
+
+	vector_for_each(stream, &trace->streams) {
+		if (!(*stream)->decoder)
+			continue;
+
+		const struct etm_first_timestamps *first =
+			etm_decoder_first_timestamps((*stream)->decoder);
+
+		if (first->nonzero)
+			return (struct occurrences){ 0 };
+		occurrences_add(&zeros, &first->zeros);
+	}
+	return zeros;
+}

@@ -18,5 +18,8 @@ struct etm_contexts etm_asked_contexts(const struct trace *trace);
 /* The threads that the context IDs of all streams name. */
 struct context_ids etm_thread_ids(const struct trace *trace);
 
+/* The timestamps that were looked at, if all of them are 0. Otherwise none. */
+struct occurrences etm_zero_timestamps(const struct trace *trace);
+
 /* Adds `cpus`: those that traced first, then the idle ones. */
 void etm_describe_cpus(const struct trace *trace, struct value *object);

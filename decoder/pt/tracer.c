@@ -38,6 +38,14 @@ static void describe_period(struct value *words, uint64_t mask, unsigned int n)
 				 1U << n >> 1);
 }
 
+/* perf leaves its default mtc_period in the config when MTC is turned off. */
+static bool has_effect(uint64_t config, uint64_t mask)
+{
+	if (mask == PT_CONFIG_MTC_PERIOD)
+		return config & PT_CONFIG_MTC;
+	return mask != PT_CONFIG_CYC_THRESH || config & PT_CONFIG_CYC;
+}
+
 static void describe_config(const struct attr *attr, struct text *settings, struct value *words)
 {
 	uint64_t config = attr->config;
@@ -55,7 +63,8 @@ static void describe_config(const struct attr *attr, struct text *settings, stru
 			value_add_format(words, NULL, "%s: %s", term->name, term->meaning);
 		} else {
 			text_format(settings, "=%u", n);
-			describe_period(words, term->mask, n);
+			if (has_effect(config, term->mask))
+				describe_period(words, term->mask, n);
 		}
 	}
 	if (!(config & PT_CONFIG_BRANCH)) {

@@ -1,23 +1,18 @@
 /*
  * Can the trace be placed in time, and so be lined up with context switches and mappings?
  */
+#include "decoder/etm/summary.h"
 #include "decoder/etm/tracer.h"
 #include "decoder/pt/tracer.h"
 #include "decoder/spe/tracer.h"
 #include "report/facts/facts.h"
 #include "report/rules/rule.h"
 
-static void check_timestamps(const struct facts *facts, struct findings *findings)
+/* The RULES_REVISION since which coarse timestamps and those that are all 0 are found. */
+#define NEW_FORMS_REVISION 2
+
+static void report_none(const struct facts *facts, struct findings *findings, const char *reason)
 {
-	const struct trace *trace = facts->trace;
-	const char *reason =
-		facts->trace_event && facts_useful_packets(facts) && trace->tracer->why_timeless
-			? trace->tracer->why_timeless(trace, &facts->trace_event->attr)
-			: NULL;
-
-	if (!reason)
-		return;
-
 	struct finding *finding =
 		finding_add(findings, PROVEN, "the trace has no usable timestamps");
 
@@ -32,6 +27,77 @@ static void check_timestamps(const struct facts *facts, struct findings *finding
 	}
 }
 
+/* Without MTC and CYC packets, the time is known only at a sync point and where tracing starts. */
+static void check_coarse_time(const struct facts *facts, struct findings *findings)
+{
+	const struct event *event = facts->trace_event;
+	uint64_t switches = facts_record_offset(facts, RECORD_SWITCH_CPU_WIDE);
+
+	if (event->attr.config & (PT_CONFIG_MTC | PT_CONFIG_CYC) || !facts_are_cpu_wide(facts) ||
+	    switches == NO_OFFSET)
+		return;
+
+	struct finding *finding =
+		finding_add(findings, PROVEN,
+			    "the trace's timestamps are too far apart to tell its threads apart");
+
+	finding->severity = SEVERITY_WARNING;
+	finding->revision = NEW_FORMS_REVISION;
+	finding_evidence(finding, event->offset,
+			 "the event has mtc=0, so the time is known only at sync points and where "
+			 "tracing starts");
+	finding_evidence(finding, switches,
+			 "the tracer ran on through context switches, so the code near them has no "
+			 "known thread");
+	finding_advise(finding,
+		       ADVICE({ .text = "Record with mtc=1, if "
+					"/sys/bus/event_source/devices/intel_pt/caps/mtc says that "
+					"the CPU has it." },
+			      { "Or trace one process, and not whole CPUs.", .when = CPU_WIDE },
+			      RECORD_PER_THREAD("Or record")));
+}
+
+static void check_zeros(const struct facts *facts, struct findings *findings)
+{
+	struct occurrences zeros = etm_zero_timestamps(facts->trace);
+
+	if (!zeros.count)
+		return;
+
+	struct finding *finding = finding_add(findings, PROVEN, "the trace's timestamps are all 0");
+
+	finding->revision = NEW_FORMS_REVISION;
+	finding_evidence(finding, zeros.offset,
+			 "%s at the start of the trace, and none with another value",
+			 counted(findings, zeros.count, "timestamp"));
+	/* perf orders per-CPU buffers by time, and waits for a timestamp that never comes. */
+	if (facts->trace->per_cpu && findings->recorder.traits & BY_PERF)
+		finding->severity = SEVERITY_WARNING;
+	finding_advise(finding,
+		       ADVICE({ "If perf script prints nothing, give it --itrace=Z, which ignores "
+				"the timestamps.",
+				.when = BY_PERF },
+			      { .text = "For real times, the machine's firmware must start the "
+					"CoreSight timestamp generator." }));
+}
+
+static void check_timestamps(const struct facts *facts, struct findings *findings)
+{
+	const struct trace *trace = facts->trace;
+
+	if (!facts->trace_event || !facts_useful_packets(facts) || !trace->tracer->why_timeless)
+		return;
+
+	const char *reason = trace->tracer->why_timeless(trace, &facts->trace_event->attr);
+
+	if (reason)
+		report_none(facts, findings, reason);
+	else if (trace->tracer == &pt_tracer)
+		check_coarse_time(facts, findings);
+	else if (trace->tracer == &etm_tracer)
+		check_zeros(facts, findings);
+}
+
 static const struct rule no_timestamps_rule = {
 	.id = "no-timestamps",
 	.severity = SEVERITY_NOTE,
@@ -39,13 +105,18 @@ static const struct rule no_timestamps_rule = {
 	.title = "the trace cannot be placed in time",
 	.cause = "Without time in the trace, perf cannot line it up with context switches and "
 		 "mappings. That is a warning where several threads share per-CPU buffers.",
-	.recognised = "Intel PT has tsc off, or no conversion from the TSC; CoreSight has per-CPU "
-		      "buffers and no timestamp option; Arm SPE has per-CPU buffers, no ts_enable "
-		      "and no CONTEXT packets.",
-	.look_alikes = "CoreSight with --per-thread has no timestamps by default, and needs none.",
-	.fix = "Keep tsc (Intel PT), timestamp (CoreSight) or ts_enable (Arm SPE) on, or record "
-	       "with --per-thread, "
-	       "which leaves out new threads and children.",
+	.recognised =
+		"Intel PT has tsc off, or no conversion from the TSC, or neither mtc nor cyc "
+		"while it runs on through context switches. CoreSight has per-CPU buffers and "
+		"no timestamp option, or every timestamp in the first 64 KiB of each stream is "
+		"0. Arm SPE has per-CPU buffers, no ts_enable and no CONTEXT packets.",
+	.look_alikes =
+		"CoreSight with --per-thread has no timestamps by default, and needs none. "
+		"Intel PT needs no mtc where it stops at each context switch, since it writes "
+		"the time whenever it starts.",
+	.fix = "Keep tsc and mtc (Intel PT), timestamp (CoreSight) or ts_enable (Arm SPE) on, or "
+	       "record with --per-thread, which leaves out new threads and children. Where "
+	       "CoreSight's timestamps are all 0, give perf script --itrace=Z.",
 	.advice = ADVICE(
 		{ "Record with tsc=1, and with the TSC as a stable clock source, which a virtual "
 		  "machine may lack.",
