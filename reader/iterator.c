@@ -132,11 +132,19 @@ static bool parse(struct recording *recording, struct record *record)
 	return !record->payload_size || walker_expect_payload(&recording->walker, record);
 }
 
+static bool ends_early(const struct damage *damage)
+{
+	return damage->kinds[DAMAGE_UNFINISHED].count || damage->kinds[DAMAGE_TRUNCATED].count ||
+	       damage->kinds[DAMAGE_FEATURES_CUT].count;
+}
+
 static void finish(struct recording *recording)
 {
 	recording->ended = true;
 	if (recording->header.size > PIPE_HEADER_SIZE && !recording->walker.unfinished)
 		sections_read_features(recording);
+	if (ends_early(&recording->damage))
+		recording->growth = growth_find(&recording->source, recording->size);
 	features_name_events(&recording->features, &recording->events, &recording->damage);
 	init_map_open(&recording->init_map,
 		      recording->features.by_id[FEATURE_SIMPLEPERF_INIT_MAP].bytes,

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "reader/features.h"
+#include "reader/growth.h"
 #include "reader/init_map.h"
 
 enum layout {
@@ -42,6 +43,7 @@ struct recording {
 	bool has_kcore;
 	uint64_t size; /* of all its files, or 0 for a pipe */
 	struct meter meter;
+	struct growth growth; /* of a file that ends early, once it has been read */
 
 	struct source source;
 	struct walker walker;

@@ -106,7 +106,7 @@ bool source_seek(struct source *source, uint64_t offset)
 	if (offset >= window_offset && offset - window_offset <= source->end) {
 		source->start = offset - window_offset;
 		source->offset = offset;
-	} else if (source->seekable) {
+	} else if (source->seekable && offset >= source->first) {
 		source->start = source->end = 0;
 		source->readahead = READAHEAD_AFTER_SEEK;
 		source->offset = min_u64(offset, source_size(source));
@@ -164,25 +164,48 @@ bool source_spool(struct source *source, uint64_t size, struct span *span)
 	return true;
 }
 
+/* Copies the window and all that follows it in the pipe, each byte to its own offset in `fd`. */
+static bool copy_rest(const struct source *source, int fd)
+{
+	AUTO_FREE uint8_t *buffer = alloc_resize(NULL, SOURCE_WINDOW, 1);
+	off_t position = (off_t)(source->offset - source->start);
+	ssize_t size = (ssize_t)source->end;
+
+	memcpy(buffer, source->window, source->end);
+	do {
+		for (ssize_t done = 0, written; done < size; done += written)
+			if ((written = pwrite(fd, buffer + done, (size_t)(size - done),
+					      position + done)) < 0)
+				return false;
+		position += size;
+		size = TEMP_FAILURE_RETRY(read(source->fd, buffer, SOURCE_WINDOW));
+	} while (size > 0);
+	return size == 0;
+}
+
+bool source_spool_rest(struct source *source)
+{
+	int fd = create_temporary_file();
+
+	if (fd >= 0 && copy_rest(source, fd) && dup3(fd, source->fd, O_CLOEXEC) >= 0) {
+		source->seekable = true;
+		source->first = source->offset - source->start;
+	} else {
+		source->read_errno = errno; /* what was taken from the pipe is gone */
+	}
+	if (fd >= 0)
+		close(fd);
+	return source->seekable;
+}
+
 bool source_make_seekable(struct source *source, struct error *error)
 {
-	struct span all;
-
 	if (source->seekable)
 		return true;
 	if (!source_seek(source, 0))
 		return error_set(error, source->offset,
 				 "cannot go back in a pipe; save it to a file");
-	if (!source_spool(source, UINT64_MAX, &all))
-		return error_set(error, source->offset,
-				 "cannot copy the pipe to a temporary file: %s", strerror(errno));
-	close(source->fd);
-	*source = (struct source){
-		.fd = all.fd,
-		.seekable = true,
-		.window = source->window,
-		.meter = source->meter,
-		.readahead = SOURCE_WINDOW,
-	};
-	return true;
+	return source_spool_rest(source) ||
+	       error_set(error, NO_OFFSET, "cannot copy the pipe to a temporary file: %s",
+			 strerror(source->read_errno));
 }

@@ -16,6 +16,7 @@ struct source {
 	bool seekable;
 	uint64_t base;	 /* where the recording starts in a seekable `fd` */
 	uint64_t offset; /* of the next byte */
+	uint64_t first;	 /* of the earliest byte that a seekable `fd` holds */
 	int read_errno;	 /* why the bytes ended, if not at the end of the file */
 
 	uint8_t *window;
@@ -77,7 +78,13 @@ uint64_t source_size(const struct source *source);
  */
 bool source_spool(struct source *source, uint64_t size, struct span *span);
 
-/* Spools all the rest of a pipe, so that the source can seek in it. */
+/*
+ * Spools all the rest of a pipe, so that the source can seek in that rest. The window and the
+ * number of `fd` stay as they are. False, with `read_errno`, if there is no room.
+ */
+bool source_spool_rest(struct source *source);
+
+/* The same, for all of a pipe from its start. */
 bool source_make_seekable(struct source *source, struct error *error);
 
 /* The descriptor of a file with no name: in TMPDIR, or in memory if it cannot be there. */

@@ -3,6 +3,7 @@
 #include "decoder/trace/aux_buffers.h"
 #include "decoder/trace/workers.h"
 #include "reader/limits.h"
+#include "reader/look_ahead.h"
 
 struct trace *trace_create_with(tracer_finder *find_tracer, struct recording *recording,
 				struct trace_options options)
@@ -66,8 +67,10 @@ static struct assembler *need_assembler(struct trace *trace)
 	return trace->assembler;
 }
 
-static void add_info(struct trace *trace, const struct record *record)
+static void add_info(void *context, const struct record *record)
 {
+	struct trace *trace = context;
+
 	if (trace->has_info)
 		return;
 	trace->has_info = true;
@@ -77,6 +80,21 @@ static void add_info(struct trace *trace, const struct record *record)
 			"a record of type AUXTRACE_INFO is too short for its fields, at %u bytes",
 			record->size);
 	need_assembler(trace);
+}
+
+/* With --tail-synthesize, perf writes AUXTRACE_INFO after the records that depend on it. */
+static void need_info(struct trace *trace)
+{
+	if (trace->has_info || trace->looked_for_info)
+		return;
+	trace->looked_for_info = true;
+	recording_look_ahead(trace->recording, RECORD_AUXTRACE_INFO, add_info, trace);
+}
+
+static bool comes_from_tracer(uint32_t type)
+{
+	return type == RECORD_ITRACE_START || type == RECORD_AUX_OUTPUT_HW_ID ||
+	       type == RECORD_AUX || type == RECORD_AUXTRACE;
 }
 
 void trace_infer_snapshots(struct trace *trace)
@@ -95,6 +113,8 @@ static void add_auxtrace(struct trace *trace, const struct record *record)
 
 static NOINLINE void add_aux_sample(struct trace *trace, const struct record *record)
 {
+	need_info(trace);
+
 	struct assembler *assembler = need_assembler(trace);
 
 	trace->aux_samples++;
@@ -111,6 +131,8 @@ static NOINLINE void add_aux_sample(struct trace *trace, const struct record *re
 
 static NOINLINE void add_other(struct trace *trace, const struct record *record)
 {
+	if (comes_from_tracer(record->type))
+		need_info(trace);
 	switch (record->type) {
 	case RECORD_AUXTRACE:
 		add_auxtrace(trace, record);

@@ -24,6 +24,7 @@ struct trace {
 	struct arena arena;
 
 	bool has_info;
+	bool looked_for_info; /* ahead of the records that were read */
 	struct auxtrace_info info;
 	tracer_finder *find_tracer;
 	const struct tracer_ops *tracer; /* never NULL: an unknown one has no properties */

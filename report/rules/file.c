@@ -22,10 +22,35 @@ static struct finding *report_damage(const struct facts *facts, struct findings 
 	return finding;
 }
 
+/* A file that is still being written lacks its end, and nothing has gone wrong yet. */
+static struct finding *report_early_end(const struct facts *facts, struct findings *findings,
+					enum damage_kind kind, const char *message)
+{
+	struct growth growth = facts->recording->growth;
+
+	if (!growth_is_seen(growth))
+		return report_damage(facts, findings, kind, message);
+
+	struct finding *finding =
+		report_damage(facts, findings, kind, "the file is still being written");
+
+	if (!finding)
+		return NULL;
+	if (growth.bytes)
+		finding_evidence(finding, NO_OFFSET, "it grew by %s while it was read",
+				 counted(findings, growth.bytes, "byte"));
+	if (growth.writer)
+		finding_evidence(finding, NO_OFFSET, "process %" PRId32 " has it open for writing",
+				 growth.writer);
+	finding_advice(finding, "Wait until the recorder or the copy has finished, and read the "
+				"file again. To end a recording, send the recorder SIGINT.");
+	return finding;
+}
+
 static void check_unfinished(const struct facts *facts, struct findings *findings)
 {
-	struct finding *finding =
-		report_damage(facts, findings, DAMAGE_UNFINISHED, "perf never finished this file");
+	struct finding *finding = report_early_end(facts, findings, DAMAGE_UNFINISHED,
+						   "perf never finished this file");
 	uint64_t records = 0;
 
 	if (!finding)
@@ -43,9 +68,9 @@ static void check_unfinished(const struct facts *facts, struct findings *finding
 
 static void check_truncated(const struct facts *facts, struct findings *findings)
 {
-	report_damage(facts, findings, DAMAGE_TRUNCATED, "the file was cut short");
-	report_damage(facts, findings, DAMAGE_FEATURES_CUT,
-		      "the file was cut short, after its last record");
+	report_early_end(facts, findings, DAMAGE_TRUNCATED, "the file was cut short");
+	report_early_end(facts, findings, DAMAGE_FEATURES_CUT,
+			 "the file was cut short, after its last record");
 }
 
 static void check_records(const struct facts *facts, struct findings *findings)
@@ -67,6 +92,23 @@ static void check_limits(const struct facts *facts, struct findings *findings)
 
 	if (finding && facts->filters->too_many)
 		finding_advice(finding, "Record with fewer address filters.");
+}
+
+static void check_late_info(const struct facts *facts, struct findings *findings)
+{
+	uint64_t first_trace = facts_record_offset(facts, RECORD_AUXTRACE);
+
+	if (!facts->trace->has_info || first_trace == NO_OFFSET ||
+	    facts->trace->info.offset < first_trace)
+		return;
+
+	struct finding *finding = finding_add(
+		findings, PROVEN,
+		"the trace comes before the record that describes it, so perf cannot decode it");
+
+	finding_evidence(finding, first_trace, "the first AUXTRACE record");
+	finding_evidence(finding, facts->trace->info.offset,
+			 "AUXTRACE_INFO, which perf needs first, comes only here");
 }
 
 static struct finding *add_unknown(struct findings *findings)
@@ -107,8 +149,11 @@ static const struct rule file_unfinished_rule = {
 		 "the build-ids are gone, and so is whatever was still in the buffers.",
 	.recognised = "The header's data size is 0, and no feature table follows. That is proven; "
 		      "why perf stopped cannot be known.",
-	.look_alikes = "A file that perf is still writing looks the same. In file-truncated, perf "
-		       "did finish, and the file was cut later.",
+	.look_alikes =
+		"A file that perf is still writing has the same bytes. The finding says so if "
+		"the file grows while it is read, or if a process that ptinspect can see has "
+		"it open for writing. In file-truncated, perf did finish, and the file was "
+		"cut later.",
 	.fix = "Stop perf with SIGINT or SIGTERM, not SIGKILL, and wait until it exits. Check that "
 	       "the disk has room.",
 };
@@ -123,8 +168,11 @@ static const struct rule file_truncated_rule = {
 	.cause = "A copy was interrupted, a disk filled up, or a pipe's writer died. All that "
 		 "precedes the cut is reported.",
 	.recognised = "The data, a payload or a feature section runs past the end of the file.",
-	.look_alikes = "aux-truncated is unrelated: there the trace buffer overflowed, and the "
-		       "file is whole.",
+	.look_alikes =
+		"A copy that is still under way has the same bytes, and the finding says so if "
+		"it sees the file grow or finds its writer. aux-truncated is unrelated: there the "
+		"trace buffer overflowed, and the "
+		"file is whole.",
 	.fix = "Copy the file again and compare the sizes. Check that the disk has room.",
 };
 
@@ -178,6 +226,26 @@ static const struct rule limit_reached_rule = {
 	.advice = ADVICE({ "Record for a shorter time or on fewer CPUs.", .unless = BY_PERF }),
 };
 
+static const struct rule auxtrace_info_late_rule = {
+	.id = "auxtrace-info-late",
+	.severity = SEVERITY_WARNING,
+	.check = check_late_info,
+	.title = "perf cannot read its own trace",
+	.cause =
+		"With --tail-synthesize, perf writes its own records at the end of the file, and "
+		"AUXTRACE_INFO is one of them. perf script and perf report need that record before "
+		"the trace, and stop with \"failed to process type: 71\". Nothing is lost: "
+		"ptinspect looks ahead for the record, and reads all of the trace.",
+	.recognised = "An AUXTRACE record comes before the first AUXTRACE_INFO record.",
+	.look_alikes = "--tail-synthesize does no harm to a recording that has only samples.",
+	.fix = "If perf is to decode the trace, record it again with --tail-synthesize off. "
+	       "ptinspect can read this file as it is.",
+	.advice =
+		ADVICE({ "Record without --overwrite, which turns --tail-synthesize on. ptinspect "
+			 "can read this file as it is.",
+			 .option = "overwrite" }),
+};
+
 static const struct rule unknown_records_rule = {
 	.id = "unknown-records",
 	.severity = SEVERITY_NOTE,
@@ -194,5 +262,6 @@ static const struct rule unknown_records_rule = {
 const struct rule_group file_rules = {
 	.title = "The file",
 	.rules = RULES(&file_unfinished_rule, &file_truncated_rule, &record_damaged_rule,
-		       &feature_damaged_rule, &limit_reached_rule, &unknown_records_rule),
+		       &feature_damaged_rule, &limit_reached_rule, &auxtrace_info_late_rule,
+		       &unknown_records_rule),
 };

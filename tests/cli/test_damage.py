@@ -238,3 +238,19 @@ def test_every_command_survives_altered_files(source, write, tmp_path, request):
         run("report", "--format", choice.choice(["html", "junit"]), "-", stdin=data, timeout=20)
         run("extract", path, "-o", tmp_path / f"streams-{number}", timeout=20)
         assert path.read_bytes() == data
+
+
+@pytest.mark.parametrize("keywords, identifier", [
+    ({"killed": True}, "file-unfinished"), ({"cut": -100}, "file-truncated"),
+    ({"layout": "pipe", "cut": -20}, "file-truncated"),
+])
+def test_a_file_that_ends_early_may_still_have_its_writer(keywords, identifier, write):
+    def said():
+        [finding] = findings(report(path), identifier)
+        return str(finding)
+
+    path = write(traced_ls(**keywords))
+    with path.open("ab"):
+        assert "still being written" in said() and f"process {os.getpid()} " in said()
+    with path.open("rb"):
+        assert "still being written" not in said()

@@ -5,10 +5,12 @@ import random
 import pytest
 
 from fixtures.builder import (
-    BRANCHES, LS, SYNC, TRUNCATED, cpu_clock, pt, pt_counts, traced_ls, tracking,
+    BRANCHES, LS, LS_FILTER, SYNC, TRUNCATED, cpu_clock, intel_pt, pt, pt_counts, traced_ls,
+    tracking,
 )
 from fixtures.builder.packets import NAMES
-from harness import alarms, packets, report
+from fixtures.cases.file import info_last
+from harness import alarms, findings, packets, report, run
 
 EVERY_PACKET = """psb tsc=5 tma=8,1 cbr pip=0x2000 vmcs mode.exec=32 mode.tsx=1 fup=0x401000 psbend
     tip.pge=0xffffffff81000000 tnt=10 tnt=1010101010 tip=0x1,1 tip=0x1,2 tip=0x1,4 tip=0x1,6 pad*3
@@ -246,3 +248,39 @@ def test_threads_vectors_and_pipes_change_nothing(make, cpus, write):
     assert report("-", "-j2", stdin=path.read_bytes())["trace"] == expected["trace"]
     alone = report("--raw", "pt", write(streams[0]))["trace"]
     assert packets(alone) == packets(expected["trace"]["streams"][0])
+
+
+@pytest.mark.parametrize("layout", ["file", "pipe"])
+def test_a_trace_that_comes_before_its_info_reads_like_any_other(layout):
+    def recording():
+        return traced_ls(layout=layout, filter=LS_FILTER).trace(history(0, 3000), piece=4099)
+
+    late, usual = (report("-", stdin=bytes(each)) for each in (info_last(recording()), recording()))
+    assert alarms(late) == {"auxtrace-info-late"}
+    assert accounted(late) == accounted(usual)
+    assert late["filters"][0]["mappings"] == usual["filters"][0]["mappings"] != []
+
+
+@pytest.mark.parametrize("piece", [None, 7, 4099])
+def test_only_overflows_with_a_new_frequency_are_blamed_on_it(piece, write):
+    flow = "tnt=101*900 "
+    text = (SYNC + flow + "ovf cbr=12 " + flow + "ovf cbr=12 " + flow + "cbr=20 " + flow
+            + "ovf " + SYNC + flow) * 3
+    [finding] = findings(report(write(traced_ls(None).trace(text, piece=piece))), "pt-overflow")
+    assert "changed at 3 of the 9 overflows" in str(finding["evidence"])
+
+
+@pytest.mark.parametrize("terms, per_thread, said", [
+    ("", False, {"mtc_period"}), ("", True, {"mtc_period", "mtc=0"}),
+    ("mtc_period=9", False, set()), ("mtc=0", True, set()),
+])
+def test_overflow_advice_keeps_the_threads_and_repeats_nothing(terms, per_thread, said, write):
+    recording = traced_ls(BRANCHES + "ovf", event=intel_pt(terms), per_thread=per_thread)
+    [finding] = findings(report(write(recording)), "pt-overflow")
+    assert {word for word in ("mtc_period", "mtc=0", "turbo") if word in finding["advice"]} == said
+
+
+def test_the_period_of_mtc_is_described_only_where_there_are_any(write):
+    for terms, described_in_words in ("", True), ("mtc=0", False):
+        text = run("report", write(traced_ls(event=intel_pt(terms)))).stdout
+        assert ("an MTC every" in text) == described_in_words
