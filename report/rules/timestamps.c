@@ -27,34 +27,58 @@ static void report_none(const struct facts *facts, struct findings *findings, co
 	}
 }
 
+static bool is_traced(const struct sideband *sideband, struct task_id id)
+{
+	const struct task *process = id.tid > 0 ? sideband_task(sideband, id.pid) : NULL;
+
+	return process && process->traced;
+}
+
+/* Whether one thread was seen to give way to another while the tracer kept running. */
+static bool ran_through_a_switch(const struct facts *facts)
+{
+	const struct sideband *sideband = &facts->sideband;
+
+	if (facts_are_cpu_wide(facts))
+		return recording_count(facts->recording, RECORD_SWITCH_CPU_WIDE);
+	vector_for_each(each, &sideband->restarts.switch_ins)
+		if (is_traced(sideband, each->from) && is_traced(sideband, each->task))
+			return facts->trace->per_cpu;
+	return false;
+}
+
 /* Without MTC and CYC packets, the time is known only at a sync point and where tracing starts. */
 static void check_coarse_time(const struct facts *facts, struct findings *findings)
 {
 	const struct event *event = facts->trace_event;
-	uint64_t switches = facts_record_offset(facts, RECORD_SWITCH_CPU_WIDE);
 
-	if (event->attr.config & (PT_CONFIG_MTC | PT_CONFIG_CYC) || !facts_are_cpu_wide(facts) ||
-	    switches == NO_OFFSET)
+	if (event->attr.config & (PT_CONFIG_MTC | PT_CONFIG_CYC) || !ran_through_a_switch(facts))
 		return;
 
+	/* perf gives mtc_period a default only on a CPU that has MTC, and keeps it with mtc=0. */
+	bool turned_off = event->attr.config & PT_CONFIG_MTC_PERIOD ||
+			  (event->name && strstr(event->name, "mtc=0"));
 	struct finding *finding =
 		finding_add(findings, PROVEN,
-			    "the trace's timestamps are too far apart to tell its threads apart");
+			    "the trace's timestamps are too coarse to tell its threads apart");
 
-	finding->severity = SEVERITY_WARNING;
 	finding->revision = NEW_FORMS_REVISION;
+	if (turned_off)
+		finding->severity = SEVERITY_WARNING;
 	finding_evidence(finding, event->offset,
-			 "the event has mtc=0, so the time is known only at sync points and where "
-			 "tracing starts");
-	finding_evidence(finding, switches,
+			 "the event has %s, so the time is known only at sync points and where "
+			 "tracing starts",
+			 turned_off ? "mtc=0" : "no mtc");
+	finding_evidence(finding, NO_OFFSET,
 			 "the tracer ran on through context switches, so the code near them has no "
 			 "known thread");
-	finding_advise(finding,
-		       ADVICE({ .text = "Record with mtc=1, if "
-					"/sys/bus/event_source/devices/intel_pt/caps/mtc says that "
-					"the CPU has it." },
-			      { "Or trace one process, and not whole CPUs.", .when = CPU_WIDE },
-			      RECORD_PER_THREAD("Or record")));
+	finding_advise(
+		finding,
+		ADVICE({ "Record with mtc=1.", .skip = !turned_off },
+		       { "Record on a CPU that has MTC packets (Skylake or later), with mtc=1.",
+			 .skip = turned_off },
+		       { "Or trace one process, and not whole CPUs.", .when = CPU_WIDE },
+		       RECORD_PER_THREAD("Or record")));
 }
 
 static void check_zeros(const struct facts *facts, struct findings *findings)
@@ -113,7 +137,7 @@ static const struct rule no_timestamps_rule = {
 	.look_alikes =
 		"CoreSight with --per-thread has no timestamps by default, and needs none. "
 		"Intel PT needs no mtc where it stops at each context switch, since it writes "
-		"the time whenever it starts.",
+		"the time whenever it starts. On a CPU that lacks MTC packets, coarse time is only a note.",
 	.fix = "Keep tsc and mtc (Intel PT), timestamp (CoreSight) or ts_enable (Arm SPE) on, or "
 	       "record with --per-thread, which leaves out new threads and children. Where "
 	       "CoreSight's timestamps are all 0, give perf script --itrace=Z.",
