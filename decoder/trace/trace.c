@@ -91,6 +91,14 @@ static void need_info(struct trace *trace)
 	recording_look_ahead(trace->recording, RECORD_AUXTRACE_INFO, add_info, trace);
 }
 
+bool trace_info_is_late(const struct trace *trace)
+{
+	const struct record_count *payloads =
+		recording_find_count(trace->recording, RECORD_AUXTRACE);
+
+	return trace->has_info && payloads && payloads->offset < trace->info.offset;
+}
+
 static bool comes_from_tracer(uint32_t type)
 {
 	return type == RECORD_ITRACE_START || type == RECORD_AUX_OUTPUT_HW_ID ||

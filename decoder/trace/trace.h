@@ -54,6 +54,9 @@ void trace_destroy(struct trace *trace);
 /* Give it every record. It reads an AUXTRACE's payload, after which that record is invalid. */
 void trace_add_record(struct trace *trace, const struct record *record);
 
+/* Whether an AUXTRACE record came before AUXTRACE_INFO, which perf cannot read. */
+bool trace_info_is_late(const struct trace *trace);
+
 /* Passes on a sign of snapshot mode, which counts where AUXTRACE_INFO does not state the mode. */
 void trace_infer_snapshots(struct trace *trace);
 

@@ -96,17 +96,15 @@ static void check_limits(const struct facts *facts, struct findings *findings)
 
 static void check_late_info(const struct facts *facts, struct findings *findings)
 {
-	uint64_t first_trace = facts_record_offset(facts, RECORD_AUXTRACE);
-
-	if (!facts->trace->has_info || first_trace == NO_OFFSET ||
-	    facts->trace->info.offset < first_trace)
+	if (!trace_info_is_late(facts->trace))
 		return;
 
 	struct finding *finding = finding_add(
 		findings, PROVEN,
 		"the trace comes before the record that describes it, so perf cannot decode it");
 
-	finding_evidence(finding, first_trace, "the first AUXTRACE record");
+	finding_evidence(finding, facts_record_offset(facts, RECORD_AUXTRACE),
+			 "the first AUXTRACE record");
 	finding_evidence(finding, facts->trace->info.offset,
 			 "AUXTRACE_INFO, which perf needs first, comes only here");
 }

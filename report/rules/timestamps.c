@@ -137,7 +137,8 @@ static const struct rule no_timestamps_rule = {
 	.look_alikes =
 		"CoreSight with --per-thread has no timestamps by default, and needs none. "
 		"Intel PT needs no mtc where it stops at each context switch, since it writes "
-		"the time whenever it starts. On a CPU that lacks MTC packets, coarse time is only a note.",
+		"the time whenever it starts. On a CPU that lacks MTC packets, coarse time is only "
+		"a note.",
 	.fix = "Keep tsc and mtc (Intel PT), timestamp (CoreSight) or ts_enable (Arm SPE) on, or "
 	       "record with --per-thread, which leaves out new threads and children. Where "
 	       "CoreSight's timestamps are all 0, give perf script --itrace=Z.",

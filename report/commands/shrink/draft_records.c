@@ -272,14 +272,23 @@ static void add_record(struct draft *draft, struct drafted_buffers *buffers,
 void draft_add_records(struct draft *draft)
 {
 	struct drafted_buffers buffers = { 0 };
+	const struct trace *trace = draft->subset->facts->trace;
+	const struct kept_record *late_info = NULL; /* it has to stay behind the trace */
 
-	vector_for_each(kept, &draft->selection->records)
-		add_record(draft, &buffers, *kept);
+	vector_for_each(kept, &draft->selection->records) {
+		if (!late_info && (*kept)->type == RECORD_AUXTRACE_INFO &&
+		    trace_info_is_late(trace))
+			late_info = *kept;
+		else
+			add_record(draft, &buffers, *kept);
+	}
 	vector_for_each(drafted, &buffers.list) {
 		finish_buffer(draft, *drafted);
 		packer_deinit(&(*drafted)->payload);
 		free(*drafted);
 	}
+	if (late_info)
+		add_record(draft, &buffers, late_info);
 	vector_deinit(&buffers.list);
 	map_deinit(&buffers.by_buffer);
 	writer_add_record(&draft->writer, RECORD_FINISHED_ROUND, 0, (struct cursor){ 0 });
