@@ -7,6 +7,7 @@
 #include "report/cli/output.h"
 #include "report/cli/policy.h"
 #include "report/document/probe.h"
+#include "report/facts/collect.h"
 #include "report/rules/engine.h"
 #include "report/view/probe_layout.h"
 
@@ -30,7 +31,7 @@ static bool task_is_valid(const struct arguments *arguments, const struct probe_
 static bool request_is_valid(const struct arguments *arguments, const struct probe_request *request,
 			     struct arena *arena)
 {
-	if (!request->event && request->other_events.count)
+	if (!request->event_text && request->other_events.count)
 		return refuse(arguments,
 			      "'%s' is no intel_pt, cs_etm or arm_spe event, such as intel_pt//u",
 			      request->other_events.items[0]);
@@ -83,7 +84,7 @@ static enum status run(const struct arguments *arguments)
 
 	for (size_t n = 0; (event = argument_nth(arguments, "event", n)); n++) {
 		if (probe_event_parse(event, arena).tracer)
-			request.event = event;
+			request.event_text = event;
 		else
 			*vector_push(&request.other_events) = event;
 	}
@@ -91,14 +92,14 @@ static enum status run(const struct arguments *arguments)
 	    !policy_parse(&policy, arguments, arena))
 		return STATUS_TROUBLE;
 
-	struct probe *probe = probe_create(&request);
+	CLEANUP(facts_deinit) struct facts facts = { 0 };
 
-	rules_check(&findings, &(struct rule_input){ .probe = probe });
+	facts_probe(&facts, &request);
+	rules_check(&findings, &(struct rule_input){ .facts = &facts });
 
 	bool passed;
-	struct value *result = probe_describe(probe, &findings, &policy, &passed);
+	struct value *result = probe_describe(&facts, &findings, &policy, &passed);
 
-	probe_destroy(probe);
 	return output_result(arguments, result, probe_layout, passed ? STATUS_OK : STATUS_FOUND);
 }
 

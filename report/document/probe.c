@@ -60,11 +60,11 @@ static void describe_filter(const struct filter *filter, struct value *object)
 }
 
 /* Yields NULL if a filter cannot be written in simpleperf's grammar. */
-static const char *simpleperf_filters(const struct probe *probe, struct arena *arena)
+static const char *simpleperf_filters(const struct facts *facts, struct arena *arena)
 {
 	CLEANUP(text_deinit) struct text text = { 0 };
 
-	vector_for_each(filter, &probe->filters.list) {
+	vector_for_each(filter, &facts->filters->list) {
 		const char *one =
 			filter->spec.whole_file && filter->path
 				? arena_format(arena, "filter %s", filter->path)
@@ -80,19 +80,19 @@ static const char *simpleperf_filters(const struct probe *probe, struct arena *a
 }
 
 /* NULL for a program that traces itself, which has only the filter to be given. */
-static const char *record_command(const struct probe *probe, const char *filter,
+static const char *record_command(const struct facts *facts, const char *filter,
 				  struct arena *arena)
 {
-	const struct probe_request *request = &probe->request;
-	const char *event = probe->event.text;
-	bool by_simpleperf = probe->event.by_alias;
+	const struct probe_request *request = facts->request;
+	const char *event = facts->request->event.text;
+	bool by_simpleperf = facts->request->event.by_alias;
 	CLEANUP(text_deinit) struct text command = { 0 };
 
-	if (probe_traces_itself(probe) ||
-	    (filter && by_simpleperf && !(filter = simpleperf_filters(probe, arena))))
+	if (probe_traces_itself(facts->request) ||
+	    (filter && by_simpleperf && !(filter = simpleperf_filters(facts, arena))))
 		return NULL;
 	text_format(&command, "%s record -e %s", by_simpleperf ? "simpleperf" : "perf",
-		    request->event ? private_mark(arena, PRIVATE_TERMS, QUOTE_ALWAYS, event)
+		    request->event_text ? private_mark(arena, PRIVATE_TERMS, QUOTE_ALWAYS, event)
 				   : event);
 	if (filter)
 		text_format(&command, " --%sfilter %s", by_simpleperf ? "addr-" : "",
@@ -123,15 +123,15 @@ static bool stands_at(const struct findings *findings, const struct policy *poli
 	return false;
 }
 
-static const char *headline(const struct probe *probe, const struct findings *findings,
+static const char *headline(const struct facts *facts, const struct findings *findings,
 			    const struct policy *policy)
 {
 	if (stands_at(findings, policy, SEVERITY_ERROR))
-		return probe->request.filter ? "NO. Recording with this filter will not work here."
+		return facts->request->filter ? "NO. Recording with this filter will not work here."
 					     : "NO. Recording a trace will not work here.";
 	if (stands_at(findings, policy, SEVERITY_WARNING))
 		return "MAYBE. Recording should start, but mind the warning.";
-	vector_for_each(filter, &probe->filters.list)
+	vector_for_each(filter, &facts->filters->list)
 		if (filter->binary_problem)
 			return "MAYBE. Nothing was found wrong, but a file's code could not be "
 			       "checked.";
@@ -139,34 +139,34 @@ static const char *headline(const struct probe *probe, const struct findings *fi
 		return "OK. Nothing was found in the way but what --allow names.";
 	if (findings->list.count)
 		return "OK. Recording should work, but see the note.";
-	return probe->request.filter ? "OK. Nothing was found in the way of this filter."
+	return facts->request->filter ? "OK. Nothing was found in the way of this filter."
 				     : "OK. Nothing was found in the way of a trace.";
 }
 
-struct value *probe_describe(const struct probe *probe, struct findings *findings,
+struct value *probe_describe(const struct facts *facts, struct findings *findings,
 			     const struct policy *policy, bool *passed)
 {
 	struct value *result = value_create(&findings->arena, VALUE_OBJECT);
-	const char *filter = probe_resolved_filter(probe, &findings->arena);
+	const char *filter = probe_resolved_filter(facts, &findings->arena);
 	bool may_work = !stands_at(findings, policy, SEVERITY_ERROR);
 
 	value_add_count(result, "schema", REPORT_SCHEMA);
 	value_add_text(result, "tool_version", PTINSPECT_VERSION);
-	value_add_text(result, "headline", headline(probe, findings, policy));
+	value_add_text(result, "headline", headline(facts, findings, policy));
 
 	struct value *outcome = value_add_bool(result, "passed", false);
 	struct value *list = value_add_list(result, "findings");
 
 	findings_describe(findings, list);
 	outcome->number = *passed = findings_judge(findings, list, policy);
-	describe_machine(&probe->machine, value_add_object(result, "machine"));
-	value_add_text(result, "event", probe->event.text);
+	describe_machine(facts->machine, value_add_object(result, "machine"));
+	value_add_text(result, "event", facts->request->event.text);
 	list = value_add_list(result, "filters");
-	vector_for_each(each, &probe->filters.list)
+	vector_for_each(each, &facts->filters->list)
 		describe_filter(each, filter_describe(each, list));
 	value_add_text(result, "filter", filter);
 	value_add_marked(result, "command",
-			 may_work ? record_command(probe, filter, &findings->arena) : NULL);
+			 may_work ? record_command(facts, filter, &findings->arena) : NULL);
 	probe_classify(result);
 	return result;
 }

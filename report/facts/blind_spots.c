@@ -104,6 +104,18 @@ static void find_missing_tasks(struct facts *facts)
 	note_option(facts, BLIND_SOME_CPUS, "cpu", "only some CPUs were recorded");
 }
 
+/* Before a recording, it is unknown whether there will be new tasks. */
+static void foresee_missing_tasks(struct facts *facts)
+{
+	if (facts_are_cpu_wide(facts))
+		return;
+	note_option(facts, BLIND_NO_INHERIT, "tid", "with -t the event is not inherited");
+	note_option(facts, BLIND_NO_INHERIT, "no-inherit",
+		    "with --no-inherit the event is not inherited");
+	note_option(facts, BLIND_NO_INHERIT, "per-thread",
+		    "with --per-thread the event is not inherited");
+}
+
 uint64_t facts_time_span(const struct facts *facts)
 {
 	return facts->sideband.earliest ? facts->sideband.latest - facts->sideband.earliest : 0;
@@ -166,6 +178,10 @@ static void find_missing_trace(struct facts *facts)
 void blind_spots_find(struct facts *facts)
 {
 	memset(facts->blind_spots, 0, sizeof(facts->blind_spots));
+	if (!facts->recording) {
+		foresee_missing_tasks(facts);
+		return;
+	}
 	find_missing_records(facts);
 	find_missing_mappings(facts);
 	find_missing_tasks(facts);

@@ -45,10 +45,11 @@ bool facts_trace_is_zeros(const struct facts *facts)
 
 bool facts_branches_disabled(const struct facts *facts)
 {
-	const struct tracer_ops *tracer = facts->trace->tracer;
+	const struct tracer_ops *tracer = facts_tracer(facts);
 
-	return facts->trace_event && tracer->branches_disabled &&
-	       tracer->branches_disabled(&facts->trace_event->attr);
+	if (!facts->trace_event)
+		return facts->request && facts->request->event.branches_off;
+	return tracer->branches_disabled && tracer->branches_disabled(&facts->trace_event->attr);
 }
 
 bool facts_snapshot_at_exit(const struct facts *facts)
@@ -77,6 +78,8 @@ uint64_t facts_failed_starts(const struct facts *facts, const struct buffer *buf
 
 bool facts_stayed_paused(const struct facts *facts)
 {
+	if (!facts->recording)
+		return facts->request->event.starts_paused && !probe_can_resume(facts->request);
 	if (!facts->trace_event || !(facts->trace_event->attr.aux_action & AUX_START_PAUSED))
 		return false;
 	vector_for_each(event, &facts->recording->events.list)

@@ -1,5 +1,9 @@
 /*
- * Facts: all that the rules may know about a recording, gathered in one pass.
+ * Facts: all that the rules may know about a run.
+ *
+ * They have two sources, and either may be missing: a recording, which is read in one pass
+ * (collect.h), and the live machine with what is asked of it (probe.h). The kernel, the setup, the
+ * sideband and the filters are filled from whichever there is.
  *
  * A thing is known, absent or unknown. Something that was not seen is absent only if nothing could
  * have hidden it: ask facts_blind_spot() before relying on that.
@@ -13,6 +17,8 @@
 #include "report/facts/container.h"
 #include "report/facts/filters_recorded.h"
 #include "report/facts/kernel_version.h"
+#include "report/facts/machine.h"
+#include "report/facts/probe.h"
 #include "report/facts/record_stats.h"
 #include "report/facts/sampling.h"
 #include "report/facts/setup.h"
@@ -40,7 +46,13 @@ struct fact_options {
 struct facts {
 	const char *path;
 	struct fact_options options;
-	struct recording *recording; /* borrowed */
+
+	/* Both are NULL unless the machine is at hand. The request is borrowed. */
+	const struct machine *machine;
+	struct probe_request *request;
+
+	/* Both are NULL until something has been recorded. The recording is borrowed. */
+	struct recording *recording;
 	struct trace *trace;
 	bool trace_finished; /* else it was not read to its end, and the verdict is unknown */
 	bool followed;	     /* the trace was, so the rules also know which code ran */
@@ -73,6 +85,11 @@ struct facts {
 
 	struct arena arena;
 };
+
+static inline const struct tracer_ops *facts_tracer(const struct facts *facts)
+{
+	return facts->trace ? facts->trace->tracer : facts->machine->pmu.tracer;
+}
 
 /* Flow or data packets: what makes a trace not empty. */
 static inline uint64_t facts_useful_packets(const struct facts *facts)

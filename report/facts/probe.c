@@ -6,36 +6,37 @@
 #include <unistd.h>
 
 #include "reader/base/text.h"
+#include "report/facts/facts.h"
 #include "report/facts/filter_bugs.h"
 #include "report/sideband/maps_file.h"
 
 #define LOAD_BIAS MIB /* any will do that maps nothing at address 0 */
 
-static void list_running_mappings(struct probe *probe)
+static void list_running_mappings(struct facts *facts)
 {
-	const char *task = probe->request.task;
+	const char *task = facts->request->task;
 	struct error ignored;
 
-	if (!task || probe_traces_itself(probe))
+	if (!task || probe_traces_itself(facts->request))
 		return;
 
 	const char *path =
-		arena_format(&probe->arena, "/proc/%.*s/maps", (int)strcspn(task, ","), task);
+		arena_format(&facts->arena, "/proc/%.*s/maps", (int)strcspn(task, ","), task);
 
-	probe->lists_mappings = maps_file_read(
-		&probe->sideband, machine_path(&probe->machine, path, &probe->arena), &ignored);
+	facts->request->lists_mappings = maps_file_read(
+		&facts->sideband, machine_path(facts->machine, path, &facts->arena), &ignored);
 }
 
 /* The file's name among the mappings so far, or NULL. A made-up system has no real inodes. */
-static const char *mapped_name(const struct probe *probe, const char *path,
+static const char *mapped_name(const struct facts *facts, const char *path,
 			       const struct stat *status)
 {
-	code_mappings_for_each(mapping, &probe->sideband) {
+	code_mappings_for_each(mapping, &facts->sideband) {
 		const struct segment *segment = mapping->segment;
 		bool same_name = string_equals(segment->path, path);
 		bool same_device = makedev(segment->major, segment->minor) == status->st_dev;
 
-		if (probe->request.system || !segment->inode
+		if (facts->request->system || !segment->inode
 			    ? same_name
 			    : segment->inode == status->st_ino && (same_name || same_device))
 			return segment->path;
@@ -44,10 +45,10 @@ static const char *mapped_name(const struct probe *probe, const char *path,
 }
 
 /* Where no process shows them, the mappings that the loader will make, at the link addresses. */
-static const char *load(struct probe *probe, const struct filter *filter)
+static const char *load(struct facts *facts, const struct filter *filter)
 {
 	/* The running task may have another file by this name. */
-	const char *name = probe->lists_mappings ? arena_format(&probe->arena, "/%s", filter->path)
+	const char *name = facts->request->lists_mappings ? arena_format(&facts->arena, "/%s", filter->path)
 						 : filter->path;
 
 	vector_for_each(segment, &filter->binary->segments) {
@@ -61,26 +62,26 @@ static const char *load(struct probe *probe, const struct filter *filter)
 			.path = { name, strlen(name) },
 		};
 
-		sideband_add_mmap(&probe->sideband, &mmap, MODE_USER, NO_OFFSET,
-				  probe->request.task && !probe->lists_mappings);
+		sideband_add_mmap(&facts->sideband, &mmap, MODE_USER, NO_OFFSET,
+				  facts->request->task && !facts->request->lists_mappings);
 	}
-	return arena_intern(&probe->sideband.arena, name, strlen(name));
+	return arena_intern(&facts->sideband.arena, name, strlen(name));
 }
 
 /* The code itself, at its link addresses. A mapping would add the rest of its pages. */
-static void map_segments(struct probe *probe, struct filter *filter, const struct stat *status)
+static void map_segments(struct facts *facts, struct filter *filter, const struct stat *status)
 {
-	const char *name = mapped_name(probe, filter->path, status);
+	const char *name = mapped_name(facts, filter->path, status);
 
 	filter->match = MATCH_EXACT;
-	filter->mapped_path = name ?: load(probe, filter);
-	filter->not_in_task = !name && probe->lists_mappings;
+	filter->mapped_path = name ?: load(facts, filter);
+	filter->not_in_task = !name && facts->request->lists_mappings;
 	vector_for_each(segment, &filter->binary->segments) {
 		if (!segment->executable)
 			continue;
 
-		struct segment *mapped = arena_one(&probe->arena, struct segment);
-		struct mapping *mapping = arena_one(&probe->arena, struct mapping);
+		struct segment *mapped = arena_one(&facts->arena, struct segment);
+		struct mapping *mapping = arena_one(&facts->arena, struct mapping);
 
 		*mapped = (struct segment){ .path = filter->mapped_path,
 					    .file_offset = segment->offset,
@@ -96,7 +97,7 @@ static void map_segments(struct probe *probe, struct filter *filter, const struc
 	}
 }
 
-static void open_file(struct probe *probe, struct filter *filter)
+static void open_file(struct facts *facts, struct filter *filter)
 {
 	AUTO_FREE char *path = realpath(filter->path, NULL);
 	struct stat status;
@@ -104,7 +105,7 @@ static void open_file(struct probe *probe, struct filter *filter)
 
 	if (!path || stat(path, &status) != 0) {
 		filter->unresolved = arena_format(
-			&probe->arena, "its file cannot be found: %s%s", strerror(errno),
+			&facts->arena, "its file cannot be found: %s%s", strerror(errno),
 			strpbrk(filter->path, " ,") ? " (or the filter after its path is misspelt)"
 						    : "");
 		return;
@@ -113,29 +114,29 @@ static void open_file(struct probe *probe, struct filter *filter)
 		filter->unresolved = "its path is not that of a regular file";
 		return;
 	}
-	filter->path = arena_string(&probe->arena, path);
-	filter->filesystem = machine_filesystem(&probe->machine, path, &probe->arena);
+	filter->path = arena_string(&facts->arena, path);
+	filter->filesystem = machine_filesystem(facts->machine, path, &facts->arena);
 	filter->binary = elf_file_open(path, &error);
 	if (filter->binary) {
-		map_segments(probe, filter, &status);
+		map_segments(facts, filter, &status);
 		return;
 	}
-	filter->binary_problem = arena_string(&probe->arena, error.message);
+	filter->binary_problem = arena_string(&facts->arena, error.message);
 	filter->not_elf = access(path, R_OK) == 0;
 	if (!filter_spec_is_numeric(&filter->spec))
 		filter->unresolved = arena_format(
-			&probe->arena, "its file's symbols cannot be read: %s", error.message);
+			&facts->arena, "its file's symbols cannot be read: %s", error.message);
 }
 
-static void add_filter(struct probe *probe, const struct filter_spec *spec)
+static void add_filter(struct facts *facts, const struct filter_spec *spec)
 {
-	struct filter *filter = filters_add(&probe->filters, spec);
+	struct filter *filter = filters_add(facts->filters, spec);
 
 	if (filter->path)
-		open_file(probe, filter);
+		open_file(facts, filter);
 	if (!filter->unresolved)
-		filter_resolve(&probe->filters, filter, filter->path,
-			       machine_path(&probe->machine, "/proc/kallsyms", &probe->arena));
+		filter_resolve(facts->filters, filter, filter->path,
+			       machine_path(facts->machine, "/proc/kallsyms", &facts->arena));
 }
 
 static bool may_match(const struct filters *filters, const struct filter *filter)
@@ -147,20 +148,20 @@ static bool may_match(const struct filters *filters, const struct filter *filter
 	       !(filter_is_on_overlayfs(filter) && overlayfs_bug(filters->kernel) == BUG_PRESENT);
 }
 
-static void judge_filters(struct probe *probe)
+static void judge_filters(struct facts *facts)
 {
-	struct filters *filters = &probe->filters;
+	struct filters *filters = facts->filters;
 	size_t matching = 0;
 
-	filters->tracer = probe->machine.pmu.tracer;
-	filters->sideband = &probe->sideband;
-	filters->kernel_release = probe->machine.kernel;
-	filters->kernel = kernel_version_parse(probe->machine.kernel);
+	filters->tracer = facts->machine->pmu.tracer;
+	filters->sideband = &facts->sideband;
+	filters->kernel_release = facts->kernel_release;
+	filters->kernel = facts->kernel;
 	filters->kernel_offset = filters->event_offset = NO_OFFSET;
-	filters->kernel_not_permitted = probe->event.kernel && probe->event.user &&
-					!machine_may_trace_kernel(&probe->machine);
-	filters->excludes_user = !probe->event.user;
-	filters->excludes_kernel = !probe->event.kernel || filters->kernel_not_permitted;
+	filters->kernel_not_permitted = facts->request->event.kernel && facts->request->event.user &&
+					!machine_may_trace_kernel(facts->machine);
+	filters->excludes_user = !facts->request->event.user;
+	filters->excludes_kernel = !facts->request->event.kernel || filters->kernel_not_permitted;
 	vector_for_each(filter, &filters->list) {
 		filter_judge(filters, filter);
 		matching += may_match(filters, filter);
@@ -172,33 +173,33 @@ static void judge_filters(struct probe *probe)
 }
 
 /* The event that fits the filters: the kernel only if one of them asks for it. */
-static const char *default_event(struct probe *probe)
+static const char *default_event(struct facts *facts)
 {
-	const struct tracer_ops *tracer = probe->machine.pmu.tracer;
-	bool user = probe->filters.list.count == 0, kernel = false;
+	const struct tracer_ops *tracer = facts->machine->pmu.tracer;
+	bool user = facts->filters->list.count == 0, kernel = false;
 
-	vector_for_each(filter, &probe->filters.list) {
+	vector_for_each(filter, &facts->filters->list) {
 		user |= !filter->in_kernel;
 		kernel |= filter->in_kernel;
 	}
-	if (probe->filters.simpleperf && tracer->alias)
-		return arena_format(&probe->arena, "%s%s", tracer->alias,
+	if (facts->filters->simpleperf && tracer->alias)
+		return arena_format(&facts->arena, "%s%s", tracer->alias,
 				    !kernel ? ":u"
 				    : user  ? ""
 					    : ":k");
-	return arena_format(&probe->arena, "%s//%s%s", probe->machine.pmu.name, user ? "u" : "",
+	return arena_format(&facts->arena, "%s//%s%s", facts->machine->pmu.name, user ? "u" : "",
 			    kernel ? "k" : "");
 }
 
 /* With simpleperf's event, a filter may be in either grammar. Its own has no symbols. */
-static bool is_for_simpleperf(struct probe *probe)
+static bool is_for_simpleperf(struct facts *facts)
 {
 	CLEANUP(filter_specs_deinit) struct filter_specs specs = { 0 };
 	struct error ignored;
 
-	if (probe->request.simpleperf_filter || !probe->event.by_alias)
-		return probe->request.simpleperf_filter;
-	if (!filter_parse(&specs, probe->request.filter, DIALECT_PERF, &probe->arena, &ignored))
+	if (facts->request->simpleperf_filter || !facts->request->event.by_alias)
+		return facts->request->simpleperf_filter;
+	if (!filter_parse(&specs, facts->request->filter, DIALECT_PERF, &facts->arena, &ignored))
 		return true;
 	vector_for_each(spec, &specs.list)
 		if (spec->crowded && !spec->path)
@@ -206,18 +207,18 @@ static bool is_for_simpleperf(struct probe *probe)
 	return false;
 }
 
-static void add_filters(struct probe *probe)
+static void add_filters(struct facts *facts)
 {
 	CLEANUP(filter_specs_deinit) struct filter_specs specs = { 0 };
 	struct error error;
 
-	probe->filters.simpleperf = is_for_simpleperf(probe);
-	if (!filter_parse(&specs, probe->request.filter,
-			  probe->filters.simpleperf ? DIALECT_SIMPLEPERF : DIALECT_PERF,
-			  &probe->arena, &error))
-		probe->syntax_error = arena_string(&probe->arena, error.message);
+	facts->filters->simpleperf = is_for_simpleperf(facts);
+	if (!filter_parse(&specs, facts->request->filter,
+			  facts->filters->simpleperf ? DIALECT_SIMPLEPERF : DIALECT_PERF,
+			  &facts->arena, &error))
+		facts->request->filter_error = arena_string(&facts->arena, error.message);
 	vector_for_each(spec, &specs.list)
-		add_filter(probe, spec);
+		add_filter(facts, spec);
 }
 
 /* The one whose events simpleperf opens. */
@@ -229,58 +230,80 @@ static const struct tracer_ops *simpleperf_tracer(void)
 	return NULL;
 }
 
-struct probe *probe_create(const struct probe_request *request)
+static void add_option(struct command_line *line, bool given, const char *name, const char *value)
 {
-	static const struct features no_recording;
-	struct probe *probe = alloc_one(struct probe);
-
-	probe->request = *request;
-	if (request->event)
-		probe->event = probe_event_parse(request->event, &probe->arena);
-	else if (request->simpleperf_filter)
-		probe->event.tracer = simpleperf_tracer();
-	machine_gather(&probe->machine, request->system, probe->event.tracer, probe->event.pmu,
-		       &probe->arena);
-	if (request->kernel)
-		probe->machine.kernel = request->kernel;
-	probe->filters.is_32_bit = sizeof(void *) == 4;
-	finder_init(&probe->filters.finder, &no_recording, request->system, NULL);
-	list_running_mappings(probe);
-	if (request->filter)
-		add_filters(probe);
-	if (!request->event)
-		probe->event = probe_event_parse(default_event(probe), &probe->arena);
-	judge_filters(probe);
-	return probe;
+	if (given)
+		*vector_push(&line->options) = (struct typed_option){ name, value };
 }
 
-bool probe_can_resume(const struct probe *probe)
+/* The command line that the request stands for, from which the setup is read as usual. */
+static void write_command_line(struct command_line *line, const struct probe_request *request)
+{
+	bool attaches = request->task && !probe_traces_itself(request);
+
+	*line = (struct command_line){ .known = true, .is_record = true, .offset = NO_OFFSET };
+	add_option(line, true, "event", request->event.text);
+	vector_for_each(event, &request->other_events)
+		add_option(line, true, "event", *event);
+	add_option(line, attaches, request->task_is_thread ? "tid" : "pid", request->task);
+	add_option(line, request->cpu_wide, "all-cpus", NULL);
+	add_option(line, request->per_thread, "per-thread", NULL);
+	add_option(line, request->no_inherit, "no-inherit", NULL);
+	*vector_push(&line->workload) = "COMMAND";
+}
+
+void facts_probe(struct facts *facts, struct probe_request *request)
+{
+	static const struct features no_recording;
+	struct machine *machine = arena_one(&facts->arena, struct machine);
+
+	if (request->event_text)
+		request->event = probe_event_parse(request->event_text, &facts->arena);
+	else if (request->simpleperf_filter)
+		request->event.tracer = simpleperf_tracer();
+	machine_gather(machine, request->system, request->event.tracer, request->event.pmu,
+		       &facts->arena);
+	if (request->kernel)
+		machine->kernel = request->kernel;
+
+	facts->request = request;
+	facts->machine = machine;
+	facts->kernel_release = machine->kernel;
+	facts->kernel = kernel_version_parse(machine->kernel);
+	facts->verdict = VERDICT_UNKNOWN;
+	facts->filters = alloc_one(struct filters);
+	facts->filters->is_32_bit = sizeof(void *) == 4;
+	finder_init(&facts->filters->finder, &no_recording, request->system, NULL);
+	list_running_mappings(facts);
+	if (request->filter)
+		add_filters(facts);
+	if (!request->event_text)
+		request->event = probe_event_parse(default_event(facts), &facts->arena);
+	write_command_line(&facts->command_line, request);
+	setup_init(&facts->setup, facts);
+	blind_spots_find(facts);
+	judge_filters(facts);
+}
+
+bool probe_can_resume(const struct probe_request *request)
 {
 	static const char term[] = "aux-action=resume";
 
-	vector_for_each(event, &probe->request.other_events)
+	vector_for_each(event, &request->other_events)
 		if (strstr(*event, term))
 			return true;
-	return strstr(probe->event.text, term);
+	return strstr(request->event.text, term);
 }
 
-void probe_destroy(struct probe *probe)
-{
-	filters_deinit(&probe->filters);
-	sideband_deinit(&probe->sideband);
-	arena_deinit(&probe->arena);
-	free(probe);
-}
-
-const char *probe_resolved_filter(const struct probe *probe, struct arena *arena)
+const char *probe_resolved_filter(const struct facts *facts, struct arena *arena)
 {
 	CLEANUP(text_deinit) struct text text = { 0 };
 
-	vector_for_each(filter, &probe->filters.list) {
+	vector_for_each(filter, &facts->filters->list) {
 		if (!filter->resolved)
 			return NULL;
 		text_separate(&text, ",");
 		text_append(&text, filter->resolved);
 	}
-	return probe->syntax_error ? NULL : arena_string(arena, text.bytes);
+	return facts->request->filter_error ? NULL : arena_string(arena, text.bytes);
 }

@@ -1,22 +1,23 @@
 /*
  * A probe: the facts about a recording that has not been made yet.
  *
- * They come from the request, the machine and the files that the filters name.
+ * They come from the request, the machine and the files that the filters name, and go into the same
+ * struct facts as those of a recording.
  */
 #pragma once
 
-#include "report/facts/filters.h"
-#include "report/facts/machine.h"
 #include "report/facts/probe_event.h"
+
+struct facts;
 
 /* As a task: a program that will set the filter on itself, through perf_event_open. */
 #define TASK_SELF "self"
 
-/* Any text may be NULL. */
+/* What the recorder will be asked to do. Any text may be NULL. */
 struct probe_request {
 	const char *filter;
 	bool simpleperf_filter; /* it is known to be in simpleperf's grammar */
-	const char *event;	/* the -e that holds the trace event */
+	const char *event_text; /* the -e that holds the trace event */
 	VECTOR(const char *) other_events;
 	const char *system;
 	const char *kernel;
@@ -25,29 +26,26 @@ struct probe_request {
 	bool cpu_wide;
 	bool per_thread;
 	bool no_inherit;
+
+	/* facts_probe() works these out. */
+	struct probe_event event; /* the given one, or else the one that fits the filters */
+	const char *filter_error; /* of syntax. The filters before it are listed. */
+	bool lists_mappings;	  /* the sideband starts with all those of the running task */
 };
 
-struct probe {
-	struct probe_request request; /* borrowed */
-	struct machine machine;
-	struct probe_event event;
-	const char *syntax_error; /* of the filter, or NULL. The filters before it are listed. */
-	struct sideband sideband; /* the mappings that the filters' files have or will get */
-	bool lists_mappings;	  /* it starts with all those of the running task */
-	struct filters filters;
-	struct arena arena;
-};
+/*
+ * Fills facts that are all zeros, which then borrow the request. Their sideband holds the mappings
+ * that the filters' files have or will get. Release them with facts_deinit().
+ */
+void facts_probe(struct facts *facts, struct probe_request *request);
 
-struct probe *probe_create(const struct probe_request *request);
-void probe_destroy(struct probe *probe);
-
-static inline bool probe_traces_itself(const struct probe *probe)
+static inline bool probe_traces_itself(const struct probe_request *request)
 {
-	return string_equals(probe->request.task, TASK_SELF);
+	return string_equals(request->task, TASK_SELF);
 }
 
 /* Whether some event has aux-action=resume. */
-bool probe_can_resume(const struct probe *probe);
+bool probe_can_resume(const struct probe_request *request);
 
 /* All filters as the kernel takes them, or NULL if there is none or one did not resolve. */
-const char *probe_resolved_filter(const struct probe *probe, struct arena *arena);
+const char *probe_resolved_filter(const struct facts *facts, struct arena *arena);

@@ -3,7 +3,6 @@
 #include "decoder/pt/cpu.h"
 #include "report/facts/facts.h"
 #include "report/facts/filters.h"
-#include "report/facts/probe.h"
 
 #define TERM_SEPARATORS " ,/"
 
@@ -19,11 +18,16 @@
 #define SUGGESTED_RING (16 * MIB)
 #define SUGGESTED_TRACE_BUFFER (64 * MIB)
 
-static unsigned int program_of(const struct recording *recording)
+static unsigned int program_of(const struct facts *facts)
 {
-	if (recording->layout == LAYOUT_RAW)
+	const struct recording *recording = facts->recording;
+
+	if (recording ? recording->layout == LAYOUT_RAW : probe_traces_itself(facts->request))
 		return BY_RAW;
-	return features_from_simpleperf(&recording->features) ? BY_SIMPLEPERF : BY_PERF;
+	if (recording ? features_from_simpleperf(&recording->features)
+		      : facts->request->event.by_alias)
+		return BY_SIMPLEPERF;
+	return BY_PERF;
 }
 
 static unsigned int privilege_of(const struct facts *facts)
@@ -95,6 +99,8 @@ static const char *terms_of(const struct facts *facts, struct arena *arena)
 {
 	CLEANUP(text_deinit) struct text terms = { 0 };
 
+	if (!facts->recording)
+		return facts->request->event.text;
 	if (!facts->trace_event || !facts->trace->tracer->describe_config)
 		return NULL;
 	facts->trace->tracer->describe_config(&facts->trace_event->attr, &terms,
@@ -102,44 +108,30 @@ static const char *terms_of(const struct facts *facts, struct arena *arena)
 	return arena_format(arena, "%s", text_string(&terms));
 }
 
-struct recorder recorder_of_facts(const struct facts *facts, struct arena *arena)
+/* The traits that only a recording shows. */
+static unsigned int recorded_traits(const struct facts *facts)
 {
-	const struct command_line *line = &facts->command_line;
 	const struct trace *trace = facts->trace;
-	bool per_thread =
-		setup_has(&facts->setup, "per-thread") || (trace->buffers.count && !trace->per_cpu);
 
-	return (struct recorder){
-		.traits = program_of(facts->recording) | privilege_of(facts) | sampling_of(facts) |
-			  buffers_of(line) | machine_of(&facts->recording->features) |
-			  (facts_are_cpu_wide(facts) ? CPU_WIDE : 0) |
-			  (facts_are_attached(facts) ? ATTACHED : 0) |
-			  (per_thread ? PER_THREAD : 0) | (trace->protocol ? TRACING : 0) |
-			  (trace->info.snapshot ? SNAPSHOTS : 0) |
-			  (trace->sampled ? AUX_SAMPLES : 0) |
-			  (trace->tracer->is_sampler ? SAMPLER : 0) |
-			  (facts->filters->list.count ? FILTERED : 0),
-		.tracer = trace->tracer,
-		.setup = &facts->setup,
-		.terms = terms_of(facts, arena),
-	};
+	return privilege_of(facts) | sampling_of(facts) | machine_of(&facts->recording->features) |
+	       (trace->buffers.count && !trace->per_cpu ? PER_THREAD : 0) |
+	       (trace->protocol ? TRACING : 0) | (trace->info.snapshot ? SNAPSHOTS : 0) |
+	       (trace->sampled ? AUX_SAMPLES : 0);
 }
 
-struct recorder recorder_of_probe(const struct probe *probe)
+struct recorder recorder_of_facts(const struct facts *facts, struct arena *arena)
 {
-	const struct tracer_ops *tracer = probe->machine.pmu.tracer;
-	const char *event = probe->event.text;
-	unsigned int program = probe->event.by_alias ? BY_SIMPLEPERF : BY_PERF;
-
 	return (struct recorder){
-		.traits = (probe_traces_itself(probe) ? BY_RAW : program) | TRACING |
-			  (tracer->is_sampler ? SAMPLER : 0) |
-			  (probe->request.cpu_wide ? CPU_WIDE : 0) |
-			  (probe->request.task && !probe_traces_itself(probe) ? ATTACHED : 0) |
-			  (probe->request.per_thread ? PER_THREAD : 0) |
-			  (probe->filters.list.count ? FILTERED : 0),
-		.tracer = tracer,
-		.terms = event,
+		.traits = program_of(facts) | buffers_of(&facts->command_line) |
+			  (facts->recording ? recorded_traits(facts) : TRACING) |
+			  (facts_are_cpu_wide(facts) ? CPU_WIDE : 0) |
+			  (facts_are_attached(facts) ? ATTACHED : 0) |
+			  (setup_has(&facts->setup, "per-thread") ? PER_THREAD : 0) |
+			  (facts_tracer(facts)->is_sampler ? SAMPLER : 0) |
+			  (facts->filters->list.count ? FILTERED : 0),
+		.tracer = facts_tracer(facts),
+		.setup = &facts->setup,
+		.terms = terms_of(facts, arena),
 	};
 }
 

@@ -8,7 +8,6 @@
 #include "report/facts/setup.h"
 
 struct facts;
-struct probe;
 
 enum recorder_trait {
 	/* Exactly one of these three. A raw buffer comes from a call of perf_event_open. */
@@ -46,7 +45,6 @@ struct recorder {
 };
 
 struct recorder recorder_of_facts(const struct facts *facts, struct arena *arena);
-struct recorder recorder_of_probe(const struct probe *probe);
 
 /* Whether the trace event has this term: "cyc" with any value but 0, or exactly "branch=0". */
 bool recorder_has_term(const struct recorder *recorder, const char *term);

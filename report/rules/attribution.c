@@ -5,7 +5,6 @@
 
 #include "reader/base/format.h"
 #include "report/facts/facts.h"
-#include "report/facts/probe.h"
 #include "report/rules/rule.h"
 #include "report/sideband/unmapped.h"
 
@@ -165,10 +164,11 @@ static bool traces_kernel(const struct facts *facts)
 	return has_flow(facts) && !attr_flag(&facts->trace_event->attr, ATTR_EXCLUDE_KERNEL);
 }
 
-static void check_kptr(const struct facts *facts, struct findings *findings)
+/* An event that recorded kernel code, if the file lacks the kernel's address. Otherwise NULL. */
+static const struct event *find_unmapped_kernel(const struct facts *facts,
+						const struct mapping **zeroed)
 {
 	struct occurrences samples = facts->stats.kernel_samples;
-	const struct mapping *zeroed = NULL;
 	const struct event *event = traces_kernel(facts) ? facts->trace_event : NULL;
 
 	/* A user-only event can still skid into the kernel. */
@@ -179,59 +179,70 @@ static void check_kptr(const struct facts *facts, struct findings *findings)
 	/* simpleperf maps the kernel at 0 whatever it may see. */
 	if (!event || damage_hides_records(&facts->recording->damage) ||
 	    features_from_simpleperf(&facts->recording->features))
-		return;
+		return NULL;
 	code_mappings_for_each(mapping, &facts->sideband) {
 		if (!string_starts_with(mapping->segment->path, "[kernel"))
 			continue;
 		if (mapping->start || mapping->segment->file_offset)
-			return;
-		zeroed = mapping;
+			return NULL;
+		*zeroed = mapping;
 	}
+	return event;
+}
+
+static void check_kptr(const struct facts *facts, struct findings *findings)
+{
+	const struct machine *machine = facts->machine;
+	const struct mapping *zeroed = NULL;
+	const struct event *event = facts->recording ? find_unmapped_kernel(facts, &zeroed) : NULL;
+	bool restricted = machine && facts->request->event.kernel &&
+			  machine_may_trace_kernel(machine) && machine->kptr_restrict.known &&
+			  !machine_grants_kernel_addresses(machine);
+
+	if (facts->recording ? !event : !restricted)
+		return;
 
 	struct finding *finding = finding_add(
-		findings, LIKELY,
-		"kernel addresses were hidden from perf, so kernel code cannot be named");
+		findings, restricted ? PROVEN : LIKELY,
+		"kernel addresses are hidden from perf, so kernel code cannot be named or decoded");
 
+	finding_command(finding, "sudo sysctl kernel.kptr_restrict=0");
+	if (restricted)
+		finding_evidence(finding, NO_OFFSET, "kptr_restrict is %" PRId64 "%s",
+				 machine->kptr_restrict.value,
+				 machine->kptr_restrict.value >= 2
+					 ? ", which holds for root too"
+					 : ", and the process lacks CAP_SYSLOG");
+	if (!event)
+		return;
 	finding_evidence(finding, event->offset, "%s records kernel code",
 			 quote_terms(findings, event->name));
 	if (zeroed)
 		finding_evidence(finding, zeroed->offset, "the kernel's mapping has the address 0");
 	else
 		finding_evidence(finding, NO_OFFSET, "there is no [kernel.kallsyms] mapping");
-	if (!sideband_next_code(&facts->sideband, NULL))
+	if (!restricted && !sideband_next_code(&facts->sideband, NULL))
 		finding_doubt(finding, &(struct blind_spot){ "there is no other mapping either",
 							     NO_OFFSET });
-	finding_command(finding, "sudo sysctl kernel.kptr_restrict=0");
-}
-
-static void probe_kptr(const struct probe *probe, struct findings *findings)
-{
-	const struct machine *machine = &probe->machine;
-
-	if (!probe->event.kernel || !machine_may_trace_kernel(machine) ||
-	    !machine->kptr_restrict.known || machine_grants_kernel_addresses(machine))
-		return;
-
-	struct finding *finding = finding_add(
-		findings, PROVEN,
-		"kernel addresses are hidden, so the kernel's part of the trace will not decode");
-
-	finding_evidence(finding, NO_OFFSET, "kptr_restrict is %" PRId64 "%s",
-			 machine->kptr_restrict.value,
-			 machine->kptr_restrict.value >= 2 ? ", which holds for root too"
-							   : ", and the process lacks CAP_SYSLOG");
 }
 
 static void check_foreign_tasks(const struct facts *facts, struct findings *findings)
 {
 	const struct record_stats *stats = &facts->stats;
+	bool in_namespace = facts->machine && machine_in_pid_namespace(facts->machine);
 
-	if (!stats->foreign_tasks.count)
+	if (facts->recording ? !stats->foreign_tasks.count
+			     : !in_namespace || !facts_are_cpu_wide(facts))
 		return;
 
 	struct finding *finding = finding_add(
-		findings, PROVEN, "tasks outside perf's PID namespace were recorded, all as pid 0");
+		findings, PROVEN, "tasks outside perf's PID namespace are all recorded as pid 0");
 
+	if (in_namespace)
+		finding_evidence(finding, NO_OFFSET,
+				 "this process is in a PID namespace other than the root");
+	if (!facts->recording)
+		return;
 	finding_evidence(finding, stats->foreign_tasks.offset,
 			 "%s with pid 0 cannot be the idle task's: it has no user code",
 			 counted(findings, stats->foreign_tasks.count, "record"));
@@ -243,16 +254,6 @@ static void check_foreign_tasks(const struct facts *facts, struct findings *find
 		counted(findings, recording_count(facts->recording, RECORD_SAMPLE), "sample"));
 	finding_command(finding, "ptinspect samples --own-pid-ns %s",
 			quote_path(findings, facts->path));
-}
-
-static void probe_foreign_tasks(const struct probe *probe, struct findings *findings)
-{
-	if (machine_in_pid_namespace(&probe->machine) && probe->request.cpu_wide)
-		finding_evidence(
-			finding_add(
-				findings, PROVEN,
-				"tasks outside this PID namespace will all be recorded as pid 0"),
-			NO_OFFSET, "this process is in a PID namespace other than the root");
 }
 
 static const struct rule sideband_missing_rule = {
@@ -297,7 +298,7 @@ static const struct rule kptr_restricted_rule = {
 	.id = "kptr-restricted",
 	.severity = SEVERITY_WARNING,
 	.check = check_kptr,
-	.check_probe = probe_kptr,
+	.time = AT_ANY_TIME,
 	.title = "kernel addresses were hidden",
 	.cause = "kernel.kptr_restrict, or perf_event_paranoid, kept perf from reading the "
 		 "kernel's addresses. The file cannot tell which.",
@@ -312,7 +313,7 @@ static const struct rule pidns_foreign_tasks_rule = {
 	.id = "pidns-foreign-tasks",
 	.severity = SEVERITY_WARNING,
 	.check = check_foreign_tasks,
-	.check_probe = probe_foreign_tasks,
+	.time = AT_ANY_TIME,
 	.title = "tasks from outside the container, all as pid 0",
 	.cause = "Pids are given in the recorder's PID namespace. A system-wide recording from "
 		 "inside a container also sees all other tasks, each as pid 0, and perf names them "

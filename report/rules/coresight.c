@@ -6,7 +6,6 @@
 #include "decoder/etm/summary.h"
 #include "decoder/etm/tracer.h"
 #include "report/facts/facts.h"
-#include "report/facts/probe.h"
 #include "report/rules/rule.h"
 #include "report/rules/run.h"
 
@@ -64,8 +63,37 @@ static void check_authentication(const struct facts *facts, struct findings *fin
 	finding_blame(finding);
 }
 
+static void check_comparators(const struct facts *facts, struct findings *findings)
+{
+	const struct trace_pmu *pmu = &facts->machine->pmu;
+	int64_t count = (int64_t)facts->filters->list.count, ranges = 0;
+
+	vector_for_each(filter, &facts->filters->list)
+		ranges += filter->action == ACTION_FILTER;
+
+	/*
+	 * Too many filters, or a mix of ranges and addresses, are refused before it comes to this.
+	 */
+	if (!pmu->comparators.known || count + ranges <= 2 * pmu->comparators.value ||
+	    count > pmu->ranges.value || (ranges && ranges < count))
+		return;
+
+	struct finding *finding = finding_add(
+		findings, LIKELY, "the kernel accepts the filter, but the tracer cannot start with it");
+
+	finding_evidence(finding, NO_OFFSET,
+			 "it needs %" PRId64 " address comparators, and CPU 0 has %" PRId64,
+			 count + ranges, 2 * pmu->comparators.value);
+	finding_advice(finding, "Use fewer filters: a range takes two comparators.");
+	finding_blame(finding);
+}
+
 static void check_start(const struct facts *facts, struct findings *findings)
 {
+	if (facts->machine && !facts_useful_packets(facts))
+		check_comparators(facts, findings);
+	if (!facts->recording)
+		return;
 	check_authentication(facts, findings);
 	vector_for_each(each, &facts->trace->buffers) {
 		const struct buffer *buffer = *each;
@@ -84,31 +112,6 @@ static void check_start(const struct facts *facts, struct findings *findings)
 		if (facts->verdict == VERDICT_EMPTY && !anything_written(facts))
 			finding_blame(finding);
 	}
-}
-
-static void probe_comparators(const struct probe *probe, struct findings *findings)
-{
-	const struct trace_pmu *pmu = &probe->machine.pmu;
-	int64_t count = (int64_t)probe->filters.list.count, ranges = 0;
-
-	vector_for_each(filter, &probe->filters.list)
-		ranges += filter->action == ACTION_FILTER;
-
-	/*
-	 * Too many filters, or a mix of ranges and addresses, are refused before it comes to this.
-	 */
-	if (!pmu->comparators.known || count + ranges <= 2 * pmu->comparators.value ||
-	    count > pmu->ranges.value || (ranges && ranges < count))
-		return;
-
-	struct finding *finding = finding_add(
-		findings, LIKELY, "the filter will be accepted, but the tracer will fail to start");
-
-	finding_evidence(finding, NO_OFFSET,
-			 "it needs %" PRId64 " address comparators, and CPU 0 has %" PRId64,
-			 count + ranges, 2 * pmu->comparators.value);
-	finding_advice(finding, "Use fewer filters: a range takes two comparators.");
-	finding_blame(finding);
 }
 
 static const struct etm_cpu *find_working_cpu(const struct etm_cpus *cpus)
@@ -170,6 +173,12 @@ static const struct task *find_task_with_pid_ns(const struct facts *facts)
 	return in_root;
 }
 
+static bool machine_drops_ids(const struct facts *facts)
+{
+	return facts->machine && machine_in_pid_namespace(facts->machine) &&
+	       kernel_at_least(facts->kernel, 5, 18, 0);
+}
+
 static struct finding *add_missing_ids(const struct facts *facts, struct findings *findings)
 {
 	const struct task *task = find_task_with_pid_ns(facts);
@@ -180,7 +189,7 @@ static struct finding *add_missing_ids(const struct facts *facts, struct finding
 	struct finding *finding = finding_add(
 		findings, task || too_old ? PROVEN : LIKELY, "%s",
 		in_root || too_old ? "context IDs were asked for, but the trace has none"
-				   : "the kernel dropped the request for context IDs, as it does "
+				   : "the kernel drops the request for context IDs, as it does "
 				     "for a task in a child PID namespace");
 
 	if (in_root || too_old)
@@ -202,6 +211,9 @@ static struct finding *add_missing_ids(const struct facts *facts, struct finding
 				 "thread %" PRId32
 				 " was in the PID namespace %s, which is not the root",
 				 task->tid, address_words(findings, task->pid_namespace));
+	} else if (machine_drops_ids(facts)) {
+		finding_evidence(finding, NO_OFFSET,
+				 "this process is in a PID namespace other than the root");
 	} else if (facts->container.signs.count) {
 		finding_evidence(finding, facts->container.signs.items[0].offset, "%s",
 				 facts->container.signs.items[0].text);
@@ -265,6 +277,11 @@ static void check_context_ids(const struct facts *facts, struct findings *findin
 {
 	const struct event *event = facts->trace_event;
 
+	if (!facts->recording) {
+		if (machine_drops_ids(facts) && !(findings->recorder.traits & PER_THREAD))
+			add_missing_ids(facts, findings);
+		return;
+	}
 	if (event && !(event->attr.config & (ETM_CONFIG_CONTEXTID1 | ETM_CONFIG_CONTEXTID2)))
 		return;
 
@@ -287,19 +304,6 @@ static void check_context_ids(const struct facts *facts, struct findings *findin
 	}
 }
 
-static void probe_context_ids(const struct probe *probe, struct findings *findings)
-{
-	const struct machine *machine = &probe->machine;
-
-	if (machine_in_pid_namespace(machine) && !probe->request.per_thread &&
-	    kernel_at_least(probe->filters.kernel, 5, 18, 0))
-		finding_evidence(finding_add(findings, LIKELY,
-					     "the driver will leave out context IDs, so perf will "
-					     "not know whose code ran"),
-				 NO_OFFSET,
-				 "this process is in a PID namespace other than the root");
-}
-
 static void compare_containers(const struct run *run, const struct run *other,
 			       struct findings *findings UNUSED, struct finding *finding)
 {
@@ -314,7 +318,7 @@ static const struct rule etm_start_failed_rule = {
 	.stage = STAGE_TRACER,
 	.severity = SEVERITY_WARNING,
 	.check = check_start,
-	.check_probe = probe_comparators,
+	.time = AT_ANY_TIME,
 	.title = "the CoreSight tracer could not be started",
 	.cause = "The driver sets up the path to the sink and the tracer only when a task is "
 		 "scheduled in, long after perf has opened the event. That fails if another "
@@ -360,7 +364,7 @@ static const struct rule etm_contextid_missing_rule = {
 	.id = "etm-contextid-missing",
 	.severity = SEVERITY_WARNING,
 	.check = check_context_ids,
-	.check_probe = probe_context_ids,
+	.time = AT_ANY_TIME,
 	.compare = compare_containers,
 	.title = "context IDs were asked for but not traced",
 	.cause = "A context ID is a thread's ID in the root PID namespace. So as not to leak "

@@ -2,7 +2,6 @@
  * Is the trace empty, and did the tracer ever run?
  */
 #include "report/facts/facts.h"
-#include "report/facts/probe.h"
 #include "report/rules/filter_case.h"
 
 static void suggest_plain_recording(const struct facts *facts, struct finding *finding)
@@ -155,6 +154,8 @@ static void check_never_started(const struct facts *facts, struct findings *find
 
 static const struct event *find_aux_action(const struct facts *facts, uint64_t action)
 {
+	if (!facts->recording)
+		return NULL;
 	vector_for_each(event, &facts->recording->events.list)
 		if ((*event)->attr.aux_action & action)
 			return *event;
@@ -167,9 +168,9 @@ static void check_paused(const struct facts *facts, struct findings *findings)
 	const struct event *trigger = find_aux_action(facts, AUX_RESUME);
 	struct finding *finding;
 
-	if (!facts->trace_event || !pauser)
-		return;
-	if (facts->verdict != VERDICT_EMPTY || !facts_stayed_paused(facts)) {
+	if (!facts_stayed_paused(facts) || (facts->recording && facts->verdict != VERDICT_EMPTY)) {
+		if (!facts->trace_event || !pauser)
+			return;
 		finding = finding_add(findings, LIKELY,
 				      "the trace is paused at times, and pauses leave no mark");
 		finding_evidence(finding, pauser->offset, "event %zu has an aux-action",
@@ -178,8 +179,8 @@ static void check_paused(const struct facts *facts, struct findings *findings)
 		return;
 	}
 	finding = finding_add(findings, trigger ? LIKELY : PROVEN,
-			      "the tracer started paused, and nothing resumed it");
-	finding_evidence(finding, facts->trace_event->offset,
+			      "the tracer starts paused, and nothing resumes it");
+	finding_evidence(finding, facts->trace_event ? facts->trace_event->offset : NO_OFFSET,
 			 "the trace event has aux-action=start-paused");
 	if (trigger) {
 		finding_evidence(finding, trigger->offset, "%s would resume it, but has no samples",
@@ -190,19 +191,6 @@ static void check_paused(const struct facts *facts, struct findings *findings)
 		finding_advice(finding, "Add an event with aux-action=resume to the trace event's "
 					"group, or drop start-paused.");
 	}
-	finding_blame(finding);
-}
-
-static void probe_paused(const struct probe *probe, struct findings *findings)
-{
-	if (!probe->event.starts_paused || probe_can_resume(probe))
-		return;
-
-	struct finding *finding = finding_add(
-		findings, PROVEN, "the tracer will start paused, and nothing will resume it");
-
-	finding_evidence(finding, NO_OFFSET, "no event given with -e has aux-action=resume");
-	finding_advice(finding, "Add an event with aux-action=resume, or drop start-paused.");
 	finding_blame(finding);
 }
 
@@ -246,7 +234,7 @@ static const struct rule aux_paused_rule = {
 	.stage = STAGE_TRACER,
 	.severity = SEVERITY_NOTE,
 	.check = check_paused,
-	.check_probe = probe_paused,
+	.time = AT_ANY_TIME,
 	.explains_counts = true,
 	.title = "the tracer was paused by an aux-action",
 	.cause = "With aux-action, one event's samples pause or resume the tracer. A tracer that "

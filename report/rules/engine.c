@@ -3,7 +3,6 @@
 #include "reader/base/text.h"
 #include "report/analysis/code_uses.h"
 #include "report/facts/facts.h"
-#include "report/facts/probe.h"
 #include "report/rules/cause.h"
 #include "report/rules/filter_case.h"
 
@@ -98,17 +97,19 @@ static bool asks_about_a_part(const struct rule_input *input)
 	return input->bpf || (input->code && !input->code->profile);
 }
 
+static bool is_due(const struct rule *rule, const struct facts *facts)
+{
+	return rule->time != (facts->recording ? BEFORE_RECORDING : AFTER_RECORDING);
+}
+
 static void check_whole(const struct rule *rule, const struct rule_input *input,
 			struct findings *findings)
 {
-	const struct filters *filters =
-		input->probe ? &input->probe->filters : input->facts->filters;
+	const struct filters *filters = input->facts->filters;
 
-	if (input->probe && rule->check_probe)
-		rule->check_probe(input->probe, findings);
 	if (input->code && input->code->profile && rule->check_code)
 		rule->check_code(input->facts, input->code, findings);
-	if (!input->probe && rule->check)
+	if (rule->check && is_due(rule, input->facts))
 		rule->check(input->facts, findings);
 	for (size_t i = 0; filters && rule->check_filter && i < filters->list.count; i++) {
 		struct filter_case subject =
@@ -160,15 +161,12 @@ static void drop_notes(struct findings *findings)
 
 void rules_check(struct findings *findings, const struct rule_input *input)
 {
-	findings->recorder = input->probe ? recorder_of_probe(input->probe)
-					  : recorder_of_facts(input->facts, &findings->arena);
+	findings->recorder = recorder_of_facts(input->facts, &findings->arena);
 	run_rules(check_whole, input, findings);
-	if (input->facts)
-		findings->chain = input->facts->chain;
+	findings->chain = input->facts->chain;
 	causes_choose(findings,
-		      input->facts && facts_lack_samples(input->facts) ? SEVERITY_WARNING
-								       : SEVERITY_ERROR,
-		      !input->probe);
+		      facts_lack_samples(input->facts) ? SEVERITY_WARNING : SEVERITY_ERROR,
+		      input->facts->recording);
 	if (asks_about_a_part(input)) {
 		drop_notes(findings);
 		run_rules(check_part, input, findings);

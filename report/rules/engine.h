@@ -14,16 +14,15 @@ size_t rule_position(const char *id);
 /* Whether `report` can make its finding, so that a report without one has passed it. */
 static inline bool rule_checks_recordings(const struct rule *rule)
 {
-	return rule->check || rule->check_filter;
+	return (rule->check && rule->time != BEFORE_RECORDING) || rule->check_filter;
 }
 
 /*
- * What the rules are asked about: a probe, or a recording's facts and perhaps one part of them.
+ * What the rules are asked about: the facts, and perhaps only one part of a recording.
  * With `code` or `bpf`, the causes, errors and warnings are still those of the whole recording, so
  * the facts must be whole. Only the notes are narrowed to that part, unless the trace was followed.
  */
 struct rule_input {
-	const struct probe *probe;
 	const struct facts *facts;
 	const struct code_uses *code; /* the code that ran */
 	bool bpf;		      /* every BPF program, entered or not */

@@ -3,7 +3,7 @@
  */
 #include <inttypes.h>
 
-#include "report/facts/probe.h"
+#include "report/facts/facts.h"
 #include "report/rules/rule.h"
 
 /* What a term needs of the files in the PMU's caps/ folder, where the PMU has them. */
@@ -23,29 +23,29 @@ static const struct capability {
 	{ "notnt", "tnt_disable", false },
 };
 
-static struct finding *reject(const struct probe *probe, struct findings *findings,
+static struct finding *reject(const struct facts *facts, struct findings *findings,
 			      const char *reason)
 {
 	struct finding *finding = finding_add(findings, PROVEN, "the event will be refused");
 
-	finding_evidence(finding, NO_OFFSET, "%s: %s", quote_terms(findings, probe->event.text),
+	finding_evidence(finding, NO_OFFSET, "%s: %s", quote_terms(findings, facts->request->event.text),
 			 reason);
 	return finding;
 }
 
-static void reject_unlisted(const struct probe *probe, struct findings *findings, const char *name,
+static void reject_unlisted(const struct facts *facts, struct findings *findings, const char *name,
 			    const char *kind, const char *folder)
 {
 	struct arena *arena = &findings->arena;
-	const char *listed = machine_pmu_list(&probe->machine, folder, arena);
+	const char *listed = machine_pmu_list(facts->machine, folder, arena);
 
 	if (!listed)
 		return;
 
 	struct finding *finding =
-		reject(probe, findings,
+		reject(facts, findings,
 		       arena_format(arena, "this machine's %s has no %s %s",
-				    probe->machine.pmu.name, kind, quote_name(findings, name)));
+				    facts->machine->pmu.name, kind, quote_name(findings, name)));
 
 	finding_evidence(finding, NO_OFFSET, "its %s/ folder lists %s", folder,
 			 quote_terms(findings, listed));
@@ -66,7 +66,7 @@ static uint64_t largest_value(const char *format)
 }
 
 /* Why the CPU cannot do what this term asks, as the end of a clause. Or NULL. */
-static const char *incapability(const struct probe *probe, const char *term, uint64_t number,
+static const char *incapability(const struct facts *facts, const char *term, uint64_t number,
 				struct arena *arena)
 {
 	array_for_each(capability, capabilities) {
@@ -74,7 +74,7 @@ static const char *incapability(const struct probe *probe, const char *term, uin
 			continue;
 
 		const char *text =
-			machine_pmu_file(&probe->machine, "caps", capability->file, arena);
+			machine_pmu_file(facts->machine, "caps", capability->file, arena);
 		uint64_t offered = text ? strtoull(text, NULL, 16) : UINT64_MAX;
 
 		if (capability->is_mask ? number >= 64 || !(offered & BIT(number)) : !offered)
@@ -87,25 +87,25 @@ static const char *incapability(const struct probe *probe, const char *term, uin
 	return NULL;
 }
 
-static void check_driver(const struct probe *probe, const struct event_term *term,
+static void check_driver(const struct facts *facts, const struct event_term *term,
 			 struct findings *findings)
 {
-	const struct tracer_ops *tracer = probe->machine.pmu.tracer;
+	const struct tracer_ops *tracer = facts->machine->pmu.tracer;
 	uint64_t number;
 	const char *fault = tracer->term_refusal && event_term_number(term, &number)
 				    ? tracer->term_refusal(term->name, number)
 				    : NULL;
 
 	if (fault)
-		reject(probe, findings,
+		reject(facts, findings,
 		       arena_format(&findings->arena, "%s %s", quote_name(findings, term->name),
 				    fault));
 }
 
-static void check_term(const struct probe *probe, const struct event_term *term,
+static void check_term(const struct facts *facts, const struct event_term *term,
 		       struct findings *findings)
 {
-	const struct machine *machine = &probe->machine;
+	const struct machine *machine = facts->machine;
 	struct arena *arena = &findings->arena;
 	const char *format = machine_pmu_file(machine, "format", term->name, arena);
 	const char *fault;
@@ -113,13 +113,13 @@ static void check_term(const struct probe *probe, const struct event_term *term,
 
 	if (term->name[0] == '@') {
 		if (!machine_pmu_file(machine, "sinks", term->name + 1, arena))
-			reject_unlisted(probe, findings, term->name + 1, "sink", "sinks");
+			reject_unlisted(facts, findings, term->name + 1, "sink", "sinks");
 		return;
 	}
 	if (!format) {
 		if (!event_term_is_generic(term) &&
 		    !machine_pmu_file(machine, "events", term->name, arena))
-			reject_unlisted(probe, findings, term->name, "term", "format");
+			reject_unlisted(facts, findings, term->name, "term", "format");
 		return;
 	}
 	if (!event_term_number(term, &number))
@@ -127,30 +127,31 @@ static void check_term(const struct probe *probe, const struct event_term *term,
 	else if (number > largest_value(format))
 		fault = arena_format(arena, "is at most %" PRIu64, largest_value(format));
 	else
-		fault = incapability(probe, term->name, number, arena);
+		fault = incapability(facts, term->name, number, arena);
 	if (fault)
-		reject(probe, findings,
+		reject(facts, findings,
 		       arena_format(arena, "%s %s", quote_name(findings, term->name), fault));
 }
 
-static void probe_event(const struct probe *probe, struct findings *findings)
+static void check_event(const struct facts *facts, struct findings *findings)
 {
-	if (probe->event.syntax_error) {
-		reject(probe, findings, probe->event.syntax_error);
+	if (facts->request->event.syntax_error) {
+		reject(facts, findings, facts->request->event.syntax_error);
 		return;
 	}
-	for (size_t i = 0; i < probe->event.term_count; i++) {
-		check_term(probe, &probe->event.terms[i], findings);
-		check_driver(probe, &probe->event.terms[i], findings);
+	for (size_t i = 0; i < facts->request->event.term_count; i++) {
+		check_term(facts, &facts->request->event.terms[i], findings);
+		check_driver(facts, &facts->request->event.terms[i], findings);
 	}
-	if (probe->event.excludes_idle && probe->machine.pmu.tracer->refuses_exclude_idle)
-		reject(probe, findings, "its driver does not take the modifier I (exclude_idle)");
+	if (facts->request->event.excludes_idle && facts->machine->pmu.tracer->refuses_exclude_idle)
+		reject(facts, findings, "its driver does not take the modifier I (exclude_idle)");
 }
 
 static const struct rule event_rejected_rule = {
 	.id = "event-rejected",
 	.severity = SEVERITY_ERROR,
-	.check_probe = probe_event,
+	.time = BEFORE_RECORDING,
+	.check = check_event,
 	.title = "perf or the kernel will refuse the event",
 	.cause = "perf refuses bad syntax, a term that is not in the PMU's format/ folder, a value "
 		 "that does not fit its field, and an unknown sink. The Intel PT driver refuses a "

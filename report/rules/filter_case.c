@@ -7,7 +7,7 @@ struct filter_case filter_case_of(const struct facts *facts, const struct filter
 				  const struct filter *filter, struct findings *findings)
 {
 	return (struct filter_case){
-		.facts = facts,
+		.facts = facts->recording ? facts : NULL,
 		.filters = filters,
 		.filter = filter,
 		.findings = findings,

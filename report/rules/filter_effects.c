@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "report/facts/filter_bugs.h"
-#include "report/facts/probe.h"
+#include "report/facts/facts.h"
 #include "report/rules/filter_case.h"
 
 static bool is_open_to_early_bugs(const struct filter_case *subject)
@@ -117,6 +117,10 @@ static void check_children(const struct facts *facts, struct findings *findings)
 	bool is_cause = false;
 	uint64_t born = 0;
 
+	if (spot && !facts->recording)
+		finding_evidence(finding_add(findings, PROVEN,
+					     "new threads and child processes will not be traced"),
+				 spot->offset, "%s", spot->clause);
 	if (!spot || (!facts->trace_event && !facts_lack_samples(facts)))
 		return;
 
@@ -142,26 +146,6 @@ static void check_children(const struct facts *facts, struct findings *findings)
 		return;
 	finding_evidence(finding, NO_OFFSET, "the code that was wanted may have run there");
 	finding_blame(finding);
-}
-
-static void probe_children(const struct probe *probe, struct findings *findings)
-{
-	const struct probe_request *request = &probe->request;
-	const char *option = request->per_thread   ? "--per-thread"
-			     : request->no_inherit ? "--no-inherit"
-						   : "-t";
-
-	if (request->cpu_wide ||
-	    !(request->per_thread || request->no_inherit || request->task_is_thread))
-		return;
-
-	struct finding *finding =
-		finding_add(findings, PROVEN, "new threads and child processes will not be traced");
-
-	finding_evidence(finding, NO_OFFSET, "with %s the event is not inherited", option);
-	finding_advice(finding,
-		       "If the code runs in one of those, as behind a shell, record without %s.",
-		       option);
 }
 
 static void check_never_started(const struct filter_case *subject)
@@ -244,7 +228,7 @@ static const struct rule children_not_traced_rule = {
 	.id = "children-not-traced",
 	.stage = STAGE_EVENT,
 	.check = check_children,
-	.check_probe = probe_children,
+	.time = AT_ANY_TIME,
 	.explains_counts = true,
 	.title = "threads and children of the traced task were not followed",
 	.cause = "With --per-thread, -t or -i the event is not inherited. Threads and processes "

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "report/facts/filter_bugs.h"
-#include "report/facts/probe.h"
+#include "report/facts/facts.h"
 #include "report/rules/filter_case.h"
 
 /* Refusals fold, so each gives its reason and its remedy as evidence. */
@@ -62,17 +62,17 @@ static void check_spelling(const struct filter_case *subject)
 		      "Correct that, or give the numbers:");
 }
 
-static void check_old_kernel(const struct probe *probe, const struct filter *filter,
+static void check_old_kernel(const struct facts *facts, const struct filter *filter,
 			     struct findings *findings)
 {
-	enum bug_presence presence = probe->filters.excludes_kernel
-					     ? kernel_only_addresses(probe->filters.kernel)
-					     : pt_kernel_only_ranges(probe->filters.kernel);
+	enum bug_presence presence = facts->filters->excludes_kernel
+					     ? kernel_only_addresses(facts->filters->kernel)
+					     : pt_kernel_only_ranges(facts->filters->kernel);
 	/* The driver that now takes any range used to insist on a kernel address. */
-	bool by_driver = !filter->in_kernel && probe->filters.tracer->empty_range_is_endless;
+	bool by_driver = !filter->in_kernel && facts->filters->tracer->empty_range_is_endless;
 
 	if (filter->path || presence == BUG_ABSENT ||
-	    !(probe->filters.excludes_kernel || by_driver))
+	    !(facts->filters->excludes_kernel || by_driver))
 		return;
 	finding_advice(
 		reject(findings, presence == BUG_PRESENT ? PROVEN : LIKELY, filter->spec.text,
@@ -84,20 +84,20 @@ static void check_old_kernel(const struct probe *probe, const struct filter *fil
 			  "has no file, use a newer kernel or record without the filter.");
 }
 
-static void check_acceptance(const struct probe *probe, const struct filter *filter,
+static void check_acceptance(const struct facts *facts, const struct filter *filter,
 			     struct findings *findings)
 {
 	const struct filter_spec *spec = &filter->spec;
-	struct filter_case subject = filter_case_of(NULL, &probe->filters, filter, findings);
+	struct filter_case subject = filter_case_of(facts, facts->filters, filter, findings);
 
 	if (!filter->resolved) {
 		report_unresolved(filter, findings);
 		return;
 	}
 	check_spelling(&subject);
-	check_old_kernel(probe, filter, findings);
+	check_old_kernel(facts, filter, findings);
 
-	const char *objection = driver_objection(&probe->machine.pmu.tracer->refuses, filter);
+	const char *objection = driver_objection(&facts->machine->pmu.tracer->refuses, filter);
 
 	if (objection)
 		reject(findings, PROVEN, spec->text, objection);
@@ -105,44 +105,44 @@ static void check_acceptance(const struct probe *probe, const struct filter *fil
 		reject(findings, PROVEN, spec->text,
 		       "a space or a comma ends the path; make a hard link or a bind mount with "
 		       "neither");
-	if (filter->path && probe->request.cpu_wide)
+	if (filter->path && facts_are_cpu_wide(facts))
 		reject(findings, PROVEN, spec->text,
 		       "a filter on a file needs a task to follow; drop -a and -C");
 }
 
-static void check_number(const struct probe *probe, struct findings *findings)
+static void check_number(const struct facts *facts, struct findings *findings)
 {
-	const struct trace_pmu *pmu = &probe->machine.pmu;
-	int64_t count = (int64_t)probe->filters.list.count, ranges = 0;
+	const struct trace_pmu *pmu = &facts->machine->pmu;
+	int64_t count = (int64_t)facts->filters->list.count, ranges = 0;
 
-	vector_for_each(filter, &probe->filters.list)
+	vector_for_each(filter, &facts->filters->list)
 		ranges += filter->spec.action == ACTION_FILTER;
 	if (pmu->ranges.known && count > pmu->ranges.value) {
-		reject(findings, PROVEN, probe->request.filter,
+		reject(findings, PROVEN, facts->request->filter,
 		       arena_format(&findings->arena, "this machine's %s takes %s, not %" PRId64,
 				    pmu->name,
 				    counted(findings, (uint64_t)pmu->ranges.value, "filter"),
 				    count));
 	} else if (pmu->tracer->refuses.mixed && ranges && ranges < count) {
-		reject(findings, PROVEN, probe->request.filter, pmu->tracer->refuses.mixed);
+		reject(findings, PROVEN, facts->request->filter, pmu->tracer->refuses.mixed);
 	}
 }
 
-static void probe_filters(const struct probe *probe, struct findings *findings)
+static void check_filters(const struct facts *facts, struct findings *findings)
 {
-	const struct trace_pmu *pmu = &probe->machine.pmu;
+	const struct trace_pmu *pmu = &facts->machine->pmu;
 
-	if (probe->request.filter && pmu->tracer->is_sampler) {
-		finding_advice(reject(findings, PROVEN, probe->request.filter,
+	if (facts->request->filter && pmu->tracer->is_sampler) {
+		finding_advice(reject(findings, PROVEN, facts->request->filter,
 				      arena_format(&findings->arena, "%s takes no address filter",
 						   pmu->name)),
 			       "Record without the filter. 'ptinspect targets --by symbol' then "
 			       "sorts the samples by their code.");
 		return;
 	}
-	if (probe->syntax_error)
-		finding_advice(reject(findings, PROVEN, probe->request.filter, probe->syntax_error),
-			       probe->filters.simpleperf
+	if (facts->request->filter_error)
+		finding_advice(reject(findings, PROVEN, facts->request->filter, facts->request->filter_error),
+			       facts->filters->simpleperf
 				       ? "Write it as: filter FILE, filter START-END[@FILE], or "
 					 "start|stop "
 					 "ADDRESS[@FILE], with link addresses."
@@ -151,19 +151,20 @@ static void probe_filters(const struct probe *probe, struct findings *findings)
 					 "where START and SIZE are numbers or symbols, or START is "
 					 "* for a "
 					 "whole file.");
-	if (probe->request.filter && probe->event.has_company && !probe->event.by_alias)
-		finding_advice(reject(findings, PROVEN, probe->event.text,
+	if (facts->request->filter && facts->request->event.has_company && !facts->request->event.by_alias)
+		finding_advice(reject(findings, PROVEN, facts->request->event.text,
 				      "perf applies --filter to every event of the -e before it"),
 			       "Give the trace event an -e of its own, followed by the filter.");
-	check_number(probe, findings);
-	vector_for_each(filter, &probe->filters.list)
-		check_acceptance(probe, filter, findings);
+	check_number(facts, findings);
+	vector_for_each(filter, &facts->filters->list)
+		check_acceptance(facts, filter, findings);
 }
 
 static const struct rule filter_rejected_rule = {
 	.id = "filter-rejected",
 	.severity = SEVERITY_ERROR,
-	.check_probe = probe_filters,
+	.time = BEFORE_RECORDING,
+	.check = check_filters,
 	.title = "perf or the kernel will refuse the filter",
 	.cause = "perf refuses bad syntax, a missing file, a mangled name, and a symbol that is "
 		 "unknown or not unique; one in both symbol tables counts twice. The kernel "

@@ -4,15 +4,15 @@
 #include <inttypes.h>
 
 #include "reader/base/text.h"
-#include "report/facts/probe.h"
+#include "report/facts/facts.h"
 #include "report/rules/rule.h"
 
 #define LACKS_CAPABILITIES \
 	"the process has neither CAP_PERFMON nor CAP_SYS_ADMIN in the root user namespace"
 
-static void probe_pmu(const struct probe *probe, struct findings *findings)
+static void check_pmu(const struct facts *facts, struct findings *findings)
 {
-	const struct machine *machine = &probe->machine;
+	const struct machine *machine = facts->machine;
 	const struct pmu_requirements *needs = &machine->pmu.tracer->requires;
 
 	if (machine->pmu.present)
@@ -36,25 +36,25 @@ static void probe_pmu(const struct probe *probe, struct findings *findings)
 	}
 }
 
-static void report_refusal(const struct probe *probe, struct findings *findings, const char *what,
+static void report_refusal(const struct facts *facts, struct findings *findings, const char *what,
 			   int needed)
 {
 	struct finding *finding = finding_add(findings, PROVEN, "this user may not %s", what);
 
 	finding_evidence(finding, NO_OFFSET, "perf_event_paranoid is %" PRId64,
-			 probe->machine.paranoid.value);
+			 facts->machine->paranoid.value);
 	finding_evidence(finding, NO_OFFSET, LACKS_CAPABILITIES);
 	finding_advice(finding, "Record as root or with CAP_PERFMON (in Docker, --cap-add "
 				"PERFMON), or on the host run:");
 	finding_command(finding, "sysctl kernel.perf_event_paranoid=%d", needed);
 }
 
-static void report_locked_down(const struct probe *probe, struct findings *findings, int needed)
+static void report_locked_down(const struct facts *facts, struct findings *findings, int needed)
 {
 	struct finding *finding = finding_add(findings, LIKELY, "this user may not open any event");
 
 	finding_evidence(finding, NO_OFFSET, "perf_event_paranoid is %" PRId64,
-			 probe->machine.paranoid.value);
+			 facts->machine->paranoid.value);
 	finding_evidence(finding, NO_OFFSET,
 			 "above 2, the kernels of Debian and Android, and perhaps Ubuntu's, need "
 			 "CAP_SYS_ADMIN; CAP_PERFMON is not enough");
@@ -66,19 +66,18 @@ static void report_locked_down(const struct probe *probe, struct findings *findi
 }
 
 /* Before Linux 6.12 these terms take the capability; since, leave to trace the kernel will do. */
-static void probe_privileged_terms(const struct probe *probe, struct findings *findings)
+static void check_privileged_terms(const struct facts *facts, struct findings *findings)
 {
-	const struct machine *machine = &probe->machine;
-	struct kernel_version kernel = kernel_version_parse(machine->kernel);
+	const struct machine *machine = facts->machine;
 	bool may_see_kernel = machine->paranoid.value <= 1;
 
 	if (machine_grants_perfmon(machine) || !machine->capabilities.known ||
 	    (may_see_kernel &&
-	     (!kernel.major || kernel.major > 6 || (kernel.major == 6 && kernel.minor >= 12))))
+	     (!facts->kernel.major || kernel_at_least(facts->kernel, 6, 12, 0))))
 		return;
 	for (const char *const *term = machine->pmu.tracer->privileged_terms; term && *term;
 	     term++) {
-		if (!probe_event_term(&probe->event, *term))
+		if (!probe_event_term(&facts->request->event, *term))
 			continue;
 
 		struct finding *finding = finding_add(findings, may_see_kernel ? LIKELY : PROVEN,
@@ -89,30 +88,31 @@ static void probe_privileged_terms(const struct probe *probe, struct findings *f
 	}
 }
 
-static void probe_permission(const struct probe *probe, struct findings *findings)
+static void check_permission(const struct facts *facts, struct findings *findings)
 {
-	const struct machine *machine = &probe->machine;
+	const struct machine *machine = facts->machine;
 	/* perf falls back to user code by itself, if that was asked for too. */
-	int needed = probe->request.cpu_wide			 ? 0
-		     : probe->event.kernel && !probe->event.user ? 1
+	int needed = facts_are_cpu_wide(facts)			 ? 0
+		     : facts->request->event.kernel && !facts->request->event.user ? 1
 								 : 2;
 
-	probe_privileged_terms(probe, findings);
+	check_privileged_terms(facts, findings);
 	if (machine_grants_perfmon(machine))
 		needed = 2;
 	if (machine->paranoid.value <= needed || machine_grants_admin(machine))
 		return;
 	if (machine->paranoid.value > 2)
-		report_locked_down(probe, findings, needed);
+		report_locked_down(facts, findings, needed);
 	else
-		report_refusal(probe, findings, needed ? "trace the kernel" : "trace whole CPUs",
+		report_refusal(facts, findings, needed ? "trace the kernel" : "trace whole CPUs",
 			       needed);
 }
 
 static const struct rule trace_pmu_missing_rule = {
 	.id = "trace-pmu-missing",
 	.severity = SEVERITY_ERROR,
-	.check_probe = probe_pmu,
+	.time = BEFORE_RECORDING,
+	.check = check_pmu,
 	.title = "the machine has no trace hardware that Linux can use",
 	.cause = "Intel PT needs an Intel CPU from Broadwell on, and most hypervisors hide it from "
 		 "their guests. CoreSight needs its drivers, and firmware that describes the "
@@ -127,7 +127,8 @@ static const struct rule trace_pmu_missing_rule = {
 static const struct rule perf_not_permitted_rule = {
 	.id = "perf-not-permitted",
 	.severity = SEVERITY_ERROR,
-	.check_probe = probe_permission,
+	.time = BEFORE_RECORDING,
+	.check = check_permission,
 	.title = "the user may not open the event",
 	.cause = "Without CAP_PERFMON or CAP_SYS_ADMIN, kernel.perf_event_paranoid must be at most "
 		 "0 to trace whole CPUs and at most 1 to trace the kernel. Above 2, the kernels of "

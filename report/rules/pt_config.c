@@ -5,7 +5,6 @@
 
 #include "decoder/pt/tracer.h"
 #include "report/facts/facts.h"
-#include "report/facts/probe.h"
 #include "report/rules/rule.h"
 
 static void check_branch_disabled(const struct facts *facts, struct findings *findings)
@@ -15,15 +14,20 @@ static void check_branch_disabled(const struct facts *facts, struct findings *fi
 
 	const struct event *event = facts->trace_event;
 	struct finding *finding =
-		finding_add(findings, PROVEN, "branch tracing was turned off with branch=0");
+		finding_add(findings, PROVEN, "branch tracing is turned off with branch=0");
 
-	finding_evidence(finding, event->offset,
-			 "the event's config, 0x%" PRIx64 ", has the pt bit but not the branch bit",
-			 event->attr.config);
-	if (facts->verdict != VERDICT_EMPTY)
+	if (event)
+		finding_evidence(finding, event->offset,
+				 "the event's config, 0x%" PRIx64
+				 ", has the pt bit but not the branch bit",
+				 event->attr.config);
+	else
+		finding_evidence(finding, NO_OFFSET, "%s has branch=0",
+				 quote_terms(findings, facts->request->event.text));
+	if (event ? facts->verdict != VERDICT_EMPTY : facts->request->event.wants_data)
 		return;
 	finding_blame(finding);
-	if (event->attr.config & PT_CONFIG_PTW) {
+	if (event && event->attr.config & PT_CONFIG_PTW) {
 		finding_evidence(finding, event->offset,
 				 "ptw is set, but the trace has no PTWRITE packet either");
 		finding_advice(finding, "For control flow, drop branch=0. For PTWRITE data, check "
@@ -32,20 +36,6 @@ static void check_branch_disabled(const struct facts *facts, struct findings *fi
 		finding_advice(finding, "For control flow, drop branch=0. If only power events "
 					"were wanted, nothing is wrong.");
 	}
-}
-
-static void probe_branch_disabled(const struct probe *probe, struct findings *findings)
-{
-	if (!probe->event.branches_off)
-		return;
-
-	struct finding *finding =
-		finding_add(findings, PROVEN, "the event turns branch tracing off");
-
-	finding_evidence(finding, NO_OFFSET, "%s has branch=0",
-			 quote_terms(findings, probe->event.text));
-	if (!probe->event.wants_data)
-		finding_blame(finding);
 }
 
 static void check_tnt_disabled(const struct facts *facts, struct findings *findings)
@@ -68,7 +58,7 @@ static const struct rule branch_disabled_rule = {
 	.stage = STAGE_TRACER,
 	.severity = SEVERITY_NOTE,
 	.check = check_branch_disabled,
-	.check_probe = probe_branch_disabled,
+	.time = AT_ANY_TIME,
 	.explains_counts = true,
 	.title = "branch tracing was turned off",
 	.cause = "With branch=0, Intel PT writes timing, power and PTWRITE packets but no control "

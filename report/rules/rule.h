@@ -12,9 +12,15 @@
 struct code_uses;
 struct facts;
 struct filter_case;
-struct probe;
 struct run;
 struct tracer_ops;
+
+/* When a rule's `check` has something to say. */
+enum rule_time {
+	AFTER_RECORDING,  /* it reads the records */
+	BEFORE_RECORDING, /* it needs the machine, and is moot once there is a recording */
+	AT_ANY_TIME,	  /* it makes do with a recording, with the machine, or with both */
+};
 
 struct rule {
 	const char *id;
@@ -23,9 +29,10 @@ struct rule {
 	bool is_symptom;	/* it says what is lacking, and a cause hides it in text */
 	bool is_general;	/* it says that its stage failed, but not why */
 
+	enum rule_time time;
+
 	/* Any of these may be NULL. */
 	void (*check)(const struct facts *facts, struct findings *findings);
-	void (*check_probe)(const struct probe *probe, struct findings *findings);
 	/* Called for each filter, of a recording and of a probe alike. */
 	void (*check_filter)(const struct filter_case *subject);
 	/* Called once it is known which code the samples or the trace landed in. */

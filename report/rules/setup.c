@@ -5,7 +5,6 @@
 
 #include "report/facts/facts.h"
 #include "report/facts/filters.h"
-#include "report/facts/probe.h"
 #include "report/rules/rule.h"
 #include "report/rules/run.h"
 
@@ -130,42 +129,42 @@ static const struct event *find_user_only_event(const struct facts *facts)
 	return NULL;
 }
 
+/* Above 2, the event is refused outright. */
+static bool machine_downgrades(const struct facts *facts)
+{
+	const struct machine *machine = facts->machine;
+
+	return machine && facts->request->event.kernel && facts->request->event.user &&
+	       !machine_may_trace_kernel(machine) && machine->paranoid.value == 2;
+}
+
 static void check_downgrade(const struct facts *facts, struct findings *findings)
 {
-	const struct command_line *line = &facts->command_line;
+	const struct event *event = facts->recording ? find_user_only_event(facts) : NULL;
+	bool by_machine = machine_downgrades(facts);
 
 	/* Whoever may record whole CPUs may record the kernel too. */
-	if (!line->is_record || command_line_find(line, "all-user") ||
+	if (!(facts->recording ? event != NULL : by_machine) ||
+	    !setup_lacks(&facts->setup, "all-user") ||
 	    findings->recorder.traits & (BY_SIMPLEPERF | CPU_WIDE))
 		return;
 
-	const struct event *event = find_user_only_event(facts);
-
-	if (!event)
-		return;
-
 	struct finding *finding = finding_add(
-		findings, LIKELY,
-		"perf lacked the privilege for kernel code, and recorded user code only");
+		findings, by_machine ? PROVEN : LIKELY,
+		"perf lacks the privilege for kernel code, and so records user code only");
 
-	finding_evidence(finding, event->offset, "%s has exclude_kernel",
-			 quote_terms(findings, event->name));
-	finding_evidence(finding, line->offset,
+	if (by_machine)
+		finding_evidence(finding, NO_OFFSET,
+				 "perf_event_paranoid is 2, and the process lacks CAP_PERFMON");
+	if (event)
+		finding_evidence(finding, event->offset, "%s has exclude_kernel",
+				 quote_terms(findings, event->name));
+	finding_evidence(finding, facts->setup.offset,
 			 "the command line has no u modifier and no --all-user");
-	if (findings->recorder.traits & UNPRIVILEGED)
+	if (event && findings->recorder.traits & UNPRIVILEGED)
 		finding_evidence(finding, event->offset,
 				 "the trace buffer has the unprivileged default size, 128 KiB");
 	finding_command(finding, "sudo sysctl kernel.perf_event_paranoid=1");
-}
-
-static void probe_downgrade(const struct probe *probe, struct findings *findings)
-{
-	/* Above 2, or for whole CPUs, the event is refused outright. */
-	if (probe->filters.kernel_not_permitted && probe->machine.paranoid.value == 2 &&
-	    !probe->request.cpu_wide)
-		finding_evidence(finding_add(findings, PROVEN, "perf will leave out the kernel"),
-				 NO_OFFSET,
-				 "perf_event_paranoid is 2, and the process lacks CAP_PERFMON");
 }
 
 static bool has_pmu(const struct facts *facts, const char *prefix)
@@ -251,7 +250,7 @@ static const struct rule paranoid_downgrade_rule = {
 	.id = "paranoid-downgrade",
 	.severity = SEVERITY_NOTE,
 	.check = check_downgrade,
-	.check_probe = probe_downgrade,
+	.time = AT_ANY_TIME,
 	.explains_counts = true,
 	.title = "perf fell back to user code only",
 	.cause = "Where perf_event_paranoid is above 1 and the user lacks CAP_PERFMON, perf "

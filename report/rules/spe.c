@@ -5,7 +5,6 @@
 
 #include "decoder/spe/tracer.h"
 #include "report/facts/facts.h"
-#include "report/facts/probe.h"
 #include "report/rules/rule.h"
 
 static void check_filtered_out(const struct facts *facts, struct findings *findings)
@@ -52,10 +51,10 @@ static void check_bad_packets(const struct facts *facts, struct findings *findin
 	finding_blame(finding);
 }
 
-static void probe_period(const struct probe *probe, struct findings *findings)
+static void check_least_period(const struct facts *facts, struct findings *findings)
 {
-	struct setting least = probe->machine.pmu.min_interval;
-	uint64_t period = probe_event_term(&probe->event, "period");
+	struct setting least = facts->machine->pmu.min_interval;
+	uint64_t period = probe_event_term(&facts->request->event, "period");
 
 	if (!period || least.value <= 0 || period >= (uint64_t)least.value)
 		return;
@@ -65,7 +64,7 @@ static void probe_period(const struct probe *probe, struct findings *findings)
 			    number(findings, period), number(findings, (uint64_t)least.value));
 
 	finding_evidence(finding, NO_OFFSET, "caps/min_interval of %s is %" PRId64,
-			 probe->machine.pmu.name, least.value);
+			 facts->machine->pmu.name, least.value);
 	finding_advice(finding,
 		       "Give period=%" PRId64 " or more, so that the file states the "
 		       "period that was used.",
@@ -117,7 +116,8 @@ static const struct rule spe_bad_packet_rule = {
 static const struct rule spe_period_raised_rule = {
 	.id = "spe-period-raised",
 	.severity = SEVERITY_NOTE,
-	.check_probe = probe_period,
+	.time = BEFORE_RECORDING,
+	.check = check_least_period,
 	.title = "the period is below the least that Arm SPE takes",
 	.cause = "The driver raises a period below the PMU's min_interval to that, with no error. "
 		 "The file still states the period that was asked for.",
