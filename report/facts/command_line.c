@@ -1,5 +1,6 @@
 #include "report/facts/command_line.h"
 
+#include "report/facts/probe_event.h"
 enum takes {
 	NOTHING,
 	VALUE,
@@ -266,6 +267,27 @@ bool command_line_event_has(const struct command_line *line, const char *word)
 	vector_for_each(option, &line->options)
 		if (string_equals(option->name, "event") && option->value &&
 		    strstr(option->value, word))
+			return true;
+	return false;
+}
+
+/* Whether any event or group in "-e a:u,{b,c/x/k}:G" is followed by u, k or h. */
+static bool names_privilege(const char *events)
+{
+	for (const char *c = events; (c = strpbrk(c, ":/"));) {
+		size_t length = strspn(++c, EVENT_MODIFIERS);
+
+		if (strchr(",}: ", c[length]) && strcspn(c, "ukh") < length)
+			return true;
+	}
+	return false;
+}
+
+bool command_line_names_privilege(const struct command_line *line, const char *word)
+{
+	vector_for_each(option, &line->options)
+		if (string_equals(option->name, "event") && option->value &&
+		    strstr(option->value, word) && names_privilege(option->value))
 			return true;
 	return false;
 }

@@ -33,3 +33,6 @@ const struct typed_option *command_line_find(const struct command_line *line, co
 
 /* Whether the text of some -e holds this word. */
 bool command_line_event_has(const struct command_line *line, const char *word);
+
+/* Whether some -e that holds this word names a privilege level, as with the modifier u. */
+bool command_line_names_privilege(const struct command_line *line, const char *word);

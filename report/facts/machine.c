@@ -16,6 +16,7 @@
 #define ROOT_USER_NAMESPACE 0xeffffffd
 
 enum {
+	CAPABILITY_SETUID = 7,
 	CAPABILITY_SYS_ADMIN = 21,
 	CAPABILITY_SYSLOG = 34,
 	CAPABILITY_PERFMON = 38,
@@ -205,6 +206,11 @@ static bool is_capable(const struct machine *machine, unsigned int capability)
 {
 	return !machine_in_user_namespace(machine) &&
 	       (uint64_t)machine->capabilities.value & BIT(capability);
+}
+
+bool machine_runs_as_root(const struct machine *machine)
+{
+	return (uint64_t)machine->capabilities.value & BIT(CAPABILITY_SETUID);
 }
 
 bool machine_grants_admin(const struct machine *machine)

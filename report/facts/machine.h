@@ -50,6 +50,8 @@ const char *machine_pmu_file(const struct machine *machine, const char *folder, 
 const char *machine_pmu_list(const struct machine *machine, const char *folder,
 			     struct arena *arena);
 
+/* Whether the process has root's usual capabilities, which in a container include none for perf. */
+bool machine_runs_as_root(const struct machine *machine);
 /* Capabilities in a user namespace do not count. */
 bool machine_grants_admin(const struct machine *machine);
 /* Whether perf_event_paranoid does not apply, up to its upstream maximum of 2. */

@@ -108,6 +108,33 @@ static const char *terms_of(const struct facts *facts, struct arena *arena)
 	return arena_format(arena, "%s", text_string(&terms));
 }
 
+/* The kernel opens either kind of event only for a user who may trace it. */
+static bool opened_privileged_event(const struct facts *facts)
+{
+	vector_for_each(each, &facts->recording->events.list) {
+		const struct attr *attr = &(*each)->attr;
+
+		if (!attr_flag(attr, ATTR_EXCLUDE_KERNEL) ||
+		    (attr->type == PMU_TRACEPOINT && attr_samples(attr, SAMPLE_RAW) &&
+		     event_excludes_itself(*each)))
+			return true;
+	}
+	return false;
+}
+
+static unsigned int user_of(const struct facts *facts)
+{
+	const struct machine *machine = facts->machine;
+
+	if (machine)
+		return (machine_may_trace_kernel(machine) ? MAY_TRACE_KERNEL : 0) |
+		       (machine_runs_as_root(machine) ? AS_ROOT : 0);
+	if (facts_are_cpu_wide(facts) || privilege_of(facts) & PRIVILEGED ||
+	    opened_privileged_event(facts))
+		return MAY_TRACE_KERNEL;
+	return 0;
+}
+
 /* The traits that only a recording shows. */
 static unsigned int recorded_traits(const struct facts *facts)
 {
@@ -122,7 +149,9 @@ static unsigned int recorded_traits(const struct facts *facts)
 struct recorder recorder_of_facts(const struct facts *facts, struct arena *arena)
 {
 	return (struct recorder){
-		.traits = program_of(facts) | buffers_of(&facts->command_line) |
+		.traits = program_of(facts) | buffers_of(&facts->command_line) | user_of(facts) |
+			  (command_line_names_privilege(&facts->command_line, "") ? NAMES_PRIVILEGE : 0) |
+			  (facts->setup.line ? 0 : ARGUMENTS_LOST) |
 			  (facts->recording ? recorded_traits(facts) : TRACING) |
 			  (facts_are_cpu_wide(facts) ? CPU_WIDE : 0) |
 			  (facts_are_attached(facts) ? ATTACHED : 0) |

@@ -34,6 +34,10 @@ enum recorder_trait {
 	COPIES_STACKS = 1 << 18, /* each sample holds more than 4 KiB of the user's stack */
 	LARGE_RING = 1 << 19,	 /* these two by -m: as large as our advice would make them */
 	LARGE_TRACE_BUFFER = 1 << 20,
+	MAY_TRACE_KERNEL = 1 << 21,
+	AS_ROOT = 1 << 22,	   /* though perhaps in a container, without root's privileges */
+	NAMES_PRIVILEGE = 1 << 23, /* an event was typed with the modifier u, k or h */
+	ARGUMENTS_LOST = 1 << 24,
 };
 
 /* All zeros has no trait, no option and no term. */

@@ -9,6 +9,14 @@
 /* A task that is on a CPU for 1% of a run takes about this many nanoseconds for each event. */
 #define NANOSECONDS_PER_EVENT 100
 
+/* With the kernel's share, even the shortest program takes more than this. */
+#define SHORT_PERIOD_WITH_KERNEL 125000
+
+/* The events in a second that Intel's driver expects, until it has seen the true rate. */
+#define EXPECTED_CYCLES 500000000
+#define EXPECTED_BRANCHES 125000000
+#define EXPECTED_OTHERS 256000
+
 /* A run of so many periods for each task is idle if it has no sample. */
 #define IDLE_PERIODS 10
 #define NANOSECONDS UINT64_C(1000000000)
@@ -155,10 +163,32 @@ static bool counts_all_code(const struct facts *facts, const struct event *event
 	       !(attr_flag(attr, ATTR_EXCLUDE_USER) && attr_flag(attr, ATTR_EXCLUDE_KERNEL));
 }
 
+uint64_t facts_first_period(const struct facts *facts, const struct event *event)
+{
+	const struct attr *attr = &event->attr;
+	const char *cpuid = features_text(&facts->recording->features, FEATURE_CPUID, "cpuid");
+	uint64_t rate = EXPECTED_OTHERS;
+
+	if (event_fixed_period(event) || !attr->sample_period)
+		return event_fixed_period(event);
+	/* The estimate came with Linux 6.14, and went back into 6.12.y and 6.13.y. */
+	if (!counts_all_code(facts, event) || !string_starts_with(cpuid ?: "", "GenuineIntel") ||
+	    !kernel_at_least(facts->kernel, 6, 12, 0))
+		return 1;
+	if (attr->type == PMU_HARDWARE)
+		rate = (uint32_t)attr->config == HARDWARE_BRANCHES ? EXPECTED_BRANCHES
+								   : EXPECTED_CYCLES;
+	return max_u64(rate / attr->sample_period, 1);
+}
+
 bool facts_event_is_prompt(const struct facts *facts, const struct event *event)
 {
-	return counts_all_code(facts, event) &&
-	       (attr_flag(&event->attr, ATTR_FREQ) || event->attr.sample_period <= SHORT_PERIOD);
+	const struct attr *attr = &event->attr;
+	bool sees_an_exit = !facts_are_attached(facts) && !attr_flag(attr, ATTR_EXCLUDE_KERNEL);
+	uint64_t longest = sees_an_exit && attr_flag(attr, ATTR_FREQ) ? SHORT_PERIOD_WITH_KERNEL
+								      : SHORT_PERIOD;
+
+	return counts_all_code(facts, event) && facts_first_period(facts, event) <= longest;
 }
 
 const struct event *facts_prompt_event(const struct facts *facts)
@@ -176,7 +206,7 @@ const struct event *facts_overdue_event(const struct facts *facts)
 	if (facts->workload.fate == WORKLOAD_UNREMARKABLE)
 		due = max_u64(due, facts_time_span(facts) / NANOSECONDS_PER_EVENT);
 	vector_for_each(event, &facts->recording->events.list)
-		if (counts_all_code(facts, *event) && (*event)->attr.sample_period <= due)
+		if (counts_all_code(facts, *event) && facts_first_period(facts, *event) <= due)
 			return *event;
 	return NULL;
 }
@@ -198,22 +228,57 @@ static bool has_several_core_types(const struct facts *facts, const char *pmu)
 	return count > 1 || string_starts_with(pmu, "cpu_");
 }
 
+/* The name of the PMU with this type, or "". */
+static const char *pmu_name(const struct facts *facts, uint32_t type)
+{
+	value_for_each(each,
+		       features_value(&facts->recording->features, FEATURE_PMU_MAPPINGS, "pmus"))
+		if (value_at(each, "type")->number == type)
+			return value_text(each, "name") ?: "";
+	return "";
+}
+
+/*
+ * Text that starts with the name of the PMU that counts the event. A generic event names its PMU in
+ * the upper half of its config. If it names none, Intel's hybrid CPUs count it on the P-cores,
+ * whose PMU has the raw type.
+ */
+static const char *counting_pmu(const struct facts *facts, const struct event *event)
+{
+	const struct attr *attr = &event->attr;
+	bool is_generic = attr->type == PMU_HARDWARE || attr->type == PMU_HW_CACHE;
+
+	if (strchr(event->name, '/'))
+		return event->name;
+	if (is_generic && attr->config >> 32)
+		return pmu_name(facts, (uint32_t)(attr->config >> 32));
+	if ((is_generic || attr->type == PMU_RAW) &&
+	    string_equals(pmu_name(facts, PMU_RAW), "cpu_core"))
+		return "cpu_core";
+	return "";
+}
+
 const struct event *facts_one_core_type(const struct facts *facts)
 {
 	const struct event *first = NULL;
+	const char *first_pmu = "";
 
-	vector_for_each(each, &facts->recording->events.list) {
-		const char *name = (*each)->name;
-		size_t length = strcspn(name, "/");
-
-		if (!facts_event_samples(facts, *each))
+	vector_for_each(event, &facts->recording->events.list) {
+		if (!facts_event_samples(facts, *event))
 			continue;
-		first = first ?: *each;
-		if (!name[length] || !is_core_pmu(name) ||
-		    strncmp(name, first->name, length + 1) != 0)
+
+		const char *pmu = counting_pmu(facts, *event);
+		size_t length = strcspn(pmu, "/");
+
+		if (!first) {
+			first = *event;
+			first_pmu = pmu;
+		}
+		if (!is_core_pmu(pmu) || length != strcspn(first_pmu, "/") ||
+		    strncmp(pmu, first_pmu, length) != 0)
 			return NULL;
 	}
-	return first && has_several_core_types(facts, first->name) ? first : NULL;
+	return first && has_several_core_types(facts, first_pmu) ? first : NULL;
 }
 
 const struct typed_option *facts_sample_filter(const struct facts *facts)

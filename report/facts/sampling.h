@@ -23,6 +23,12 @@ bool event_excludes_itself(const struct event *event);
 /* 0 if the period varies. The kernel turns the frequency of a clock into a fixed period. */
 uint64_t event_fixed_period(const struct event *event);
 
+/*
+ * How often it must occur before its first sample. With a frequency the kernel starts at 1 and
+ * adapts, except that Intel's newer driver starts from an estimate.
+ */
+uint64_t facts_first_period(const struct facts *facts, const struct event *event);
+
 /* There are no samples, though the events were on and what they took would be in the file. */
 bool facts_events_had_a_chance(const struct facts *facts);
 

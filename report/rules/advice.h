@@ -26,18 +26,28 @@ struct remedy {
 
 /* Follows any advice to enlarge a buffer. */
 #define TAKES_LOCKED_MEMORY \
-	" That takes root, or leave to lock so much memory for each CPU (ulimit -l, " \
-	"kernel.perf_event_mlock_kb)."
+	" This needs root, or a higher limit on locked memory (ulimit -l, or " \
+	"kernel.perf_event_mlock_kb for each CPU)."
 
 /* The remedies of a larger trace buffer, for perf. `purpose` ends the sentence. */
 #define ENLARGE_THE_TRACE_BUFFER(purpose) \
 	{ "Enlarge the buffer with the second value of -m, as in -m,64M" purpose \
 	  "." TAKES_LOCKED_MEMORY, \
-	  .when = BY_PERF, .unless = LARGE_TRACE_BUFFER }, \
+	  .when = BY_PERF, .unless = LARGE_TRACE_BUFFER | PRIVILEGED }, \
+	{ "Enlarge the buffer with the second value of -m, as in -m,64M" purpose ".", \
+	  .when = BY_PERF | PRIVILEGED, .unless = LARGE_TRACE_BUFFER }, \
 	{ \
 		"Raise the second value of -m further" purpose ".", \
 			.when = BY_PERF | LARGE_TRACE_BUFFER \
 	}
+
+/* The remedies of an event that has exclude_kernel and should not. */
+#define INCLUDE_THE_KERNEL \
+	{ "Drop --all-user.", .option = "all-user" }, \
+	{ "Drop the event's u modifier.", .when = NAMES_PRIVILEGE }, \
+	{ "Record with no u modifier and no --all-user.", .when = BY_PERF | ARGUMENTS_LOST }, \
+	{ "Clear exclude_kernel in the event.", .when = BY_RAW }, \
+	{ "Recording the kernel needs root or CAP_PERFMON.", .unless = MAY_TRACE_KERNEL }
 
 /* The remedy of a buffer for each thread, with its cost. */
 #define RECORD_PER_THREAD(verb) \

@@ -79,7 +79,7 @@ static void check_old_kernel(const struct facts *facts, const struct filter *fil
 		       "before Linux 5.18, a filter with no @file must be for kernel code, on "
 		       "an event that traces the kernel"),
 		filter->in_kernel
-			? "Trace the kernel, which takes root or CAP_PERFMON."
+			? (findings->recorder.traits & MAY_TRACE_KERNEL ? "Add the modifier k to the event." : "Trace the kernel, which needs CAP_PERFMON.")
 			: "Give a range in a file, followed by @ and its path. For code that "
 			  "has no file, use a newer kernel or record without the filter.");
 }

@@ -50,8 +50,9 @@ static void advise_on_full_buffer(const struct facts *facts, struct findings *fi
 	if (size)
 		enlarge =
 			arena_format(finding->arena,
-				     "Enlarge the buffer with -m,%" PRIu64 "M." TAKES_LOCKED_MEMORY,
-				     max_u64(4, 4 * size / MIB));
+				     "Enlarge the buffer with -m,%" PRIu64 "M.%s",
+				     max_u64(4, 4 * size / MIB),
+				     findings->recorder.traits & PRIVILEGED ? "" : TAKES_LOCKED_MEMORY);
 	if (size)
 		finding_evidence(finding, facts->trace_event->offset,
 				 "by its watermark, each buffer holds %s KiB%s",
@@ -247,7 +248,9 @@ static void check_earlier_errors(const struct facts *facts, struct findings *fin
 
 #define ENLARGE_THE_RING \
 	{ "Enlarge the ring buffer with the first value of -m, as in -m 16M." TAKES_LOCKED_MEMORY, \
-	  .when = BY_PERF, .unless = LARGE_RING }, \
+	  .when = BY_PERF, .unless = LARGE_RING | PRIVILEGED }, \
+		{ "Enlarge the ring buffer with the first value of -m, as in -m 16M.", \
+		  .when = BY_PERF | PRIVILEGED, .unless = LARGE_RING }, \
 		{ "Enlarge the ring buffer further with -m.", .when = LARGE_RING }, \
 	{ \
 		"Enlarge the ring buffer with -m, in pages, as in -m 4096.", \

@@ -36,6 +36,12 @@ static void check_pmu(const struct facts *facts, struct findings *findings)
 	}
 }
 
+/* Root can lack the capabilities, as it does in most containers. */
+static const char *as_root_or(const struct finding *finding)
+{
+	return finding->recorder->traits & AS_ROOT ? "" : "as root or ";
+}
+
 static void report_refusal(const struct facts *facts, struct findings *findings, const char *what,
 			   int needed)
 {
@@ -44,8 +50,7 @@ static void report_refusal(const struct facts *facts, struct findings *findings,
 	finding_evidence(finding, NO_OFFSET, "perf_event_paranoid is %" PRId64,
 			 facts->machine->paranoid.value);
 	finding_evidence(finding, NO_OFFSET, LACKS_CAPABILITIES);
-	finding_advice(finding, "Record as root or with CAP_PERFMON (in Docker, --cap-add "
-				"PERFMON), or on the host run:");
+	finding_advice(finding, "Record %swith CAP_PERFMON (in Docker, --cap-add PERFMON), or on the host run:", as_root_or(finding));
 	finding_command(finding, "sysctl kernel.perf_event_paranoid=%d", needed);
 }
 
@@ -58,8 +63,7 @@ static void report_locked_down(const struct facts *facts, struct findings *findi
 	finding_evidence(finding, NO_OFFSET,
 			 "above 2, the kernels of Debian and Android, and perhaps Ubuntu's, need "
 			 "CAP_SYS_ADMIN; CAP_PERFMON is not enough");
-	finding_advice(finding, "Record as root (in Docker, with --cap-add SYS_ADMIN), or on the "
-				"host run:");
+	finding_advice(finding, "Record %swith CAP_SYS_ADMIN (in Docker, --cap-add SYS_ADMIN), or on the host run:", as_root_or(finding));
 	finding_command(finding, "sysctl kernel.perf_event_paranoid=%d", needed);
 	if (needed < 2)
 		finding->certainty = PROVEN;
@@ -84,7 +88,7 @@ static void check_privileged_terms(const struct facts *facts, struct findings *f
 						      "this user may not set %s", *term);
 
 		finding_evidence(finding, NO_OFFSET, LACKS_CAPABILITIES);
-		finding_advice(finding, "Drop %s, or record as root or with CAP_PERFMON.", *term);
+		finding_advice(finding, "Drop %s, or record %swith CAP_PERFMON.", *term, as_root_or(finding));
 	}
 }
 

@@ -25,14 +25,13 @@ static void advise_on_rare_events(const struct facts *facts, struct finding *fin
 		has_counter |= attr_is_hardware(attr);
 		if (event_excludes_itself(*event))
 			excluded = *event;
-		else if (attr_is_clock(attr) ||
-			 (attr->sample_period != 1 && !attr_flag(attr, ATTR_FREQ)))
+		else if (facts_first_period(facts, *event) != 1)
 			return;
 	}
 	if (excluded) {
 		finding_evidence(finding, excluded->offset,
 				 "an event that occurs in kernel code has exclude_kernel");
-		finding_advice(finding, "Record as root, and with no u modifier.");
+		finding_advise(finding, ADVICE(INCLUDE_THE_KERNEL));
 		return;
 	}
 	finding_evidence(finding, NO_OFFSET,
@@ -42,7 +41,7 @@ static void advise_on_rare_events(const struct facts *facts, struct finding *fin
 			      { "If that happens in another task or in an interrupt, record all "
 				"CPUs with -a.",
 				.unless = CPU_WIDE }));
-	if (has_counter)
+	if (has_counter && !facts_prompt_event(facts))
 		finding_advice(finding,
 			       "%s In many virtual machines no counter gives samples: to tell, "
 			       "record cycles too.",
@@ -79,7 +78,7 @@ static bool has_large_group(const struct facts *facts)
 	vector_for_each(event, &facts->recording->events.list)
 		counters += attr_is_hardware(&(*event)->attr);
 	return counters >= FEWEST_COUNTERS && (command_line_event_has(&facts->command_line, "{") ||
-					       command_line_find(&facts->command_line, "group"));
+					       !setup_lacks(&facts->setup, "group"));
 }
 
 static void check_pmu(const struct facts *facts, struct findings *findings)
@@ -116,13 +115,13 @@ static void check_pmu(const struct facts *facts, struct findings *findings)
 	if (has_large_group(facts)) {
 		finding_doubt(finding, &(struct blind_spot){
 					       "a large group may never have got all its counters",
-					       facts->command_line.offset });
+					       facts->setup.offset });
 		finding_advice(
 			finding,
 			"Try with fewer events in the group. If there are still no samples: %s",
 			finding->advice);
 	}
-	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
+	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS | BIT(BLIND_UNSEEN_OPTIONS)));
 	finding_blame(finding);
 }
 
@@ -177,26 +176,28 @@ static void check_period(const struct facts *facts, struct findings *findings)
 	vector_for_each(each, &facts->recording->events.list) {
 		const struct event *event = *each;
 		const struct attr *attr = &event->attr;
-		uint64_t period = facts_event_samples(facts, event) ? event_fixed_period(event) : 0;
+		uint64_t period = facts_event_samples(facts, event) ? facts_first_period(facts, event) : 0;
+		bool is_estimate = !event_fixed_period(event);
 		bool outlasts = attr_is_clock(attr) && facts->workload.ran && span && period > span;
 
 		if (period <= 1 || event_excludes_itself(event) ||
-		    (attr_flag(attr, ATTR_FREQ) && !outlasts) || attr_flag(attr, ATTR_EXCLUDE_HOST))
+		    (attr_flag(attr, ATTR_FREQ) && !is_estimate && !outlasts) || attr_flag(attr, ATTR_EXCLUDE_HOST))
 			continue;
 
 		struct finding *finding =
-			finding_add(findings, fits_best ? LIKELY : POSSIBLE,
+			finding_add(findings, fits_best && !is_estimate ? LIKELY : POSSIBLE,
 				    "the run ended before the first sampling period did");
 
 		finding_evidence(
-			finding, event->offset, "%s takes a sample every %s",
+			finding, event->offset, "%s takes %s %s",
 			quote_terms(findings, event->name),
+			is_estimate ? "its first sample, by the estimate of Intel's driver, after" : "a sample every",
 			counted(findings, period, attr_is_clock(attr) ? "nanosecond" : "event"));
 		if (outlasts)
 			finding_evidence(finding, NO_OFFSET, "the records span only %s",
 					 counted(findings, span, "nanosecond"));
 		advise_shorter_period(facts, finding, event);
-		finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS | HIDES_TASKS));
+		finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS | HIDES_TASKS | BIT(BLIND_UNSEEN_OPTIONS)));
 		finding_blame(finding);
 	}
 }
@@ -221,15 +222,19 @@ static bool any_counter_has_samples(const struct events *events)
 }
 
 /* Text shows only the message of a note, so that says what to do. */
-static const char *hint_for_silence(const struct facts *facts, const struct event *event)
+static const char *hint_for_silence(const struct facts *facts, const struct event *event, unsigned int traits)
 {
 	if (facts_event_is_prompt(facts, event) &&
 	    !any_counter_has_samples(&facts->recording->events))
 		return "the counters may not interrupt, as in many virtual machines, where "
 		       "cpu-clock works";
+	if (event_excludes_itself(event) && setup_has(&facts->setup, "all-user"))
+		return "it occurs in the kernel, so drop --all-user";
 	if (event_excludes_itself(event))
-		return "it occurs in the kernel, so record as root and with no u modifier";
-	if (event_fixed_period(event) > 1)
+		return traits & MAY_TRACE_KERNEL
+			       ? "it occurs in the kernel, so record it with no u modifier"
+			       : "it occurs in the kernel, so record as root and with no u modifier";
+	if (facts_first_period(facts, event) > 1)
 		return "if you expected some, shorten the period";
 	return "if you expected some, check that the recorded tasks do what it counts";
 }
@@ -272,7 +277,7 @@ static void check_silent_events(const struct facts *facts, struct findings *find
 				? arena_format(finding->arena, "like %s",
 					       counted(findings, finding->count - 1, "other event"))
 				: "though another event has",
-			hint_for_silence(facts, named));
+			hint_for_silence(facts, named, findings->recorder.traits));
 	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
 }
 
@@ -340,7 +345,10 @@ static const struct rule pmu_not_sampling_rule = {
 		      "short only for the length of the run.",
 	.look_alikes = "In clock-fallback there is no PMU at all. In guest-excluded the counter "
 		       "works, and is told to leave the work out. An event for one cgroup or one "
-		       "type of core may see no code at all.",
+		       "type of core may see no code at all, and on Intel's hybrid CPUs an event "
+		       "that names no PMU counts only on the P-cores. From Linux 6.14, and in "
+		       "6.12.y, Intel's first period is 500,000,000 cycles divided by the "
+		       "frequency, which a short program may not reach.",
 	.fix = "Sample with a timer, -e cpu-clock, which needs no counter. For hardware events, "
 	       "record on bare metal or on a virtual machine with a full PMU.",
 };
@@ -353,7 +361,8 @@ static const struct rule period_too_long_rule = {
 	.title = "the period was never reached",
 	.cause = "An event with a fixed period takes its first sample only after that many "
 		 "occurrences, counted for each task and CPU apart. A period= term in the event "
-		 "overrides -c and -F.",
+		 "overrides -c and -F. On Intel, from Linux 6.14 and in 6.12.y, an event with a "
+		 "frequency also starts with a long period.",
 	.recognised = "There are no samples, and an event has a fixed period above 1, or is a "
 		      "clock whose period is longer than the run. Or Arm SPE wrote nothing, with a "
 		      "period of a million or more.",

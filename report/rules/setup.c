@@ -49,6 +49,7 @@ static void check_kernel_thread(const struct facts *facts, const struct event *e
 		finding_add(findings, POSSIBLE, "kernel code was excluded, and the task may %s",
 			    has_no_code ? "be a kernel thread" : "have stayed in the kernel");
 
+	finding_advise(finding, ADVICE(INCLUDE_THE_KERNEL));
 	finding_evidence(finding, event->offset, "the event has exclude_kernel");
 	if (has_no_code)
 		finding_evidence(finding, NO_OFFSET, "no task has any user code mapped");
@@ -88,35 +89,13 @@ static void check_privilege(const struct facts *facts, struct findings *findings
 	finding_blame(finding);
 }
 
-/* Whether any event or group in "-e a:u,{b,c/x/k}:G" is followed by u, k or h. */
-static bool names_privilege(const char *events)
-{
-	for (const char *c = events; (c = strpbrk(c, ":/"));) {
-		size_t length = strspn(++c, EVENT_MODIFIERS);
-
-		if (strchr(",}: ", c[length]) && strcspn(c, "ukh") < length)
-			return true;
-	}
-	return false;
-}
-
-/* Whether some -e that holds `word` names a privilege level. */
-static bool typed_privilege(const struct command_line *line, const char *word)
-{
-	vector_for_each(option, &line->options)
-		if (string_equals(option->name, "event") && option->value &&
-		    strstr(option->value, word) && names_privilege(option->value))
-			return true;
-	return false;
-}
-
 static const struct event *find_user_only_event(const struct facts *facts)
 {
 	const char *pmu = facts->trace->tracer->pmu;
 	bool judge_tracer =
 		pmu && facts->trace_event && command_line_event_has(&facts->command_line, pmu);
 
-	if (typed_privilege(&facts->command_line, judge_tracer ? pmu : ""))
+	if (command_line_names_privilege(&facts->command_line, judge_tracer ? pmu : ""))
 		return NULL;
 	vector_for_each(each, &facts->recording->events.list) {
 		const struct event *event = *each;
@@ -242,8 +221,7 @@ static const struct rule privilege_excluded_rule = {
 		       "filter-kernel-excluded.",
 	.fix = "End the event in u for user code, k for kernel code, or neither for both.",
 	.advice = ADVICE({ "Drop --all-kernel.", .option = "all-kernel" },
-			 { "Drop --all-user, which takes the privilege to trace the kernel.",
-			   .option = "all-user" }),
+			 { "Drop --all-user.", .option = "all-user" }),
 };
 
 static const struct rule paranoid_downgrade_rule = {
@@ -261,6 +239,9 @@ static const struct rule paranoid_downgrade_rule = {
 		"An explicit u modifier or --all-user has the same effect, and is not reported.",
 	.fix = "For kernel code too, record with CAP_PERFMON or as root, or lower "
 	       "perf_event_paranoid.",
+	.advice = ADVICE({ "For kernel code too, record with CAP_PERFMON (in Docker, --cap-add "
+			   "PERFMON), or lower perf_event_paranoid on the host.",
+			   .when = AS_ROOT }),
 };
 
 static const struct rule clock_fallback_rule = {

@@ -10,6 +10,14 @@
 #define PSB_MARGIN 256
 #define LARGEST_AUX_SAMPLE 61440
 
+static bool announces_only_empty_buffers(const struct facts *facts)
+{
+	vector_for_each(buffer, &facts->trace->buffers)
+		if ((*buffer)->written)
+			return false;
+	return recording_count(facts->recording, RECORD_AUX);
+}
+
 static void check_snapshot_not_taken(const struct facts *facts, struct findings *findings)
 {
 	const struct trace *trace = facts->trace;
@@ -26,6 +34,9 @@ static void check_snapshot_not_taken(const struct facts *facts, struct findings 
 		finding_add(findings, may_be_empty ? LIKELY : PROVEN,
 			    "perf ran in snapshot mode, and no snapshot was taken");
 
+	if (!facts->setup.line && announces_only_empty_buffers(facts))
+		finding_doubt(finding, &(struct blind_spot){
+			"the file does not show -Se, and its snapshot would have been empty", NO_OFFSET });
 	finding_evidence(finding, trace->info.offset,
 			 "in snapshot mode (-S), trace is saved only when asked for");
 	finding_evidence(finding, facts_record_offset(facts, RECORD_ITRACE_START),

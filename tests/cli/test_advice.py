@@ -283,13 +283,17 @@ def test_no_one_is_told_to_do_what_they_did_or_cannot(advice):
     def frequency(each):
         return max([event["attr"].get("sample_freq", 0) for event in each.report["events"]])
 
+    def has_roots_buffer(each):
+        return each.pmu == "intel_pt" and " record " in each.typed and " -m" not in each.typed and (
+            any(event["attr"]["aux_watermark"] == 1 << 20 for event in each.report["events"]))
+
     check(each for each in advice if "-Se" in each.text and re.search("-Se|snapshot=e", each.typed))
     check(each for each in advice if "with --per-thread" in each.text
           and ("--per-thread" in each.typed or "children" not in each.text))
     check(each for each in advice if re.search("less often|Lower the .*frequency", each.text)
           and each.pmu is None and frequency(each) <= 1)
     check(each for each in advice if re.search(r"-m[, ]\d+M", each.text)
-          and "ulimit -l" not in each.text)
+          and ("ulimit -l" in each.text) == has_roots_buffer(each))
     # perf refuses this only after the point where a dry run ends.
     check(each for each in advice if each.pmu and re.search("-k |--clockid", each.text))
 
