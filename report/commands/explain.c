@@ -1,6 +1,10 @@
 /*
- * ptinspect explain: the long text of a finding, or the list of all.
+ * ptinspect explain: the long text of a finding, or the list of all. A finding is picked by its id,
+ * or by the words of a message that perf prints in its case.
  */
+#include <ctype.h>
+#include <fnmatch.h>
+
 #include "reader/base/text.h"
 #include "report/cli/output.h"
 #include "report/cli/policy.h"
@@ -25,9 +29,50 @@ static void describe(const struct rule_group *group, const struct rule *rule, st
 	value_add_text(object, "recognised", rule->recognised);
 	value_add_text(object, "look_alikes", rule->look_alikes);
 	value_add_text(object, "fix", rule->fix);
+
+	struct value *messages = value_add_list(object, "perf_messages");
+
+	for (const char *const *message = rule->perf_messages; message && *message; message++)
+		value_add_text(messages, NULL, *message);
 }
 
-static struct value *describe_rules(struct arena *arena, const char *only_id)
+/*
+ * The words of a text, each between spaces. Punctuation is dropped, since a shell or a mail program
+ * may have changed it, but any of the characters in `kept` stays.
+ */
+static const char *words_of(const char *text, const char *kept, struct arena *arena)
+{
+	char *words = arena_alloc(arena, strlen(text) + 3), *end = words;
+
+	*end++ = ' ';
+	for (; *text; text++) {
+		if (isalnum((unsigned char)*text) || strchr(kept, *text))
+			*end++ = (char)tolower((unsigned char)*text);
+		else if (isspace((unsigned char)*text) && end[-1] != ' ')
+			*end++ = ' ';
+	}
+	if (end[-1] != ' ')
+		*end++ = ' ';
+	*end = '\0';
+	return words;
+}
+
+/* The user may quote a whole message with more around it, or only a few words of one. */
+static bool is_quoted(const struct rule *rule, const char *quotation, struct arena *arena)
+{
+	const char *quoted = words_of(quotation, "", arena);
+
+	for (const char *const *message = rule->perf_messages; message && *message; message++) {
+		const char *words = words_of(*message, "*", arena);
+
+		if (fnmatch(arena_format(arena, "*%s*", words), quoted, 0) == 0 ||
+		    (quoted[1] && strstr(words, quoted)))
+			return true;
+	}
+	return false;
+}
+
+static struct value *describe_rules(struct arena *arena, const char *wanted)
 {
 	struct value *result = value_create(arena, VALUE_OBJECT);
 	const struct rule_group *group;
@@ -38,7 +83,7 @@ static struct value *describe_rules(struct arena *arena, const char *only_id)
 
 	for (size_t n = 0; (group = rule_group_nth(n)); n++)
 		for (const struct rule *const *rule = group->rules; *rule; rule++)
-			if (!only_id || string_equals((*rule)->id, only_id))
+			if (!wanted || string_equals((*rule)->id, wanted) || (!rule_find(wanted) && is_quoted(*rule, wanted, arena)))
 				describe(group, *rule, value_add_object(rules, NULL));
 	return result;
 }
@@ -59,12 +104,12 @@ static void lay_out_list(struct page *page, const struct value *result)
 		value_add_format(row, NULL, "%-24s", value_text(rule, "id"));
 		value_add_text(row, NULL, value_text(rule, "title"));
 	}
-	page_paragraph(page, "For the whole text of one: ptinspect explain ID");
+	page_paragraph(page, "For the whole text of one: ptinspect explain ID. A message that perf printed can stand in place of the ID.");
 }
 
-static void lay_out_rule(struct page *page, const struct value *result)
+static void lay_out_rule(struct page *page, const struct value *rule)
 {
-	const struct value *rule = value_first(value_at(result, "rules"));
+	const struct value *messages = value_at(rule, "perf_messages");
 
 	page_headline(page, TONE_PLAIN, "%s (%s): %s", value_text(rule, "id"),
 		      value_text(rule, "severity"), value_text(rule, "title"));
@@ -72,24 +117,53 @@ static void lay_out_rule(struct page *page, const struct value *result)
 		page_heading(page, "%s", part->heading);
 		page_paragraph(page, "%s", value_text(rule, part->key));
 	}
+	if (value_first(messages))
+		page_heading(page, PERF_MESSAGES_HEADING);
+	value_for_each(message, messages)
+		page_paragraph(page, "\"%s\"", value_text(message, ""));
+}
+
+static void lay_out_rules(struct page *page, const struct value *result)
+{
+	const struct value *rules = value_at(result, "rules");
+
+	if (value_first(rules)->next)
+		page_paragraph(page, "These words fit several findings. To see which one a "
+				     "recording has, run ptinspect report --follow on it.");
+	value_for_each(rule, rules)
+		lay_out_rule(page, rule);
 }
 
 static enum status run(const struct arguments *arguments)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
-	const char *id = arguments->operands.count ? arguments->operands.items[0] : NULL;
+	CLEANUP(text_deinit) struct text words = { 0 };
 
-	if (id && !is_finding_id(arguments, id))
+	vector_for_each(operand, &arguments->operands) {
+		text_separate(&words, " ");
+		text_append(&words, *operand);
+	}
+
+	const char *wanted = arguments->operands.count ? text_string(&words) : NULL;
+
+	if (wanted && !strpbrk(wanted, SPACES) && !is_finding_id(arguments, wanted))
 		return STATUS_TROUBLE;
-	return output_result(arguments, describe_rules(&arena, id),
-			     id ? lay_out_rule : lay_out_list, STATUS_OK);
+
+	struct value *result = describe_rules(&arena, wanted);
+
+	if (!value_first(value_at(result, "rules"))) {
+		usage_error(arguments, "no finding goes with these words; ptinspect report says what "
+				  "is wrong with a recording, and ptinspect probe with an event");
+		return STATUS_TROUBLE;
+	}
+	return output_result(arguments, result, wanted ? lay_out_rules : lay_out_list, STATUS_OK);
 }
 
 const struct command explain_command = {
 	.name = "explain",
-	.operands = "[ID]",
-	.question = "What does this finding mean, and how do I fix it?",
-	.max_operands = 1,
+	.operands = "[ID or MESSAGE]",
+	.question = "What does this finding, or this message of perf's, mean?",
+	.max_operands = SIZE_MAX,
 	.options = options,
 	.run = run,
 };

@@ -268,6 +268,7 @@ static const struct rule sideband_missing_rule = {
 		      "read /proc/PID/maps. Or a process was sampled or traced in code that no "
 		      "mapping describes, as when it started while --control had the events off (a "
 		      "note where such processes have under a tenth of the samples).",
+	.perf_messages = MESSAGES("You may want to increase the time limit by --proc-map-timeout"),
 	.look_alikes = "With --per-thread no switches are needed. In records-lost they were asked "
 		       "for, and dropped.",
 	.fix = "Do not pass --no-switch-events, or record with --per-thread, which leaves out new "
@@ -304,6 +305,7 @@ static const struct rule kptr_restricted_rule = {
 		 "kernel's addresses. The file cannot tell which.",
 	.recognised = "Kernel code was recorded, but there is no [kernel.kallsyms] mapping, or its "
 		      "addresses are 0.",
+	.perf_messages = MESSAGES("Kernel address maps (/proc/{kallsyms,modules}) * restricted", "Check /proc/kallsyms permission or run as root"),
 	.look_alikes = "A recording of user code only also lacks that mapping, harmlessly.",
 	.fix = "Set kptr_restrict to 0, or to 1 and record with CAP_SYSLOG; 2 hides the addresses "
 	       "from root too.",

@@ -393,6 +393,7 @@ static const struct rule bpf_info_hidden_rule = {
 		 "that was built without libbpf never asks.",
 	.recognised = "A BPF_EVENT or KSYMBOL record names a program that the BPF_PROG_INFO "
 		      "section lacks. The file proves the gap, but seldom its cause.",
+	.perf_messages = MESSAGES("Couldn't synthesize bpf events"),
 	.look_alikes = "A pipe, an unfinished file and simpleperf's files have no place for the "
 		       "info, and a program that lives for a moment is "
 		       "gone before perf can ask. The finding then gives that reason, and report "

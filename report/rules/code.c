@@ -255,6 +255,7 @@ static const struct rule kernel_code_missing_rule = {
 	.recognised = "'report' sees kernel trace with no text_poke records asked for. 'targets' "
 		      "sees branches into generated kernel code that was not saved, and 'flow' "
 		      "stops because kernel code is missing. Arm SPE needs no code.",
+	.perf_messages = MESSAGES("Failed to get instruction", "No kallsyms or vmlinux with build-id"),
 	.look_alikes = "In kptr-restricted the kernel's addresses are missing, not its code.",
 	.fix = "Record as root with --kcore, using perf and a kernel of 5.9 or later. Without a "
 	       "kcore, ptinspect flow can take --vmlinux, which lacks modules and what the kernel "
@@ -277,6 +278,7 @@ static const struct rule jit_code_rule = {
 	.recognised = "Samples or branch targets lie in an executable mapping that is anonymous, a "
 		      "memfd or shared memory. Plain `report` sees only that a traced process has "
 		      "such a mapping.",
+	.perf_messages = MESSAGES("Failed to get instruction"),
 	.look_alikes = "A program that runs from a memfd looks the same. One that moves its own "
 		       "code to huge pages is code-remapped. An executable stack is not counted.",
 	.fix = "For names alone, have the runtime write /tmp/perf-PID.map. For the code too, have "

@@ -251,6 +251,7 @@ static const struct rule etm_trace_id_rule = {
 		      "shares one with another on its sink; or an AUX_OUTPUT_HW_ID record names no "
 		      "CPU, changes an ID or is of an unknown version. With IDs from CPU numbers, "
 		      "perf refuses any file that lists more than 64 CPUs.",
+	.perf_messages = MESSAGES("failed to process type: 70"),
 	.look_alikes = "A source that is no CPU, such as an STM, may write to the same sink under "
 		       "its own ID. The CPUs' trace is then whole.",
 	.fix = "Record with a perf at least as new as the kernel, and Linux 6.3 or later. "

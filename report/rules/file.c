@@ -147,6 +147,7 @@ static const struct rule file_unfinished_rule = {
 		 "the build-ids are gone, and so is whatever was still in the buffers.",
 	.recognised = "The header's data size is 0, and no feature table follows. That is proven; "
 		      "why perf stopped cannot be known.",
+	.perf_messages = MESSAGES("data size field is 0", "Was the 'perf record' command properly terminated?"),
 	.look_alikes =
 		"A file that perf is still writing has the same bytes. The finding says so if "
 		"the file grows while it is read, or if a process that ptinspect can see has "
@@ -186,6 +187,7 @@ static const struct rule record_damaged_rule = {
 		 "size leads to the next one.",
 	.recognised = "A record is smaller than its header or its fields, runs past the data, "
 		      "names an event that does not exist, or cannot be decompressed.",
+	.perf_messages = MESSAGES("failed to process type"),
 	.look_alikes = "A record of a new type with a sound size is unknown-records.",
 	.fix = "Copy the file again, in binary mode. With 'perf record -o -', keep other output "
 	       "out of the pipe.",

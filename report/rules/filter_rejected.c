@@ -176,6 +176,7 @@ static const struct rule filter_rejected_rule = {
 		 "single start and stop addresses, never both.",
 	.recognised = "Only by ptinspect probe, since no recording is made. Proven, but for a "
 		      "symbol, which perf may find where we do not, as through debuginfod.",
+	.perf_messages = MESSAGES("failed to set filter", "Failed to parse address filter", "Multiple symbols with name", "Symbol * not found", "Cannot determine size of symbol", "not found or has no symbols", "This CPU does not support address filtering", "--filter option should follow a -e tracepoint or HW tracer option"),
 	.look_alikes = "CoreSight accepts more ranges than a CPU has comparators for, and then "
 		       "fails with etm-start-failed.",
 	.fix = "Correct the filter, and probe again. A range is written 'filter START/SIZE@FILE' "

@@ -214,6 +214,7 @@ static const struct rule code_mismatch_rule = {
 	.recognised =
 		"The trace has a packet that the next branch in the file cannot have written. "
 		"`flow` and `report --follow` report it.",
+	.perf_messages = MESSAGES("Trace doesn't match instruction"),
 	.look_alikes = "A stop where the code is missing is binary-missing, jit-code or "
 		       "vdso-missing. A file "
 		       "whose build-id differs is never used: that is build-id-mismatch.",
@@ -237,6 +238,7 @@ static const struct rule vdso_missing_rule = {
 		 "file backs it, so its code can come only from perf's build-id cache.",
 	.recognised = "Following stops in [vdso], and the cache has no copy with the recorded "
 		      "build-id. `flow` and `report --follow` report it.",
+	.perf_messages = MESSAGES("Debug data not found for address * in [vdso]"),
 	.look_alikes = "Most programs map the vDSO and never call it, which costs nothing.",
 	.fix = "Record to a plain file with --buildid-all, and take the copy along with perf "
 	       "archive. perf keeps no copy for a pipe, with -z, -B or -N, or with --buildid-mmap, "

@@ -272,6 +272,7 @@ static const struct rule aux_truncated_rule = {
 		 "chip, of a fixed size.",
 	.recognised = "An AUX record has the flag TRUNCATED. The hole follows that record, or "
 		      "precedes it where a sink wrapped.",
+	.perf_messages = MESSAGES("AUX data lost", "Lost trace data"),
 	.look_alikes = "In pt-overflow and etm-overflow the loss is inside the CPU. From "
 		       "CoreSight, a TRUNCATED record of size 0 before any data is "
 		       "etm-start-failed. file-truncated is about the file.",
@@ -292,6 +293,7 @@ static const struct rule aux_partial_rule = {
 		"The kernel stops the tracer for that time. Arm SPE sets the flag, with TRUNCATED, "
 		"when the hardware lost data and left its last sample record incomplete.",
 	.recognised = "An AUX record has the flag PARTIAL, perhaps with size 0.",
+	.perf_messages = MESSAGES("AUX data had gaps in it"),
 	.look_alikes = "In aux-truncated the buffer was full; here a larger one does not help.",
 	.fix = "For Intel PT, stop all virtual machines and unload kvm_intel, or use a newer CPU. "
 	       "For Arm SPE, look in the kernel's log for a buffer fault.",
@@ -311,6 +313,7 @@ static const struct rule aux_collision_rule = {
 		 "operation at a time, and passes over a sample that falls due meanwhile; that "
 		 "leaves no hole, so the verdict stays ok.",
 	.recognised = "An AUX record has the flag COLLISION.",
+	.perf_messages = MESSAGES("AUX data detected collision"),
 	.look_alikes = "In aux-truncated the buffer was full. Intel PT never sets this flag.",
 	.fix = "Enlarge the buffer (as in -m,64M), so that it wraps less often. For Arm SPE, "
 	       "lengthen the sampling period.",
@@ -350,6 +353,7 @@ static const struct rule records_lost_rule = {
 		 "certain.",
 	.recognised = "There are LOST records. The LOST_SAMPLES record in which perf restates "
 		      "their sum is not counted again.",
+	.perf_messages = MESSAGES("Processed * events and lost * chunks!", "Check IO/CPU overload!"),
 	.look_alikes =
 		"aux-truncated concerns the trace buffer, whose size is the second value of -m.",
 	.fix = "Enlarge the ring buffer with the first value of -m (as in -m 16M), or sample less "
@@ -368,6 +372,7 @@ static const struct rule samples_lost_rule = {
 	.cause = "The hardware or the kernel had to discard samples, as when several PEBS events "
 		 "fire together.",
 	.recognised = "There are LOST_SAMPLES records that do not merely restate LOST records.",
+	.perf_messages = MESSAGES("Processed * samples and lost"),
 	.look_alikes = "Samples that a BPF filter dropped on purpose are not reported.",
 	.fix = "Sample less often or with fewer precise events, and enlarge the ring buffer with "
 	       "-m.",

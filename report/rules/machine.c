@@ -123,6 +123,7 @@ static const struct rule trace_pmu_missing_rule = {
 		 "tracers and a sink. Arm SPE needs a CPU that has it, and the module arm_spe_pmu.",
 	.recognised = "ptinspect probe finds no intel_pt, cs_etm or arm_spe_N in "
 		      "/sys/bus/event_source/devices. Proven.",
+	.perf_messages = MESSAGES("Cannot find PMU * Missing kernel support?"),
 	.look_alikes = "A sandbox with no /sys. A wrapper that falls back to sampling leaves a "
 		       "recording with clock-fallback.",
 	.fix = "Record on a machine that has the hardware, outside any virtual machine.",
@@ -141,6 +142,7 @@ static const struct rule perf_not_permitted_rule = {
 		 "namespace do not count. Arm SPE's pa_enable and pct_enable take privilege too.",
 	.recognised = "ptinspect probe reads that setting and its own capabilities. Proven, but "
 		      "only likely above 2, which other kernels treat as 2.",
+	.perf_messages = MESSAGES("Access to performance monitoring and observability operations is limited", "No permission to enable * event", "Consider adjusting /proc/sys/kernel/perf_event_paranoid"),
 	.look_alikes = "A perf binary that has capabilities of its own is allowed more than the "
 		       "probe. A seccomp profile, such as Docker's default, can forbid "
 		       "perf_event_open where the probe sees nothing wrong.",

@@ -324,6 +324,7 @@ static const struct rule no_samples_rule = {
 		 "shows a cause, another finding names it.",
 	.recognised = "The file is whole, has no trace event, and has no SAMPLE record. It is a "
 		      "note where no event can sample, as with dummy.",
+	.perf_messages = MESSAGES("data has no samples!"),
 	.look_alikes = "Files of 'perf stat record' and of --no-samples have none by design, and "
 		       "are not reported.",
 	.fix = "A task is sampled only while it runs, so check that the workload uses the CPU "
@@ -343,6 +344,7 @@ static const struct rule pmu_not_sampling_rule = {
 		      "starts with a tiny period, or with a short fixed one. Code ran, and there "
 		      "is no sample. That is likely at most, and possible where the period is "
 		      "short only for the length of the run.",
+	.perf_messages = MESSAGES("PMU Hardware doesn't support sampling/overflow-interrupts", "No hardware sampling interrupt available"),
 	.look_alikes = "In clock-fallback there is no PMU at all. In guest-excluded the counter "
 		       "works, and is told to leave the work out. An event for one cgroup or one "
 		       "type of core may see no code at all, and on Intel's hybrid CPUs an event "

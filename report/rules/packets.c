@@ -110,6 +110,7 @@ static const struct rule pt_overflow_rule = {
 		 "the place with an OVF packet and goes on.",
 	.recognised = "The trace has OVF packets. They are parsed, not searched for, since their "
 		      "bytes also occur in addresses.",
+	.perf_messages = MESSAGES("Overflow packet"),
 	.look_alikes = "In aux-truncated the buffer in memory was full.",
 	.fix = "Make less trace: drop cyc and noretcomp, raise mtc_period, or add a filter. If the "
 	       "core's frequency changes at the overflows, as CBR packets show, try turning off "
@@ -156,6 +157,7 @@ static const struct rule pt_bad_packet_rule = {
 		 "is newer than this version. Which of these it is cannot be told. Counting "
 		 "resumes at the next PSB.",
 	.recognised = "A packet has an invalid opcode, or a PSB has no PSBEND.",
+	.perf_messages = MESSAGES("Bad packet"),
 	.look_alikes = "'perf report -D' also shows bad packets where it starts a record in "
 		       "mid-packet; those are not real.",
 	.fix = "If it recurs in new recordings, try a newer ptinspect. 'ptinspect dump' shows the "

@@ -60,6 +60,8 @@ struct rule {
 	const char *recognised;
 	const char *look_alikes;
 	const char *fix;
+	/* Parts of what perf prints in this case, with * for what varies. May be NULL. */
+	const char *const *perf_messages;
 };
 
 /* One file's rules. */
@@ -69,4 +71,5 @@ struct rule_group {
 	const struct rule *const *rules; /* ends with NULL */
 };
 
+#define MESSAGES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define RULES(...) ((const struct rule *const[]){ __VA_ARGS__, NULL })

@@ -235,6 +235,7 @@ static const struct rule paranoid_downgrade_rule = {
 		 "quietly opens the event again without kernel code.",
 	.recognised = "An event has exclude_kernel, though the command line does not ask for it. "
 		      "The sysctl is not in the file, so the reason is only likely.",
+	.perf_messages = MESSAGES("trying to fall back to excluding kernel and hypervisor"),
 	.look_alikes =
 		"An explicit u modifier or --all-user has the same effect, and is not reported.",
 	.fix = "For kernel code too, record with CAP_PERFMON or as root, or lower "
@@ -255,6 +256,7 @@ static const struct rule clock_fallback_rule = {
 		 "cpu-clock or task-clock. Such a machine usually has no trace hardware either.",
 	.recognised = "The command line asks for cycles or names no event, and the event in the "
 		      "file is a software clock.",
+	.perf_messages = MESSAGES("The cycles event is not supported, trying to fall back to"),
 	.look_alikes = "An explicit -e cpu-clock is not reported. perf never falls back from "
 		       "intel_pt, though scripts round it may.",
 	.fix = "Have the hypervisor expose the PMU, or record on bare metal.",

@@ -153,6 +153,7 @@ static const struct rule exec_failed_rule = {
 		      "exec is that of a program such as env, taskset or timeout. Or the program "
 		      "exits with the dynamic loader mapped and no other library. A shell that "
 		      "exits at once is only a candidate.",
+	.perf_messages = MESSAGES("Workload failed"),
 	.look_alikes = "A perf that is killed before it has saved anything leaves the same "
 		       "unfinished file, so there this is only possible. In privileged-exec there "
 		       "is an exec. A program that needs no library maps only the loader.",

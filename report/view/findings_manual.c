@@ -97,6 +97,12 @@ void findings_manual_write(FILE *out, const struct value *rules)
 				fprintf(out, ".PP\n.I \"%s:\"\n", part->heading);
 			write_prose(out, value_text(rule, part->key));
 		}
+		if (value_first(value_at(rule, "perf_messages")))
+			fputs(".PP\n.I \"" PERF_MESSAGES_HEADING ":\"\n", out);
+		value_for_each(message, value_at(rule, "perf_messages")) {
+			fputs(".br\n", out);
+			write_prose(out, value_text(message, ""));
+		}
 	}
 	fputs(".SH SEE ALSO\n.BR ptinspect (1),\n.BR perf-record (1),\n.BR perf-intel-pt (1)\n",
 	      out);

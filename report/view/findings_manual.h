@@ -15,4 +15,6 @@ struct rule_part {
 
 extern const struct rule_part rule_parts[];
 
+#define PERF_MESSAGES_HEADING "What perf prints"
+
 void findings_manual_write(FILE *out, const struct value *rules);

@@ -36,7 +36,8 @@ def test_each_command_has_help(command):
     (("report", "--raw", "pt", "--filter", "filtre 1/2"), "--filter"),
     (("report", "--sysroot", "nowhere"), "'nowhere' is not a directory"),
     (("report", "--raw", "pt", "--kernel", "bookworm"), "uname -r"),
-    (("explain", "filter-overlay"), "'filter-overlayfs'"), (("explain", "a", "b"), "too many"),
+    (("explain", "filter-overlay"), "'filter-overlayfs'"), (("explain", "a", "b"), "no finding"),
+    (("completion", "bash", "zsh"), "too many"),
 ])
 def test_wrong_usage_gets_a_hint(arguments, hint):
     result = run(*arguments, status=2)
