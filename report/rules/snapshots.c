@@ -174,7 +174,10 @@ static const struct rule snapshot_window_rule = {
 	       "unless -S gives a size." TAKES_LOCKED_MEMORY,
 	.advice = ADVICE({ "For more history, raise the second value of -m further; a snapshot "
 			   "takes all of the buffer unless -S gives a size.",
-			   .when = LARGE_TRACE_BUFFER }),
+			   .when = LARGE_TRACE_BUFFER },
+			 { "For more history, enlarge the buffer, as in -m,64M; a snapshot takes "
+			   "all of it unless -S gives a size.",
+			   .when = PRIVILEGED }),
 };
 
 static const struct rule aux_sampling_rule = {

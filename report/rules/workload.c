@@ -34,6 +34,12 @@ static void check_exec(const struct facts *facts, struct findings *findings)
 		finding = finding_add(findings, LIKELY, "%s ran, but did not start its command",
 				      quote_name(findings, workload->name));
 		finding_evidence(finding, NO_OFFSET, "no exec follows its own");
+		if (!facts->setup.line)
+			finding_doubt(
+				finding,
+				&(struct blind_spot){
+					"the file does not say whether it was given a command",
+					NO_OFFSET });
 	} else if (workload->fate == WORKLOAD_BARE_SHELL) {
 		finding =
 			finding_add(findings, POSSIBLE, "%s started no program, and exited at once",

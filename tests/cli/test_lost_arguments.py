@@ -23,6 +23,8 @@ def open_as_perf_does(recording):
         recording.events[:] = [
             event if event.name.startswith("dummy") and "-D" in options
             else event.but("-enable_on_exec") for event in recording.events]
+    if "-t" in options:
+        recording.events[:] = [event.but("-inherit") for event in recording.events]
     if "-D" in options and not any(event.name.startswith("dummy") for event in recording.events):
         recording.events.append(tracking())
     if not recording.offsets("THREAD_MAP"):
