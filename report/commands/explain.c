@@ -83,7 +83,8 @@ static struct value *describe_rules(struct arena *arena, const char *wanted)
 
 	for (size_t n = 0; (group = rule_group_nth(n)); n++)
 		for (const struct rule *const *rule = group->rules; *rule; rule++)
-			if (!wanted || string_equals((*rule)->id, wanted) || (!rule_find(wanted) && is_quoted(*rule, wanted, arena)))
+			if (!wanted || string_equals((*rule)->id, wanted) ||
+			    (!rule_find(wanted) && is_quoted(*rule, wanted, arena)))
 				describe(group, *rule, value_add_object(rules, NULL));
 	return result;
 }
@@ -104,7 +105,8 @@ static void lay_out_list(struct page *page, const struct value *result)
 		value_add_format(row, NULL, "%-24s", value_text(rule, "id"));
 		value_add_text(row, NULL, value_text(rule, "title"));
 	}
-	page_paragraph(page, "For the whole text of one: ptinspect explain ID. A message that perf printed can stand in place of the ID.");
+	page_paragraph(page, "For the whole text of one: ptinspect explain ID. A message that perf "
+			     "printed can stand in place of the ID.");
 }
 
 static void lay_out_rule(struct page *page, const struct value *rule)
@@ -152,8 +154,9 @@ static enum status run(const struct arguments *arguments)
 	struct value *result = describe_rules(&arena, wanted);
 
 	if (!value_first(value_at(result, "rules"))) {
-		usage_error(arguments, "no finding goes with these words; ptinspect report says what "
-				  "is wrong with a recording, and ptinspect probe with an event");
+		usage_error(arguments,
+			    "no finding goes with these words; ptinspect report says what "
+			    "is wrong with a recording, and ptinspect probe with an event");
 		return STATUS_TROUBLE;
 	}
 	return output_result(arguments, result, wanted ? lay_out_rules : lay_out_list, STATUS_OK);

@@ -93,7 +93,7 @@ static const char *record_command(const struct facts *facts, const char *filter,
 		return NULL;
 	text_format(&command, "%s record -e %s", by_simpleperf ? "simpleperf" : "perf",
 		    request->event_text ? private_mark(arena, PRIVATE_TERMS, QUOTE_ALWAYS, event)
-				   : event);
+					: event);
 	if (filter)
 		text_format(&command, " --%sfilter %s", by_simpleperf ? "addr-" : "",
 			    private_mark(arena, PRIVATE_TERMS, QUOTE_ALWAYS, filter));
@@ -128,7 +128,7 @@ static const char *headline(const struct facts *facts, const struct findings *fi
 {
 	if (stands_at(findings, policy, SEVERITY_ERROR))
 		return facts->request->filter ? "NO. Recording with this filter will not work here."
-					     : "NO. Recording a trace will not work here.";
+					      : "NO. Recording a trace will not work here.";
 	if (stands_at(findings, policy, SEVERITY_WARNING))
 		return "MAYBE. Recording should start, but mind the warning.";
 	vector_for_each(filter, &facts->filters->list)
@@ -140,7 +140,7 @@ static const char *headline(const struct facts *facts, const struct findings *fi
 	if (findings->list.count)
 		return "OK. Recording should work, but see the note.";
 	return facts->request->filter ? "OK. Nothing was found in the way of this filter."
-				     : "OK. Nothing was found in the way of a trace.";
+				      : "OK. Nothing was found in the way of a trace.";
 }
 
 struct value *probe_describe(const struct facts *facts, struct findings *findings,

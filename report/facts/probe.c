@@ -48,8 +48,9 @@ static const char *mapped_name(const struct facts *facts, const char *path,
 static const char *load(struct facts *facts, const struct filter *filter)
 {
 	/* The running task may have another file by this name. */
-	const char *name = facts->request->lists_mappings ? arena_format(&facts->arena, "/%s", filter->path)
-						 : filter->path;
+	const char *name = facts->request->lists_mappings
+				   ? arena_format(&facts->arena, "/%s", filter->path)
+				   : filter->path;
 
 	vector_for_each(segment, &filter->binary->segments) {
 		struct range pages = segment_pages(segment);
@@ -158,7 +159,8 @@ static void judge_filters(struct facts *facts)
 	filters->kernel_release = facts->kernel_release;
 	filters->kernel = facts->kernel;
 	filters->kernel_offset = filters->event_offset = NO_OFFSET;
-	filters->kernel_not_permitted = facts->request->event.kernel && facts->request->event.user &&
+	filters->kernel_not_permitted = facts->request->event.kernel &&
+					facts->request->event.user &&
 					!machine_may_trace_kernel(facts->machine);
 	filters->excludes_user = !facts->request->event.user;
 	filters->excludes_kernel = !facts->request->event.kernel || filters->kernel_not_permitted;

@@ -150,7 +150,8 @@ struct recorder recorder_of_facts(const struct facts *facts, struct arena *arena
 {
 	return (struct recorder){
 		.traits = program_of(facts) | buffers_of(&facts->command_line) | user_of(facts) |
-			  (command_line_names_privilege(&facts->command_line, "") ? NAMES_PRIVILEGE : 0) |
+			  (command_line_names_privilege(&facts->command_line, "") ? NAMES_PRIVILEGE
+										  : 0) |
 			  (facts->setup.line ? 0 : ARGUMENTS_LOST) |
 			  (facts->recording ? recorded_traits(facts) : TRACING) |
 			  (facts_are_cpu_wide(facts) ? CPU_WIDE : 0) |

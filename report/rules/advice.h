@@ -34,8 +34,8 @@ struct remedy {
 	{ "Enlarge the buffer with the second value of -m, as in -m,64M" purpose \
 	  "." TAKES_LOCKED_MEMORY, \
 	  .when = BY_PERF, .unless = LARGE_TRACE_BUFFER | PRIVILEGED }, \
-	{ "Enlarge the buffer with the second value of -m, as in -m,64M" purpose ".", \
-	  .when = BY_PERF | PRIVILEGED, .unless = LARGE_TRACE_BUFFER }, \
+		{ "Enlarge the buffer with the second value of -m, as in -m,64M" purpose ".", \
+		  .when = BY_PERF | PRIVILEGED, .unless = LARGE_TRACE_BUFFER }, \
 	{ \
 		"Raise the second value of -m further" purpose ".", \
 			.when = BY_PERF | LARGE_TRACE_BUFFER \
@@ -44,10 +44,13 @@ struct remedy {
 /* The remedies of an event that has exclude_kernel and should not. */
 #define INCLUDE_THE_KERNEL \
 	{ "Drop --all-user.", .option = "all-user" }, \
-	{ "Drop the event's u modifier.", .when = NAMES_PRIVILEGE }, \
-	{ "Record with no u modifier and no --all-user.", .when = BY_PERF | ARGUMENTS_LOST }, \
-	{ "Clear exclude_kernel in the event.", .when = BY_RAW }, \
-	{ "Recording the kernel needs root or CAP_PERFMON.", .unless = MAY_TRACE_KERNEL }
+		{ "Drop the event's u modifier.", .when = NAMES_PRIVILEGE }, \
+		{ "Record with no u modifier and no --all-user.", \
+		  .when = BY_PERF | ARGUMENTS_LOST }, \
+		{ "Clear exclude_kernel in the event.", .when = BY_RAW }, \
+	{ \
+		"Recording the kernel needs root or CAP_PERFMON.", .unless = MAY_TRACE_KERNEL \
+	}
 
 /* The remedy of a buffer for each thread, with its cost. */
 #define RECORD_PER_THREAD(verb) \

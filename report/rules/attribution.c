@@ -305,7 +305,8 @@ static const struct rule kptr_restricted_rule = {
 		 "kernel's addresses. The file cannot tell which.",
 	.recognised = "Kernel code was recorded, but there is no [kernel.kallsyms] mapping, or its "
 		      "addresses are 0.",
-	.perf_messages = MESSAGES("Kernel address maps (/proc/{kallsyms,modules}) * restricted", "Check /proc/kallsyms permission or run as root"),
+	.perf_messages = MESSAGES("Kernel address maps (/proc/{kallsyms,modules}) * restricted",
+				  "Check /proc/kallsyms permission or run as root"),
 	.look_alikes = "A recording of user code only also lacks that mapping, harmlessly.",
 	.fix = "Set kptr_restrict to 0, or to 1 and record with CAP_SYSLOG; 2 hides the addresses "
 	       "from root too.",

@@ -264,7 +264,9 @@ static const struct rule binary_missing_rule = {
 		"The file is neither at its path, under --sysroot if that is given, nor in "
 		"perf's build-id cache. `samples` and `targets` look when asked for symbols "
 		"or lines, `report` when given --sysroot, and `flow` wherever the trace goes.",
-	.perf_messages = MESSAGES("Failed to get instruction", "CS ETM Trace: Missing DSO", "CS ETM Trace: Debug data not found for address", "with build id * not found"),
+	.perf_messages = MESSAGES("Failed to get instruction", "CS ETM Trace: Missing DSO",
+				  "CS ETM Trace: Debug data not found for address",
+				  "with build id * not found"),
 	.look_alikes = "A stripped binary is found, but names only what it exports. A file that is "
 		       "there but of another build is build-id-mismatch.",
 	.fix = "Give the recorded root with --sysroot, or unpack the output of perf archive in "

@@ -255,7 +255,8 @@ static const struct rule kernel_code_missing_rule = {
 	.recognised = "'report' sees kernel trace with no text_poke records asked for. 'targets' "
 		      "sees branches into generated kernel code that was not saved, and 'flow' "
 		      "stops because kernel code is missing. Arm SPE needs no code.",
-	.perf_messages = MESSAGES("Failed to get instruction", "No kallsyms or vmlinux with build-id"),
+	.perf_messages =
+		MESSAGES("Failed to get instruction", "No kallsyms or vmlinux with build-id"),
 	.look_alikes = "In kptr-restricted the kernel's addresses are missing, not its code.",
 	.fix = "Record as root with --kcore, using perf and a kernel of 5.9 or later. Without a "
 	       "kcore, ptinspect flow can take --vmlinux, which lacks modules and what the kernel "

@@ -78,8 +78,9 @@ static void check_comparators(const struct facts *facts, struct findings *findin
 	    count > pmu->ranges.value || (ranges && ranges < count))
 		return;
 
-	struct finding *finding = finding_add(
-		findings, LIKELY, "the kernel accepts the filter, but the tracer cannot start with it");
+	struct finding *finding =
+		finding_add(findings, LIKELY,
+			    "the kernel accepts the filter, but the tracer cannot start with it");
 
 	finding_evidence(finding, NO_OFFSET,
 			 "it needs %" PRId64 " address comparators, and CPU 0 has %" PRId64,

@@ -28,8 +28,8 @@ static struct finding *reject(const struct facts *facts, struct findings *findin
 {
 	struct finding *finding = finding_add(findings, PROVEN, "the event will be refused");
 
-	finding_evidence(finding, NO_OFFSET, "%s: %s", quote_terms(findings, facts->request->event.text),
-			 reason);
+	finding_evidence(finding, NO_OFFSET, "%s: %s",
+			 quote_terms(findings, facts->request->event.text), reason);
 	return finding;
 }
 
@@ -158,7 +158,8 @@ static const struct rule event_rejected_rule = {
 		 "term that the CPU lacks, which its caps/ folder shows. Arm SPE's refuses a "
 		 "frequency, the modifier I, and reserved bits in an event filter.",
 	.recognised = "Only by ptinspect probe, which reads those folders. Proven.",
-	.perf_messages = MESSAGES("event syntax error", "unknown term", "value too big for format", "The sys_perf_event_open() syscall returned with"),
+	.perf_messages = MESSAGES("event syntax error", "unknown term", "value too big for format",
+				  "The sys_perf_event_open() syscall returned with"),
 	.look_alikes = "A perf older than the kernel may refuse a term that perf itself must know, "
 		       "such as aux-action.",
 	.fix = "Correct the event, and probe again. It is written PMU/TERM,TERM=VALUE/MODIFIERS.",

@@ -147,7 +147,8 @@ static const struct rule file_unfinished_rule = {
 		 "the build-ids are gone, and so is whatever was still in the buffers.",
 	.recognised = "The header's data size is 0, and no feature table follows. That is proven; "
 		      "why perf stopped cannot be known.",
-	.perf_messages = MESSAGES("data size field is 0", "Was the 'perf record' command properly terminated?"),
+	.perf_messages = MESSAGES("data size field is 0",
+				  "Was the 'perf record' command properly terminated?"),
 	.look_alikes =
 		"A file that perf is still writing has the same bytes. The finding says so if "
 		"the file grows while it is read, or if a process that ptinspect can see has "

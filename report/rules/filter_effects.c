@@ -3,8 +3,8 @@
  */
 #include <inttypes.h>
 
-#include "report/facts/filter_bugs.h"
 #include "report/facts/facts.h"
+#include "report/facts/filter_bugs.h"
 #include "report/rules/filter_case.h"
 
 static bool is_open_to_early_bugs(const struct filter_case *subject)

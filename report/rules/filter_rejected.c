@@ -3,8 +3,8 @@
  */
 #include <inttypes.h>
 
-#include "report/facts/filter_bugs.h"
 #include "report/facts/facts.h"
+#include "report/facts/filter_bugs.h"
 #include "report/rules/filter_case.h"
 
 /* Refusals fold, so each gives its reason and its remedy as evidence. */
@@ -79,7 +79,9 @@ static void check_old_kernel(const struct facts *facts, const struct filter *fil
 		       "before Linux 5.18, a filter with no @file must be for kernel code, on "
 		       "an event that traces the kernel"),
 		filter->in_kernel
-			? (findings->recorder.traits & MAY_TRACE_KERNEL ? "Add the modifier k to the event." : "Trace the kernel, which needs CAP_PERFMON.")
+			? (findings->recorder.traits & MAY_TRACE_KERNEL
+				   ? "Add the modifier k to the event."
+				   : "Trace the kernel, which needs CAP_PERFMON.")
 			: "Give a range in a file, followed by @ and its path. For code that "
 			  "has no file, use a newer kernel or record without the filter.");
 }
@@ -141,7 +143,8 @@ static void check_filters(const struct facts *facts, struct findings *findings)
 		return;
 	}
 	if (facts->request->filter_error)
-		finding_advice(reject(findings, PROVEN, facts->request->filter, facts->request->filter_error),
+		finding_advice(reject(findings, PROVEN, facts->request->filter,
+				      facts->request->filter_error),
 			       facts->filters->simpleperf
 				       ? "Write it as: filter FILE, filter START-END[@FILE], or "
 					 "start|stop "
@@ -151,7 +154,8 @@ static void check_filters(const struct facts *facts, struct findings *findings)
 					 "where START and SIZE are numbers or symbols, or START is "
 					 "* for a "
 					 "whole file.");
-	if (facts->request->filter && facts->request->event.has_company && !facts->request->event.by_alias)
+	if (facts->request->filter && facts->request->event.has_company &&
+	    !facts->request->event.by_alias)
 		finding_advice(reject(findings, PROVEN, facts->request->event.text,
 				      "perf applies --filter to every event of the -e before it"),
 			       "Give the trace event an -e of its own, followed by the filter.");
@@ -176,7 +180,12 @@ static const struct rule filter_rejected_rule = {
 		 "single start and stop addresses, never both.",
 	.recognised = "Only by ptinspect probe, since no recording is made. Proven, but for a "
 		      "symbol, which perf may find where we do not, as through debuginfod.",
-	.perf_messages = MESSAGES("failed to set filter", "Failed to parse address filter", "Multiple symbols with name", "Symbol * not found", "Cannot determine size of symbol", "not found or has no symbols", "This CPU does not support address filtering", "--filter option should follow a -e tracepoint or HW tracer option"),
+	.perf_messages =
+		MESSAGES("failed to set filter", "Failed to parse address filter",
+			 "Multiple symbols with name", "Symbol * not found",
+			 "Cannot determine size of symbol", "not found or has no symbols",
+			 "This CPU does not support address filtering",
+			 "--filter option should follow a -e tracepoint or HW tracer option"),
 	.look_alikes = "CoreSight accepts more ranges than a CPU has comparators for, and then "
 		       "fails with etm-start-failed.",
 	.fix = "Correct the filter, and probe again. A range is written 'filter START/SIZE@FILE' "

@@ -48,11 +48,10 @@ static void advise_on_full_buffer(const struct facts *facts, struct findings *fi
 		advice_for(finding->recorder, ADVICE(ENLARGE_THE_TRACE_BUFFER("")), finding->arena);
 
 	if (size)
-		enlarge =
-			arena_format(finding->arena,
-				     "Enlarge the buffer with -m,%" PRIu64 "M.%s",
-				     max_u64(4, 4 * size / MIB),
-				     findings->recorder.traits & PRIVILEGED ? "" : TAKES_LOCKED_MEMORY);
+		enlarge = arena_format(
+			finding->arena, "Enlarge the buffer with -m,%" PRIu64 "M.%s",
+			max_u64(4, 4 * size / MIB),
+			findings->recorder.traits & PRIVILEGED ? "" : TAKES_LOCKED_MEMORY);
 	if (size)
 		finding_evidence(finding, facts->trace_event->offset,
 				 "by its watermark, each buffer holds %s KiB%s",
@@ -353,7 +352,8 @@ static const struct rule records_lost_rule = {
 		 "certain.",
 	.recognised = "There are LOST records. The LOST_SAMPLES record in which perf restates "
 		      "their sum is not counted again.",
-	.perf_messages = MESSAGES("Processed * events and lost * chunks!", "Check IO/CPU overload!"),
+	.perf_messages =
+		MESSAGES("Processed * events and lost * chunks!", "Check IO/CPU overload!"),
 	.look_alikes =
 		"aux-truncated concerns the trace buffer, whose size is the second value of -m.",
 	.fix = "Enlarge the ring buffer with the first value of -m (as in -m 16M), or sample less "

@@ -50,7 +50,10 @@ static void report_refusal(const struct facts *facts, struct findings *findings,
 	finding_evidence(finding, NO_OFFSET, "perf_event_paranoid is %" PRId64,
 			 facts->machine->paranoid.value);
 	finding_evidence(finding, NO_OFFSET, LACKS_CAPABILITIES);
-	finding_advice(finding, "Record %swith CAP_PERFMON (in Docker, --cap-add PERFMON), or on the host run:", as_root_or(finding));
+	finding_advice(
+		finding,
+		"Record %swith CAP_PERFMON (in Docker, --cap-add PERFMON), or on the host run:",
+		as_root_or(finding));
 	finding_command(finding, "sysctl kernel.perf_event_paranoid=%d", needed);
 }
 
@@ -63,7 +66,10 @@ static void report_locked_down(const struct facts *facts, struct findings *findi
 	finding_evidence(finding, NO_OFFSET,
 			 "above 2, the kernels of Debian and Android, and perhaps Ubuntu's, need "
 			 "CAP_SYS_ADMIN; CAP_PERFMON is not enough");
-	finding_advice(finding, "Record %swith CAP_SYS_ADMIN (in Docker, --cap-add SYS_ADMIN), or on the host run:", as_root_or(finding));
+	finding_advice(
+		finding,
+		"Record %swith CAP_SYS_ADMIN (in Docker, --cap-add SYS_ADMIN), or on the host run:",
+		as_root_or(finding));
 	finding_command(finding, "sysctl kernel.perf_event_paranoid=%d", needed);
 	if (needed < 2)
 		finding->certainty = PROVEN;
@@ -76,8 +82,7 @@ static void check_privileged_terms(const struct facts *facts, struct findings *f
 	bool may_see_kernel = machine->paranoid.value <= 1;
 
 	if (machine_grants_perfmon(machine) || !machine->capabilities.known ||
-	    (may_see_kernel &&
-	     (!facts->kernel.major || kernel_at_least(facts->kernel, 6, 12, 0))))
+	    (may_see_kernel && (!facts->kernel.major || kernel_at_least(facts->kernel, 6, 12, 0))))
 		return;
 	for (const char *const *term = machine->pmu.tracer->privileged_terms; term && *term;
 	     term++) {
@@ -88,7 +93,8 @@ static void check_privileged_terms(const struct facts *facts, struct findings *f
 						      "this user may not set %s", *term);
 
 		finding_evidence(finding, NO_OFFSET, LACKS_CAPABILITIES);
-		finding_advice(finding, "Drop %s, or record %swith CAP_PERFMON.", *term, as_root_or(finding));
+		finding_advice(finding, "Drop %s, or record %swith CAP_PERFMON.", *term,
+			       as_root_or(finding));
 	}
 }
 
@@ -96,9 +102,9 @@ static void check_permission(const struct facts *facts, struct findings *finding
 {
 	const struct machine *machine = facts->machine;
 	/* perf falls back to user code by itself, if that was asked for too. */
-	int needed = facts_are_cpu_wide(facts)			 ? 0
+	int needed = facts_are_cpu_wide(facts)					   ? 0
 		     : facts->request->event.kernel && !facts->request->event.user ? 1
-								 : 2;
+										   : 2;
 
 	check_privileged_terms(facts, findings);
 	if (machine_grants_perfmon(machine))
@@ -142,7 +148,10 @@ static const struct rule perf_not_permitted_rule = {
 		 "namespace do not count. Arm SPE's pa_enable and pct_enable take privilege too.",
 	.recognised = "ptinspect probe reads that setting and its own capabilities. Proven, but "
 		      "only likely above 2, which other kernels treat as 2.",
-	.perf_messages = MESSAGES("Access to performance monitoring and observability operations is limited", "No permission to enable * event", "Consider adjusting /proc/sys/kernel/perf_event_paranoid"),
+	.perf_messages =
+		MESSAGES("Access to performance monitoring and observability operations is limited",
+			 "No permission to enable * event",
+			 "Consider adjusting /proc/sys/kernel/perf_event_paranoid"),
 	.look_alikes = "A perf binary that has capabilities of its own is allowed more than the "
 		       "probe. A seccomp profile, such as Docker's default, can forbid "
 		       "perf_event_open where the probe sees nothing wrong.",

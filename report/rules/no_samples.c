@@ -176,12 +176,14 @@ static void check_period(const struct facts *facts, struct findings *findings)
 	vector_for_each(each, &facts->recording->events.list) {
 		const struct event *event = *each;
 		const struct attr *attr = &event->attr;
-		uint64_t period = facts_event_samples(facts, event) ? facts_first_period(facts, event) : 0;
+		uint64_t period =
+			facts_event_samples(facts, event) ? facts_first_period(facts, event) : 0;
 		bool is_estimate = !event_fixed_period(event);
 		bool outlasts = attr_is_clock(attr) && facts->workload.ran && span && period > span;
 
 		if (period <= 1 || event_excludes_itself(event) ||
-		    (attr_flag(attr, ATTR_FREQ) && !is_estimate && !outlasts) || attr_flag(attr, ATTR_EXCLUDE_HOST))
+		    (attr_flag(attr, ATTR_FREQ) && !is_estimate && !outlasts) ||
+		    attr_flag(attr, ATTR_EXCLUDE_HOST))
 			continue;
 
 		struct finding *finding =
@@ -191,13 +193,15 @@ static void check_period(const struct facts *facts, struct findings *findings)
 		finding_evidence(
 			finding, event->offset, "%s takes %s %s",
 			quote_terms(findings, event->name),
-			is_estimate ? "its first sample, by the estimate of Intel's driver, after" : "a sample every",
+			is_estimate ? "its first sample, by the estimate of Intel's driver, after"
+				    : "a sample every",
 			counted(findings, period, attr_is_clock(attr) ? "nanosecond" : "event"));
 		if (outlasts)
 			finding_evidence(finding, NO_OFFSET, "the records span only %s",
 					 counted(findings, span, "nanosecond"));
 		advise_shorter_period(facts, finding, event);
-		finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS | HIDES_TASKS | BIT(BLIND_UNSEEN_OPTIONS)));
+		finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS | HIDES_TASKS |
+								       BIT(BLIND_UNSEEN_OPTIONS)));
 		finding_blame(finding);
 	}
 }
@@ -222,7 +226,8 @@ static bool any_counter_has_samples(const struct events *events)
 }
 
 /* Text shows only the message of a note, so that says what to do. */
-static const char *hint_for_silence(const struct facts *facts, const struct event *event, unsigned int traits)
+static const char *hint_for_silence(const struct facts *facts, const struct event *event,
+				    unsigned int traits)
 {
 	if (facts_event_is_prompt(facts, event) &&
 	    !any_counter_has_samples(&facts->recording->events))
@@ -233,7 +238,8 @@ static const char *hint_for_silence(const struct facts *facts, const struct even
 	if (event_excludes_itself(event))
 		return traits & MAY_TRACE_KERNEL
 			       ? "it occurs in the kernel, so record it with no u modifier"
-			       : "it occurs in the kernel, so record as root and with no u modifier";
+			       : "it occurs in the kernel, so record as root and with no u "
+				 "modifier";
 	if (facts_first_period(facts, event) > 1)
 		return "if you expected some, shorten the period";
 	return "if you expected some, check that the recorded tasks do what it counts";
@@ -344,7 +350,8 @@ static const struct rule pmu_not_sampling_rule = {
 		      "starts with a tiny period, or with a short fixed one. Code ran, and there "
 		      "is no sample. That is likely at most, and possible where the period is "
 		      "short only for the length of the run.",
-	.perf_messages = MESSAGES("PMU Hardware doesn't support sampling/overflow-interrupts", "No hardware sampling interrupt available"),
+	.perf_messages = MESSAGES("PMU Hardware doesn't support sampling/overflow-interrupts",
+				  "No hardware sampling interrupt available"),
 	.look_alikes = "In clock-fallback there is no PMU at all. In guest-excluded the counter "
 		       "works, and is told to leave the work out. An event for one cgroup or one "
 		       "type of core may see no code at all, and on Intel's hybrid CPUs an event "

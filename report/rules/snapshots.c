@@ -35,8 +35,9 @@ static void check_snapshot_not_taken(const struct facts *facts, struct findings 
 			    "perf ran in snapshot mode, and no snapshot was taken");
 
 	if (!facts->setup.line && announces_only_empty_buffers(facts))
-		finding_doubt(finding, &(struct blind_spot){
-			"the file does not show -Se, and its snapshot would have been empty", NO_OFFSET });
+		finding_doubt(finding, &(struct blind_spot){ "the file does not show -Se, and its "
+							     "snapshot would have been empty",
+							     NO_OFFSET });
 	finding_evidence(finding, trace->info.offset,
 			 "in snapshot mode (-S), trace is saved only when asked for");
 	finding_evidence(finding, facts_record_offset(facts, RECORD_ITRACE_START),
