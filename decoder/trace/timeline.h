@@ -28,3 +28,8 @@ void timeline_mark(struct timeline *timeline, uint64_t start, uint64_t end, unsi
 
 /* The flags of all cells that meet these times, both included. */
 unsigned int timeline_flags(const struct timeline *timeline, uint64_t start, uint64_t end);
+
+static inline bool timeline_share_a_cell(const struct timeline *timeline, uint64_t a, uint64_t b)
+{
+	return a >> timeline->shift == b >> timeline->shift;
+}

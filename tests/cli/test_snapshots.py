@@ -102,3 +102,14 @@ def test_spe_snapshots_are_counted(write):
     recording = profiled_ls(None, options="-S", exits=False)
     recording.auxtrace(sample() * 9, offset=0).auxtrace(sample(context=9) * 9, offset=1 << 20)
     assert [each["snapshots"] for each in report(write(recording))["trace"]["streams"]] == [2]
+
+
+def test_a_long_snapshot_shows_its_one_overflow(write):
+    def busy(first, last):
+        return history(first, last, "tnt=101*200")
+
+    data = busy(0, 9_000) + pt("ovf") + busy(9_001, 32_000)
+    trace = report(write(snapshots((0, data))))["trace"]
+    cells = trace["timeline"]["lanes"][0]["cells"]
+    assert spans(trace["streams"][0]) == [(0, 32_000, None)]
+    assert "!" in cells[17:20] and set(cells[:17] + cells[20:]) == {"#"}
