@@ -95,6 +95,19 @@ static bool read_finding(struct findings *findings, const struct value *item)
 	return true;
 }
 
+/* A report of an earlier version has no stages, and one of a later version may have others. */
+static void read_chain(struct chain *chain, const struct value *stages)
+{
+	value_for_each(item, stages) {
+		enum stage_id id = value_named(stage_name, STAGE_COUNT - 1, value_text(item, "id"));
+		enum stage_state state =
+			value_named(stage_state_name, STAGE_UNKNOWN, value_text(item, "state"));
+
+		if (id != STAGE_NONE && id < STAGE_COUNT && state <= STAGE_UNKNOWN)
+			chain->stages[id] = (struct stage){ state, sentence(item, "text") };
+	}
+}
+
 static void read_filter(struct run *run, const struct value *item)
 {
 	const struct value *met = value_first(value_at(item, "mappings"));
@@ -184,6 +197,7 @@ const char *baseline_fill_run(struct run *run, const struct value *tree)
 	value_for_each(finding, value_at(tree, "findings"))
 		if (!read_finding(&run->findings, finding))
 			return "findings";
+	read_chain(&run->findings.chain, value_at(tree, "stages"));
 	causes_note_symptom(&run->findings);
 	run->rules_revision = value_number(tree, "rules_revision");
 	if (!has_type(value_at(tree, "rules"), VALUE_LIST))

@@ -38,6 +38,18 @@ static void add_functions(struct value *diff, const function_pairs *functions)
 	}
 }
 
+static void add_parting(struct value *diff, enum stage_id id, const struct run *a,
+			const struct run *b)
+{
+	struct value *parting = value_set(diff, "parting", id ? VALUE_OBJECT : VALUE_NULL);
+
+	if (!id)
+		return;
+	value_add_marked(parting, "stage", stage_name(id));
+	value_add_marked(parting, "a", stage_state_name(a->findings.chain.stages[id].state));
+	value_add_marked(parting, "b", stage_state_name(b->findings.chain.stages[id].state));
+}
+
 struct value *diff_describe(const struct comparison *comparison, struct report *a, struct report *b,
 			    const struct policy *policy)
 {
@@ -61,6 +73,7 @@ struct value *diff_describe(const struct comparison *comparison, struct report *
 	value_add_marked(diff, "verdict", same ? "same" : "different");
 	value_add_bool(diff, "passed", same);
 	value_add_marked(diff, "headline", comparison->headline);
+	add_parting(diff, comparison->parting, &a->run, &b->run);
 
 	struct value *reasons = value_add_list(diff, "reasons");
 

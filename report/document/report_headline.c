@@ -1,8 +1,11 @@
 /*
- * The one sentence that follows the verdict.
+ * The words that follow the verdict.
  */
 #include "reader/base/format.h"
+#include "reader/base/text.h"
 #include "report/document/report_parts.h"
+#include "report/rules/cause.h"
+#include "report/rules/rule.h"
 
 static const char *describe_sound_trace(const struct facts *facts, const struct findings *findings,
 					struct arena *arena)
@@ -76,8 +79,8 @@ static const char *describe_samples(const struct facts *facts, struct arena *are
 	return arena_format(arena, "It holds %s; no hardware trace was asked for.", samples);
 }
 
-const char *summary_headline(const struct facts *facts, const struct findings *findings,
-			     struct arena *arena)
+static const char *describe_verdict(const struct facts *facts, const struct findings *findings,
+				    struct arena *arena)
 {
 	bool whole = !damage_hides_records(&facts->recording->damage);
 
@@ -94,4 +97,38 @@ const char *summary_headline(const struct facts *facts, const struct findings *f
 	default:
 		return describe_undecoded_trace(facts, arena);
 	}
+}
+
+/* Whether trace or samples are lacking, and neither a cause nor damage accounts for that. */
+static bool lacks_cause(const struct findings *findings)
+{
+	if (findings_have(findings, ROLE_CAUSE) ||
+	    findings->chain.stages[STAGE_FILE].state == STAGE_FAILED)
+		return false;
+	vector_for_each(finding, &findings->list)
+		if ((*finding)->rule->is_symptom && (*finding)->severity > SEVERITY_NOTE)
+			return true;
+	return false;
+}
+
+const char *summary_headline(const struct facts *facts, const struct findings *findings,
+			     struct arena *arena)
+{
+	const char *verdict = describe_verdict(facts, findings, arena);
+	enum stage_id failed = chain_first(&findings->chain, STAGE_FAILED);
+	CLEANUP(text_deinit) struct text open = { 0 };
+
+	if (!lacks_cause(findings))
+		return verdict;
+	stages_for_each(id) {
+		if (findings->chain.stages[id].state != STAGE_UNKNOWN)
+			continue;
+		text_append(&open, open.length ? ", " : " Open stages: ");
+		text_append(&open, stage_name(id));
+	}
+	return arena_format(
+		arena, "%s The file cannot tell why%s.%s%s", verdict,
+		failed ? arena_format(arena, ", though the %s stage failed", stage_name(failed))
+		       : "",
+		text_string(&open), open.length ? "." : "");
 }

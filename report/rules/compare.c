@@ -330,6 +330,34 @@ static void explain_difference(struct comparison *comparison, const struct run *
 	vector_deinit(&both);
 }
 
+static bool has_chain(const struct run *run)
+{
+	stages_for_each(id)
+		if (run->findings.chain.stages[id].state)
+			return true;
+	return false;
+}
+
+/* The earliest stage that has this state in just one of the runs, or STAGE_NONE. */
+static enum stage_id first_in_one(const struct run *a, const struct run *b, enum stage_state state)
+{
+	stages_for_each(id)
+		if ((a->findings.chain.stages[id].state == state) !=
+		    (b->findings.chain.stages[id].state == state))
+			return id;
+	return STAGE_NONE;
+}
+
+/* An open stage may have passed, so it parts the chains only where the outcomes differ. */
+static enum stage_id find_parting(const struct run *a, const struct run *b)
+{
+	if (!has_chain(a) || !has_chain(b))
+		return STAGE_NONE;
+	return first_in_one(a, b, STAGE_FAILED)
+		       ?: a->verdict != b->verdict ? first_in_one(a, b, STAGE_UNKNOWN)
+						   : STAGE_NONE;
+}
+
 static const char *counted_things(const struct run *run)
 {
 	tracers_for_each(tracer)
@@ -389,8 +417,10 @@ void comparison_init(struct comparison *comparison, const struct run *a, const s
 	compare_packets(comparison, a, b, policy);
 	compare_samples(comparison, a, b, policy);
 	comparison->headline = headline(comparison, a, b, policy);
-	if (comparison->reasons.count)
-		explain_difference(comparison, a, b);
+	if (!comparison->reasons.count)
+		return;
+	comparison->parting = find_parting(a, b);
+	explain_difference(comparison, a, b);
 }
 
 void comparison_deinit(struct comparison *comparison)

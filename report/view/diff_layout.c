@@ -242,6 +242,8 @@ static void add_other_explanations(struct page *page, const struct value *diff)
 	const char *setting = differing_setting(page->arena, diff);
 	const struct value *lead = value_first(value_at(diff, "findings"));
 
+	if (value_number(lead, "candidate"))
+		page_paragraph(page, "The two runs cannot tell whether a candidate is the cause.");
 	if (setting && !value_number(lead, "cause"))
 		page_paragraph(
 			page, "The runs differ in their %s, which can change the counts by itself.",
@@ -273,8 +275,10 @@ void diff_layout(struct page *page, const struct value *diff)
 	add_runs(page, diff);
 	section_expectations(page, value_at(diff, "b.expectations"));
 	page_findings(page, value_at(diff, "findings"));
-	if (!same)
+	if (!same) {
 		add_other_explanations(page, diff);
+		section_chains(page, diff);
+	}
 	section_functions(page, diff);
 	add_histograms(page, diff);
 	section_lanes(page, value_at(diff, "a"), " of A");

@@ -26,7 +26,7 @@ static const char html_style[] =
 	"border-left:4px solid var(--tone)}details p{color:inherit}\n"
 	"summary{cursor:pointer}summary code{font-weight:700}\n"
 	"dl{display:grid;grid-template-columns:max-content 1fr;gap:.1rem 1.2rem}"
-	"dt{color:var(--quiet)}dd{margin:0}\n"
+	"dt{color:var(--tone,var(--quiet))}dd{margin:0}\n"
 	".scroll{overflow-x:auto}table{border-collapse:collapse;font-size:14px}\n"
 	"th,td{padding:.08rem 1rem .08rem 0;text-align:left;white-space:pre}\n"
 	"th{color:var(--quiet);font-weight:400}\n"

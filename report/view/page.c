@@ -121,6 +121,13 @@ void page_field_format(struct page *page, const char *label, const char *format,
 	add_field(page, label, FORMATTED(page, format), false);
 }
 
+void page_field_toned(struct page *page, enum tone tone, const char *label, const char *text)
+{
+	add_field(page, label, text, false);
+	if (*text)
+		page->last->tone = tone;
+}
+
 void page_field_command(struct page *page, const char *label, const char *command)
 {
 	add_field(page, label, command, true);

@@ -67,6 +67,9 @@ enum tone findings_tone(const struct value *findings, enum tone otherwise);
 void page_field(struct page *page, const char *label, const struct value *value);
 PRINTF(3, 4) void page_field_format(struct page *page, const char *label, const char *format, ...);
 
+/* A field whose label is coloured, and keeps its spaces. */
+void page_field_toned(struct page *page, enum tone tone, const char *label, const char *text);
+
 /* A field that is never wrapped. */
 void page_field_command(struct page *page, const char *label, const char *command);
 

@@ -144,7 +144,10 @@ static void put_field(struct html *html, const struct block *field, const struct
 {
 	if (!before || before->kind != BLOCK_FIELD)
 		fputs("<dl>", html->out);
-	put_element(html, "dt", NULL, field->label);
+	put_element(html, "dt",
+		    field->tone ? arena_format(html->arena, "line %s", tone_classes[field->tone])
+				: NULL,
+		    field->label);
 	put_element(html, "dd", field->verbatim ? "line" : NULL, field->text);
 	if (!field->next || field->next->kind != BLOCK_FIELD)
 		fputs("</dl>", html->out);

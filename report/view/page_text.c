@@ -85,7 +85,7 @@ static size_t widest_label(const struct block *field)
 static void put_field(struct terminal *terminal, const struct block *field, struct margins margins)
 {
 	terminal_move(terminal, margins.indent);
-	terminal_put_toned(terminal, TONE_QUIET, false, field->label);
+	terminal_put_toned(terminal, field->tone ?: TONE_QUIET, false, field->label);
 	terminal_move(terminal, margins.indent + margins.label + INDENT);
 	if (field->verbatim)
 		put_line(terminal, TONE_PLAIN, false, field->text);

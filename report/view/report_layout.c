@@ -156,6 +156,7 @@ void report_layout(struct page *page, const struct value *report)
 		      value_text(report, "headline") ?: "");
 	page_findings(page, value_at(report, "findings"));
 	section_expectations(page, value_at(report, "expectations"));
+	section_chain(page, report, "");
 	section_flow(page, report);
 	section_histogram(page, report);
 	section_streams(page, report);
@@ -177,7 +178,9 @@ void report_layout_line(struct page *page, const struct value *report)
 			continue;
 		text_separate(&reasons, ", ");
 		text_append(&reasons, value_text(finding, "id") ?: "");
-		if (!string_equals(value_text(finding, "certainty"), "proven"))
+		if (value_number(finding, "candidate"))
+			text_append(&reasons, " (candidate)");
+		else if (!string_equals(value_text(finding, "certainty"), "proven"))
 			text_format(&reasons, " (%s)", value_text(finding, "certainty") ?: "");
 	}
 	value_for_each(expectation, value_at(report, "expectations")) {

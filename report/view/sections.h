@@ -19,4 +19,8 @@ void section_streams(struct page *page, const struct value *report);
 
 /* `suffix` ends the heading: " of A", or "". */
 void section_lanes(struct page *page, const struct value *report, const char *suffix);
+void section_chain(struct page *page, const struct value *report, const char *suffix);
 void section_filters(struct page *page, const struct value *report, const char *suffix);
+
+/* Of a diff: where the two chains part, or else the chain of each run that is not healthy. */
+void section_chains(struct page *page, const struct value *diff);
