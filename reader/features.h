@@ -59,7 +59,8 @@
 	X(HIPERF_RECORD_TIME, 194) \
 	X(HIPERF_CPU_OFF, 195) \
 	X(HIPERF_HM_DEVHOST, 196) \
-	X(HIPERF_FILES_UNISTACK_TABLE, 197)
+	X(HIPERF_FILES_UNISTACK_TABLE, 197) \
+	X(PTINSPECT_SHRUNK, 241)
 
 enum feature_id {
 #define X(symbol, number) FEATURE_##symbol = (number),

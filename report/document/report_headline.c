@@ -126,6 +126,9 @@ const char *summary_headline(const struct facts *facts, const struct findings *f
 		text_append(&open, open.length ? ", " : " Open stages: ");
 		text_append(&open, stage_name(id));
 	}
+	/* With no stage in doubt, the finding about the lack has its own account of it. */
+	if (!open.length && !failed && !findings_have(findings, ROLE_CANDIDATE))
+		return verdict;
 	return arena_format(
 		arena, "%s The file cannot tell why%s.%s%s", verdict,
 		failed ? arena_format(arena, ", though the %s stage failed", stage_name(failed))

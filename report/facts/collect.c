@@ -2,6 +2,7 @@
 
 #include "decoder/bpf/programs.h"
 #include "report/facts/filters.h"
+#include "report/facts/shrunk.h"
 #include "report/sideband/maps_file.h"
 
 static bool stopped(const struct read_plan *plan)
@@ -44,6 +45,8 @@ static void read_records(struct facts *facts, const struct read_plan *plan)
 	}
 	if (plan->needs & NEED_TRACE)
 		heed_command_line(facts);
+	if (reads_sideband && shrunk_without_chain(recording))
+		restarts_forget(&sideband->restarts);
 	if (reads_sideband)
 		sideband_finish(sideband);
 }

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "report/facts/facts.h"
+#include "report/facts/shrunk.h"
 #include "report/facts/filter_paths.h"
 
 #define MAX_LAUNCHER_WORDS 32
@@ -329,7 +330,8 @@ static void judge_programs(const struct facts *facts, struct workload *workload)
 		workload->fate = kind_of(programs.last) == SHELL ? WORKLOAD_BARE_SHELL
 								 : WORKLOAD_NOT_LAUNCHED;
 		workload->name = programs.last;
-	} else if (loader && !facts_blind_spot(facts, HIDES_MAPPINGS)) {
+	} else if (loader && !facts_blind_spot(facts, HIDES_MAPPINGS) &&
+		   !shrunk_without_chain(facts->recording)) {
 		workload->fate = WORKLOAD_NOT_LOADED;
 		workload->name = programs.worker;
 		workload->offset = loader->offset;

@@ -29,12 +29,23 @@ void restarts_deinit(struct restarts *restarts)
 	vector_deinit(&restarts->switch_ins);
 }
 
+void restarts_forget(struct restarts *restarts)
+{
+	restarts_deinit(restarts);
+	*restarts = (struct restarts){ 0 };
+}
+
+uint64_t record_ring(const struct record *record)
+{
+	return record->id.cpu == NO_CPU ? BIT(32) | (uint32_t)record->id.tid
+					: (uint32_t)record->id.cpu;
+}
+
 /* NULL past the limit. */
 static struct ring *ring_of(struct sideband *sideband, const struct record *record)
 {
 	struct map *rings = &sideband->restarts.rings;
-	uint64_t key = record->id.cpu == NO_CPU ? BIT(32) | (uint32_t)record->id.tid
-						: (uint32_t)record->id.cpu;
+	uint64_t key = record_ring(record);
 	struct ring *ring = map_get(rings, key);
 
 	if (!ring && rings->count < MAX_STREAMS) {

@@ -41,9 +41,15 @@ struct restarts {
 
 void restarts_deinit(struct restarts *restarts);
 
+/* A key for the ring buffer that a record came through. */
+uint64_t record_ring(const struct record *record);
+
 /* Give it each record, after the sideband has taken it. */
 void restarts_add(struct sideband *sideband, const struct record *record);
 void restarts_finish(struct restarts *restarts);
+
+/* For a file from which records were taken out, so that their order shows nothing. */
+void restarts_forget(struct restarts *restarts);
 
 /* Whether the file shows that this tracer writes an AUX record whenever it stops. */
 static inline bool restarts_are_marked(const struct restarts *restarts)

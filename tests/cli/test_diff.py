@@ -63,14 +63,42 @@ def test_the_answer_comes_before_the_tables():
     assert "trace-empty" not in text
 
 
-def test_a_second_file_makes_overlayfs_likely(diff, write):
+def test_a_second_file_makes_no_candidate_a_cause(diff, write):
     empty = traced_ls(TIMING_ONLY, filter=SMALL_FILTER)
     assert overlay_certainty(report(write(empty))) == "possible"
     for bad in empty, run("report", "--json", write(empty)).output:
         output = diff(traced_ls(filter=SMALL_FILTER), bad)
-        assert overlay_certainty(output) == "likely"
-        assert [each["id"] for each in output["findings"] if not each["explained_by"]] == [
-            "filter-overlayfs"]
+        assert overlay_certainty(output) == "possible"
+        assert not any(each["cause"] for each in output["findings"])
+        assert output["parting"] == {"stage": "filter", "a": "passed", "b": "unknown"}
+
+
+@pytest.mark.parametrize("saved", [False, True], ids=["recording", "saved report"])
+@pytest.mark.parametrize("b, parting", [
+    (FIXTURES / "container.data", {"stage": "filter", "a": "passed", "b": "failed"}),
+    (traced_ls(filter=LS_FILTER, exits=False).trace(BRANCHES, TRUNCATED),
+     {"stage": "saved", "a": "passed", "b": "failed"}),
+    (traced_ls(BRANCHES * 50), None),
+    (FIXTURES / "host.data", None),
+], ids=["empty", "lossy", "other counts", "same"])
+def test_where_the_chains_part(diff, write, b, parting, saved):
+    b = run("report", "--json", write(b)).output if saved else b
+    assert diff(FIXTURES / "host.data", b)["parting"] == parting
+
+
+@pytest.mark.parametrize("form", ["text", "html"])
+def test_the_parting_is_shown_after_the_cause(form):
+    text = run("diff", "host.data", "container.data", "--format", form, cwd=FIXTURES).stdout
+    assert (text.index("filter-overlayfs") < text.index("The chains part at the filter stage")
+            < text.index("A  passed") < text.index("B  FAILED") < text.index("TNT"))
+
+
+def test_beside_a_report_with_no_stages_the_other_chain_is_shown(diff):
+    old = FIXTURES / "baselines/host.schema-1.json"
+    assert diff(old, FIXTURES / "container.data")["parting"] is None
+    text = run("diff", old, FIXTURES / "container.data").stdout
+    assert "Chain of B" in text and "Chain of A" not in text
+    assert "Chain" not in run("diff", old, FIXTURES / "host.data", status=0).stdout
 
 
 @pytest.mark.parametrize("saved", [False, True], ids=["recording", "saved report"])

@@ -207,7 +207,7 @@ def test_the_pair():
     host, container = (report(FIXTURES / f"{name}.data") for name in ("host", "container"))
     assert (host["verdict"], host["trace"]["packets"]["TNT"], alarms(host)) == ("ok", 130, set())
     assert (container["verdict"], container["trace"]["classes"]["flow"]) == ("empty", 0)
-    assert alarms(container) == {"trace-empty", "filter-overlayfs"}
+    assert alarms(container) == {"trace-empty", "filter-not-bound", "filter-overlayfs"}
     assert "0x4000/0x15759@/bin/ls" in container["filters"][0]["typed"]
 
 

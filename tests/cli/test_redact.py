@@ -207,3 +207,12 @@ def test_standard_error_names_no_path(write, tmp_path):
         assert leaks(run(*arguments, cwd=tmp_path).stderr)
         stderr = run(*arguments, "--redact", cwd=tmp_path).stderr
         assert "(argument " in stderr and not leaks(stderr)
+
+
+def test_a_stage_that_quotes_its_cause_is_redacted(write):
+    path = write(traced_ls(TIMING_ONLY, filter=f"filter 0x4000/0x100@/opt/{MARK}"))
+    assert any(MARK in stage["text"] for stage in report(path)["stages"])
+    for source in path, write(run("report", "--json", path).output):
+        for command in ("report", source), ("diff", FIXTURES / "host.data", source):
+            for form in "text", "json", "html":
+                assert MARK not in run(*command, "--redact", "--format", form, status=1).stdout

@@ -8,8 +8,8 @@ import pytest
 
 from fixtures import cases
 from fixtures.builder import (
-    BRANCHES, KERNEL_TEXT, LS, LS_FILTER, SYNC, TIMING_ONLY, Event, Recording, cpu_clock, intel_pt,
-    pt, sampled_ls, traced_ls,
+    BRANCHES, KERNEL_TEXT, LIBC, LS, LS_FILTER, SYNC, TIMING_ONLY, Event, Recording, cpu_clock,
+    intel_pt, pt, sampled_ls, traced_ls,
 )
 from fixtures.builder.coresight import coresight_ls
 from fixtures.cases import no_samples
@@ -24,8 +24,13 @@ both_ways = pytest.mark.parametrize("options", [[], ["--redact"]], ids=["plain",
 
 
 def diagnosis(output):
-    return output["verdict"], sorted((each["id"], each["severity"], each["certainty"])
-                                     for each in output["findings"] if each["severity"] != "note")
+    found = sorted((each["id"], each["severity"], each["certainty"], each["cause"],
+                    each["candidate"]) for each in output["findings"] if each["severity"] != "note")
+    return output["verdict"], found
+
+
+def states(output):
+    return {stage["id"]: stage["state"] for stage in output["stages"]}
 
 
 @pytest.fixture
@@ -38,6 +43,8 @@ def shrink(write, tmp_path):
             status=1 if "file-unfinished" in alarms(before) else 0)
         after = report(out)
         assert diagnosis(after) == diagnosis(before)
+        if alarms(before) and before["file"]["layout"] != "raw":
+            assert states(after) == states(before)
         assert after["file"]["layout"] == "file" and out.stat().st_size <= 64 * KIB
         return out
     return shrink
@@ -261,3 +268,22 @@ def test_no_address_in_a_coresight_trace_comes_out(shrink):
         listing = run("dump", shrink(coresight_ls(), *options)).stdout
         return set(re.findall(r" I_ADDR.* address=(0x\w+)", listing))
     assert addresses() - {"0x0"} and addresses("--redact") == {"0x0"}
+
+
+@both_ways
+def test_a_restart_late_in_a_long_run_is_kept(shrink, options):
+    recording = traced_ls(None, filter="filter 0x6000/0x100@/usr/bin/ls", maps=[LIBC], exits=False)
+    for _ in range(2000):
+        recording.switch(out=True).trace(SYNC).switch()
+    recording.trace(SYNC).mmap2("/usr/bin/ls", LS.start, LS.size, LS.offset).trace(SYNC).exit()
+    out = shrink(recording, *options)
+    assert states(report(out))["filter"] == "passed" and out.stat().st_size < 8 * KIB
+
+
+def test_a_file_of_format_1_opens_whole_and_its_gaps_prove_nothing(shrink):
+    """Its filter did bind, but the AUX record that showed it was dropped."""
+    path = FIXTURES / "shrunk/inlined.format-1.data"
+    for output in report(path), report(shrink(path)):
+        assert output["verdict"] == "empty" and not alarms(output) & DAMAGE
+        assert (states(output)["file"], states(output)["filter"]) == ("passed", "unknown")
+        assert not any(each["cause"] for each in output["findings"])

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 import pytest
 
 from fixtures.builder import (
-    BRANCHES, CONTAINER, LS, LS_FILTER, TIMING_ONLY, TRUNCATED, intel_pt, traced_ls,
+    BRANCHES, CONTAINER, LS, LS_FILTER, TIMING_ONLY, TRUNCATED, intel_pt, sampled_ls, traced_ls,
 )
-from harness import FIXTURES, run
+from harness import FIXTURES, report, run
 
 HOST, EMPTY = FIXTURES / "host.data", FIXTURES / "container.data"
 MARKUP = "<script>alert(1)</script>\"'&]]><!--"
@@ -128,3 +128,38 @@ def test_hostile_text_stays_text(write, command, form):
         assert root.find(".//script") is None
         text = "".join(root.itertext())
     assert "<script>alert(1)<" in text
+
+
+UNDECIDED = traced_ls(TIMING_ONLY, filter="filter 0x6000/0x100@/usr/bin/ls")
+
+
+@pytest.mark.parametrize("recording", [
+    EMPTY, UNDECIDED, traced_ls().trace(BRANCHES, TRUNCATED), sampled_ls(0),
+    traced_ls(b"\x55" * 4096),
+], ids=["empty", "undecided", "lossy", "no samples", "undecodable"])
+def test_a_faulty_run_shows_each_stage_with_its_evidence(write, recording):
+    path = write(recording)
+    words = {"passed": "passed", "failed": "FAILED", "unknown": "open"}
+    stages = report(path)["stages"]
+    text = run("report", path).stdout.split("\nChain\n")[1].split("\n\n")[0]
+    assert stages and " ".join(text.split()) == " ".join(
+        f"{each['id']} {words[each['state']]} {each['text']}" for each in stages)
+    page = Elements(run("report", path, "--format", "html").stdout).text
+    assert all(each["text"] in page for each in stages)
+
+
+@pytest.mark.parametrize("recording", [HOST, sampled_ls()], ids=["trace", "samples"])
+def test_a_healthy_run_shows_no_chain(write, recording):
+    assert "Chain" not in run("report", write(recording), status=0).stdout
+
+
+def test_where_the_file_cannot_tell_no_format_names_a_cause(write):
+    path = write(UNDECIDED)
+    text = run("report", path).stdout
+    assert text.splitlines()[0].endswith("The file cannot tell why. Open stages: filter, code.")
+    assert text.rindex("\ncandidate  ") < text.rindex("ptinspect probe") < text.index("\nChain")
+    assert "cannot tell" not in run("report", EMPTY).stdout.splitlines()[0]
+    assert "filter-overlayfs (candidate)" in run("report", path, HOST).stdout
+    for form in "text", "html", "junit":
+        output = run("report", path, "--format", form).stdout
+        assert "candidate" in output and not re.search("(possible|likely|proven) cause", output)

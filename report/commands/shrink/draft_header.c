@@ -5,6 +5,7 @@
 #include "reader/record_pack.h"
 #include "report/commands/shrink/draft.h"
 #include "report/document/vocabulary.h"
+#include "report/facts/shrunk.h"
 
 /* These grow with the quota. */
 #define IDS_OF_AN_EVENT 16 /* beside those that records use */
@@ -271,6 +272,7 @@ static void add_feature(struct draft *draft, unsigned int id, const struct featu
 	case FEATURE_BUILD_ID:
 	case FEATURE_BPF_PROG_INFO:
 	case FEATURE_BPF_BTF:
+	case FEATURE_PTINSPECT_SHRUNK:
 		break;
 	default:
 		if (!draft->redaction && feature->bytes.left == feature->section.size &&
@@ -288,4 +290,7 @@ void draft_add_features(struct draft *draft)
 		if (features->by_id[id].present)
 			add_feature(draft, id, &features->by_id[id]);
 	add_build_ids(draft, features);
+	/* What an earlier shrink dropped is still missing, so the draft keeps that format. */
+	if (!shrunk_without_chain(draft->reading->recording))
+		pack_u32(writer_feature(&draft->writer, FEATURE_PTINSPECT_SHRUNK), SHRUNK_FORMAT);
 }

@@ -7,6 +7,17 @@
 #define MAPPINGS_OF_A_TASK 8
 #define EXECS_OF_A_TASK 3
 #define AUX_ALIGNMENT 16
+#define LEAD_IN_RECORDS 3 /* a switch out, the AUX record of that switch, and the switch back in */
+#define LEAD_IN_BODY 96
+
+/* The AUX and SWITCH records that came last in a ring buffer and were not kept, oldest first. */
+struct lead_in {
+	size_t count;
+	struct held_record {
+		struct kept_record record;
+		uint8_t body[LEAD_IN_BODY];
+	} held[LEAD_IN_RECORDS];
+};
 
 void selection_deinit(struct selection *selection)
 {
@@ -15,6 +26,7 @@ void selection_deinit(struct selection *selection)
 	map_deinit(&selection->followed);
 	map_deinit(&selection->written);
 	map_deinit(&selection->last_loss);
+	map_deinit(&selection->lead_ins);
 	arena_deinit(&selection->arena);
 }
 
@@ -195,15 +207,69 @@ static bool find_buffer(const struct selection *selection, const struct record *
 	return record->type == RECORD_ITRACE_START;
 }
 
-static struct kept_record *keep(struct selection *selection, const struct record *record,
-				const struct buffer *buffer)
+static struct kept_record *keep(struct selection *selection, struct kept_record record)
 {
 	struct kept_record *kept = arena_one(&selection->arena, struct kept_record);
 
-	*kept = (struct kept_record){ record->type, record->misc, record->body, buffer, 0 };
-	kept->body.next = (const uint8_t *)arena_copy(&selection->arena, record->body.next,
-						      record->body.left);
+	*kept = record;
+	kept->body.next =
+		(const uint8_t *)arena_copy(&selection->arena, record.body.next, record.body.left);
 	return *vector_push(&selection->records) = kept;
+}
+
+static bool is_exec(const struct record *record)
+{
+	return record->type == RECORD_COMM && record->misc & MISC_COMM_EXEC;
+}
+
+static bool is_stop_or_switch(const struct record *record)
+{
+	return record->type == RECORD_AUX || record->type == RECORD_SWITCH ||
+	       record->type == RECORD_SWITCH_CPU_WIDE;
+}
+
+static void hold(struct lead_in *lead_in, struct kept_record record)
+{
+	if (lead_in->count == LEAD_IN_RECORDS)
+		memmove(lead_in->held, lead_in->held + 1,
+			--lead_in->count * sizeof(*lead_in->held));
+
+	struct held_record *held = &lead_in->held[lead_in->count++];
+
+	held->record = record;
+	memcpy(held->body, record.body.next, record.body.left);
+}
+
+static void keep_held(struct selection *selection, struct lead_in *lead_in)
+{
+	for (size_t i = 0; i < lead_in->count; i++) {
+		lead_in->held[i].record.body.next = lead_in->held[i].body;
+		keep(selection, lead_in->held[i].record);
+	}
+}
+
+/* Call it before the record itself is kept, so that each ring buffer stays in order. */
+static void follow_ring(struct selection *selection, const struct record *record,
+			struct kept_record copy, bool is_wanted)
+{
+	if (!selection->subset->facts->filters->list.count || record->type == RECORD_SAMPLE ||
+	    record->type == RECORD_ITRACE_START || record->type >= RECORD_ATTR)
+		return;
+
+	struct lead_in *lead_in = map_get(&selection->lead_ins, record_ring(record));
+
+	if (!lead_in) {
+		lead_in = arena_one(&selection->arena, struct lead_in);
+		map_set(&selection->lead_ins, record_ring(record), lead_in);
+	}
+	if (!is_wanted && is_stop_or_switch(record) && record->body.left <= LEAD_IN_BODY) {
+		hold(lead_in, copy);
+		return;
+	}
+	if (is_wanted && (is_exec(record) || record->type == RECORD_EXIT ||
+			  (is_mmap(record) && map_get(&selection->subset->cited, record->offset))))
+		keep_held(selection, lead_in);
+	lead_in->count = 0;
 }
 
 void selection_offer(struct selection *selection, const struct record *record)
@@ -218,11 +284,14 @@ void selection_offer(struct selection *selection, const struct record *record)
 	bool is_first = among_first(&selection->counts, kind, selection->subset->quota);
 	bool is_wanted = is_of_kept_task(selection, record) || is_first ||
 			 is_evidence(selection, record, kind);
-	struct kept_record *kept = is_wanted ? keep(selection, record, buffer) : NULL;
+	struct kept_record copy = { record->type, record->misc, record->body, buffer, 0 };
+
+	follow_ring(selection, record, copy, is_wanted);
+
+	struct kept_record *kept = is_wanted ? keep(selection, copy) : NULL;
 
 	/* Without what follows, a FORK or an exec would suggest a task that did nothing. */
-	if (kept && (record->type == RECORD_FORK ||
-		     (record->type == RECORD_COMM && record->misc & MISC_COMM_EXEC)))
+	if (kept && (record->type == RECORD_FORK || is_exec(record)))
 		map_set(&selection->followed, (uint32_t)subject_of(record), kept);
 	if (record->type != RECORD_LOST && record->type != RECORD_LOST_SAMPLES)
 		return;

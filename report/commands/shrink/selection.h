@@ -2,8 +2,9 @@
  * The selection: copies of the records that are kept, in file order.
  *
  * A record is kept if a finding cites it, if it is among the first of its kind, or if it is among
- * the first of a task of the subset. What the writer restates (attrs, features, rounds) is not kept
- * here.
+ * the first of a task of the subset. A cited mapping, an exec or an exit brings along the AUX and
+ * SWITCH records just before it, which show whether the tracer stopped for it (see restarts.h).
+ * What the writer restates (attrs, features, rounds) is not kept here.
  */
 #pragma once
 
@@ -26,6 +27,7 @@ struct selection {
 	struct map followed;  /* thread ID -> its last FORK or exec that was kept */
 	struct map written;   /* the buffers of which an AUX record with bytes has come */
 	struct map last_loss; /* kind -> the last such LOST or LOST_SAMPLES record that was kept */
+	struct map lead_ins; /* ring buffer -> the latest records in it, if they were not kept */
 	struct arena arena;
 };
 

@@ -1,5 +1,5 @@
 /*
- * ptinspect shrink: a small perf.data with the same verdict, errors and warnings.
+ * ptinspect shrink: a small perf.data with the same verdict, errors, warnings and chain.
  *
  * The recording is diagnosed, and then read again for a draft. A draft is written out only if its
  * own diagnosis is the same. If it is not, the next one keeps more.
@@ -12,6 +12,7 @@
 #include "report/cli/output.h"
 #include "report/commands/shrink/draft.h"
 #include "report/commands/shrink/summary.h"
+#include "report/rules/engine.h"
 #include "report/rules/rule.h"
 #include "report/view/shrink_layout.h"
 
@@ -152,7 +153,24 @@ static void list_extra_alarms(const struct run *run, const struct run *other, co
 	}
 }
 
-/* Leaves `differences` empty if the verdicts, the errors and the warnings are the same. */
+static void list_changed_stages(const struct chain *original, const struct chain *draft,
+				struct text *differences)
+{
+	stages_for_each(id) {
+		if (original->stages[id].state == draft->stages[id].state)
+			continue;
+		text_separate(differences, "; ");
+		text_format(differences, "its %s stage would be %s, not %s", stage_name(id),
+			    stage_state_name(draft->stages[id].state) ?: "absent",
+			    stage_state_name(original->stages[id].state) ?: "absent");
+	}
+}
+
+/*
+ * Leaves `differences` empty if the verdicts, the errors and the warnings are the same, and so is
+ * the chain of a recording that has an error or a warning. A bare buffer gains stages, since it
+ * gets a made-up event.
+ */
 static void compare(const struct run *original, const struct run *draft, struct text *differences)
 {
 	text_clear(differences);
@@ -161,6 +179,8 @@ static void compare(const struct run *original, const struct run *draft, struct 
 			    verdict_name(draft->verdict), verdict_name(original->verdict));
 	list_extra_alarms(original, draft, "lose", differences);
 	list_extra_alarms(draft, original, "gain", differences);
+	if (!original->is_raw && findings_reach(&original->findings, SEVERITY_WARNING))
+		list_changed_stages(&original->findings.chain, &draft->findings.chain, differences);
 }
 
 /* ---- The command */

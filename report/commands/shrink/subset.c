@@ -85,6 +85,8 @@ static void choose_for_filter(struct subset *subset, const struct filter *filter
 	add_mapping(subset, model->first_misplaced.mapping);
 	add_mapping(subset, model->first_misplaced.displaced);
 	add_mapping(subset, model->doubtful);
+	cite(subset, filter->attachment.offset);
+	add_task(subset, model->lost.first ? model->lost.first->tid : NO_TASK);
 	add_task(subset, model->heir ? model->heir->tid : NO_TASK);
 	add_task(subset, model->bystander ? model->bystander->tid : NO_TASK);
 }
