@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "reader/base/text.h"
 #include "report/document/vocabulary.h"
@@ -167,6 +168,15 @@ static void append_part(struct stand_ins *stand_ins, struct text *out, const cha
 	text_append_bytes(out, stem + size, length - prefix - size);
 }
 
+/* The length of a leading /proc/PID/root/, which a rule reads, or 0. Pids are not private. */
+static size_t proc_root_length(const char *path)
+{
+	int length = 0;
+
+	(void)sscanf(path, "/proc/%*7[" DIGITS "]/root/%n", &length);
+	return (size_t)length;
+}
+
 /* A task's or a symbol's name is a path of one part, so a program's name matches its file's. */
 static const char *replace_path(struct stand_ins *stand_ins, const char *path)
 {
@@ -175,6 +185,8 @@ static const char *replace_path(struct stand_ins *stand_ins, const char *path)
 
 	if (string_equals(path, "-") || (is_system && has_only_public_words(path)))
 		return path;
+	text_append_bytes(&out, path, proc_root_length(path));
+	path += out.length;
 	while (*path) {
 		size_t length = strcspn(path, "/");
 		size_t slashes = strspn(path + length, "/");
