@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 
 #include "report/facts/facts.h"
-#include "report/facts/shrunk.h"
 #include "report/facts/filter_paths.h"
+#include "report/facts/shrunk.h"
 
 #define MAX_LAUNCHER_WORDS 32
 

@@ -25,7 +25,7 @@ struct comparison {
 	function_pairs functions;     /* those that differ come first */
 	const char *half_named;	      /* a DSO whose functions could not all be compared, or NULL */
 	VECTOR(const char *) reasons; /* the runs are different if there is one */
-	enum stage_id parting; /* where the two chains part, or STAGE_NONE */
+	enum stage_id parting;	      /* where the two chains part, or STAGE_NONE */
 	const char *headline;
 	struct findings findings; /* that explain the difference; its arena holds the sentences */
 };

@@ -7,7 +7,8 @@
 #define MAPPINGS_OF_A_TASK 8
 #define EXECS_OF_A_TASK 3
 #define AUX_ALIGNMENT 16
-#define LEAD_IN_RECORDS 3 /* a switch out, the AUX record of that switch, and the switch back in */
+#define LEAD_IN_RECORDS 3 /* a switch out, the AUX record of that switch, and the switch back in \
+			   */
 #define LEAD_IN_BODY 96
 
 /* The AUX and SWITCH records that came last in a ring buffer and were not kept, oldest first. */

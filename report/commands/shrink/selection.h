@@ -27,7 +27,7 @@ struct selection {
 	struct map followed;  /* thread ID -> its last FORK or exec that was kept */
 	struct map written;   /* the buffers of which an AUX record with bytes has come */
 	struct map last_loss; /* kind -> the last such LOST or LOST_SAMPLES record that was kept */
-	struct map lead_ins; /* ring buffer -> the latest records in it, if they were not kept */
+	struct map lead_ins;  /* ring buffer -> the latest records in it, if they were not kept */
 	struct arena arena;
 };
 
