@@ -38,7 +38,7 @@ def test_the_first_screen_has_the_answer():
     assert lines[0].startswith("container.data: EMPTY")
     assert lines[2].startswith("likely cause  filter-overlayfs: ")
     assert "      ptinspect probe --filter 'filter 0x4000/0x15759@/usr/bin/ls'" in lines[:20]
-    assert re.search(r"flow +TNT +0\n", screen) and "trace-empty" not in screen
+    assert re.search(r"filter +FAILED ", screen) and "trace-empty" not in screen
 
 
 def test_a_routine_note_shows_only_where_it_matters():
