@@ -319,7 +319,7 @@ static bool may_hold_other_inode(const struct filter_case *subject)
 {
 	return filter_seems_sound(subject) && subject->path &&
 	       subject->filter->attachment.state == ATTACHMENT_UNKNOWN &&
-	       (may_attach_from_outside(subject->facts) ||
+	       (facts_are_attached(subject->facts) ||
 		filter_range_ran(subject->facts, subject->filter));
 }
 
@@ -341,6 +341,9 @@ static void check_not_bound(const struct filter_case *subject)
 		finding_evidence(finding, subject->facts->container.signs.items[0].offset,
 				 "the task is in a container, and for a recorder outside it the "
 				 "path names the host's file");
+	else if (!failed && facts_are_attached(subject->facts))
+		finding_evidence(finding, NO_OFFSET,
+				 "a task in a container or a chroot has its own file of that name");
 	advise_on_other_inode(subject, finding);
 	blame_filter(subject, finding);
 }

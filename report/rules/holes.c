@@ -66,12 +66,12 @@ static void advise_on_full_buffer(const struct facts *facts, struct findings *fi
 						"/sys/bus/coresight/devices lists one." },
 				      ADD_A_FILTER));
 	else
-		finding_advise(finding,
-			       ADVICE({ enlarge ?: "", .when = BY_PERF },
-				      { "Enlarge --aux-buffer-size.", .when = BY_SIMPLEPERF },
-				      ADD_A_FILTER));
-	if (sink == SINK_STOPS)
-		finding_advice(finding, "%s Or write to a faster disk.", finding->advice);
+		finding_advise(
+			finding,
+			ADVICE({ enlarge ?: "", .when = BY_PERF },
+			       { "Enlarge --aux-buffer-size.", .when = BY_SIMPLEPERF },
+			       ADD_A_FILTER,
+			       { "Or write to a faster disk.", .skip = sink != SINK_STOPS }));
 }
 
 static void check_truncated(const struct facts *facts, struct findings *findings)
