@@ -129,7 +129,8 @@ static void note_what_is_counted(struct query *query)
 
 	vector_for_each(event, &recording->events.list)
 		has_samples |= (*event)->samples != 0;
-	if (!has_samples && recording_count(recording, RECORD_AUXTRACE))
+	if (!has_samples && recording_count(recording, RECORD_AUXTRACE) &&
+	    query->facts.verdict != VERDICT_EMPTY)
 		query_note(query, "The recording holds a hardware trace. "
 				  "ptinspect targets says where that went.");
 	if (recording_count(recording, RECORD_LOST))

@@ -130,18 +130,32 @@ static void add_btf(struct page *page, const struct value *blobs)
 		add_row(table, blob, STRINGS("id", "size", "types"));
 }
 
-void bpf_layout(struct page *page, const struct value *result)
+/* The notes are about the programs, and so are the answer. The rest reads as in any command. */
+static void add_findings(struct page *page, const struct value *findings)
 {
-	const struct value *programs = value_member(result, "programs");
+	struct value *others = value_create(page->arena, VALUE_LIST);
 
-	add_headline(page, result);
-	value_for_each(finding, value_member(result, "findings")) {
+	value_for_each(finding, findings)
+		if (!string_equals(value_text(finding, "severity"), "note"))
+			value_add_copy(others, NULL, finding);
+	page_findings(page, others);
+	value_for_each(finding, findings) {
+		if (!string_equals(value_text(finding, "severity"), "note"))
+			continue;
 		page_heading(page, "%s: %s", value_text(finding, "id"),
 			     value_text(finding, "message"));
 		value_for_each(evidence, value_member(finding, "evidence"))
 			page_line(page, TONE_PLAIN, "- %s", value_text(evidence, "text"));
 		page_paragraph(page, "Fix: %s", value_text(finding, "advice"));
 	}
+}
+
+void bpf_layout(struct page *page, const struct value *result)
+{
+	const struct value *programs = value_member(result, "programs");
+
+	add_headline(page, result);
+	add_findings(page, value_member(result, "findings"));
 	add_programs(page, programs);
 	add_functions(page, programs);
 	add_lifetimes(page, programs);
@@ -175,7 +189,8 @@ void bpf_source_layout(struct page *page, const struct value *result)
 	if (value_text(result, "c"))
 		page_preformatted(page, value_text(result, "c"));
 	value_for_each(finding, value_member(result, "findings"))
-		if (string_equals(value_text(finding, "severity"), "error"))
+		if (string_equals(value_text(finding, "severity"), "error") &&
+		    string_equals(value_text(finding, "stage"), "file"))
 			page_line(page, TONE_BAD, "/* %s: %s */", value_text(finding, "id"),
 				  value_text(finding, "message"));
 }

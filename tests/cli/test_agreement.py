@@ -110,6 +110,13 @@ def test_every_command_gives_the_causes_and_warnings_of_report(case, write, tmp_
             assert alarming(result.json) == expected, command
 
 
+@pytest.mark.parametrize("command", ["samples", "targets", "flow", "bpf"])
+def test_text_shows_the_cause_and_hides_what_it_explains(write, command):
+    recording = write(traced_ls(TIMING_ONLY, filter="filter 0x100/0x10@/usr/bin/ls"))
+    text = run(command, recording, status=0).stdout
+    assert "cause  filter-outside-exec" in text and "trace-empty" not in text
+
+
 @pytest.mark.parametrize("command", ["targets", "flow"])
 def test_a_command_with_no_answer_still_names_the_cause(write, command):
     recording = write(no_samples.ran("env -i LANG=C app", "env"))
