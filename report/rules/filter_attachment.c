@@ -37,7 +37,7 @@ static bool overlayfs_fits(const struct filter_case *subject)
 	const struct filter *filter = subject->filter;
 	struct kernel_version kernel = subject->filters->kernel;
 
-	if (!subject->facts || !filter->suspect || !subject->path || filter->in_kernel ||
+	if (!subject->facts->recording || !filter->suspect || !subject->path || filter->in_kernel ||
 	    overlayfs_bug(kernel) == BUG_ABSENT || filter->attachment.state == ATTACHMENT_BOUND)
 		return false;
 	if (sign_of_fix(subject) && (kernel.hides_patch || !kernel.major))
@@ -328,7 +328,7 @@ static void check_not_bound(const struct filter_case *subject)
 	const struct filter *filter = subject->filter;
 	bool failed = filter->attachment.state == ATTACHMENT_FAILED;
 
-	if (!subject->facts || !(failed || may_hold_other_inode(subject)))
+	if (!subject->facts->recording || !(failed || may_hold_other_inode(subject)))
 		return;
 
 	struct finding *finding = finding_add(

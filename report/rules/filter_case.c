@@ -7,7 +7,7 @@ struct filter_case filter_case_of(const struct facts *facts, const struct filter
 				  const struct filter *filter, struct findings *findings)
 {
 	return (struct filter_case){
-		.facts = facts->recording ? facts : NULL,
+		.facts = facts,
 		.filters = filters,
 		.filter = filter,
 		.findings = findings,
@@ -20,7 +20,7 @@ void blame_filter(const struct filter_case *subject, struct finding *finding)
 {
 	if (!subject->filter->suspect)
 		return;
-	if (subject->facts || finding->certainty > POSSIBLE)
+	if (subject->facts->recording || finding->certainty > POSSIBLE)
 		finding_blame(finding);
 	else
 		finding->severity = SEVERITY_WARNING;
@@ -162,7 +162,8 @@ const char *filter_by_address(const struct filter_case *subject)
 				     range_overlap(filter_extent(filter), mapping_offsets(code)))
 			code = *each;
 	/* Only a program that is not position-independent is loaded at so low an address. */
-	if (!subject->facts || !code || traits & BY_SIMPLEPERF || filter->action != ACTION_FILTER ||
+	if (!subject->facts->recording || !code || traits & BY_SIMPLEPERF ||
+	    filter->action != ACTION_FILTER ||
 	    !(traits & BY_RAW || (traits & ATTACHED && code->synthesized) ||
 	      code->start < SMALL_NUMBER) ||
 	    (filters->excludes_kernel && filters->kernel.major &&
@@ -202,7 +203,9 @@ static const struct blind_spot *missing_mappings(const struct filter_case *subje
 {
 	uint64_t ignored = subject->filter->mapped.count ? HIDES_TASKS : 0;
 
-	return subject->facts ? facts_blind_spot(subject->facts, HIDES_MAPPINGS & ~ignored) : NULL;
+	return subject->facts->recording
+		       ? facts_blind_spot(subject->facts, HIDES_MAPPINGS & ~ignored)
+		       : NULL;
 }
 
 enum certainty absence_certainty(const struct filter_case *subject, enum certainty certainty)
@@ -233,7 +236,7 @@ bool filter_seems_sound(const struct filter_case *subject)
 	const struct filter *filter = subject->filter;
 
 	/* A file that cannot be checked has a finding of its own. */
-	return subject->facts && filter->suspect &&
+	return subject->facts->recording && filter->suspect &&
 	       (filter->state == FILTER_SOUND ||
 		(filter->state == FILTER_UNCHECKED && !filter->path)) &&
 	       !filter_file_stopped_trace(subject->facts, filter);

@@ -8,7 +8,7 @@
 #include "report/rules/rule.h"
 
 struct filter_case {
-	const struct facts *facts; /* NULL in a probe: nothing has been recorded yet */
+	const struct facts *facts; /* in a probe, they have no recording */
 	const struct filters *filters;
 	const struct filter *filter;
 	struct findings *findings;

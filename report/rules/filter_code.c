@@ -127,7 +127,7 @@ static void check_lost(const struct filter_case *subject)
 	const struct filter *filter = subject->filter;
 	const struct lost_ranges *lost = &filter->model.lost;
 
-	if (!subject->facts || !lost->count || filter->state != FILTER_SOUND ||
+	if (!subject->facts->recording || !lost->count || filter->state != FILTER_SOUND ||
 	    filter->attachment.state == ATTACHMENT_FAILED || !filter_selects(filter))
 		return;
 

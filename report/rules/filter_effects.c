@@ -36,7 +36,7 @@ static void check_offset(const struct filter_case *subject)
 	if (filter_extent(filter).start == 0 && filter_covers_nearly_all(filter))
 		return;
 
-	bool sure = subject->facts && subject->filter->suspect &&
+	bool sure = subject->facts->recording && subject->filter->suspect &&
 		    early_filter_bugs(subject->filters->kernel) == BUG_PRESENT;
 	struct finding *finding = finding_add(subject->findings, sure ? LIKELY : POSSIBLE,
 					      "this kernel may have put the filter 0x%" PRIx64
@@ -73,7 +73,7 @@ static void check_inheritance(const struct filter_case *subject)
 	const struct facts *facts = subject->facts;
 	const struct task *heir = subject->filter->model.heir;
 
-	if (!facts || !heir || !is_open_to_early_bugs(subject) ||
+	if (!facts->recording || !heir || !is_open_to_early_bugs(subject) ||
 	    heirs_have_flow(facts, &subject->filter->model))
 		return;
 
@@ -156,7 +156,7 @@ static void check_never_started(const struct filter_case *subject)
 	 * A tracer that stops at a single address has start and stop logic, which begins stopped.
 	 */
 	if (subject->filters->tracer->refuses.stop_address || filter->spec.ranged ||
-	    (subject->facts && subject->facts->verdict != VERDICT_EMPTY))
+	    (subject->facts->recording && subject->facts->verdict != VERDICT_EMPTY))
 		return;
 	vector_for_each(other, &subject->filters->list)
 		if (filter_selects(other))
@@ -174,7 +174,7 @@ static void check_never_started(const struct filter_case *subject)
 static void check_stop(const struct filter_case *subject)
 {
 	const struct occurrences *stops =
-		subject->facts ? &subject->facts->anomalies[ANOMALY_TRACE_STOP] : NULL;
+		subject->facts->recording ? &subject->facts->anomalies[ANOMALY_TRACE_STOP] : NULL;
 
 	if (filter_selects(subject->filter) || !stops || !stops->count)
 		return;

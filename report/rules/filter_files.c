@@ -209,7 +209,7 @@ static void check_file(const struct filter_case *subject)
 	if (filter->not_in_task)
 		report_not_in_task(subject);
 	/* The mappings that we did not keep may be the very ones. */
-	if (!facts || facts->sideband.history.of_mappings.is_set)
+	if (!facts->recording || facts->sideband.history.of_mappings.is_set)
 		return;
 	if (filter->state == FILTER_UNCHECKED && filter->path && filter->suspect)
 		report_unchecked(subject);

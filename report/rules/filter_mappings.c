@@ -94,7 +94,7 @@ static bool trace_denies_the_model(const struct filter_case *subject)
 		if (filter_selects(filter) && (filter->state != FILTER_MISPLACED ||
 					       filter->open_ended || filter->model.held.count))
 			return false;
-	return subject->facts && subject->facts->classes[CLASS_FLOW];
+	return subject->facts->recording && subject->facts->classes[CLASS_FLOW];
 }
 
 static void report_misplaced(const struct filter_case *subject)
@@ -113,7 +113,8 @@ static void report_misplaced(const struct filter_case *subject)
 		finding_evidence(finding, NO_OFFSET,
 				 "but the library may have been unloaded in between, which leaves "
 				 "no record");
-	if (binding->on_attach && subject->facts && subject->findings->recorder.traits & BY_RAW)
+	if (binding->on_attach && subject->facts->recording &&
+	    subject->findings->recorder.traits & BY_RAW)
 		finding_evidence(
 			finding, NO_OFFSET,
 			"that does not hold if the filter was set before the program's exec");
@@ -124,7 +125,7 @@ static void report_misplaced(const struct filter_case *subject)
 	if (!is_sure)
 		finding->severity = SEVERITY_NOTE;
 	/* Before a recording, a range that holds other code or all code is no empty trace. */
-	if (subject->facts || !(filter->open_ended || filter->model.held.count))
+	if (subject->facts->recording || !(filter->open_ended || filter->model.held.count))
 		blame_filter(subject, finding);
 }
 

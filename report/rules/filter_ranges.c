@@ -111,8 +111,9 @@ static void check_address(const struct filter_case *subject)
 	finding_evidence(finding, mapping ? mapping->offset : NO_OFFSET,
 			 "%s is %s the code at offset 0x%" PRIx64,
 			 address_words(subject->findings, filter->range.start),
-			 mapping && subject->facts ? "where the process had mapped"
-						   : "the link address, as nm prints it, of",
+			 mapping && subject->facts->recording
+				 ? "where the process had mapped"
+				 : "the link address, as nm prints it, of",
 			 meant.start);
 	suggest_range(subject, finding, filter->action, meant, "Give the offset:");
 	blame_filter(subject, finding);

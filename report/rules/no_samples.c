@@ -34,6 +34,9 @@ static void advise_on_rare_events(const struct facts *facts, struct finding *fin
 		finding_advise(finding, ADVICE(INCLUDE_THE_KERNEL));
 		return;
 	}
+	/* It may have occurred where the events did not look. */
+	if (facts_blind_spot(facts, BIT(BLIND_SOME_CPUS) | BIT(BLIND_DELAY)))
+		return;
 	finding_evidence(finding, NO_OFFSET,
 			 "the very first occurrence would have been sampled, so none was seen");
 	finding_advise(finding,
@@ -188,7 +191,8 @@ static void check_period(const struct facts *facts, struct findings *findings)
 
 		struct finding *finding =
 			finding_add(findings, fits_best && !is_estimate ? LIKELY : POSSIBLE,
-				    "the run ended before the first sampling period did");
+				    "the run %s before the first sampling period did",
+				    is_estimate ? "may have ended" : "ended");
 
 		finding_evidence(
 			finding, event->offset, "%s takes %s %s",
