@@ -14,7 +14,6 @@
 
 static void advise_on_rare_events(const struct facts *facts, struct finding *finding)
 {
-	const struct event *excluded = NULL;
 	bool has_counter = false;
 
 	vector_for_each(event, &facts->recording->events.list) {
@@ -23,16 +22,8 @@ static void advise_on_rare_events(const struct facts *facts, struct finding *fin
 		if (!facts_event_samples(facts, *event))
 			continue;
 		has_counter |= attr_is_hardware(attr);
-		if (event_excludes_itself(*event))
-			excluded = *event;
-		else if (facts_first_period(facts, *event) != 1)
+		if (event_excludes_itself(*event) || facts_first_period(facts, *event) != 1)
 			return;
-	}
-	if (excluded) {
-		finding_evidence(finding, excluded->offset,
-				 "an event that occurs in kernel code has exclude_kernel");
-		finding_advise(finding, ADVICE(INCLUDE_THE_KERNEL));
-		return;
 	}
 	/* It may have occurred where the events did not look. */
 	if (facts_blind_spot(facts, BIT(BLIND_SOME_CPUS) | BIT(BLIND_DELAY)))
@@ -43,12 +34,10 @@ static void advise_on_rare_events(const struct facts *facts, struct finding *fin
 		       ADVICE({ .text = "Check that the workload does what the event counts." },
 			      { "If that happens in another task or in an interrupt, record all "
 				"CPUs with -a.",
-				.unless = CPU_WIDE }));
-	if (has_counter && !facts_prompt_event(facts))
-		finding_advice(finding,
-			       "%s In many virtual machines no counter gives samples: to tell, "
-			       "record cycles too.",
-			       finding->advice);
+				.unless = CPU_WIDE },
+			      { "In many virtual machines no counter gives samples: to tell, "
+				"record cycles too.",
+				.skip = !has_counter || facts_prompt_event(facts) }));
 }
 
 static void check_no_samples(const struct facts *facts, struct findings *findings)
@@ -110,20 +99,17 @@ static void check_pmu(const struct facts *facts, struct findings *findings)
 	finding_evidence(finding, NO_OFFSET, "%s",
 			 sees_any_code ? "it covers whole CPUs, and some code always runs there"
 				       : "the recorded tasks did run");
-	if (event->attr.precise_ip)
-		finding_advice(finding,
-			       "The event is precise, which a virtual machine may accept and not "
-			       "deliver: try it with no p or P modifier. %s",
-			       finding->advice);
-	if (has_large_group(facts)) {
+	finding_advise(
+		finding,
+		ADVICE({ "Try with fewer events in the group.", .skip = !has_large_group(facts) },
+		       { "The event is precise, which a virtual machine may accept and not "
+			 "deliver: try it with no p or P modifier.",
+			 .skip = !event->attr.precise_ip },
+		       { .text = finding->rule->fix }));
+	if (has_large_group(facts))
 		finding_doubt(finding, &(struct blind_spot){
 					       "a large group may never have got all its counters",
 					       facts->setup.offset });
-		finding_advice(
-			finding,
-			"Try with fewer events in the group. If there are still no samples: %s",
-			finding->advice);
-	}
 	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS | BIT(BLIND_UNSEEN_OPTIONS)));
 	finding_blame(finding);
 }

@@ -33,6 +33,23 @@ static void check_sampled_levels(const struct facts *facts, struct findings *fin
 	finding_blame(finding);
 }
 
+/* A tracepoint or a context switch occurs in the kernel, whichever code led to it. */
+static void check_kernel_events(const struct facts *facts, struct findings *findings)
+{
+	vector_for_each(event, &facts->recording->events.list) {
+		if (!facts_event_samples(facts, *event) || !event_excludes_itself(*event))
+			continue;
+
+		struct finding *finding = finding_add(
+			findings, LIKELY, "the event occurs in kernel code, which was excluded");
+
+		finding_evidence(finding, (*event)->offset, "%s has exclude_kernel",
+				 quote_terms(findings, (*event)->name));
+		finding_advise(finding, ADVICE(INCLUDE_THE_KERNEL));
+		finding_blame(finding);
+	}
+}
+
 static void check_kernel_thread(const struct facts *facts, const struct event *event,
 				struct findings *findings)
 {
@@ -63,6 +80,7 @@ static void check_privilege(const struct facts *facts, struct findings *findings
 
 	if (facts_lack_samples(facts)) {
 		check_sampled_levels(facts, findings);
+		check_kernel_events(facts, findings);
 		check_kernel_thread(facts, events_first(&facts->recording->events), findings);
 	}
 	if (!event || !facts_tracer_ran_idle(facts))
@@ -216,7 +234,8 @@ static const struct rule privilege_excluded_rule = {
 		 "code, and an event that excludes both levels traces nothing.",
 	.recognised = "The trace is empty, and the event has exclude_user or exclude_kernel. With "
 		      "both it is proven; with one, the file cannot show what the user wanted. Or "
-		      "there are no samples, and every event has both.",
+		      "there are no samples, and every event has both, or an event that occurs in "
+		      "the kernel has exclude_kernel.",
 	.look_alikes = "Where an address filter names code of the excluded level, see "
 		       "filter-kernel-excluded.",
 	.fix = "End the event in u for user code, k for kernel code, or neither for both.",
