@@ -203,13 +203,13 @@ const uint8_t *follower_code(struct follower *follower, uint64_t address, size_t
 	return code->present ? code->bytes + skip : NULL;
 }
 
-static struct flow_step step_at(const struct follower *follower, const struct code_origin *origin,
-				uint64_t address)
+static struct flow_tail_step step_at(const struct follower *follower,
+				     const struct code_origin *origin, uint64_t address)
 {
 	const struct flow_moment *moment = &follower->context.moment;
 
-	return (struct flow_step){ origin, address, moment->timed ? moment->period.from : 0,
-				   moment->offset };
+	return (struct flow_tail_step){ origin, address, moment->timed ? moment->period.from : 0,
+					moment->offset };
 }
 
 void follower_reached(struct follower *follower, const struct block *block, unsigned int length)
@@ -251,7 +251,7 @@ void follower_called(struct follower *follower, uint64_t target)
 		return;
 	if (follower->calls.count / 2 >= kept) {
 		memcpy(follower->calls.items, follower->calls.items + kept,
-		       kept * sizeof(struct flow_step));
+		       kept * sizeof(struct flow_tail_step));
 		follower->calls.count = kept;
 	}
 	*vector_push(&follower->calls) =

@@ -32,7 +32,7 @@ struct follower {
 	struct arena arena;
 
 	struct flow_tail tail;
-	VECTOR(struct flow_step) calls;
+	VECTOR(struct flow_tail_step) calls;
 };
 
 /* Lends one of the sink's followers, which knows nothing of who runs. */

@@ -13,6 +13,7 @@
 #include "decoder/trace/stream.h"
 #include "reader/base/vector.h"
 
+struct ordered_stream;
 struct flow_task;   /* who may have run, as far as the trace and the sideband tell */
 struct code_origin; /* where a range of their addresses gets its code from */
 
@@ -59,7 +60,7 @@ struct flow_code {
 };
 
 /* An instruction that ran, and the moment at which it did. */
-struct flow_step {
+struct flow_tail_step {
 	const struct code_origin *origin;
 	uint64_t address;
 	uint64_t time; /* 0 if unknown */
@@ -68,9 +69,9 @@ struct flow_step {
 
 /* The end of a stretch in which one task ran. */
 struct flow_tail {
-	struct flow_step last;
-	bool stopped;		       /* `last` is where following failed */
-	const struct flow_step *calls; /* their targets, oldest first */
+	struct flow_tail_step last;
+	bool stopped;			    /* `last` is where following failed */
+	const struct flow_tail_step *calls; /* their targets, oldest first */
 	size_t call_count;
 };
 

@@ -125,7 +125,7 @@ static struct flow_thread *thread_of(struct flow_state *state, const struct code
 }
 
 static struct flow_instruction instruction_of(struct flow_state *state,
-					      const struct flow_step *step)
+					      const struct flow_tail_step *step)
 {
 	return (struct flow_instruction){ code_origin_locate(step->origin, step->address),
 					  step->address, step->time, step->offset, ++state->steps };
@@ -155,7 +155,7 @@ static void take_tail(struct flow_sink *sink, const struct flow_tail *tail)
 	struct flow_state *state = state_of(sink);
 
 	for (size_t i = 0; i < tail->call_count; i++) {
-		const struct flow_step *call = &tail->calls[i];
+		const struct flow_tail_step *call = &tail->calls[i];
 		struct flow_thread *thread = thread_of(state, call->origin);
 
 		if (thread->calls.count / 2 >= sink->kept_calls)

@@ -60,6 +60,7 @@ struct flow {
 	bool by_address;   /* keep each instruction's address */
 	bool finds_last;   /* fill in `threads` */
 	size_t last_calls; /* for each of them */
+	bool keeps_order;  /* fill in `ordered` */
 
 	/*
 	 * Results. A group is one instruction, and counts how often it ran. Its key always has the
@@ -72,6 +73,7 @@ struct flow {
 	struct occurrences exits_without_address; /* from a filter's range */
 	VECTOR(struct flow_stop) stops;		  /* the costliest first */
 	VECTOR(struct flow_thread) threads;	  /* by pid and tid */
+	struct ordered_stream *ordered;		  /* see decoder/flow/ordered.h */
 
 	struct flow_state *state;
 };
