@@ -97,6 +97,9 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(call say,CC $<) $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
+# The assembler includes these, so the compiler does not list them.
+$(BUILD)/report/view/flame_graph.o: report/view/flame_graph.js report/view/flame_graph.css
+
 # Rewritten only when a flag changes, which then rebuilds everything.
 $(BUILD)/flags: export FLAGS = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS) $(LIBS)
 $(BUILD)/flags: libraries

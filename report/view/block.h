@@ -17,12 +17,14 @@ struct column {
 	uint64_t high; /* the largest number, or the last end of a range */
 	size_t text_width;
 	size_t drawing_width;
+	bool drops_directories; /* from its paths, since the table is too wide for them */
 };
 
 struct row {
 	struct row *next;
 	enum tone tone;
 	struct value *cells;
+	const char *remark; /* or NULL */
 };
 
 struct table {
@@ -31,6 +33,7 @@ struct table {
 	struct column *columns;
 	struct row *rows;
 	struct row *last_row;
+	size_t row_count;
 	bool shares_scale;
 	bool has_titles;
 	bool has_lanes;
@@ -47,6 +50,7 @@ enum block_kind {
 	BLOCK_NOTE,
 	BLOCK_FIELD,
 	BLOCK_TABLE,
+	BLOCK_FLAME_GRAPH,
 };
 
 struct block {
@@ -58,6 +62,7 @@ struct block {
 	bool verbatim;	   /* a field that must stay on one line */
 	const struct value *finding;
 	struct table *table;
+	struct flame_graph *graph;
 };
 
 #define column_for_each(column, table) \
@@ -80,6 +85,12 @@ bool cell_range(const struct value *cell, uint64_t *start, uint64_t *end);
 static inline bool cell_is_number(const struct value *cell)
 {
 	return cell && cell->type >= VALUE_COUNT && cell->type <= VALUE_TIME;
+}
+
+static inline bool column_has_drawing(const struct column *column)
+{
+	return column->style == COLUMN_BAR || column->style == COLUMN_LANE ||
+	       column->style == COLUMN_RANGE;
 }
 
 static inline bool column_has_text(const struct column *column)

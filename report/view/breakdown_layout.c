@@ -18,9 +18,13 @@ static void add_key_cell(struct value *cells, const struct value *key)
 		value_add_copy(cells, NULL, key);
 }
 
-static bool is_numeric(const char *key)
+static enum column_style style_of_key(const char *key)
 {
-	return string_equals(key, "pid") || string_equals(key, "tid") || string_equals(key, "cpu");
+	if (string_equals(key, "pid") || string_equals(key, "tid") || string_equals(key, "cpu"))
+		return COLUMN_RIGHT;
+	if (string_equals(key, "dso") || string_equals(key, "line"))
+		return COLUMN_PATH;
+	return string_equals(key, "symbol") ? COLUMN_NAME : COLUMN_PLAIN;
 }
 
 /* A row's keys come first, then its numbers. */
@@ -37,6 +41,23 @@ static bool is_key(const struct layout *layout, const struct value *member)
 	return member && !string_equals(member->key, "entries") &&
 	       !string_equals(member->key, layout->count_key);
 }
+
+/* The key that is shown after `key`, or first after NULL. A DSO comes last, after its symbol. */
+static const struct value *next_key(const struct layout *layout, const struct value *row,
+				    const struct value *key)
+{
+	const struct value *last = value_member(row, "symbol") ? value_member(row, "dso") : NULL;
+	const struct value *next = key ? key->next : value_first(row);
+
+	if (key && key == last)
+		return NULL;
+	if (next && next == last)
+		next = next->next;
+	return is_key(layout, next) ? next : last;
+}
+
+#define key_for_each(key, layout, row) \
+	for (const struct value *(key) = NULL; ((key) = next_key((layout), (row), (key)));)
 
 /* `sizes` is the row, or one of its offsets. */
 static struct value *begin_row(const struct layout *layout, const struct value *row,
@@ -75,7 +96,7 @@ static void add_offset_row(const struct layout *layout, const struct value *row,
 {
 	struct value *cells = begin_row(layout, row, offset);
 
-	for (const struct value *key = row->first; is_key(layout, key); key = key->next)
+	key_for_each(key, layout, row)
 		if (string_equals(key->key, "symbol"))
 			add_offset_cell(cells, "  ", offset);
 		else
@@ -90,7 +111,7 @@ static void add_row(const struct layout *layout, const struct value *row)
 	uint64_t count = value_number(row, layout->count_key);
 	bool has_one_offset = offset && value_number(offset, layout->count_key) == count;
 
-	for (const struct value *key = row->first; is_key(layout, key); key = key->next)
+	key_for_each(key, layout, row)
 		if (has_one_offset && string_equals(key->key, "symbol"))
 			add_offset_cell(cells, "", offset);
 		else if (count)
@@ -117,9 +138,8 @@ static void lay_out_rows(struct layout *layout, const struct value *breakdown, s
 		if (value_member(row, "entries"))
 			table_column(layout->table, "entries", COLUMN_RIGHT);
 	}
-	for (const struct value *key = value_first(row); is_key(layout, key); key = key->next)
-		table_column(layout->table, key->key,
-			     is_numeric(key->key) ? COLUMN_RIGHT : COLUMN_PLAIN);
+	key_for_each(key, layout, row)
+		table_column(layout->table, key->key, style_of_key(key->key));
 	for (; row && most; row = row->next, most--, left_out--)
 		add_row(layout, row);
 	if (left_out)

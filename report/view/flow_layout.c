@@ -31,20 +31,30 @@ static const char *share_at(struct arena *arena, const struct value *object, con
 	return format_share(arena, (double)value_number(object, path));
 }
 
-static const char *describe_flow(struct arena *arena, const struct value *flow)
+static const char *describe_total(struct arena *arena, const struct value *flow)
 {
-	const char *total = format_plural(arena, value_number(flow, "total"), "instruction");
+	return format_plural(arena, value_number(flow, "total"), "instruction");
+}
+
+static const char *describe_followed(struct arena *arena, const struct value *flow)
+{
 	uint64_t branches = value_number(flow, "branches");
 	uint64_t stops = 0;
 
 	value_for_each(stop, value_at(flow, "stops"))
 		stops += value_number(stop, "count");
 	if (!branches)
-		return arena_format(arena, "%s. The trace has no branches.", total);
-	return arena_format(arena, "%s. Followed %s of %s branch%s%s%s.", total,
+		return "The trace has no branches.";
+	return arena_format(arena, "Followed %s of %s branch%s%s%s.",
 			    share_at(arena, flow, "followed"), format_count(arena, branches),
 			    branches == 1 ? "" : "es", stops ? ", with " : "",
 			    stops ? format_plural(arena, stops, "stop") : "");
+}
+
+static const char *describe_flow(struct arena *arena, const struct value *flow)
+{
+	return arena_format(arena, "%s. %s", describe_total(arena, flow),
+			    describe_followed(arena, flow));
 }
 
 static void add_stops(struct page *page, const struct value *stops)
@@ -54,9 +64,8 @@ static void add_stops(struct page *page, const struct value *stops)
 
 	table_column(table, "cost", COLUMN_RIGHT);
 	table_column(table, "reason", COLUMN_PLAIN);
-	table_column(table, "", COLUMN_PLAIN);
 	table_column(table, "first at", COLUMN_PLAIN);
-	table_column(table, "dso", COLUMN_PLAIN);
+	table_column(table, "dso", COLUMN_PATH);
 	value_for_each(stop, stops) {
 		if (shown == room_for(page, MOST_STOPS))
 			break;
@@ -67,9 +76,9 @@ static void add_stops(struct page *page, const struct value *stops)
 		value_add_copy(row, NULL, value_at(stop, "count"));
 		value_add_text(row, NULL, share_at(page->arena, stop, "share"));
 		value_add_copy(row, NULL, value_at(stop, "reason"));
-		value_add_copy(row, NULL, value_at(stop, "why"));
 		value_add_text(row, NULL, format_value(page->arena, value_at(stop, "address")));
 		value_add_copy(row, NULL, value_at(stop, "dso"));
+		table_remark(table, value_text(stop, "why"));
 	}
 	add_left_out(page, value_length(stops, ""), shown, "more place");
 }
@@ -121,10 +130,13 @@ void flow_layout(struct page *page, const struct value *flow)
 {
 	bool is_whole = value_number(flow, "total") && !value_length(flow, "stops");
 
+	page->narrow = true;
 	page_headline(
 		page,
 		findings_tone(value_at(flow, "findings"), is_whole ? TONE_GOOD : TONE_WARNING),
-		"%s: %s", format_input(value_text(flow, "path")), describe_flow(page->arena, flow));
+		"%s: %s.", format_input(value_text(flow, "path")),
+		describe_total(page->arena, flow));
+	page_line(page, TONE_PLAIN, "%s", describe_followed(page->arena, flow));
 	page_findings(page, value_at(flow, "findings"));
 	value_for_each(thread, value_at(flow, "last"))
 		add_thread(page, thread, value_length(flow, "stops"));
@@ -151,9 +163,10 @@ void section_flow(struct page *page, const struct value *report)
 static void add_functions(struct page *page, const char *heading, const struct value *functions,
 			  size_t most)
 {
-	struct table *table = page_section(page, heading, "symbol");
+	struct table *table = page_section(page, heading, NULL);
 	size_t shown = 0;
 
+	table_column(table, "symbol", COLUMN_NAME);
 	table_column(table, "A", COLUMN_BAR);
 	table_column(table, "B", COLUMN_BAR);
 	table_column(table, "change", COLUMN_RIGHT);

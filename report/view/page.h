@@ -29,6 +29,8 @@ enum tone {
 enum column_style {
 	COLUMN_PLAIN, /* numbers to the right, text to the left */
 	COLUMN_RIGHT,
+	COLUMN_NAME,  /* text that loses its middle where its row would be wider than a terminal */
+	COLUMN_PATH,  /* the same, but first the column's paths lose their directories */
 	COLUMN_BAR,   /* a number, and a bar against the column's largest */
 	COLUMN_LANE,  /* a letter a time step: '#' traced, '-' timing only, '!' lost, ' ' nothing */
 	COLUMN_RANGE, /* a list of a start and a size, drawn on an axis that the column shares */
@@ -37,6 +39,7 @@ enum column_style {
 struct page {
 	struct arena *arena;
 	bool unabridged; /* it is for a browser, where long tables do no harm */
+	bool narrow;	 /* headings wrap, and a pipe gets 80 columns */
 	struct block *first;
 	struct block *last;
 };
@@ -91,6 +94,9 @@ void table_share_scale(struct table *table);
 struct value *table_row(struct table *table);
 struct value *table_toned_row(struct table *table, enum tone tone);
 
+/* Dimmed text under the latest row, wrapped. NULL adds nothing. */
+void table_remark(struct table *table, const char *text);
+
 struct text_style {
 	bool colour;
 	bool unicode;
@@ -99,5 +105,6 @@ struct text_style {
 
 void page_write_text(FILE *out, const struct page *page, struct text_style style);
 
-/* One file that needs no other, and no script. Its title is the first headline. */
+/* One file that needs no other. Only a flame graph has a script. The title is the first headline.
+ */
 void page_write_html(FILE *out, const struct page *page);

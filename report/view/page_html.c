@@ -6,7 +6,11 @@
 #include "report/view/block.h"
 #include "report/view/escape.h"
 #include "report/view/finding_text.h"
+#include "report/view/flame_graph.h"
 #include "report/view/html_style.h"
+
+/* A table with more than twice as many rows shows this many, and folds the others. */
+#define UNFOLDED_ROWS 20
 
 struct html {
 	FILE *out;
@@ -96,27 +100,34 @@ static void put_drawing(struct html *html, const struct column *column, const st
 	fputs("</div></td>", html->out);
 }
 
+static const char *cell_class(const struct column *column)
+{
+	if (column->to_the_right)
+		return "number";
+	return column->style == COLUMN_NAME ? "name" : NULL;
+}
+
 static void put_row(struct html *html, const struct table *table, const struct row *row)
 {
 	fprintf(html->out, "<tr class=\"%s\">", tone_classes[row->tone]);
-	column_for_each(column, table)
-	{
+	column_for_each(column, table) {
 		const struct value *cell = row_cell(row, column);
 		const char *text = cell ? format_value(html->arena, cell) : "";
 
 		if (column_has_text(column))
-			put_element(html, "td", column->to_the_right ? "number" : NULL, text);
-		if (column->style != COLUMN_PLAIN && column->style != COLUMN_RIGHT)
+			put_element(html, "td", cell_class(column), text);
+		if (column_has_drawing(column))
 			put_drawing(html, column, cell);
 	}
+	if (row->remark)
+		put_element(html, "td", "name quiet", row->remark);
 	fputs("</tr>\n", html->out);
 }
 
 static void put_titles(struct html *html, const struct table *table)
 {
 	fputs("<tr>", html->out);
-	column_for_each(column, table)
-	{
+	column_for_each(column, table) {
 		put_element(html, "th", column->to_the_right ? "number" : NULL, column->title);
 		if (column->style == COLUMN_BAR)
 			fputs("<th></th>", html->out);
@@ -124,15 +135,33 @@ static void put_titles(struct html *html, const struct table *table)
 	fputs("</tr>\n", html->out);
 }
 
-static void put_table(struct html *html, struct table *table)
+/* Returns the row after the last one that it wrote. */
+static const struct row *put_rows(struct html *html, const struct table *table,
+				  const struct row *row, size_t count)
 {
-	table_set_scales(table);
 	fputs("<div class=\"scroll\"><table>\n", html->out);
 	if (table->has_titles)
 		put_titles(html, table);
-	for (const struct row *row = table->rows; row; row = row->next)
+	for (; count; row = row->next, count--)
 		put_row(html, table, row);
 	fputs("</table></div>", html->out);
+	return row;
+}
+
+static void put_table(struct html *html, struct table *table)
+{
+	size_t folded = table->row_count / 2 > UNFOLDED_ROWS ? table->row_count - UNFOLDED_ROWS : 0;
+
+	table_set_scales(table);
+
+	const struct row *rest = put_rows(html, table, table->rows, table->row_count - folded);
+
+	if (folded) {
+		fputs("<details class=\"fold\">", html->out);
+		put_element(html, "summary", NULL, format_plural(html->arena, folded, "more row"));
+		put_rows(html, table, rest, folded);
+		fputs("</details>", html->out);
+	}
 	if (table->has_lanes)
 		fputs("<p class=\"legend quiet\"><span><i class=\"traced\"></i></span>traced"
 		      "<span><i class=\"timing\"></i></span>timing only"
@@ -187,29 +216,35 @@ static void put_block(struct html *html, const struct block *block, const struct
 		if (block->table->rows)
 			put_table(html, block->table);
 		break;
+	case BLOCK_FLAME_GRAPH:
+		flame_graph_write(html->out, block->graph);
+		break;
 	}
 	putc('\n', html->out);
 }
 
-static const char *page_title(const struct page *page)
+static const struct block *first_block(const struct page *page, enum block_kind kind)
 {
-	for (const struct block *block = page->first; block; block = block->next)
-		if (block->kind == BLOCK_HEADLINE)
-			return block->text;
-	return "ptinspect";
+	const struct block *block = page->first;
+
+	while (block && block->kind != kind)
+		block = block->next;
+	return block;
 }
 
 void page_write_html(FILE *out, const struct page *page)
 {
 	struct html html = { out, page->arena };
+	const struct block *headline = first_block(page, BLOCK_HEADLINE);
 	const struct block *before = NULL;
 
-	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-	      "<meta http-equiv=\"Content-Security-Policy\" "
-	      "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n",
-	      out);
-	put_element(&html, "title", NULL, page_title(page));
+	fprintf(out,
+		"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+		"<meta http-equiv=\"Content-Security-Policy\" "
+		"content=\"default-src 'none'; style-src 'unsafe-inline'%s\">\n",
+		first_block(page, BLOCK_FLAME_GRAPH) ? "; script-src 'unsafe-inline'" : "");
+	put_element(&html, "title", NULL, headline ? headline->text : "ptinspect");
 	fprintf(out, "\n<style>\n%s</style>\n</head>\n<body>\n", html_style);
 	for (const struct block *block = page->first; block; before = block, block = block->next)
 		put_block(&html, block, before);

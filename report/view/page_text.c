@@ -7,6 +7,7 @@
 #include "report/view/terminal.h"
 
 #define DEFAULT_WIDTH 100
+#define NARROW_WIDTH 80
 #define NARROWEST 40
 #define WIDEST 120
 #define INDENT 2
@@ -22,6 +23,17 @@ static void put_line(struct terminal *terminal, enum tone tone, bool bold, const
 {
 	terminal_put_toned(terminal, tone, bold, text);
 	terminal_newline(terminal);
+}
+
+static void put_heading(struct terminal *terminal, const struct block *block)
+{
+	if (!terminal->wraps_headings) {
+		put_line(terminal, block->tone, true, block->text);
+		return;
+	}
+	terminal_tone(terminal, block->tone, true);
+	terminal_wrap(terminal, block->text, 0);
+	terminal_tone(terminal, TONE_PLAIN, false);
 }
 
 static void put_preformatted(struct terminal *terminal, const char *lines, size_t indent)
@@ -100,7 +112,7 @@ static void put_block(struct terminal *terminal, const struct block *block, stru
 	switch (block->kind) {
 	case BLOCK_HEADLINE:
 	case BLOCK_HEADING:
-		put_line(terminal, block->tone, true, block->text);
+		put_heading(terminal, block);
 		break;
 	case BLOCK_PARAGRAPH:
 		terminal_move(terminal, indent);
@@ -131,6 +143,8 @@ static void put_block(struct terminal *terminal, const struct block *block, stru
 	case BLOCK_TABLE:
 		terminal_table(terminal, block->table, indent);
 		break;
+	case BLOCK_FLAME_GRAPH:
+		break;
 	}
 }
 
@@ -152,11 +166,13 @@ void page_write_text(FILE *out, const struct page *page, struct text_style style
 	struct terminal terminal = { .out = out, .style = style, .arena = page->arena };
 	const struct block *before = NULL;
 	struct margins margins = { 0 };
+	unsigned width = style.width ?: page->narrow ? NARROW_WIDTH : DEFAULT_WIDTH;
 
-	terminal.style.width =
-		(unsigned)min_u64(max_u64(style.width ?: DEFAULT_WIDTH, NARROWEST), WIDEST);
+	terminal.style.width = (unsigned)min_u64(max_u64(width, NARROWEST), WIDEST);
+	terminal.wraps_headings = page->narrow;
 	for (const struct block *block = page->first; block; block = block->next) {
-		if (block->kind == BLOCK_TABLE && !block->table->rows)
+		if (block->kind == BLOCK_FLAME_GRAPH ||
+		    (block->kind == BLOCK_TABLE && !block->table->rows))
 			continue;
 		if (before && needs_blank_line(before->kind, block->kind))
 			terminal_newline(&terminal);

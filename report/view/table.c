@@ -43,12 +43,18 @@ struct value *table_toned_row(struct table *table, enum tone tone)
 	row->cells = value_create(table->page->arena, VALUE_LIST);
 	*(table->last_row ? &table->last_row->next : &table->rows) = row;
 	table->last_row = row;
+	table->row_count++;
 	return row->cells;
 }
 
 struct value *table_row(struct table *table)
 {
 	return table_toned_row(table, TONE_PLAIN);
+}
+
+void table_remark(struct table *table, const char *text)
+{
+	table->last_row->remark = text;
 }
 
 const struct value *row_cell(const struct row *row, const struct column *column)
@@ -91,14 +97,14 @@ void table_set_scales(struct table *table)
 {
 	uint64_t longest_bar = 0;
 
-	column_for_each(column, table)
-	{
+	column_for_each(column, table) {
 		set_scale(table, column);
 		if (column->style == COLUMN_BAR)
 			longest_bar = max_u64(longest_bar, column->high);
 	}
-	column_for_each(column, table) if (table->shares_scale && column->style == COLUMN_BAR)
-		column->high = longest_bar;
+	column_for_each(column, table)
+		if (table->shares_scale && column->style == COLUMN_BAR)
+			column->high = longest_bar;
 }
 
 double scale_position(const struct column *column, uint64_t number)

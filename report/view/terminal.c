@@ -34,6 +34,77 @@ void terminal_put(struct terminal *terminal, const char *untrusted)
 	put_escaped(terminal, text_string(&text), text.length);
 }
 
+/* The end of the longest start of `escaped` that takes at most `width` columns. */
+static const char *skip_columns(const char *escaped, size_t width)
+{
+	for (const char *next = escaped; *next; escaped = next) {
+		utf8_next(&next);
+
+		size_t taken = utf8_width(escaped, (size_t)(next - escaped));
+
+		if (taken > width)
+			break;
+		width -= taken;
+	}
+	return escaped;
+}
+
+/* What closes the bracket that `open` points at, or NULL if nothing does. */
+static const char *closing_bracket(const char *open)
+{
+	char close = *open == '<' ? '>' : ')';
+	size_t depth = 0;
+
+	for (const char *next = open; *next; next++) {
+		depth += *next == *open;
+		if (*next == close && !--depth)
+			return next;
+	}
+	return NULL;
+}
+
+/* A long C++ or Rust name is mostly template arguments and parameters, which say the least. */
+static const char *empty_brackets(struct arena *arena, const char *name, const char *ellipsis)
+{
+	CLEANUP(text_deinit) struct text text = { 0 };
+
+	while (*name) {
+		const char *close = strchr("<(", *name) ? closing_bracket(name) : NULL;
+		bool is_unbalanced = strchr("<(", *name) && !close;
+		size_t length = is_unbalanced ? strlen(name) : 1;
+
+		text_append_bytes(&text, name, length);
+		name += length;
+		if (close && (size_t)(close - name) > strlen(ellipsis)) {
+			text_append(&text, ellipsis);
+			name = close;
+		}
+	}
+	return arena_string(arena, text_string(&text));
+}
+
+/* Escaping what is already escaped changes nothing, so the result can be put like any text. */
+const char *terminal_shorten(struct terminal *terminal, const char *untrusted, size_t width)
+{
+	if (terminal_measure(untrusted) <= width)
+		return untrusted;
+
+	const char *ellipsis = terminal->style.unicode ? "…" : "...";
+	const char *escaped = empty_brackets(terminal->arena,
+					     escape_string(terminal->arena, untrusted), ellipsis);
+	size_t whole = terminal_measure(escaped);
+
+	if (whole <= width)
+		return escaped;
+
+	size_t kept = width - terminal_measure(ellipsis);
+	const char *tail = skip_columns(escaped, whole - kept * 2 / 3);
+	const char *head_end = skip_columns(escaped, kept - terminal_measure(tail));
+
+	return arena_format(terminal->arena, "%.*s%s%s", (int)(head_end - escaped), escaped,
+			    ellipsis, tail);
+}
+
 /* What is quoted may be copied into a shell, so it counts as one word. */
 static size_t word_length(const char *word)
 {

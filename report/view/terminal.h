@@ -11,6 +11,7 @@ struct terminal {
 	FILE *out;
 	struct text_style style;
 	struct arena *arena;
+	bool wraps_headings;
 	size_t column;
 	size_t spaces; /* held back, and counted in `column` */
 };
@@ -19,6 +20,10 @@ struct terminal {
 size_t terminal_measure(const char *untrusted);
 
 void terminal_put(struct terminal *terminal, const char *untrusted);
+
+/* Fits a name into `width` columns. An ellipsis replaces what is in brackets, and then the middle.
+ */
+const char *terminal_shorten(struct terminal *terminal, const char *untrusted, size_t width);
 
 /* Breaks at spaces outside quotes, and goes on at `indent`. Ends the line. */
 void terminal_wrap(struct terminal *terminal, const char *untrusted, size_t indent);

@@ -1,5 +1,6 @@
 /*
- * Tables as text. Words and numbers are never cut; drawings take the width that is left.
+ * Tables as text. In one that is too wide, drawings shrink first. Then paths lose their
+ * directories, and then long names lose their middle. Other words and numbers are never cut.
  */
 #include "reader/base/format.h"
 #include "reader/base/text.h"
@@ -11,11 +12,20 @@
 #define WIDEST_RANGE 32
 /* One very long name pushes its own row out of line, and not the whole table. */
 #define WIDEST_TEXT 60
+#define NARROWEST_NAME 16
 
 static const char *cell_text(struct terminal *terminal, const struct column *column,
 			     const struct value *cell)
 {
-	return cell && column_has_text(column) ? format_value(terminal->arena, cell) : "";
+	const char *text =
+		cell && column_has_text(column) ? format_value(terminal->arena, cell) : "";
+
+	return column->drops_directories ? path_basename(text) : text;
+}
+
+static bool may_be_cut(const struct column *column)
+{
+	return column->style == COLUMN_NAME || column->style == COLUMN_PATH;
 }
 
 static void measure_column(struct terminal *terminal, const struct table *table,
@@ -44,23 +54,68 @@ static size_t column_width(const struct column *column)
 	       column->drawing_width;
 }
 
+static size_t table_width(const struct table *table)
+{
+	size_t width = 0;
+
+	column_for_each(column, table)
+		if (column_width(column))
+			width += column_width(column) + (width ? GAP : 0);
+	return width;
+}
+
+/* Whether no two paths of the column would look the same without their directories. */
+static bool basenames_differ(const struct table *table, const struct column *column)
+{
+	CLEANUP(map_deinit) struct map paths = { 0 };
+
+	for (const struct row *row = table->rows; row; row = row->next) {
+		const char *path = value_text(row_cell(row, column), "") ?: "";
+		uint64_t key = hash_string(path_basename(path));
+
+		if (!string_equals(map_get(&paths, key) ?: path, path))
+			return false;
+		map_set(&paths, key, (void *)path);
+	}
+	return true;
+}
+
+static void shrink_names(struct terminal *terminal, struct table *table, size_t room)
+{
+	column_for_each(column, table)
+		if (column->style == COLUMN_PATH && table_width(table) > room &&
+		    basenames_differ(table, column)) {
+			column->drops_directories = true;
+			measure_column(terminal, table, column);
+		}
+	for (size_t width = table_width(table); width > room; width--) {
+		struct column *widest = NULL;
+
+		column_for_each(column, table)
+			if (may_be_cut(column) &&
+			    column->text_width > (widest ? widest->text_width : NARROWEST_NAME))
+				widest = column;
+		if (widest)
+			widest->text_width--;
+	}
+}
+
 static void shrink_drawings(struct table *table, size_t room)
 {
-	size_t needed = 0;
+	size_t needed = table_width(table);
 	size_t drawings = 0;
 
 	column_for_each(column, table)
-	{
-		needed += column_width(column) + (needed ? GAP : 0);
 		drawings += column->drawing_width > NARROWEST_DRAWING;
-	}
 	if (needed <= room || !drawings)
 		return;
 
 	size_t cut = (needed - room + drawings - 1) / drawings;
 
-	column_for_each(column, table) if (column->drawing_width > NARROWEST_DRAWING)
-		column->drawing_width -= min_u64(cut, column->drawing_width - NARROWEST_DRAWING);
+	column_for_each(column, table)
+		if (column->drawing_width > NARROWEST_DRAWING)
+			column->drawing_width -=
+				min_u64(cut, column->drawing_width - NARROWEST_DRAWING);
 }
 
 static const char *full_block(const struct terminal *terminal)
@@ -131,12 +186,33 @@ static void put_aligned(struct terminal *terminal, const struct column *column, 
 	terminal_put(terminal, text);
 }
 
-static void put_cell(struct terminal *terminal, const struct column *column,
-		     const struct value *cell)
+/* A name may be wider than its column, as far as the cells after it still fit on the line. */
+static size_t room_for_name(struct terminal *terminal, const struct row *row,
+			    const struct column *column)
 {
+	size_t taken = terminal->column;
+
+	for (const struct column *next = column->next; next; next = next->next) {
+		size_t width = column_width(next);
+
+		if (!next->next && !next->to_the_right && !next->drawing_width)
+			width = min_u64(width, terminal_measure(cell_text(terminal, next,
+									  row_cell(row, next))));
+		taken += width ? GAP + width : 0;
+	}
+	return max_u64(terminal->style.width - min_u64(taken, terminal->style.width),
+		       NARROWEST_NAME);
+}
+
+static void put_cell(struct terminal *terminal, const struct row *row, const struct column *column)
+{
+	const struct value *cell = row_cell(row, column);
+	const char *text = cell_text(terminal, column, cell);
 	enum column_style style = column->style;
 
-	put_aligned(terminal, column, cell_text(terminal, column, cell));
+	if (may_be_cut(column))
+		text = terminal_shorten(terminal, text, room_for_name(terminal, row, column));
+	put_aligned(terminal, column, text);
 	if (style == COLUMN_LANE) {
 		draw_lane(terminal, column, value_text(cell, "") ?: "");
 	} else if (style == COLUMN_RANGE) {
@@ -155,15 +231,14 @@ static void put_row(struct terminal *terminal, const struct table *table, const 
 
 	if (tone != TONE_PLAIN)
 		terminal_tone(terminal, tone, false);
-	column_for_each(column, table)
-	{
+	column_for_each(column, table) {
 		if (!column_width(column))
 			continue;
 		if (terminal->column)
 			terminal_move(terminal, terminal->column + GAP);
 		terminal_move(terminal, start);
 		if (row)
-			put_cell(terminal, column, row_cell(row, column));
+			put_cell(terminal, row, column);
 		else
 			put_aligned(terminal, column, column->title);
 		start += column_width(column) + GAP;
@@ -173,15 +248,29 @@ static void put_row(struct terminal *terminal, const struct table *table, const 
 	terminal_newline(terminal);
 }
 
+static void put_remark(struct terminal *terminal, const char *remark, size_t indent)
+{
+	terminal_move(terminal, indent);
+	terminal_tone(terminal, TONE_QUIET, false);
+	terminal_wrap(terminal, remark, indent);
+	terminal_tone(terminal, TONE_PLAIN, false);
+}
+
 void terminal_table(struct terminal *terminal, struct table *table, size_t indent)
 {
 	table_set_scales(table);
-	column_for_each(column, table) measure_column(terminal, table, column);
+	column_for_each(column, table)
+		measure_column(terminal, table, column);
 	shrink_drawings(table, terminal->style.width - indent);
+	shrink_names(terminal, table, terminal->style.width - indent);
 	if (table->has_titles)
 		put_row(terminal, table, NULL, indent);
-	for (const struct row *row = table->rows; row; row = row->next)
+	for (const struct row *row = table->rows; row; row = row->next) {
 		put_row(terminal, table, row, indent);
+		if (row->remark)
+			put_remark(terminal, row->remark,
+				   indent + column_width(table->columns) + GAP);
+	}
 	if (table->has_lanes) {
 		terminal_move(terminal, indent);
 		terminal_put_toned(terminal, TONE_QUIET, false,

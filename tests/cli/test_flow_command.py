@@ -107,6 +107,21 @@ def test_a_stop_is_named_with_its_cost_and_fix(flow):
                      r"cost [\d.]+% .* --sysroot.* Stops .* Instructions", text)
 
 
+def test_text_fits_80_columns(flow):
+    text = flow(calls_into("/usr/lib/x86_64-linux-gnu/a/deep/folder/of/plugins/gone.so")).stdout
+    assert max(map(len, text.splitlines())) <= 80
+    assert re.search(r"no-code +0x7f0000001010 +gone.so\n +the file was not found", text)
+    assert re.search(r"entries +symbol +dso\n", text)
+
+
+def test_html_folds_a_long_table(flow, root):
+    size = 60
+    (root / "opt/app").write_bytes(bytes(replace(PROGRAM, code=b"\x90" * size + b"\xff\xe0")))
+    html = flow(traced_app(f"tip.pge={MAIN:#x} tip.pgd"), "--by", "address", "--format", "html").stdout
+    shown, folded = html.split('<details class="fold">')
+    assert (shown.count("<tr class"), folded.count("<tr class")) == (20, size + 1 - 20)
+
+
 def test_several_missing_files_are_named(flow):
     libraries = [Mapping(f"/lib{n}.so", ELSEWHERE + n * 0x2000, 0x1000, 0) for n in range(5)]
     trace = "".join(loops(then=library.start) for library in libraries)

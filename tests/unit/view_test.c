@@ -175,11 +175,47 @@ static void colour_ends_with_its_line(UNUSED void **state)
 	assert_text(page, (struct text_style){ 0 }, "\\x1b[0m\n");
 }
 
+static void add_name_and_path(struct table *table, const char *name, const char *path)
+{
+	struct value *row = table_row(table);
+
+	value_add_text(row, NULL, name);
+	value_add_text(row, NULL, path);
+}
+
+static void names_and_paths_give_way_to_the_width(UNUSED void **state)
+{
+	WITH_ARENA(arena);
+	struct page *page = page_create(&arena);
+	struct table *table = page_table(page, NULL);
+
+	table_column(table, "", COLUMN_NAME);
+	table_column(table, "", COLUMN_PATH);
+	add_name_and_path(table, "main", "/usr/lib/x86_64-linux-gnu/libc.so.6");
+	add_name_and_path(table, "std::map<int, std::pair<int, long> >::at(int)", "/opt/a");
+	add_name_and_path(table, "a_name_that_has_no_brackets_and_is_far_too_long", "/opt/a");
+	assert_text(page, (struct text_style){ .width = 40 },
+		    "main                           libc.so.6\n"
+		    "std::map<...>::at(int)         a\n"
+		    "a_name_that_...ts_and_is_far_too_long  a\n");
+
+	/* Two files of one name keep their directories. */
+	table = page_table(page = page_create(&arena), NULL);
+	table_column(table, "", COLUMN_NAME);
+	table_column(table, "", COLUMN_PATH);
+	add_name_and_path(table, "main", "/a/directory/of/no/interest/at/all/old/ls");
+	add_name_and_path(table, "main", "/a/directory/of/no/interest/at/all/new/ls");
+	assert_text(page, (struct text_style){ .width = 40 },
+		    "main  /a/director...terest/at/all/old/ls\n"
+		    "main  /a/director...terest/at/all/new/ls\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_harmless_text_survives),
 		cmocka_unit_test(numbers_read_well),
+		cmocka_unit_test(names_and_paths_give_way_to_the_width),
 		cmocka_unit_test(json_takes_any_value),
 		cmocka_unit_test(json_problems_have_a_place),
 		cmocka_unit_test(prose_wraps_and_commands_do_not),
