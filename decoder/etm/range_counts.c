@@ -20,13 +20,13 @@ void range_counts_deinit(struct range_counts *counts)
 	vector_deinit(&counts->used);
 }
 
-static void hand_in(struct range_count *slot, struct follower *follower)
+static void hand_in(struct range_count *slot, struct flow_worker *worker)
 {
 	uint64_t end = slot->start + slot->shape / 2;
 
 	for (uint64_t at = slot->start; at < end;) {
-		struct block *block = view_range(follower->view, at, end,
-						 slot->shape & 1 ? thumb_size : fixed_size);
+		struct block *block = block_cache_range(worker->cache, at, end,
+							slot->shape & 1 ? thumb_size : fixed_size);
 
 		if (!block->length)
 			break;
@@ -36,7 +36,7 @@ static void hand_in(struct range_count *slot, struct follower *follower)
 	slot->count = 0;
 }
 
-static void add_batch(struct range_counts *counts, struct follower *follower)
+static void add_batch(struct range_counts *counts, struct flow_worker *worker)
 {
 	if (!counts->slots)
 		counts->slots = alloc_zeroed(SLOTS, sizeof(*counts->slots));
@@ -49,7 +49,7 @@ static void add_batch(struct range_counts *counts, struct follower *follower)
 			*vector_push(&counts->used) = index;
 		else if (unlikely(slot->start != range->start || slot->shape != range->shape ||
 				  slot->count == UINT32_MAX))
-			hand_in(slot, follower);
+			hand_in(slot, worker);
 		if (likely(slot->count))
 			slot->count++;
 		else
@@ -58,29 +58,28 @@ static void add_batch(struct range_counts *counts, struct follower *follower)
 	counts->batch_size = 0;
 }
 
-void range_counts_add(struct range_counts *counts, struct follower *follower,
+void range_counts_add(struct range_counts *counts, struct flow_worker *worker,
 		      const struct etm_range *range)
 {
 	bool is_thumb = range->isa == ISA_T32;
 
 	/* A tail needs the ranges in order. */
-	if (follower->sink->keeps_tails) {
-		follower_ran(follower, range->start, range->end,
-			     is_thumb ? thumb_size : fixed_size);
+	if (worker->sink->keeps_tails) {
+		worker_ran(worker, range->start, range->end, is_thumb ? thumb_size : fixed_size);
 		return;
 	}
 	counts->batch[counts->batch_size++] =
 		(struct range_count){ range->start,
 				      2 * (uint32_t)(range->end - range->start) + is_thumb, 1 };
 	if (counts->batch_size == RANGES_PER_BATCH)
-		add_batch(counts, follower);
+		add_batch(counts, worker);
 }
 
-void range_counts_flush(struct range_counts *counts, struct follower *follower)
+void range_counts_flush(struct range_counts *counts, struct flow_worker *worker)
 {
 	if (counts->batch_size)
-		add_batch(counts, follower);
+		add_batch(counts, worker);
 	vector_for_each(index, &counts->used)
-		hand_in(&counts->slots[*index], follower);
+		hand_in(&counts->slots[*index], worker);
 	counts->used.count = 0;
 }

@@ -1,13 +1,13 @@
 /*
- * Counts of ranges, on their way to a follower.
+ * Counts of ranges, on their way to a worker.
  *
- * Looking a range up in the follower costs half as much as decoding it. So a table by address adds
- * up the repeats first. It must be flushed before the follower changes task or is released.
+ * Looking a range up in the worker costs half as much as decoding it. So a table by address adds
+ * up the repeats first. It must be flushed before the worker changes task or is released.
  */
 #pragma once
 
 #include "decoder/etm/ranges.h"
-#include "decoder/flow/follower.h"
+#include "decoder/flow/worker.h"
 
 #define RANGES_PER_BATCH 128
 
@@ -28,9 +28,9 @@ struct range_counts {
 
 void range_counts_deinit(struct range_counts *counts);
 
-/* Stands for follower_ran(). The range is shorter than 2 GiB. */
-void range_counts_add(struct range_counts *counts, struct follower *follower,
+/* Stands for worker_ran(). The range is shorter than 2 GiB. */
+void range_counts_add(struct range_counts *counts, struct flow_worker *worker,
 		      const struct etm_range *range);
-void range_counts_flush(struct range_counts *counts, struct follower *follower);
+void range_counts_flush(struct range_counts *counts, struct flow_worker *worker);
 
 instruction_sizer thumb_size;

@@ -29,14 +29,14 @@ struct walker {
 	int32_t cpu;
 	int32_t own_tid;
 
-	struct follower *follower; /* from a sync point until sync is lost */
+	struct flow_worker *worker; /* from a sync point until sync is lost */
 	struct range_counts counts;
 	int32_t tid;
 	uint64_t offset; /* of the current packet */
 
 	bool running;
-	bool has_begun;	       /* with this follower, the trace has said where it is */
-	bool has_stopped;      /* with this follower */
+	bool has_begun;	       /* with this worker, the trace has said where it is */
+	bool has_stopped;      /* with this worker */
 	bool is_blind;	       /* since missing code, there has been no range */
 	uint64_t pending;      /* atoms that no range has used yet */
 	size_t idle;	       /* packets since the last range */
@@ -64,7 +64,7 @@ static size_t read_code(const struct walker *walker, uint64_t address, uint8_t *
 
 	while (done < OPCODE_SIZE) {
 		size_t size;
-		const uint8_t *code = follower_code(walker->follower, address + done, &size);
+		const uint8_t *code = worker_code(walker->worker, address + done, &size);
 
 		if (!code)
 			break;
@@ -123,7 +123,7 @@ static bool is_speculative(const struct walker *walker)
 
 static void note_stop(struct walker *walker, enum stop_reason reason, uint64_t address)
 {
-	follower_stop(walker->follower, reason, address, walker->offset);
+	worker_stop(walker->worker, reason, address, walker->offset);
 	walker->has_stopped = walker->is_blind = true;
 }
 
@@ -133,7 +133,7 @@ static void skip_pending(struct walker *walker, uint64_t keep)
 		return;
 	if (!walker->has_stopped)
 		note_stop(walker, STOP_LOST, 0);
-	follower_skipped(walker->follower, walker->pending - keep);
+	worker_skipped(walker->worker, walker->pending - keep);
 	walker->pending = keep;
 }
 
@@ -167,9 +167,9 @@ static void note_call(struct walker *walker, const uint64_t *arrival)
 	uint64_t target;
 
 	if (successor(walker, &walker->last, &target))
-		follower_called(walker->follower, target);
+		worker_called(walker->worker, target);
 	else if (arrival)
-		follower_called(walker->follower, *arrival);
+		worker_called(walker->worker, *arrival);
 }
 
 static void close_last(struct walker *walker, const uint64_t *arrival)
@@ -242,9 +242,9 @@ static void on_range(struct range_sink *base, const struct etm_range *range)
 		stop(walker, STOP_MISMATCH, range->start);
 		return;
 	}
-	range_counts_add(&walker->counts, walker->follower, range);
+	range_counts_add(&walker->counts, walker->worker, range);
 	atoms = min_u64(atoms, walker->pending);
-	follower_followed(walker->follower, atoms);
+	worker_followed(walker->worker, atoms);
 	walker->pending -= atoms;
 	walker->last = *range;
 	walker->is_blind = false;
@@ -342,14 +342,14 @@ static void resume(struct walker *walker, bool at_branch)
 
 static void enter(struct walker *walker, int32_t tid)
 {
-	struct flow_moment moment = { .cpu = walker->cpu, .tid = tid, .offset = walker->offset };
+	struct exec_context moment = { .cpu = walker->cpu, .tid = tid, .offset = walker->offset };
 
 	if (walker->running)
 		shortcut_catch_up(&walker->shortcut);
 	if (tid != walker->tid)
-		range_counts_flush(&walker->counts, walker->follower);
+		range_counts_flush(&walker->counts, walker->worker);
 	walker->tid = tid;
-	if (follower_enter(walker->follower, &moment) && walker->ranges) {
+	if (worker_enter(walker->worker, &moment) && walker->ranges) {
 		range_decoder_forget_code(walker->ranges, &walker->base);
 		shortcut_forget_code(&walker->shortcut);
 	}
@@ -371,7 +371,7 @@ static void check_address(struct walker *walker, uint64_t address)
 		return;
 	if (successor(walker, &walker->last, &expected) && expected != address) {
 		stop_after_last(walker);
-		follower_skipped(walker->follower, 1);
+		worker_skipped(walker->worker, 1);
 	} else {
 		arrive(walker, address);
 	}
@@ -458,8 +458,8 @@ static void on_packet(void *context, const struct packet *packet)
 	struct etm_fields fields;
 
 	walker->offset = packet->offset;
-	if (unlikely(!walker->follower)) {
-		walker->follower = follower_acquire(walker->sink);
+	if (unlikely(!walker->worker)) {
+		walker->worker = worker_acquire(walker->sink);
 		enter(walker, walker->own_tid);
 	}
 	etm_packet_fields(walker->decoder, packet, &fields);
@@ -491,7 +491,7 @@ static void on_lost_sync(void *context, uint64_t offset, bool bad_packet)
 {
 	struct walker *walker = context;
 
-	if (!walker->follower)
+	if (!walker->worker)
 		return;
 	if (walker->running)
 		range_decoder_reset(walker->ranges);
@@ -500,10 +500,10 @@ static void on_lost_sync(void *context, uint64_t offset, bool bad_packet)
 	walker->pending = 0;
 	walker->has_begun = walker->has_stopped = false;
 	if (bad_packet)
-		follower_stop(walker->follower, STOP_LOST, 0, offset);
-	range_counts_flush(&walker->counts, walker->follower);
-	follower_release(walker->follower);
-	walker->follower = NULL;
+		worker_stop(walker->worker, STOP_LOST, 0, offset);
+	range_counts_flush(&walker->counts, walker->worker);
+	worker_release(walker->worker);
+	walker->worker = NULL;
 }
 
 /* Each AUX record begins anew, so a gap alone is no loss. */

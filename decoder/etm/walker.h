@@ -1,7 +1,7 @@
 /*
  * The CoreSight walker: follows a stream's instructions, for a flow sink.
  *
- *     packets -> the walker -> a range decoder -> the walker -> a follower
+ *     packets -> the walker -> a range decoder -> the walker -> a worker
  *
  * The walker is either running, when packets go on to the range decoder, or halted, when it only
  * counts the branches that it skips. Most tracers are "exact": ETMv4 or ETE with no speculation, so
@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "decoder/flow/follower.h"
+#include "decoder/flow/worker.h"
 
 /* Sets the listener of a decoder from etm_decoder_create(). `cpu` and `tid` are the stream's. */
 void etm_follow(struct decoder *decoder, struct flow_sink *sink, int32_t cpu, int32_t tid);

@@ -39,12 +39,12 @@ static void run_blocks(struct graph *graph, const struct node_code *code, struct
 		struct block *block = code->blocks[i];
 		unsigned int length = i < end.block ? block->length : end.instruction;
 
-		follower_ran_block(graph->follower, block, length);
+		worker_ran_block(graph->worker, block, length);
 		if (length < block->length || !block_calls(block))
 			continue;
 		stack_push(&graph->cursor.stack, nodes_find(&graph->nodes, block->end));
 		if (block->branch == BRANCH_CALL)
-			follower_called(graph->follower, block->target);
+			worker_called(graph->worker, block->target);
 	}
 }
 
@@ -53,7 +53,7 @@ static void reach_end(struct graph *graph, const struct node_code *code)
 	const struct block *last = code->blocks[code->length - 1];
 
 	if (last->length)
-		follower_reached(graph->follower, last, last->length);
+		worker_reached(graph->worker, last, last->length);
 }
 
 /* All of the next node ran, and its branch went to `to`. */
@@ -67,7 +67,7 @@ static void run_node(struct graph *graph, const struct next_node *next, node_id 
 	run_blocks(graph, &next->code, end_of(&next->code));
 	if (next->node.branch == BRANCH_RETURN)
 		stack_pop(&graph->cursor.stack);
-	follower_followed(graph->follower, 1);
+	worker_followed(graph->worker, 1);
 	graph->cursor.at = to;
 }
 
@@ -118,7 +118,7 @@ static uint64_t leap_over(struct graph *graph, uint64_t bits)
 		unsigned int later =
 			bits_count(bits) - (unsigned int)min_u64(bits_count(bits), LEAP_BITS);
 
-		rest = leaps_take(&graph->leaps, &graph->cursor, (unsigned int)(bits >> later));
+		rest = tnt_cache_take(&graph->leaps, &graph->cursor, (unsigned int)(bits >> later));
 		bits = bits_youngest(bits, later + bits_count(rest));
 	}
 	return bits;
@@ -147,7 +147,7 @@ static uint64_t step_over(struct graph *graph, uint64_t bits)
 
 bool graph_take_bits(struct graph *graph, uint64_t *bits)
 {
-	bool keeps_tails = graph->follower->sink->keeps_tails;
+	bool keeps_tails = graph->worker->sink->keeps_tails;
 
 	while ((*bits = (keeps_tails ? step_over : leap_over)(graph, *bits)) != NO_BITS) {
 		struct next_node next = next_node(graph);
@@ -169,7 +169,7 @@ bool graph_take_branch(struct graph *graph, const uint64_t *target, bool *far)
 		return graph_fail(graph);
 	run_node(graph, &next, 0);
 	if (next.node.branch == BRANCH_INDIRECT_CALL && target)
-		follower_called(graph->follower, *target);
+		worker_called(graph->worker, *target);
 	*far = next.node.branch >= BRANCH_FAR;
 	return true;
 }
@@ -239,9 +239,10 @@ static bool find_way_to(const struct node_code *code, uint64_t target, struct pl
 
 static bool is_filtered_out(struct graph *graph, uint64_t address)
 {
-	const struct flow_sink *sink = graph->follower->sink;
+	const struct flow_sink *sink = graph->worker->sink;
 
-	return sink->filters_out(sink, view_code(graph->nodes.view, address)->origin, address);
+	return sink->filters_out(sink, block_cache_code(graph->nodes.cache, address)->origin,
+				 address);
 }
 
 /*
@@ -250,7 +251,7 @@ static bool is_filtered_out(struct graph *graph, uint64_t address)
  */
 static bool find_way_out(struct graph *graph, const struct next_node *next, struct place *place)
 {
-	bool has_range = graph->follower->sink->filters_out;
+	bool has_range = graph->worker->sink->filters_out;
 	bool ends_far = next->node.branch == BRANCH_FAR || next->node.branch == BRANCH_TRAP;
 
 	for (size_t i = 0; i < next->code.length; i++) {
@@ -278,11 +279,11 @@ bool graph_leave(struct graph *graph, const uint64_t *target)
 	if (target ? find_way_to(&next.code, *target, &place)
 		   : find_way_out(graph, &next, &place)) {
 		run_blocks(graph, &next.code, place);
-		follower_followed(graph->follower, 1);
+		worker_followed(graph->worker, 1);
 	} else if (next.node.branch == BRANCH_RETURN) {
 		/* Its call may have been made outside, and so never pushed. */
 		run_blocks(graph, &next.code, end_of(&next.code));
-		follower_followed(graph->follower, 1);
+		worker_followed(graph->worker, 1);
 		if (target && stack_depth(stack) &&
 		    graph->nodes.code.items[stack_peek(stack)].address == *target)
 			stack_pop(stack);
@@ -328,14 +329,14 @@ static void save_position(const struct graph *graph, struct graph_position *posi
 			graph->nodes.code.items[stack->entries[stack->bottom + i]].address;
 }
 
-/* In the follower's present view. */
+/* In the worker's present view. */
 static void restore_position(struct graph *graph, const struct graph_position *position)
 {
 	if (graph->settled)
 		nodes_clear(&graph->nodes);
 	graph->settled = false;
-	graph->nodes.view = graph->follower->view;
-	graph->nodes.view_id = graph->nodes.view ? graph->nodes.view->id : 0;
+	graph->nodes.cache = graph->worker->cache;
+	graph->nodes.view_id = graph->nodes.cache ? graph->nodes.cache->id : 0;
 	graph_reset(graph);
 	graph->may_return_unseen = position->may_return_unseen;
 	for (size_t i = 0; i < position->depth; i++)
@@ -344,49 +345,49 @@ static void restore_position(struct graph *graph, const struct graph_position *p
 		graph_go_to(graph, position->address);
 }
 
-void graph_enter(struct graph *graph, const struct flow_moment *moment, instruction_decoder *decode,
-		 bool same_task)
+void graph_enter(struct graph *graph, const struct exec_context *moment,
+		 instruction_decoder *decode, bool same_task)
 {
 	struct graph_position position;
 
-	graph->follower->context.decode = decode;
-	if ((same_task ? follower_advance : follower_enter)(graph->follower, moment)) {
+	graph->worker->context.decode = decode;
+	if ((same_task ? worker_advance : worker_enter)(graph->worker, moment)) {
 		save_position(graph, &position);
 		restore_position(graph, &position);
 	}
 }
 
-static struct graph *graph_create(struct follower *follower)
+static struct graph *graph_create(struct flow_worker *worker)
 {
 	struct graph *graph = alloc_one(struct graph);
 
-	graph->follower = follower;
+	graph->worker = worker;
 	graph->cursor.stack.entries = graph->returns;
-	graph->nodes.calls_are_slow = follower->sink->keeps_tails;
+	graph->nodes.calls_are_slow = worker->sink->keeps_tails;
 	nodes_clear(&graph->nodes);
-	leaps_init(&graph->leaps, &graph->nodes);
+	tnt_cache_init(&graph->leaps, &graph->nodes);
 	return graph;
 }
 
 struct graph *graph_resume(struct flow_sink *sink, const struct graph_position *position)
 {
-	struct follower *follower = follower_acquire(sink);
+	struct flow_worker *worker = worker_acquire(sink);
 
-	follower->graph = follower->graph ?: graph_create(follower);
+	worker->graph = worker->graph ?: graph_create(worker);
 	if (position->context.identity.task) {
-		follower->context = position->context;
-		follower_advance(follower, &position->context.moment);
+		worker->context = position->context;
+		worker_advance(worker, &position->context.exec);
 	}
-	restore_position(follower->graph, position);
-	return follower->graph;
+	restore_position(worker->graph, position);
+	return worker->graph;
 }
 
 void graph_pause(struct graph *graph, struct graph_position *position)
 {
 	save_position(graph, position);
-	position->context = graph->follower->context;
-	position->context.halts.occurrences.count = position->context.halts.skipped = 0;
-	follower_release(graph->follower);
+	position->context = graph->worker->context;
+	position->context.errors.occurrences.count = position->context.errors.skipped = 0;
+	worker_release(graph->worker);
 }
 
 size_t graph_size(const struct graph *graph)
@@ -399,8 +400,8 @@ size_t graph_size(const struct graph *graph)
 
 void graph_settle(struct graph *graph)
 {
-	leaps_settle(&graph->leaps);
-	follower_followed(graph->follower, nodes_settle(&graph->nodes));
+	tnt_cache_settle(&graph->leaps);
+	worker_followed(graph->worker, nodes_settle(&graph->nodes));
 	graph->settled = true;
 }
 
@@ -408,7 +409,7 @@ void graph_destroy(struct graph *graph)
 {
 	if (!graph)
 		return;
-	leaps_deinit(&graph->leaps);
+	tnt_cache_deinit(&graph->leaps);
 	nodes_deinit(&graph->nodes);
 	free(graph);
 }

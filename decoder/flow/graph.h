@@ -1,16 +1,16 @@
 /*
- * The graph: follows a trace of taken bits and branch targets through a follower's code.
+ * The graph: follows a trace of taken bits and branch targets through a worker's code.
  *
  * A node is counted only once the trace says how it ended, so nothing is taken back when an
  * interrupt ends it early.
  *
- * The inline functions use only what is known already. The others may read code, so the follower
+ * The inline functions use only what is known already. The others may read code, so the worker
  * must be at the present moment.
  */
 #pragma once
 
-#include "decoder/flow/follower.h"
-#include "decoder/flow/leaps.h"
+#include "decoder/flow/tnt_cache.h"
+#include "decoder/flow/worker.h"
 
 /* Why a function below returned false. */
 struct graph_fault {
@@ -20,19 +20,19 @@ struct graph_fault {
 };
 
 struct graph {
-	struct follower *follower;
+	struct flow_worker *worker;
 	struct graph_cursor cursor;
 	struct graph_fault fault;
 	bool may_return_unseen; /* a near branch left the traced range */
 	bool settled;		/* the nodes' blocks are gone, and only their addresses hold */
-	struct leaps leaps;
+	struct tnt_cache leaps;
 	node_id returns[RETURN_ENTRIES];
 	struct nodes nodes;
 };
 
-/* Where a walk stands, in a form that fits any follower. All zeros is the start of one. */
+/* Where a walk stands, in a form that fits any worker. All zeros is the start of one. */
 struct graph_position {
-	struct follower_context context;
+	struct worker_state context;
 	bool known;
 	bool may_return_unseen;
 	uint64_t address;
@@ -40,13 +40,13 @@ struct graph_position {
 	uint64_t returns[MAX_RETURNS];
 };
 
-/* These acquire and release a follower. */
+/* These acquire and release a worker. */
 struct graph *graph_resume(struct flow_sink *sink, const struct graph_position *position);
 void graph_pause(struct graph *graph, struct graph_position *position);
 
-/* follower_enter() or follower_advance(), in an instruction set. */
-void graph_enter(struct graph *graph, const struct flow_moment *moment, instruction_decoder *decode,
-		 bool same_task);
+/* worker_enter() or worker_advance(), in an instruction set. */
+void graph_enter(struct graph *graph, const struct exec_context *moment,
+		 instruction_decoder *decode, bool same_task);
 
 /* The trace says that this runs next. */
 void graph_go_to(struct graph *graph, uint64_t address);
@@ -113,7 +113,7 @@ static inline bool graph_try_leave_far(struct graph *graph, struct graph_cursor 
 {
 	struct node *node = &graph->nodes.list.items[cursor->at];
 
-	if (node->branch != BRANCH_FAR || !node->takes || graph->follower->sink->filters_out)
+	if (node->branch != BRANCH_FAR || !node->takes || graph->worker->sink->filters_out)
 		return false;
 	graph_count_node(cursor, node, 0);
 	graph->may_return_unseen = false;
@@ -129,7 +129,7 @@ static inline void graph_start_at_node(struct graph *graph, struct graph_cursor 
 	cursor->at = node;
 }
 
-/* ---- For the follower */
+/* ---- For the worker */
 
 /* In bytes, of what grows. `graph` may be NULL. */
 size_t graph_size(const struct graph *graph);

@@ -21,7 +21,7 @@ static void resize_index(struct nodes *nodes, uint32_t size)
 	nodes->index_mask = size - 1;
 	for (size_t i = 0; i < old_size; i++)
 		if (old[i].node)
-			*nodes_probe(nodes, old[i].view, old[i].address) = old[i];
+			*nodes_probe(nodes, old[i].cache, old[i].address) = old[i];
 }
 
 void nodes_clear(struct nodes *nodes)
@@ -51,17 +51,18 @@ node_id nodes_find(struct nodes *nodes, uint64_t address)
 	return entry->node;
 }
 
-static void find_blocks(struct view *view, node_id id, struct node_code *code)
+static void find_blocks(struct block_cache *view, node_id id, struct node_code *code)
 {
 	struct block *blocks[MAX_NODE_BLOCKS];
-	struct block *block = view_block(view, code->address);
+	struct block *block = block_cache_block(view, code->address);
 
 	while (block->last_node != id && code->length < MAX_NODE_BLOCKS) {
 		block->last_node = id;
 		blocks[code->length++] = block;
 		if (block->branch >= BRANCH_CONDITIONAL)
 			break;
-		block = view_block(view, block->branch == BRANCH_NONE ? block->end : block->target);
+		block = block_cache_block(view, block->branch == BRANCH_NONE ? block->end
+									     : block->target);
 	}
 	while (code->cycle < code->length &&
 	       (blocks[code->cycle] != block || block->branch >= BRANCH_CONDITIONAL))
@@ -94,7 +95,7 @@ static void build(struct nodes *nodes, node_id id)
 	node_id last_push = 0;
 	size_t calls = 0;
 
-	find_blocks(nodes->view, id, &code);
+	find_blocks(nodes->cache, id, &code);
 	for (size_t i = 0; i < code.length; i++) {
 		if (!block_calls(code.blocks[i]))
 			continue;

@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "decoder/flow/block_cache.h"
 #include "decoder/flow/return_stack.h"
-#include "decoder/flow/view.h"
 
 /* What a node can take by its `effect` alone. The first two are indexed by the bit. */
 enum {
@@ -35,13 +35,13 @@ struct node_code {
 
 struct node_entry {
 	uint64_t address;
-	uint32_t view;
+	uint32_t cache;
 	node_id node;
 };
 
 /* All zeros, and then nodes_clear(), is an empty set. */
 struct nodes {
-	struct view *view; /* the present one, in which they are found and built */
+	struct block_cache *cache; /* the present one, in which they are found and built */
 	uint32_t view_id;
 	bool calls_are_slow; /* one that calls takes nothing by its effect alone */
 	VECTOR(struct node) list;
@@ -70,7 +70,7 @@ static inline struct node_entry *nodes_probe(const struct nodes *nodes, uint32_t
 	for (;; slot++) {
 		struct node_entry *entry = &nodes->index[slot & nodes->index_mask];
 
-		if (likely(entry->address == address && entry->view == view) || !entry->node)
+		if (likely(entry->address == address && entry->cache == view) || !entry->node)
 			return entry;
 	}
 }

@@ -1,7 +1,7 @@
 /*
  * A flow sink: knows the tasks and their code, and takes what was followed.
  *
- * Followers call it one at a time, under its lock, and in no useful order. Tasks and origins are
+ * Workers call it one at a time, under its lock, and in no useful order. Tasks and origins are
  * the sink's own types, which they only compare and hand back. Times are perf's.
  */
 #pragma once
@@ -31,7 +31,7 @@ enum stop_reason {
 };
 
 /* What a stream says of who runs, and when. */
-struct flow_moment {
+struct exec_context {
 	int32_t cpu; /* NO_CPU unless its context switches can tell the thread */
 	int32_t tid; /* or NO_TASK */
 	bool in_guest;
@@ -76,7 +76,7 @@ struct flow_tail {
 };
 
 /* Stops that share their reason and origin. */
-struct flow_halts {
+struct decode_errors {
 	enum stop_reason reason;
 	const struct code_origin *origin; /* NULL if no address was known */
 	struct occurrences occurrences;
@@ -87,8 +87,8 @@ struct flow_halts {
 
 struct flow_sink {
 	/* The period to ask with, in place of a moment's own. Needs no lock. */
-	struct period (*period_of)(const struct flow_sink *sink, const struct flow_moment *moment);
-	struct flow_identity (*identify)(struct flow_sink *sink, const struct flow_moment *moment,
+	struct period (*period_of)(const struct flow_sink *sink, const struct exec_context *moment);
+	struct flow_identity (*identify)(struct flow_sink *sink, const struct exec_context *moment,
 					 struct period period);
 	/* Fills in a range that holds `address`. */
 	void (*read)(struct flow_sink *sink, const struct flow_task *task, uint64_t address,
@@ -99,7 +99,7 @@ struct flow_sink {
 
 	void (*take_count)(struct flow_sink *sink, const struct code_origin *origin,
 			   uint64_t address, uint64_t count);
-	void (*take_halts)(struct flow_sink *sink, const struct flow_halts *halts);
+	void (*take_errors)(struct flow_sink *sink, const struct decode_errors *errors);
 	void (*take_tail)(struct flow_sink *sink, const struct flow_tail *tail);
 
 	bool keeps_tails;
@@ -108,9 +108,9 @@ struct flow_sink {
 	const struct trace_setup *setup;
 	bool has_excerpts; /* snapshots or samples, between which a gap is no loss */
 
-	/* The followers' own. */
+	/* The workers' own. */
 	pthread_mutex_t lock;
-	VECTOR(struct follower *) idle;
+	VECTOR(struct flow_worker *) idle;
 	/* Whole after flow_sink_finish(). */
 	uint64_t followed; /* branches */
 	struct occurrences exits_without_address;
@@ -121,7 +121,7 @@ void flow_sink_init(struct flow_sink *sink);
 /* Trace was lost at this offset in the file, while nothing was being followed. */
 void flow_sink_note_loss(struct flow_sink *sink, uint64_t offset);
 
-/* Takes all that the followers still hold, and frees them. They must have been released. */
+/* Takes all that the workers still hold, and frees them. They must have been released. */
 void flow_sink_finish(struct flow_sink *sink);
 
 const char *stop_reason_name(enum stop_reason reason);

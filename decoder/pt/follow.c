@@ -99,7 +99,7 @@ static void note_gap(struct stream_walk *walk)
 static void on_run(void *context, const struct chunk *run)
 {
 	struct stream_walk *walk = context;
-	size_t lookahead = walk->walker.moments.lookahead;
+	size_t lookahead = walk->walker.context.lookahead;
 
 	note_gap(walk);
 	if (walk->wants_head && walk->head.packets.size < PT_PSB_LOOKAHEAD)

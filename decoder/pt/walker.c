@@ -21,7 +21,7 @@ static void start_over(struct pt_walker *walker)
 void pt_walker_init(struct pt_walker *walker, struct flow_sink *sink, int32_t cpu, int32_t tid)
 {
 	*walker = (struct pt_walker){ .sink = sink };
-	pt_moments_init(&walker->moments, sink, cpu, tid);
+	pt_context_init(&walker->context, sink, cpu, tid);
 	start_over(walker);
 }
 
@@ -50,9 +50,9 @@ static void skip_bits(struct pt_walker *walker, uint64_t bits)
 
 	if (bits <= NO_BITS)
 		return;
-	follower_skipped(walker->graph->follower, bits_count(bits));
+	worker_skipped(walker->graph->worker, bits_count(bits));
 	walk->skipped_bits = true;
-	walk->has_prompt_tip = pt_ahead_has_prompt_tip(here(walker).ahead);
+	walk->next_tip_not_deferred = pt_next_tip_not_deferred(here(walker).ahead);
 }
 
 static void halt(struct pt_walker *walker)
@@ -69,7 +69,7 @@ static void halt(struct pt_walker *walker)
 
 static void stop(struct pt_walker *walker, enum stop_reason reason, uint64_t address)
 {
-	follower_stop(walker->graph->follower, reason, address, packet_offset(walker));
+	worker_stop(walker->graph->worker, reason, address, packet_offset(walker));
 	halt(walker);
 }
 
@@ -78,21 +78,21 @@ static void stop_at_fault(struct pt_walker *walker)
 {
 	struct graph_fault fault = walker->graph->fault;
 	const struct pt_walk *walk = &walker->walk;
-	struct follower *follower = walker->graph->follower;
+	struct flow_worker *worker = walker->graph->worker;
 	const struct code_origin *sole_origin = walk->sole_origin;
 
 	if (fault.reason == STOP_MISMATCH && walker->sink->setup->config & PT_CONFIG_NOTNT)
 		fault.reason = STOP_LOST;
 	if (fault.reason == STOP_MISMATCH &&
 	    ((fault.unknown_return && walk->has_stopped) || walk->may_lack_bits)) {
-		follower_lose_track(follower, fault.address);
+		worker_note_lost_track(worker, fault.address);
 		halt(walker);
 		return;
 	}
 	stop(walker, fault.reason, fault.address);
 	if (fault.reason == STOP_MISMATCH && sole_origin &&
-	    sole_origin == follower->context.halts.origin)
-		follower->context.halts.is_own_fault = true;
+	    sole_origin == worker->context.errors.origin)
+		worker->context.errors.is_own_fault = true;
 }
 
 /*
@@ -102,14 +102,13 @@ static void stop_at_fault(struct pt_walker *walker)
 static void note_origin(struct pt_walker *walker, uint64_t address)
 {
 	struct pt_walk *walk = &walker->walk;
-	struct follower *follower = walker->graph->follower;
-	bool starts =
-		walk->state == WALK_STOPPED && follower->context.halts.reason == STOP_MISMATCH;
+	struct flow_worker *worker = walker->graph->worker;
+	bool starts = walk->state == WALK_STOPPED && worker->context.errors.reason == STOP_MISMATCH;
 
 	if (!starts && !walk->sole_origin)
 		return;
 
-	const struct code_origin *origin = view_code(follower->view, address)->origin;
+	const struct code_origin *origin = block_cache_code(worker->cache, address)->origin;
 
 	walk->sole_origin = starts || origin == walk->sole_origin ? origin : NULL;
 }
@@ -122,7 +121,7 @@ static bool is_following(struct pt_walker *walker, bool takes_deferred)
 
 	struct pt_here place = here(walker);
 
-	pt_moments_catch_up(&walker->moments, &place);
+	pt_context_catch_up(&walker->context, &place);
 	if (!walker->walk.deferred_bits || takes_deferred)
 		return true;
 	graph_fail(walker->graph);
@@ -144,9 +143,9 @@ static void arrive(struct pt_walker *walker, uint64_t address)
 	struct pt_walk *walk = &walker->walk;
 	struct pt_here place = here(walker);
 
-	pt_moments_arrive(&walker->moments, &place, address, walk->next_decode,
+	pt_context_arrive(&walker->context, &place, address, walk->next_decode,
 			  walk->next_in_guest);
-	if (walk->state == WALK_STOPPED && follower_still_lacks(walker->graph->follower, address))
+	if (walk->state == WALK_STOPPED && worker_still_lacks(walker->graph->worker, address))
 		return;
 	note_origin(walker, address);
 	walk->state = WALK_FOLLOWING;
@@ -162,7 +161,7 @@ static void regain_bits(struct pt_walker *walker)
 }
 
 /* arrive(), at an address that no TNT bit can have been sent ahead of. */
-static void arrive_surely(struct pt_walker *walker, uint64_t address)
+static void resync_at_ip(struct pt_walker *walker, uint64_t address)
 {
 	regain_bits(walker);
 	arrive(walker, address);
@@ -185,13 +184,13 @@ static void take_tnt(struct pt_walker *walker, uint64_t bits)
 		return;
 	walker->walk.interrupted = false;
 	if (is_following(walker, false)) {
-		if (walker->walk.may_lack_bits && walker->walk.has_prompt_tip)
+		if (walker->walk.may_lack_bits && walker->walk.next_tip_not_deferred)
 			regain_bits(walker);
 		if (!walker->walk.may_lack_bits) {
 			follow_bits(walker, bits);
 			return;
 		}
-		follower_lose_track(walker->graph->follower, graph_address(walker->graph));
+		worker_note_lost_track(walker->graph->worker, graph_address(walker->graph));
 		halt(walker);
 	}
 	note_stray_branch(walker);
@@ -200,17 +199,17 @@ static void take_tnt(struct pt_walker *walker, uint64_t bits)
 
 static void skip_branch(struct pt_walker *walker)
 {
-	follower_skipped(walker->graph->follower, 1);
+	worker_skipped(walker->graph->worker, 1);
 }
 
 /* One that comes just as missing code is entered was neither followed nor skipped. */
 static void count_interrupt(struct pt_walker *walker)
 {
-	struct follower *follower = walker->graph->follower;
+	struct flow_worker *worker = walker->graph->worker;
 	size_t size;
 
-	if (follower_code(follower, graph_address(walker->graph), &size))
-		follower_followed(follower, 1);
+	if (worker_code(worker, graph_address(walker->graph), &size))
+		worker_followed(worker, 1);
 }
 
 static void take_tip(struct pt_walker *walker, const uint64_t *target)
@@ -232,7 +231,7 @@ static void take_tip(struct pt_walker *walker, const uint64_t *target)
 		if (walk->state == WALK_FOLLOWING)
 			stop(walker, STOP_LOST, 0);
 	} else if (walk->interrupted) {
-		arrive_surely(walker, *target);
+		resync_at_ip(walker, *target);
 	} else if (walk->state != WALK_FOLLOWING) {
 		walk->may_lack_bits = walk->skipped_bits;
 		arrive(walker, *target);
@@ -261,7 +260,7 @@ static void take_pgd(struct pt_walker *walker, const uint64_t *target)
 	}
 	if (!target && !walk->interrupted && walker->sink->filters_out &&
 	    (walk->state != WALK_FOLLOWING || walker->graph->may_return_unseen))
-		follower_left_blindly(walker->graph->follower, packet_offset(walker));
+		worker_note_exit_without_ip(walker->graph->worker, packet_offset(walker));
 	walk->state = WALK_DISABLED;
 	walker->graph->cursor.at = 0;
 }
@@ -272,7 +271,7 @@ static void take_pge(struct pt_walker *walker, const uint64_t *target)
 	if (walker->walk.deferred_bits)
 		is_following(walker, false);
 	if (target)
-		arrive_surely(walker, *target);
+		resync_at_ip(walker, *target);
 	else
 		stop(walker, STOP_LOST, 0);
 }
@@ -300,7 +299,7 @@ static void take_fup(struct pt_walker *walker, const uint64_t *address)
 		walk->psb_address = *address;
 	} else if (walk->state == WALK_OVERFLOWED ||
 		   (walk->state == WALK_STOPPED && walk->fup == FUP_POSITION)) {
-		arrive_surely(walker, *address);
+		resync_at_ip(walker, *address);
 	} else if (walk->fup != FUP_POSITION) {
 		take_interrupt(walker, *address, walk->fup == FUP_ABORT);
 		walk->interrupted = true;
@@ -351,7 +350,7 @@ static void take_psb(struct pt_walker *walker)
 	    find_psb_address(walker, &address) && !graph_run_to(walker->graph, address, false))
 		stop_at_fault(walker);
 	graph_reset(walker->graph);
-	pt_moments_reset(&walker->moments);
+	pt_context_reset(&walker->context);
 	start_over(walker);
 	walker->walk.in_psb = true;
 }
@@ -361,7 +360,7 @@ static void take_psbend(struct pt_walker *walker)
 	struct pt_walk *walk = &walker->walk;
 
 	if (walk->in_psb && walk->has_psb_address && !walk->deferred_bits)
-		arrive_surely(walker, walk->psb_address);
+		resync_at_ip(walker, walk->psb_address);
 	walk->in_psb = false;
 }
 
@@ -425,7 +424,7 @@ static void take_packet(struct pt_walker *walker, struct pt_shape shape)
 	case PT_TSC:
 	case PT_TMA:
 	case PT_MTC:
-		pt_moments_advance(&walker->moments, &payload);
+		pt_context_advance(&walker->context, &payload);
 		break;
 	case PT_PSB:
 		take_psb(walker);
@@ -468,11 +467,11 @@ size_t pt_walker_run(struct pt_walker *walker, const struct pt_packets *packets,
 
 	walker->packets = packets;
 	walker->graph = graph_resume(walker->sink, &walker->position);
-	walker->moments.due = 0;
+	walker->context.due = 0;
 	while (next < end) {
 		unsigned int rest = 0;
 
-		next = pt_walker_hurry(walker, next, end, &rest);
+		next = pt_walk_fast(walker, next, end, &rest);
 		if (next >= end)
 			break;
 
@@ -486,7 +485,7 @@ size_t pt_walker_run(struct pt_walker *walker, const struct pt_packets *packets,
 			take_packet(walker, shape);
 		next += shape.size;
 		if (!walker->walk.in_psb)
-			pt_moments_plan(&walker->moments, walker->graph);
+			pt_context_plan(&walker->context, walker->graph);
 	}
 	graph_pause(walker->graph, &walker->position);
 	return min_u64((size_t)(next - packets->bytes), packets->size);

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "decoder/flow/graph.h"
-#include "decoder/pt/moments.h"
+#include "decoder/pt/context.h"
 
 /* Whole packets in a row, with RUN_MARGIN bytes after them. */
 struct pt_packets {
@@ -41,10 +41,10 @@ struct pt_walk {
 	bool has_psb_address;
 	uint64_t psb_address;
 
-	bool has_stopped;    /* so the stack may lack some returns */
-	bool skipped_bits;   /* they may belong after the next TIPs */
-	bool has_prompt_tip; /* but not after the last of those */
-	bool may_lack_bits;  /* it went on at such a TIP, so some bits may be missing */
+	bool has_stopped;	    /* so the stack may lack some returns */
+	bool skipped_bits;	    /* they may belong after the next TIPs */
+	bool next_tip_not_deferred; /* but not after the last of those */
+	bool may_lack_bits;	    /* it went on at such a TIP, so some bits may be missing */
 	/* While all that it has followed since a mismatch is of one origin, that one. */
 	const struct code_origin *sole_origin;
 };
@@ -52,7 +52,7 @@ struct pt_walk {
 struct pt_walker {
 	struct flow_sink *sink;
 	struct pt_walk walk;
-	struct pt_moments moments;
+	struct pt_context context;
 	uint64_t last_ip;
 	struct graph_position position;
 
@@ -66,7 +66,7 @@ void pt_walker_init(struct pt_walker *walker, struct flow_sink *sink, int32_t cp
 
 /*
  * Walks the packets that start before `limit`, and returns their size. It looks ahead by up to
- * `moments.lookahead` bytes, but no further than PT_PSB_LOOKAHEAD from the start of a PSB.
+ * `context.lookahead` bytes, but no further than PT_PSB_LOOKAHEAD from the start of a PSB.
  */
 size_t pt_walker_run(struct pt_walker *walker, const struct pt_packets *packets, size_t limit);
 
@@ -74,13 +74,13 @@ size_t pt_walker_run(struct pt_walker *walker, const struct pt_packets *packets,
 
 static inline bool pt_walker_changes_mode(const struct pt_walker *walker)
 {
-	return walker->walk.next_decode != walker->moments.decode ||
-	       walker->walk.next_in_guest != walker->moments.moment.in_guest;
+	return walker->walk.next_decode != walker->context.decode ||
+	       walker->walk.next_in_guest != walker->context.exec.in_guest;
 }
 
 /*
  * Takes the commonest packets for as long as the graph knows where they lead. Returns the packet
  * that it stopped at and, if that is a TNT, sets `rest` to the bits that it left.
  */
-const uint8_t *pt_walker_hurry(struct pt_walker *walker, const uint8_t *next, const uint8_t *limit,
-			       unsigned int *rest);
+const uint8_t *pt_walk_fast(struct pt_walker *walker, const uint8_t *next, const uint8_t *limit,
+			    unsigned int *rest);

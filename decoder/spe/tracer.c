@@ -155,29 +155,34 @@ const struct tracer_ops spe_tracer = {
 	.describe_config = describe_config,
 	.describe_packet = spe_describe_packet,
 	.pads_bytewise = true,
-	.blank_packet = spe_blank_packet,
-	.pack_setup = pack_setup,
 
-	.is_sampler = true,
-	.silent_when_filtered = true,
-	.partial = { .message = "the hardware lost data, and left a sample record incomplete",
-		     .advice = "Look in the kernel's log for a buffer fault from arm_spe_pmu. If "
-			       "there is "
-			       "none, the buffer was full: lengthen the sampling period." },
-	.collision = { .message = "some samples were not taken, since the one before was still in "
-				  "flight",
-		       .advice = "Lengthen the sampling period (-c, or the event's period term). "
-				 "Collisions "
-				 "leave no hole, but skew the counts against what follows a slow "
-				 "operation.",
-		       .leaves_no_hole = true },
-	.term_refusal = term_refusal,
-	.refuses_exclude_idle = true,
-	.privileged_terms = (const char *const[]){ "pa_enable", "pct_enable", NULL },
-	.requires.advice =
-		"Record on an Arm CPU that has SPE, outside any virtual machine, with the module "
-		"arm_spe_pmu loaded. The firmware must describe its interrupt, and a kernel that "
-		"isolates its page tables needs kpti=off.",
-	.thread_ids = thread_ids,
-	.why_timeless = why_timeless,
+	.writers = {
+		.blank_packet = spe_blank_packet,
+		.pack_setup = pack_setup,
+	},
+
+	.driver = {
+		.is_sampler = true,
+		.silent_when_filtered = true,
+		.partial = { .message = "the hardware lost data, and left a sample record incomplete",
+			     .advice = "Look in the kernel's log for a buffer fault from arm_spe_pmu. If "
+				       "there is "
+				       "none, the buffer was full: lengthen the sampling period." },
+		.collision = { .message = "some samples were not taken, since the one before was still in "
+					  "flight",
+			       .advice = "Lengthen the sampling period (-c, or the event's period term). "
+					 "Collisions "
+					 "leave no hole, but skew the counts against what follows a slow "
+					 "operation.",
+			       .leaves_no_hole = true },
+		.term_refusal = term_refusal,
+		.refuses_exclude_idle = true,
+		.privileged_terms = (const char *const[]){ "pa_enable", "pct_enable", NULL },
+		.requires.advice =
+			"Record on an Arm CPU that has SPE, outside any virtual machine, with the module "
+			"arm_spe_pmu loaded. The firmware must describe its interrupt, and a kernel that "
+			"isolates its page tables needs kpti=off.",
+		.thread_ids = thread_ids,
+		.why_timeless = why_timeless,
+	},
 };

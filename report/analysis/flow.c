@@ -42,39 +42,39 @@ static void take_count(struct flow_sink *sink, const struct code_origin *origin,
 
 /* ---- Stops */
 
-static bool comes_first(const struct flow_halts *halts, const struct flow_stop *stop)
+static bool comes_first(const struct decode_errors *errors, const struct flow_stop *stop)
 {
-	return halts->occurrences.count &&
-	       (!stop->count || (compare_u64(halts->occurrences.offset, stop->offset)
-					 ?: compare_u64(halts->address, stop->address)) < 0);
+	return errors->occurrences.count &&
+	       (!stop->count || (compare_u64(errors->occurrences.offset, stop->offset)
+					 ?: compare_u64(errors->address, stop->address)) < 0);
 }
 
-static void take_halts(struct flow_sink *sink, const struct flow_halts *halts)
+static void take_errors(struct flow_sink *sink, const struct decode_errors *errors)
 {
 	static const struct code_origin nowhere = { .pid = NO_TASK };
 	struct flow_state *state = state_of(sink);
-	const struct code_origin *origin = halts->origin ?: &nowhere;
-	uint64_t key = ((uintptr_t)origin->dso * STOP_REASON_COUNT + halts->reason) * DOUBT_COUNT +
+	const struct code_origin *origin = errors->origin ?: &nowhere;
+	uint64_t key = ((uintptr_t)origin->dso * STOP_REASON_COUNT + errors->reason) * DOUBT_COUNT +
 		       origin->doubt;
 	struct flow_stop *stop = map_get(&state->stops, key);
 
 	if (!stop) {
 		stop = arena_one(&state->arena, struct flow_stop);
-		*stop = (struct flow_stop){ halts->reason, (enum doubt)origin->doubt,
+		*stop = (struct flow_stop){ errors->reason, (enum doubt)origin->doubt,
 					    .location.dso = origin->dso, .pid = UNKNOWN_ID };
 		map_set(&state->stops, key, stop);
 	}
-	if (comes_first(halts, stop)) {
-		stop->location = code_origin_locate(origin, halts->address);
+	if (comes_first(errors, stop)) {
+		stop->location = code_origin_locate(origin, errors->address);
 		stop->pid = id_or_unknown(origin->pid);
-		stop->has_address = halts->origin;
-		stop->address = halts->address;
-		stop->offset = halts->occurrences.offset;
+		stop->has_address = errors->origin;
+		stop->address = errors->address;
+		stop->offset = errors->occurrences.offset;
 	}
-	stop->count += halts->occurrences.count;
-	stop->skipped += halts->skipped;
-	stop->is_own_fault |= halts->is_own_fault;
-	state->flow->skipped += halts->skipped;
+	stop->count += errors->occurrences.count;
+	stop->skipped += errors->skipped;
+	stop->is_own_fault |= errors->is_own_fault;
+	state->flow->skipped += errors->skipped;
 }
 
 static int by_cost(const void *left, const void *right)
@@ -201,7 +201,7 @@ struct stream_observer flow_observer(struct flow *flow)
 	flow_code_init(&state->code, flow->sideband, flow->code, flow->filters,
 		       flow->finds_last ? BIT(KEY_TID) | BIT(KEY_COMM) : flow->keys);
 	sink->take_count = take_count;
-	sink->take_halts = take_halts;
+	sink->take_errors = take_errors;
 	sink->take_tail = take_tail;
 	sink->keeps_tails = flow->finds_last;
 	sink->kept_calls = flow->finds_last ? flow->last_calls : 0;

@@ -29,7 +29,7 @@ static const void *intern(struct map *known, struct arena *arena, const void *ob
 
 /* ---- Tasks */
 
-static struct period period_of(const struct flow_sink *sink, const struct flow_moment *moment)
+static struct period period_of(const struct flow_sink *sink, const struct exec_context *moment)
 {
 	return trace_sideband_period(code_of(sink)->sideband,
 				     moment->timed ? &moment->period : NULL);
@@ -46,7 +46,7 @@ static const char *comm_of(const struct sideband *model, int32_t tid, struct per
 	return last && (!first || !first->comm || first->comm == last->comm) ? last->comm : NULL;
 }
 
-static struct flow_identity identify(struct flow_sink *sink, const struct flow_moment *moment,
+static struct flow_identity identify(struct flow_sink *sink, const struct exec_context *moment,
 				     struct period period)
 {
 	struct flow_code_sink *code = code_of(sink);

@@ -20,7 +20,7 @@ static const char *find_obstacle(const struct facts *facts, struct arena *arena)
 		return arena_format(
 			arena, "this ptinspect was built without %s, which it needs to follow %s",
 			tracer->missing_follower, facts->trace->protocol->title);
-	if (tracer->is_sampler)
+	if (tracer->driver.is_sampler)
 		return arena_format(arena,
 				    "%s samples single operations, so there is no control flow to "
 				    "follow; ptinspect targets counts the sampled PCs",

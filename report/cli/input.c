@@ -40,7 +40,7 @@ static bool filter_is_valid(const struct arguments *arguments, const char *optio
 
 	const char *raw = argument(arguments, "raw");
 
-	if (raw && tracer_by_raw_kind(raw)->is_sampler)
+	if (raw && tracer_by_raw_kind(raw)->driver.is_sampler)
 		return refuse(arguments, "--%s: %s takes no address filter", option,
 			      tracer_by_raw_kind(raw)->name);
 

@@ -105,7 +105,7 @@ static enum status output_targets(struct query *query, struct target_counter *co
 		return STATUS_TROUBLE;
 	note_doubts(query, counter);
 	note_trace(query, facts);
-	if (query->breakdown.total && facts->trace->tracer->is_sampler)
+	if (query->breakdown.total && facts->trace->tracer->driver.is_sampler)
 		query_note(query, "Each target is the PC of one sampled operation.");
 	else if (query->breakdown.total)
 		query_note(query,

@@ -13,7 +13,7 @@ static const char *describe_sound_trace(const struct facts *facts, const struct 
 	const struct trace *trace = facts->trace;
 	const char *contents = facts->classes[CLASS_FLOW] ? "control flow" : "data packets";
 
-	if (trace->tracer->is_sampler)
+	if (trace->tracer->driver.is_sampler)
 		contents = format_plural(arena, facts->classes[CLASS_DATA], "sample record");
 	if (findings_reach(findings, SEVERITY_WARNING))
 		return arena_format(arena, "The trace holds %s, but mind the warning.", contents);
@@ -31,9 +31,9 @@ static const char *describe_empty_trace(const struct facts *facts)
 	if (!facts->trace_bytes && facts->recording->layout == LAYOUT_RAW)
 		return "The buffer holds nothing.";
 	if (!facts->trace_bytes &&
-	    !(facts->trace->tracer->is_sampler && facts_tracer_ran_idle(facts)))
+	    !(facts->trace->tracer->driver.is_sampler && facts_tracer_ran_idle(facts)))
 		return "A trace was asked for, but the file holds none.";
-	if (facts->trace->tracer->is_sampler)
+	if (facts->trace->tracer->driver.is_sampler)
 		return "The profiler ran, but wrote no sample records.";
 	return facts_trace_is_zeros(facts) ? "The trace is nothing but zeros."
 					   : "The tracer ran, but recorded no branches.";
@@ -47,7 +47,7 @@ static const char *describe_undecoded_trace(const struct facts *facts, struct ar
 		return "There is trace, but the file is past a limit, so it is not known to be "
 		       "whole.";
 	if (damage_hides_records(&facts->recording->damage))
-		return facts->trace->tracer->is_sampler
+		return facts->trace->tracer->driver.is_sampler
 			       ? "What could be read of the file shows no sample records."
 			       : "What could be read of the file shows no branches.";
 	if (!protocol->kind_count)

@@ -231,7 +231,7 @@ static struct stage saved_stage(struct facts *facts)
 		return FAILED("AUX records announce trace that is not in the file");
 	if (truncated)
 		return FAILED("AUX records say that the buffer filled up");
-	if (facts->collision && !facts->trace->tracer->collision.leaves_no_hole)
+	if (facts->collision && !facts->trace->tracer->driver.collision.leaves_no_hole)
 		return FAILED("AUX records say that trace was dropped where the buffer wrapped");
 	if (excerpts && !has_result(facts))
 		return UNKNOWN(excerpts);

@@ -114,10 +114,10 @@ static bool trace_may_lie_unread(const struct facts *facts)
 static bool has_holes(const struct facts *facts)
 {
 	return facts->truncated || facts->partial || facts->unsaved ||
-	       (facts->collision && !facts->trace->tracer->collision.leaves_no_hole) ||
+	       (facts->collision && !facts->trace->tracer->driver.collision.leaves_no_hole) ||
 	       facts->anomalies[ANOMALY_OVERFLOW].count ||
 	       facts->anomalies[ANOMALY_BAD_PACKET].count ||
-	       (facts->trace->tracer->always_syncs && has_undecodable_stream(facts)) ||
+	       (facts->trace->tracer->driver.always_syncs && has_undecodable_stream(facts)) ||
 	       damage_lost_records(&facts->recording->damage);
 }
 

@@ -49,7 +49,8 @@ bool facts_branches_disabled(const struct facts *facts)
 
 	if (!facts->trace_event)
 		return facts->request && facts->request->event.branches_off;
-	return tracer->branches_disabled && tracer->branches_disabled(&facts->trace_event->attr);
+	return tracer->driver.branches_disabled &&
+	       tracer->driver.branches_disabled(&facts->trace_event->attr);
 }
 
 bool facts_snapshot_at_exit(const struct facts *facts)
@@ -73,7 +74,8 @@ uint64_t facts_failed_starts(const struct facts *facts, const struct buffer *buf
 {
 	const struct tracer_ops *tracer = facts->trace->tracer;
 
-	return tracer->failed_starts ? tracer->failed_starts(facts->trace, buffer) : 0;
+	return tracer->driver.failed_starts ? tracer->driver.failed_starts(facts->trace, buffer)
+					    : 0;
 }
 
 bool facts_stayed_paused(const struct facts *facts)
@@ -92,7 +94,7 @@ static bool tracer_ran(const struct facts *facts)
 {
 	if (facts->trace_bytes)
 		return true;
-	return facts->trace->tracer->silent_when_filtered &&
+	return facts->trace->tracer->driver.silent_when_filtered &&
 	       (!facts->trace->info.snapshot || facts_snapshot_at_exit(facts)) &&
 	       !facts->truncated &&
 	       (recording_count(facts->recording, RECORD_ITRACE_START) ||

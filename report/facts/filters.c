@@ -199,7 +199,7 @@ static void run_model(const struct filters *filters, struct filter *filter)
 	if (!on_file.offsets.size)
 		return;
 	filter_model_init(model, &on_file);
-	filter->open_ended = model->lowest_edge && filters->tracer->empty_range_is_endless &&
+	filter->open_ended = model->lowest_edge && filters->tracer->driver.empty_range_is_endless &&
 			     (filter->must_have_matched || !pt_kernel_only_ranges(filters->kernel));
 
 	/*

@@ -146,7 +146,7 @@ static void open_binary(struct filters *filters, struct filter *filter, const st
 static bool is_suspect(const struct facts *facts, const struct filter *filter)
 {
 	/* No filter explains the lack of sync packets that are written under any filter. */
-	if (facts->trace->tracer->always_syncs && !facts->classes[CLASS_SYNC])
+	if (facts->trace->tracer->driver.always_syncs && !facts->classes[CLASS_SYNC])
 		return false;
 	return filter_selects(filter) && facts_tracer_ran_idle(facts);
 }
@@ -180,8 +180,8 @@ static void describe_session(struct filters *filters, const struct facts *facts)
 	filters->tracer = facts->trace->tracer;
 	filters->sideband = &facts->sideband;
 	filters->unknown = !filters->list.count && !facts->setup.line && facts->trace->protocol &&
-			   !filters->tracer->is_sampler &&
-			   (!event || !filters->tracer->info_holds_filter);
+			   !filters->tracer->driver.is_sampler &&
+			   (!event || !filters->tracer->driver.info_holds_filter);
 	filters->inherited = !event || attr_flag(&event->attr, ATTR_INHERIT);
 	filters->relists_mappings =
 		facts_blind_spot(facts, BIT(BLIND_OTHER_FILES)) && !facts_are_attached(facts);

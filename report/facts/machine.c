@@ -133,7 +133,7 @@ static const struct tracer_ops *find_tracer(const struct machine *machine, struc
 	const struct tracer_ops *expected = NULL;
 
 	tracers_for_each(tracer) {
-		const char *key = tracer->requires.cpuinfo_key;
+		const char *key = tracer->driver.requires.cpuinfo_key;
 
 		if (!tracer->pmu)
 			continue;

@@ -126,7 +126,7 @@ static void interpret(struct probe_event *event, const char *modifiers, struct a
 
 		event->branches_off |=
 			!is_on && string_equals(arena_format(arena, "%s=0", term->name),
-						event->tracer->branches_off_term);
+						event->tracer->driver.branches_off_term);
 		event->wants_data |= is_on && (string_equals(term->name, "ptw") ||
 					       string_equals(term->name, "pwr_evt"));
 		event->starts_paused |= string_equals(term->name, "aux-action") &&

@@ -34,7 +34,7 @@ static unsigned int privilege_of(const struct facts *facts)
 {
 	const struct command_line *line = &facts->command_line;
 
-	if (!facts->trace_event || !facts->trace->tracer->watermark_gives_size ||
+	if (!facts->trace_event || !facts->trace->tracer->driver.watermark_gives_size ||
 	    !line->is_record || command_line_find(line, "mmap-pages"))
 		return 0;
 
@@ -157,7 +157,7 @@ struct recorder recorder_of_facts(const struct facts *facts, struct arena *arena
 			  (facts_are_cpu_wide(facts) ? CPU_WIDE : 0) |
 			  (facts_are_attached(facts) ? ATTACHED : 0) |
 			  (setup_has(&facts->setup, "per-thread") ? PER_THREAD : 0) |
-			  (facts_tracer(facts)->is_sampler ? SAMPLER : 0) |
+			  (facts_tracer(facts)->driver.is_sampler ? SAMPLER : 0) |
 			  (facts->filters->list.count ? FILTERED : 0),
 		.tracer = facts_tracer(facts),
 		.setup = &facts->setup,

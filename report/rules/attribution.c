@@ -100,8 +100,8 @@ static void check_sideband(const struct facts *facts, struct findings *findings)
 		finding_advice(finding, "Record with a longer --proc-map-timeout, such as 5000.");
 	}
 	check_unmapped(facts, findings);
-	if (has_flow(facts) && trace->tracer->lacks_switches &&
-	    trace->tracer->lacks_switches(trace) &&
+	if (has_flow(facts) && trace->tracer->driver.lacks_switches &&
+	    trace->tracer->driver.lacks_switches(trace) &&
 	    !attr_flag(&facts->trace_event->attr, ATTR_EXCLUDE_USER)) {
 		finding = finding_add(
 			findings, PROVEN,
@@ -130,16 +130,16 @@ static void check_foreign_ids(const struct facts *facts, struct findings *findin
 {
 	const struct tracer_ops *tracer = facts->trace->tracer;
 
-	if (!has_flow(facts) || !tracer->thread_ids || !facts->sideband.tasks.count)
+	if (!has_flow(facts) || !tracer->driver.thread_ids || !facts->sideband.tasks.count)
 		return;
 
-	struct context_ids ids = tracer->thread_ids(facts->trace);
+	struct context_ids ids = tracer->driver.thread_ids(facts->trace);
 	uint32_t id = first_foreign_id(facts, &ids);
 
 	if (!id)
 		return;
 
-	struct linux_release fixed = tracer->withholds_foreign_ids;
+	struct linux_release fixed = tracer->driver.withholds_foreign_ids;
 	struct finding *finding = finding_add(
 		findings, LIKELY,
 		"the trace's context IDs match no recorded thread, as when perf runs in "

@@ -130,7 +130,7 @@ static void check_remapped_uses(const struct facts *facts, const struct code_use
 static bool needs_kernel_code(const struct facts *facts)
 {
 	/* In a trace of user code, a kernel address is only the vector of an exception. */
-	return facts->trace_event && !facts->trace->tracer->is_sampler &&
+	return facts->trace_event && !facts->trace->tracer->driver.is_sampler &&
 	       !attr_flag(&facts->trace_event->attr, ATTR_EXCLUDE_KERNEL);
 }
 

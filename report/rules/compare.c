@@ -283,7 +283,7 @@ static enum stage_id find_parting(const struct run *a, const struct run *b)
 static const char *counted_things(const struct run *run)
 {
 	tracers_for_each(tracer)
-		if (tracer->is_sampler &&
+		if (tracer->driver.is_sampler &&
 		    string_equals(tracer->protocols[0]->name, run->trace_kind))
 			return "sampled operations";
 	return run->verdict == VERDICT_NO_TRACE ? "samples" : "flow or data packets";

@@ -82,7 +82,7 @@ static void check_empty(const struct facts *facts, struct findings *findings)
 	if (facts->verdict != VERDICT_EMPTY)
 		return;
 
-	bool is_sampler = facts->trace->tracer->is_sampler;
+	bool is_sampler = facts->trace->tracer->driver.is_sampler;
 	struct finding *finding = finding_add(findings, PROVEN, "the trace holds no %s",
 					      is_sampler ? "sample records" : "control flow");
 	uint64_t offset =

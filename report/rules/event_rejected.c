@@ -92,8 +92,8 @@ static void check_driver(const struct facts *facts, const struct event_term *ter
 {
 	const struct tracer_ops *tracer = facts->machine->pmu.tracer;
 	uint64_t number;
-	const char *fault = tracer->term_refusal && event_term_number(term, &number)
-				    ? tracer->term_refusal(term->name, number)
+	const char *fault = tracer->driver.term_refusal && event_term_number(term, &number)
+				    ? tracer->driver.term_refusal(term->name, number)
 				    : NULL;
 
 	if (fault)
@@ -143,7 +143,8 @@ static void check_event(const struct facts *facts, struct findings *findings)
 		check_term(facts, &facts->request->event.terms[i], findings);
 		check_driver(facts, &facts->request->event.terms[i], findings);
 	}
-	if (facts->request->event.excludes_idle && facts->machine->pmu.tracer->refuses_exclude_idle)
+	if (facts->request->event.excludes_idle &&
+	    facts->machine->pmu.tracer->driver.refuses_exclude_idle)
 		reject(facts, findings, "its driver does not take the modifier I (exclude_idle)");
 }
 

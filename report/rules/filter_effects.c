@@ -155,7 +155,7 @@ static void check_never_started(const struct filter_case *subject)
 	/*
 	 * A tracer that stops at a single address has start and stop logic, which begins stopped.
 	 */
-	if (subject->filters->tracer->refuses.stop_address || filter->spec.ranged ||
+	if (subject->filters->tracer->driver.refuses.stop_address || filter->spec.ranged ||
 	    (subject->facts->recording && subject->facts->verdict != VERDICT_EMPTY))
 		return;
 	vector_for_each(other, &subject->filters->list)

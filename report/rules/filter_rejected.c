@@ -69,7 +69,8 @@ static void check_old_kernel(const struct facts *facts, const struct filter *fil
 					     ? kernel_only_addresses(facts->filters->kernel)
 					     : pt_kernel_only_ranges(facts->filters->kernel);
 	/* The driver that now takes any range used to insist on a kernel address. */
-	bool by_driver = !filter->in_kernel && facts->filters->tracer->empty_range_is_endless;
+	bool by_driver =
+		!filter->in_kernel && facts->filters->tracer->driver.empty_range_is_endless;
 
 	if (filter->path || presence == BUG_ABSENT ||
 	    !(facts->filters->excludes_kernel || by_driver))
@@ -99,7 +100,8 @@ static void check_acceptance(const struct facts *facts, const struct filter *fil
 	check_spelling(&subject);
 	check_old_kernel(facts, filter, findings);
 
-	const char *objection = driver_objection(&facts->machine->pmu.tracer->refuses, filter);
+	const char *objection =
+		driver_objection(&facts->machine->pmu.tracer->driver.refuses, filter);
 
 	if (objection)
 		reject(findings, PROVEN, spec->text, objection);
@@ -125,8 +127,8 @@ static void check_number(const struct facts *facts, struct findings *findings)
 				    pmu->name,
 				    counted(findings, (uint64_t)pmu->ranges.value, "filter"),
 				    count));
-	} else if (pmu->tracer->refuses.mixed && ranges && ranges < count) {
-		reject(findings, PROVEN, facts->request->filter, pmu->tracer->refuses.mixed);
+	} else if (pmu->tracer->driver.refuses.mixed && ranges && ranges < count) {
+		reject(findings, PROVEN, facts->request->filter, pmu->tracer->driver.refuses.mixed);
 	}
 }
 
@@ -134,7 +136,7 @@ static void check_filters(const struct facts *facts, struct findings *findings)
 {
 	const struct trace_pmu *pmu = &facts->machine->pmu;
 
-	if (facts->request->filter && pmu->tracer->is_sampler) {
+	if (facts->request->filter && pmu->tracer->driver.is_sampler) {
 		finding_advice(reject(findings, PROVEN, facts->request->filter,
 				      arena_format(&findings->arena, "%s takes no address filter",
 						   pmu->name)),

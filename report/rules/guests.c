@@ -59,7 +59,7 @@ static bool honours_exclude_host(const struct facts *facts, const struct event *
 {
 	if (event != facts->trace_event)
 		return attr_is_hardware(&event->attr);
-	return kernel_reaches(facts, facts->trace->tracer->exclude_host_perhaps);
+	return kernel_reaches(facts, facts->trace->tracer->driver.exclude_host_perhaps);
 }
 
 static void check_host_excluded(const struct facts *facts, struct findings *findings)
@@ -74,7 +74,8 @@ static void check_host_excluded(const struct facts *facts, struct findings *find
 			continue;
 
 		bool surely =
-			!traces || kernel_reaches(facts, facts->trace->tracer->exclude_host_surely);
+			!traces ||
+			kernel_reaches(facts, facts->trace->tracer->driver.exclude_host_surely);
 		struct finding *finding =
 			finding_add(findings, surely ? LIKELY : POSSIBLE,
 				    "only guests were recorded, and none seems to have run");

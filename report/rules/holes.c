@@ -35,7 +35,7 @@ static void blame_loss(const struct facts *facts, const struct buffer *buffer,
 /* perf sets the watermark to a quarter of the buffer. 0 if the size is not known. */
 static uint64_t buffer_size(const struct facts *facts)
 {
-	if (!facts->trace->tracer->watermark_gives_size || !facts->trace_event)
+	if (!facts->trace->tracer->driver.watermark_gives_size || !facts->trace_event)
 		return 0;
 	return 4 * (uint64_t)facts->trace_event->attr.aux_watermark;
 }
@@ -80,8 +80,9 @@ static void check_truncated(const struct facts *facts, struct findings *findings
 
 	vector_for_each(buffer, &facts->trace->buffers) {
 		struct loss loss = (*buffer)->truncated;
-		enum sink_kind sink =
-			tracer->sink_of ? tracer->sink_of(*buffer, facts->trace_event) : SINK_STOPS;
+		enum sink_kind sink = tracer->driver.sink_of
+					      ? tracer->driver.sink_of(*buffer, facts->trace_event)
+					      : SINK_STOPS;
 
 		loss.count -= facts_failed_starts(facts, *buffer);
 
@@ -113,7 +114,7 @@ static void compare_buffers(const struct run *run, const struct run *other,
 
 static void check_partial(const struct facts *facts, struct findings *findings)
 {
-	const struct aux_flag_meaning *meaning = &facts->trace->tracer->partial;
+	const struct aux_flag_meaning *meaning = &facts->trace->tracer->driver.partial;
 
 	vector_for_each(buffer, &facts->trace->buffers) {
 		struct finding *finding =
@@ -133,7 +134,7 @@ static void check_partial(const struct facts *facts, struct findings *findings)
 
 static void check_collision(const struct facts *facts, struct findings *findings)
 {
-	const struct aux_flag_meaning *meaning = &facts->trace->tracer->collision;
+	const struct aux_flag_meaning *meaning = &facts->trace->tracer->driver.collision;
 
 	vector_for_each(buffer, &facts->trace->buffers) {
 		struct finding *finding = add_loss(

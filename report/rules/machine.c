@@ -13,7 +13,7 @@
 static void check_pmu(const struct facts *facts, struct findings *findings)
 {
 	const struct machine *machine = facts->machine;
-	const struct pmu_requirements *needs = &machine->pmu.tracer->requires;
+	const struct pmu_requirements *needs = &machine->pmu.tracer->driver.requires;
 
 	if (machine->pmu.present)
 		return;
@@ -84,7 +84,7 @@ static void check_privileged_terms(const struct facts *facts, struct findings *f
 	if (machine_grants_perfmon(machine) || !machine->capabilities.known ||
 	    (may_see_kernel && (!facts->kernel.major || kernel_at_least(facts->kernel, 6, 12, 0))))
 		return;
-	for (const char *const *term = machine->pmu.tracer->privileged_terms; term && *term;
+	for (const char *const *term = machine->pmu.tracer->driver.privileged_terms; term && *term;
 	     term++) {
 		if (!probe_event_term(&facts->request->event, *term))
 			continue;

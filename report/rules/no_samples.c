@@ -137,7 +137,7 @@ static void check_sampler_period(const struct facts *facts, struct findings *fin
 {
 	const struct event *event = facts->trace_event;
 
-	if (!event || !facts->trace->tracer->is_sampler || !facts_tracer_ran_idle(facts) ||
+	if (!event || !facts->trace->tracer->driver.is_sampler || !facts_tracer_ran_idle(facts) ||
 	    event->attr.sample_period < FEW_OPERATIONS)
 		return;
 

@@ -28,8 +28,9 @@ static void check_snapshot_not_taken(const struct facts *facts, struct findings 
 		return;
 
 	/* A snapshot of an empty buffer leaves no record either. */
-	bool may_be_empty = !facts->command_line.is_record || facts->partial ||
-			    (trace->tracer->silent_when_filtered && facts->filters->list.count);
+	bool may_be_empty =
+		!facts->command_line.is_record || facts->partial ||
+		(trace->tracer->driver.silent_when_filtered && facts->filters->list.count);
 	struct finding *finding =
 		finding_add(findings, may_be_empty ? LIKELY : PROVEN,
 			    "perf ran in snapshot mode, and no snapshot was taken");
@@ -85,10 +86,10 @@ static void check_snapshot_window(const struct facts *facts, struct findings *fi
 
 static void advise_larger_samples(const struct facts *facts, struct finding *finding)
 {
-	if (!facts->trace->tracer->sync_period || !facts->trace_event)
+	if (!facts->trace->tracer->driver.sync_period || !facts->trace_event)
 		return;
 
-	uint64_t period = facts->trace->tracer->sync_period(&facts->trace_event->attr);
+	uint64_t period = facts->trace->tracer->driver.sync_period(&facts->trace_event->attr);
 
 	const char *sync =
 		recorder_has_term(finding->recorder, "psb_period") ? " Or set psb_period=0." : "";

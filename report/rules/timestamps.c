@@ -109,10 +109,11 @@ static void check_timestamps(const struct facts *facts, struct findings *finding
 {
 	const struct trace *trace = facts->trace;
 
-	if (!facts->trace_event || !facts_useful_packets(facts) || !trace->tracer->why_timeless)
+	if (!facts->trace_event || !facts_useful_packets(facts) ||
+	    !trace->tracer->driver.why_timeless)
 		return;
 
-	const char *reason = trace->tracer->why_timeless(trace, &facts->trace_event->attr);
+	const char *reason = trace->tracer->driver.why_timeless(trace, &facts->trace_event->attr);
 
 	if (reason)
 		report_none(facts, findings, reason);

@@ -24,13 +24,13 @@ struct run {
 };
 
 static struct period period_of(UNUSED const struct flow_sink *sink,
-			       UNUSED const struct flow_moment *moment)
+			       UNUSED const struct exec_context *moment)
 {
 	return ALL_TIME;
 }
 
 static struct flow_identity identify(struct flow_sink *sink,
-				     UNUSED const struct flow_moment *moment, struct period period)
+				     UNUSED const struct exec_context *moment, struct period period)
 {
 	return (struct flow_identity){ .task = (const struct flow_task *)sink,
 				       .certain = true,
@@ -59,12 +59,12 @@ static void take_count(struct flow_sink *sink, UNUSED const struct code_origin *
 	container_of(sink, struct run, sink)->totals.instructions += count;
 }
 
-static void take_halts(struct flow_sink *sink, const struct flow_halts *halts)
+static void take_errors(struct flow_sink *sink, const struct decode_errors *errors)
 {
 	struct totals *totals = &container_of(sink, struct run, sink)->totals;
 
-	totals->stops += halts->occurrences.count;
-	totals->skipped += halts->skipped;
+	totals->stops += errors->occurrences.count;
+	totals->skipped += errors->skipped;
 }
 
 static void take_tail(UNUSED struct flow_sink *sink, UNUSED const struct flow_tail *tail)
@@ -79,7 +79,7 @@ static struct totals follow(const struct etm_unit *unit, const uint8_t *code, st
 			  .identify = identify,
 			  .read = read_code,
 			  .take_count = take_count,
-			  .take_halts = take_halts,
+			  .take_errors = take_errors,
 			  .take_tail = take_tail,
 			  .keeps_tails = true,
 			  .kept_calls = 2 },

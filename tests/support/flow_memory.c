@@ -21,13 +21,13 @@ static struct flow_memory *memory_of(struct flow_sink *sink)
 }
 
 static struct period period_of(UNUSED const struct flow_sink *sink,
-			       const struct flow_moment *moment)
+			       const struct exec_context *moment)
 {
 	return moment->timed ? moment->period : ALL_TIME;
 }
 
 static struct flow_identity identify(UNUSED struct flow_sink *sink,
-				     UNUSED const struct flow_moment *moment,
+				     UNUSED const struct exec_context *moment,
 				     UNUSED struct period period)
 {
 	static const struct flow_task task;
@@ -60,10 +60,10 @@ static void take_count(struct flow_sink *sink, UNUSED const struct code_origin *
 	memory_of(sink)->counts[address - memory_of(sink)->start] += count;
 }
 
-static void take_halts(struct flow_sink *sink, const struct flow_halts *halts)
+static void take_errors(struct flow_sink *sink, const struct decode_errors *errors)
 {
-	memory_of(sink)->stops[halts->reason] += halts->occurrences.count;
-	memory_of(sink)->skipped += halts->skipped;
+	memory_of(sink)->stops[errors->reason] += errors->occurrences.count;
+	memory_of(sink)->skipped += errors->skipped;
 }
 
 static void take_tail(UNUSED struct flow_sink *sink, UNUSED const struct flow_tail *tail)
@@ -88,7 +88,7 @@ void flow_memory_follow(struct flow_memory *memory, const uint8_t *trace, size_t
 		read_code,
 		NULL,
 		take_count,
-		take_halts,
+		take_errors,
 		take_tail,
 		.keeps_tails = memory->keeps_tails,
 		.kept_calls = memory->keeps_tails ? 3 : 0,

@@ -36,9 +36,9 @@ static void write_metadata(const struct trace *trace, struct folder *folder)
 	vector_for_each(stream, &trace->streams)
 		if ((*stream)->user)
 			*vector_push(&files) = export_of(*stream, folder->path);
-	if (files.count && trace->tracer->export_metadata)
-		trace->tracer->export_metadata(trace, files.items, files.count, write_whole_file,
-					       folder);
+	if (files.count && trace->tracer->writers.export_metadata)
+		trace->tracer->writers.export_metadata(trace, files.items, files.count,
+						       write_whole_file, folder);
 	vector_deinit(&files);
 }
 
@@ -58,7 +58,7 @@ static void describe_following(struct image_search *images, const struct stream_
 {
 	const struct trace *trace = images->facts->trace;
 
-	if (!trace->tracer->export_follow_command)
+	if (!trace->tracer->writers.export_follow_command)
 		return;
 	image_search_run(images, export->stream);
 
@@ -70,8 +70,8 @@ static void describe_following(struct image_search *images, const struct stream_
 	struct value *follow = value_add_object(item, "follow");
 
 	value_add_text(follow, "command",
-		       trace->tracer->export_follow_command(trace, export, list->items, list->count,
-							    item->arena));
+		       trace->tracer->writers.export_follow_command(trace, export, list->items,
+								    list->count, item->arena));
 	value_add_count(follow, "images_found", images->found.count);
 	value_add_bool(follow, "incomplete", images->incomplete);
 
@@ -102,8 +102,8 @@ static void describe_file(struct image_search *images, const struct stream *stre
 	else
 		value_add_null(item, "pieces_path");
 	value_add_text(item, "command",
-		       trace->tracer->export_command
-			       ? trace->tracer->export_command(trace, &export, item->arena)
+		       trace->tracer->writers.export_command
+			       ? trace->tracer->writers.export_command(trace, &export, item->arena)
 			       : NULL);
 	describe_following(images, &export, item);
 }
@@ -118,8 +118,9 @@ static struct value *describe(struct arena *arena, struct image_search *images,
 
 	value_add_integer(result, "schema", REPORT_SCHEMA);
 	value_add_text(result, "directory", folder_operand(arena, directory));
-	if (trace->tracer->export_options)
-		trace->tracer->export_options(trace, value_add_list(result, "ptdump_options"));
+	if (trace->tracer->writers.export_options)
+		trace->tracer->writers.export_options(trace,
+						      value_add_list(result, "ptdump_options"));
 	else
 		value_add_null(result, "ptdump_options");
 

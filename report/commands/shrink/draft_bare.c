@@ -26,8 +26,8 @@ static uint64_t add_event(struct draft *draft, const stream_parts *parts)
 	if (facts->options.maps || facts->verdict != VERDICT_EMPTY)
 		attr.flags |= BIT(ATTR_MMAP);
 
-	uint64_t flags = facts->trace->tracer->pack_setup(facts->trace, parts->items, parts->count,
-							  &attr, &info);
+	uint64_t flags = facts->trace->tracer->writers.pack_setup(facts->trace, parts->items,
+								  parts->count, &attr, &info);
 
 	*vector_push(&writer_add_event(&draft->writer, &attr, facts->trace->tracer->pmu)->ids) =
 		EVENT_ID;

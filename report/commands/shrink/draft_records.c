@@ -66,8 +66,8 @@ void draft_pack_parts(const struct draft *draft, const struct aux_record *aux,
 	const struct trace *trace = draft->subset->facts->trace;
 	size_t before = payload->bytes.length;
 
-	if (!trace->tracer->pack_frames ||
-	    !trace->tracer->pack_frames(trace, aux, parts->items, parts->count, payload))
+	if (!trace->tracer->writers.pack_frames ||
+	    !trace->tracer->writers.pack_frames(trace, aux, parts->items, parts->count, payload))
 		vector_for_each(part, parts)
 			pack_rest(payload, part->bytes);
 	if (payload->bytes.length == before)

@@ -114,9 +114,10 @@ static void hear_packet(void *context, const struct packet *packet)
 	excerpt->synced = true;
 	if (!excerpt->all->blanks)
 		add_packet(excerpt, class, packet->bytes, packet->size);
-	else if (stream->tracer->blank_packet && packet->size <= sizeof(copy) &&
-		 stream->tracer->blank_packet(excerpt->all->subset->facts->trace, stream, packet,
-					      memcpy(copy, packet->bytes, packet->size)))
+	else if (stream->tracer->writers.blank_packet && packet->size <= sizeof(copy) &&
+		 stream->tracer->writers.blank_packet(excerpt->all->subset->facts->trace, stream,
+						      packet,
+						      memcpy(copy, packet->bytes, packet->size)))
 		add_packet(excerpt, class, copy, packet->size);
 }
 

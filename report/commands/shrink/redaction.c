@@ -25,7 +25,7 @@ void redaction_list_shown(const struct facts *facts, struct value *list)
 		value_add_marked(list, NULL, *phrase);
 	if (facts->trace_bytes)
 		value_add_marked(list, NULL,
-				 facts->trace->tracer->is_sampler
+				 facts->trace->tracer->driver.is_sampler
 					 ? "the operations that were kept: their kinds, times, "
 					   "latencies, events and data sources"
 					 : "the kinds of the packets that were kept, their timing, "

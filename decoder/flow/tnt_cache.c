@@ -1,17 +1,18 @@
-#include "decoder/flow/leaps.h"
+#include "decoder/flow/tnt_cache.h"
 
 #define MISSES_PER_EVICTION 32
 
-void leaps_init(struct leaps *leaps, struct nodes *nodes)
+void tnt_cache_init(struct tnt_cache *leaps, struct nodes *nodes)
 {
-	size_t size = sizeof(struct leap);
+	size_t size = sizeof(struct tnt_cache_entry);
 
 	/* Aligned, so that no leap lies in two lines of the processor's cache. */
-	*leaps = (struct leaps){ nodes, .memory = alloc_zeroed(BIT(LEAP_CACHE_BITS) + 1, size) };
+	*leaps =
+		(struct tnt_cache){ nodes, .memory = alloc_zeroed(BIT(LEAP_CACHE_BITS) + 1, size) };
 	leaps->slots = (void *)(leaps->memory + -(uintptr_t)leaps->memory % size);
 }
 
-void leaps_deinit(struct leaps *leaps)
+void tnt_cache_deinit(struct tnt_cache *leaps)
 {
 	free(leaps->memory);
 }
@@ -20,12 +21,13 @@ void leaps_deinit(struct leaps *leaps)
  * Goes as far as one leap can, and adds `count` to each node on the way. False if it met a node
  * that is not built, and so may go further another time.
  */
-static bool trace_leap(struct node *nodes, uint32_t key, uint64_t count, struct leap *leap)
+static bool trace_leap(struct node *nodes, uint32_t key, uint64_t count,
+		       struct tnt_cache_entry *leap)
 {
 	uint64_t bits = key & (BIT(LEAP_BITS + 1) - 1);
 	int depth = 0;
 
-	*leap = (struct leap){ .key = key, .to = key >> (LEAP_BITS + 1) };
+	*leap = (struct tnt_cache_entry){ .key = key, .to = key >> (LEAP_BITS + 1) };
 	for (; bits != NO_BITS && leap->to; bits = bits_after_oldest(bits)) {
 		struct node *node = &nodes[leap->to];
 		bool bit = bits_oldest(bits);
@@ -48,24 +50,25 @@ static bool trace_leap(struct node *nodes, uint32_t key, uint64_t count, struct 
 	return true;
 }
 
-static void evict(struct leaps *leaps, struct leap *slot)
+static void evict(struct tnt_cache *leaps, struct tnt_cache_entry *slot)
 {
 	if (slot->count)
-		trace_leap(leaps->nodes->list.items, slot->key, slot->count, &(struct leap){ 0 });
-	*slot = (struct leap){ 0 };
+		trace_leap(leaps->nodes->list.items, slot->key, slot->count,
+			   &(struct tnt_cache_entry){ 0 });
+	*slot = (struct tnt_cache_entry){ 0 };
 }
 
-void leaps_settle(struct leaps *leaps)
+void tnt_cache_settle(struct tnt_cache *leaps)
 {
 	for (size_t i = 0; i < BIT(LEAP_CACHE_BITS); i++)
 		if (leaps->slots[i].key)
 			evict(leaps, &leaps->slots[i]);
 }
 
-static void consider_leap(struct leaps *leaps, node_id from, unsigned int bits)
+static void consider_leap(struct tnt_cache *leaps, node_id from, unsigned int bits)
 {
-	struct leap *slot = leap_slot(leaps->slots, from, bits);
-	struct leap leap;
+	struct tnt_cache_entry *slot = leap_slot(leaps->slots, from, bits);
+	struct tnt_cache_entry leap;
 
 	if (slot->key && ++leaps->misses % MISSES_PER_EVICTION)
 		return;
@@ -76,7 +79,8 @@ static void consider_leap(struct leaps *leaps, node_id from, unsigned int bits)
 	}
 }
 
-unsigned int leaps_take_slowly(struct leaps *leaps, struct graph_cursor *cursor, unsigned int bits)
+unsigned int tnt_cache_take_slowly(struct tnt_cache *leaps, struct graph_cursor *cursor,
+				   unsigned int bits)
 {
 	struct node *nodes = leaps->nodes->list.items;
 	struct graph_cursor copy = *cursor;

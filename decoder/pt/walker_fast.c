@@ -43,7 +43,7 @@ static bool is_busy(const struct pt_walker *walker)
 	if (walk->may_lack_bits || walk->sole_origin || walker->sink->keeps_tails)
 		return true;
 	return walk->state == WALK_FOLLOWING &&
-	       (walker->moments.clock.ticks >= walker->moments.due || walk->interrupted ||
+	       (walker->context.clock.ticks >= walker->context.due || walk->interrupted ||
 		walk->deferred_bits || walk->fup != FUP_INTERRUPT ||
 		pt_walker_changes_mode(walker));
 }
@@ -55,7 +55,7 @@ static ALWAYS_INLINE bool try_enable(struct pt_walker *walker, struct graph_curs
 	node_id node = nodes_recall(&walker->graph->nodes, target);
 
 	if (walk->state != WALK_DISABLED || !node || pt_walker_changes_mode(walker) ||
-	    !pt_moments_stay(&walker->moments, target))
+	    !pt_context_stay(&walker->context, target))
 		return false;
 	graph_start_at_node(walker->graph, cursor, node);
 	walk->state = WALK_FOLLOWING;
@@ -113,8 +113,8 @@ static unsigned int skip_pads(const uint8_t **next)
 	return (uint8_t)(word >> (shift & 56));
 }
 
-const uint8_t *pt_walker_hurry(struct pt_walker *walker, const uint8_t *next, const uint8_t *limit,
-			       unsigned int *rest)
+const uint8_t *pt_walk_fast(struct pt_walker *walker, const uint8_t *next, const uint8_t *limit,
+			    unsigned int *rest)
 {
 	struct graph *graph = walker->graph;
 	struct graph_cursor cursor = graph->cursor;
@@ -130,7 +130,7 @@ const uint8_t *pt_walker_hurry(struct pt_walker *walker, const uint8_t *next, co
 		unsigned int header = next[0];
 
 		if (is_short_tnt(header)) {
-			unsigned int bits = leaps_take(&graph->leaps, &cursor, header >> 1);
+			unsigned int bits = tnt_cache_take(&graph->leaps, &cursor, header >> 1);
 
 			if (unlikely(bits != NO_BITS)) {
 				*rest = bits;
@@ -145,9 +145,9 @@ const uint8_t *pt_walker_hurry(struct pt_walker *walker, const uint8_t *next, co
 		if (likely(try_address(walker, graph, &cursor, (uint8_t)header, &next, &last_ip)))
 			continue;
 		if (header == OPCODE_MTC) {
-			pt_clock_tick(&walker->moments.clock, next[1]);
+			pt_clock_tick(&walker->context.clock, next[1]);
 			next += 2;
-			if (walker->moments.clock.ticks >= walker->moments.due && cursor.at)
+			if (walker->context.clock.ticks >= walker->context.due && cursor.at)
 				break;
 		} else if (header == OPCODE_TIP_PGD && graph_try_leave_far(graph, &cursor)) {
 			walker->walk.state = WALK_DISABLED;

@@ -1,4 +1,4 @@
-#include "decoder/flow/view.h"
+#include "decoder/flow/block_cache.h"
 
 struct cached_code {
 	struct cached_code *same_unit;
@@ -18,7 +18,7 @@ static void report_block(struct flow_sink *sink, const struct block *block)
 	}
 }
 
-void view_finish(struct view *view)
+void block_cache_finish(struct block_cache *view)
 {
 	pthread_mutex_lock(&view->sink->lock);
 	map_for_each(entry, &view->blocks)
@@ -29,7 +29,7 @@ void view_finish(struct view *view)
 	map_deinit(&view->blocks);
 }
 
-const struct flow_code *view_code(struct view *view, uint64_t address)
+const struct flow_code *block_cache_code(struct block_cache *view, uint64_t address)
 {
 	struct cached_code *first = map_get(&view->code, address / FLOW_CODE_SIZE);
 	struct cached_code *cached;
@@ -50,12 +50,13 @@ const struct flow_code *view_code(struct view *view, uint64_t address)
 }
 
 /* Copies as much as one instruction can need, or as there is. */
-static size_t gather(struct view *view, uint64_t address, uint8_t bytes[MAX_INSTRUCTION_SIZE])
+static size_t gather(struct block_cache *view, uint64_t address,
+		     uint8_t bytes[MAX_INSTRUCTION_SIZE])
 {
 	size_t size = 0;
 
 	while (size < MAX_INSTRUCTION_SIZE) {
-		const struct flow_code *code = view_code(view, address + size);
+		const struct flow_code *code = block_cache_code(view, address + size);
 		size_t skip = address + size - code->start;
 		size_t piece = min_u64(code->size - skip, MAX_INSTRUCTION_SIZE - size);
 
@@ -67,7 +68,7 @@ static size_t gather(struct view *view, uint64_t address, uint8_t bytes[MAX_INST
 	return size;
 }
 
-static struct instruction decode_bytes(const struct view *view, instruction_sizer *sizer,
+static struct instruction decode_bytes(const struct block_cache *view, instruction_sizer *sizer,
 				       const uint8_t *bytes, size_t size, uint64_t address)
 {
 	return sizer ? (struct instruction){ .size = sizer(bytes, size) }
@@ -75,7 +76,7 @@ static struct instruction decode_bytes(const struct view *view, instruction_size
 }
 
 /* With no valid instruction there, the branch says why, and the target where. */
-static struct instruction decode_at(struct view *view, instruction_sizer *sizer,
+static struct instruction decode_at(struct block_cache *view, instruction_sizer *sizer,
 				    const struct flow_code *code, uint64_t address)
 {
 	size_t skip = address - code->start;
@@ -100,10 +101,10 @@ static struct instruction decode_at(struct view *view, instruction_sizer *sizer,
 }
 
 /* `limit` is `start` for none. A block also ends with its code, so that runs of it share blocks. */
-static struct block *add_block(struct view *view, uint64_t start, uint64_t limit,
+static struct block *add_block(struct block_cache *view, uint64_t start, uint64_t limit,
 			       instruction_sizer *sizer)
 {
-	const struct flow_code *code = view_code(view, start);
+	const struct flow_code *code = block_cache_code(view, start);
 	struct block draft = { .start = start, .end = start, .origin = code->origin };
 	uint8_t sizes[FLOW_CODE_SIZE];
 
@@ -131,12 +132,13 @@ static struct block *add_block(struct view *view, uint64_t start, uint64_t limit
 	return block;
 }
 
-struct block *view_block(struct view *view, uint64_t address)
+struct block *block_cache_block(struct block_cache *view, uint64_t address)
 {
 	return map_get(&view->blocks, address) ?: add_block(view, address, address, NULL);
 }
 
-struct block *view_range(struct view *view, uint64_t start, uint64_t end, instruction_sizer *sizer)
+struct block *block_cache_range(struct block_cache *view, uint64_t start, uint64_t end,
+				instruction_sizer *sizer)
 {
 	uint64_t limit = start + min_u64(end - start, FLOW_CODE_SIZE);
 
@@ -146,7 +148,7 @@ struct block *view_range(struct view *view, uint64_t start, uint64_t end, instru
 	return add_block(view, start, limit, sizer);
 }
 
-void view_count_part(struct view *view, struct block *block, unsigned int length)
+void block_cache_count_part(struct block_cache *view, struct block *block, unsigned int length)
 {
 	if (!block->partial_counts)
 		block->partial_counts = arena_alloc(view->arena, block->length * sizeof(uint64_t));

@@ -12,7 +12,7 @@
 #define LEAP_BITS 6
 #define LEAP_CACHE_BITS 15
 
-struct leap {
+struct tnt_cache_entry {
 	uint64_t count;
 	uint32_t key; /* the node that it starts at, and the bits */
 	node_id to;   /* 0 for the address that it pops */
@@ -21,9 +21,9 @@ struct leap {
 	bool is_plain; /* it takes them all, and pops nothing */
 };
 
-struct leaps {
+struct tnt_cache {
 	struct nodes *nodes;
-	struct leap *slots;
+	struct tnt_cache_entry *slots;
 	char *memory;
 	unsigned int misses;
 };
@@ -48,14 +48,15 @@ static inline bool cursor_try_bit(struct graph_cursor *cursor, struct node *node
 	return true;
 }
 
-void leaps_init(struct leaps *leaps, struct nodes *nodes);
-void leaps_deinit(struct leaps *leaps);
+void tnt_cache_init(struct tnt_cache *leaps, struct nodes *nodes);
+void tnt_cache_deinit(struct tnt_cache *leaps);
 
 /* Adds their counts to their nodes, and forgets them. */
-void leaps_settle(struct leaps *leaps);
+void tnt_cache_settle(struct tnt_cache *leaps);
 
-/* leaps_take(), for bits that have no leap. */
-unsigned int leaps_take_slowly(struct leaps *leaps, struct graph_cursor *cursor, unsigned int bits);
+/* tnt_cache_take(), for bits that have no leap. */
+unsigned int tnt_cache_take_slowly(struct tnt_cache *leaps, struct graph_cursor *cursor,
+				   unsigned int bits);
 
 static inline uint32_t leap_key(node_id from, unsigned int bits)
 {
@@ -63,17 +64,18 @@ static inline uint32_t leap_key(node_id from, unsigned int bits)
 }
 
 /* The node, which the last leap gave, is only added: nothing else waits for it. */
-static inline struct leap *leap_slot(struct leap *slots, node_id from, unsigned int bits)
+static inline struct tnt_cache_entry *leap_slot(struct tnt_cache_entry *slots, node_id from,
+						unsigned int bits)
 {
 	return &slots[(from + bits * 40503) & (BIT(LEAP_CACHE_BITS) - 1)];
 }
 
 /* Takes of up to LEAP_BITS bits as many as built nodes can, and returns the rest. */
-static inline unsigned int leaps_take(struct leaps *leaps, struct graph_cursor *cursor,
-				      unsigned int bits)
+static inline unsigned int tnt_cache_take(struct tnt_cache *leaps, struct graph_cursor *cursor,
+					  unsigned int bits)
 {
 	do {
-		struct leap *leap = leap_slot(leaps->slots, cursor->at, bits);
+		struct tnt_cache_entry *leap = leap_slot(leaps->slots, cursor->at, bits);
 		bool hits = leap->key == leap_key(cursor->at, bits);
 
 		if (likely(hits && leap->is_plain)) {
@@ -86,7 +88,7 @@ static inline unsigned int leaps_take(struct leaps *leaps, struct graph_cursor *
 			/* By a copy, so that the cursor can stay in registers. */
 			struct graph_cursor copy = *cursor;
 
-			bits = leaps_take_slowly(leaps, &copy, bits);
+			bits = tnt_cache_take_slowly(leaps, &copy, bits);
 			*cursor = copy;
 			break;
 		}

@@ -1,5 +1,5 @@
 /*
- * Keeps a walk's follower at the present moment: tells it the time, and when the task may change.
+ * Keeps a walk's worker at the present moment: tells it the time, and when the task may change.
  *
  * The result is as if it were told at every timing packet. It is told only once a deadline has
  * passed, or when it is about to read code.
@@ -26,7 +26,7 @@ bool pt_ahead_read(struct pt_ahead *ahead, struct pt_payload *payload);
  * A CPU may hold TIPs back until a TNT is full, or until another packet is due. So in a TNT with
  * room, then TIPs, then a TNT, the last TIP was not held back. True if those packets come next.
  */
-bool pt_ahead_has_prompt_tip(struct pt_ahead ahead);
+bool pt_next_tip_not_deferred(struct pt_ahead ahead);
 
 /* Where the walk stands. */
 struct pt_here {
@@ -35,36 +35,36 @@ struct pt_here {
 	uint64_t offset;
 };
 
-struct pt_moments {
+struct pt_context {
 	struct pt_clock clock;
 	size_t lookahead; /* bytes */
-	struct flow_moment moment;
+	struct exec_context exec;
 	instruction_decoder *decode;
 
 	bool in_user; /* where the task cannot change without a packet that says so */
 	bool has_next_tsc;
 	uint64_t next_tsc_time;
 
-	/* In the clock's ticks. The follower is right while they are below `due`. */
+	/* In the clock's ticks. The worker is right while they are below `due`. */
 	uint64_t told;
 	uint64_t task_due;
 	uint64_t due;
 };
 
-void pt_moments_init(struct pt_moments *moments, const struct flow_sink *sink, int32_t cpu,
+void pt_context_init(struct pt_context *context, const struct flow_sink *sink, int32_t cpu,
 		     int32_t tid);
 
 /* For a PSB. */
-void pt_moments_reset(struct pt_moments *moments);
+void pt_context_reset(struct pt_context *context);
 
 /* For a TSC, TMA or MTC packet. */
-void pt_moments_advance(struct pt_moments *moments, const struct pt_payload *payload);
+void pt_context_advance(struct pt_context *context, const struct pt_payload *payload);
 
 /* Before the graph reads code. */
-void pt_moments_catch_up(struct pt_moments *moments, const struct pt_here *here);
+void pt_context_catch_up(struct pt_context *context, const struct pt_here *here);
 
 /* The same, where any task may be about to run at `address`. */
-void pt_moments_arrive(struct pt_moments *moments, const struct pt_here *here, uint64_t address,
+void pt_context_arrive(struct pt_context *context, const struct pt_here *here, uint64_t address,
 		       instruction_decoder *decode, bool in_guest);
 
 static inline bool is_user_address(uint64_t address)
@@ -72,12 +72,12 @@ static inline bool is_user_address(uint64_t address)
 	return !(address >> 63);
 }
 
-/* Whether pt_moments_arrive(), in the same mode, would change nothing but the time. */
-static inline bool pt_moments_stay(const struct pt_moments *moments, uint64_t address)
+/* Whether pt_context_arrive(), in the same mode, would change nothing but the time. */
+static inline bool pt_context_stay(const struct pt_context *context, uint64_t address)
 {
-	return moments->clock.ticks < min_u64(moments->due, moments->task_due) &&
-	       moments->in_user == is_user_address(address);
+	return context->clock.ticks < min_u64(context->due, context->task_due) &&
+	       context->in_user == is_user_address(address);
 }
 
 /* After the graph has read code, which may hold for less long. */
-void pt_moments_plan(struct pt_moments *moments, const struct graph *graph);
+void pt_context_plan(struct pt_context *context, const struct graph *graph);

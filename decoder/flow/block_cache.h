@@ -30,40 +30,41 @@ struct block {
 };
 
 /* Set the first six fields, and leave the rest zero. */
-struct view {
+struct block_cache {
 	struct flow_sink *sink;
 	struct arena *arena;
 	const struct flow_task *task;
 	instruction_decoder *decode; /* NULL if it counts ranges */
-	uint32_t id;		     /* among the follower's, from 1 */
+	uint32_t id;		     /* among the worker's, from 1 */
 	struct period valid;
 
 	struct period now; /* what it reads is as of this period */
 	bool momentary;	   /* code changed within `now`, so it holds for no other period */
 	struct map code;   /* by aligned unit */
 	struct map blocks; /* by start */
-	struct view *older;
+	struct block_cache *older;
 };
 
 /* Hands the counts to the sink. */
-void view_finish(struct view *view);
+void block_cache_finish(struct block_cache *view);
 
-static inline bool view_holds(const struct view *view, struct period period)
+static inline bool block_cache_holds(const struct block_cache *view, struct period period)
 {
 	return view->momentary ? period_equals(view->now, period)
 			       : period_covers(view->valid, period);
 }
 
-const struct flow_code *view_code(struct view *view, uint64_t address);
+const struct flow_code *block_cache_code(struct block_cache *view, uint64_t address);
 
 /* The block that starts at `address`. It ends at the first branch, if not before. */
-struct block *view_block(struct view *view, uint64_t address);
+struct block *block_cache_block(struct block_cache *view, uint64_t address);
 
 /* The first block of the range [start, end), whose branches do not matter. */
-struct block *view_range(struct view *view, uint64_t start, uint64_t end, instruction_sizer *sizer);
+struct block *block_cache_range(struct block_cache *view, uint64_t start, uint64_t end,
+				instruction_sizer *sizer);
 
 /* Counts a run of only the first `length` instructions. */
-void view_count_part(struct view *view, struct block *block, unsigned int length);
+void block_cache_count_part(struct block_cache *view, struct block *block, unsigned int length);
 
 static inline bool block_calls(const struct block *block)
 {
