@@ -42,6 +42,8 @@ static void describe_filter(const struct filter *filter, struct value *object)
 {
 	value_add_text(object, "filesystem", filter->filesystem);
 	value_add_text(object, "unreadable", filter->binary_problem);
+	value_add_if(filter->attachment.state != ATTACHMENT_UNKNOWN, object, "binds", VALUE_BOOL,
+		     filter->attachment.state == ATTACHMENT_BOUND);
 
 	struct value *list = value_add_list(object, "segments");
 
@@ -124,13 +126,18 @@ static bool stands_at(const struct findings *findings, const struct policy *poli
 }
 
 static const char *headline(const struct facts *facts, const struct findings *findings,
-			    const struct policy *policy)
+			    const struct policy *policy, struct arena *arena)
 {
 	if (stands_at(findings, policy, SEVERITY_ERROR))
 		return facts->request->filter ? "NO. Recording with this filter will not work here."
 					      : "NO. Recording a trace will not work here.";
 	if (stands_at(findings, policy, SEVERITY_WARNING))
 		return "MAYBE. Recording should start, but mind the warning.";
+	if (facts->trial.event_error && !findings->list.count)
+		return arena_format(arena,
+				    "MAYBE. Nothing was found wrong, but the event did not open in "
+				    "a trial: %s.",
+				    strerror(facts->trial.event_error));
 	vector_for_each(filter, &facts->filters->list)
 		if (filter->binary_problem)
 			return "MAYBE. Nothing was found wrong, but a file's code could not be "
@@ -152,7 +159,7 @@ struct value *probe_describe(const struct facts *facts, struct findings *finding
 
 	value_add_count(result, "schema", REPORT_SCHEMA);
 	value_add_text(result, "tool_version", PTINSPECT_VERSION);
-	value_add_text(result, "headline", headline(facts, findings, policy));
+	value_add_text(result, "headline", headline(facts, findings, policy, &findings->arena));
 
 	struct value *outcome = value_add_bool(result, "passed", false);
 	struct value *list = value_add_list(result, "findings");
@@ -161,6 +168,8 @@ struct value *probe_describe(const struct facts *facts, struct findings *finding
 	outcome->number = *passed = findings_judge(findings, list, policy);
 	describe_machine(facts->machine, value_add_object(result, "machine"));
 	value_add_text(result, "event", facts->request->event.text);
+	value_add_if(facts->trial.made, result, "event_opens", VALUE_BOOL,
+		     trial_opened_event(&facts->trial));
 	list = value_add_list(result, "filters");
 	vector_for_each(each, &facts->filters->list)
 		describe_filter(each, filter_describe(each, list));

@@ -22,6 +22,7 @@
 #include "report/facts/record_stats.h"
 #include "report/facts/sampling.h"
 #include "report/facts/setup.h"
+#include "report/facts/trial.h"
 #include "report/facts/workload.h"
 #include "report/sideband/sideband.h"
 
@@ -50,6 +51,7 @@ struct facts {
 	/* Both are NULL unless the machine is at hand. The request is borrowed. */
 	const struct machine *machine;
 	struct probe_request *request;
+	struct trial trial;
 
 	/* Both are NULL until something has been recorded. The recording is borrowed. */
 	struct recording *recording;

@@ -74,6 +74,7 @@ struct filter {
 	bool must_have_matched; /* the trace has branches, and no other filter lets any through */
 	enum filter_state state;
 	struct attachment attachment;
+	bool attachment_is_proven; /* a trial watched the kernel bind a filter, or fail to */
 	bool suspect; /* the trace is or will be empty, and a fault in this filter explains that */
 };
 

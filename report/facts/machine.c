@@ -5,6 +5,7 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/statfs.h>
+#include <sys/sysmacros.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -264,26 +265,32 @@ static bool is_under(const char *path, const char *point)
 }
 
 /* ID PARENT DEVICE ROOT POINT OPTIONS... - TYPE SOURCE OPTIONS. The deepest, latest mount wins. */
-static const char *mounted_type(const struct machine *machine, const char *path,
-				struct arena *arena)
+struct mount machine_mount(const struct machine *machine, const char *path, struct arena *arena)
 {
 	CLEANUP(lines_close)
 	struct lines lines = lines_open(machine, "/proc/self/mountinfo", arena);
-	const char *best = NULL;
+	struct mount best = { 0 };
 	size_t depth = 0;
 
 	for (char *line; (line = lines_next(&lines));) {
 		const char *type = strstr(line, " - ");
-		char *point = NULL;
+		char *fields[5];
 
-		for (int field = 0; field < 5; field++)
-			point = strsep(&line, " ");
+		array_for_each(field, fields)
+			*field = strsep(&line, " ");
+
+		char *device = fields[2], *point = fields[4];
+
 		if (!type || !point)
 			continue;
 		unescape(point);
 		if (is_under(path, point) && strlen(point) >= depth) {
+			unsigned long major = strtoul(device, &device, 10);
+			unsigned long minor = strtoul(device + (*device == ':'), NULL, 10);
+
 			type += strlen(" - ");
-			best = arena_copy(arena, type, strcspn(type, " "));
+			best.type = arena_copy(arena, type, strcspn(type, " "));
+			best.device = makedev((unsigned int)major, (unsigned int)minor);
 			depth = strlen(point);
 		}
 	}
@@ -292,7 +299,7 @@ static const char *mounted_type(const struct machine *machine, const char *path,
 
 const char *machine_filesystem(const struct machine *machine, const char *path, struct arena *arena)
 {
-	const char *type = mounted_type(machine, path, arena);
+	const char *type = machine_mount(machine, path, arena).type;
 	struct statfs status;
 
 	/* In a chroot, or where one mount hides another, their list misleads. The file cannot. */

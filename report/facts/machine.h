@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "decoder/tracers.h"
 #include "reader/base/arena.h"
 
@@ -62,6 +64,14 @@ bool machine_in_pid_namespace(const struct machine *machine);
 bool machine_in_user_namespace(const struct machine *machine);
 
 #define FILESYSTEM_OVERLAY "overlay"
+
+struct mount {
+	const char *type; /* NULL if the list of mounts has none for the path */
+	dev_t device;
+};
+
+/* The mount that the system lists for a canonical path. */
+struct mount machine_mount(const struct machine *machine, const char *path, struct arena *arena);
 
 /* The type of the filesystem that holds a canonical path, as mount prints it. NULL if unknown. */
 const char *machine_filesystem(const struct machine *machine, const char *path,

@@ -17,7 +17,7 @@ static void list_running_mappings(struct facts *facts)
 	const char *task = facts->request->task;
 	struct error ignored;
 
-	if (!task || probe_traces_itself(facts->request))
+	if (!probe_attaches(facts->request))
 		return;
 
 	const char *path =
@@ -140,13 +140,21 @@ static void add_filter(struct facts *facts, const struct filter_spec *spec)
 			       machine_path(facts->machine, "/proc/kallsyms", &facts->arena));
 }
 
+/* A trial outweighs what the kernel's version suggests. */
+static bool may_bind(const struct filters *filters, const struct filter *filter)
+{
+	if (filter->attachment.state != ATTACHMENT_UNKNOWN)
+		return filter->attachment.state == ATTACHMENT_BOUND;
+	return !filter_is_on_overlayfs(filter) || overlayfs_bug(filters->kernel) != BUG_PRESENT;
+}
+
 static bool may_match(const struct filters *filters, const struct filter *filter)
 {
 	return filter_selects(filter) &&
 	       (filter->state == FILTER_SOUND || filter->state == FILTER_UNCHECKED ||
 		(filter->state == FILTER_MISPLACED &&
 		 (filter->open_ended || filter->model.held.count))) &&
-	       !(filter_is_on_overlayfs(filter) && overlayfs_bug(filters->kernel) == BUG_PRESENT);
+	       may_bind(filters, filter);
 }
 
 static void judge_filters(struct facts *facts)
@@ -241,13 +249,12 @@ static void add_option(struct command_line *line, bool given, const char *name, 
 /* The command line that the request stands for, from which the setup is read as usual. */
 static void write_command_line(struct command_line *line, const struct probe_request *request)
 {
-	bool attaches = request->task && !probe_traces_itself(request);
-
 	*line = (struct command_line){ .known = true, .is_record = true, .offset = NO_OFFSET };
 	add_option(line, true, "event", request->event.text);
 	vector_for_each(event, &request->other_events)
 		add_option(line, true, "event", *event);
-	add_option(line, attaches, request->task_is_thread ? "tid" : "pid", request->task);
+	add_option(line, probe_attaches(request), request->task_is_thread ? "tid" : "pid",
+		   request->task);
 	add_option(line, request->cpu_wide, "all-cpus", NULL);
 	add_option(line, request->per_thread, "per-thread", NULL);
 	add_option(line, request->no_inherit, "no-inherit", NULL);
@@ -284,6 +291,8 @@ void facts_probe(struct facts *facts, struct probe_request *request)
 	write_command_line(&facts->command_line, request);
 	setup_init(&facts->setup, facts);
 	blind_spots_find(facts);
+	if (!request->system && !request->kernel)
+		trial_make(facts);
 	judge_filters(facts);
 }
 

@@ -2,7 +2,8 @@
  * A probe: the facts about a recording that has not been made yet.
  *
  * They come from the request, the machine and the files that the filters name, and go into the same
- * struct facts as those of a recording.
+ * struct facts as those of a recording. Unless the request names another system or kernel, the
+ * running kernel is asked as well (trial.h).
  */
 #pragma once
 
@@ -42,6 +43,11 @@ void facts_probe(struct facts *facts, struct probe_request *request);
 static inline bool probe_traces_itself(const struct probe_request *request)
 {
 	return string_equals(request->task, TASK_SELF);
+}
+
+static inline bool probe_attaches(const struct probe_request *request)
+{
+	return request->task && !probe_traces_itself(request);
 }
 
 /* Whether some event has aux-action=resume. */

@@ -14,14 +14,20 @@ bool event_term_number(const struct event_term *term, uint64_t *number)
 	return isdigit((unsigned char)*value) && !*end && !errno;
 }
 
-uint64_t probe_event_term(const struct probe_event *event, const char *name)
+const struct event_term *probe_event_find(const struct probe_event *event, const char *name)
 {
-	uint64_t number;
-
 	for (size_t i = event->term_count; i--;)
 		if (string_equals(event->terms[i].name, name))
-			return event_term_number(&event->terms[i], &number) ? number : 0;
-	return 0;
+			return &event->terms[i];
+	return NULL;
+}
+
+uint64_t probe_event_term(const struct probe_event *event, const char *name)
+{
+	const struct event_term *term = probe_event_find(event, name);
+	uint64_t number;
+
+	return term && event_term_number(term, &number) ? number : 0;
 }
 
 bool event_term_is_generic(const struct event_term *term)
@@ -163,4 +169,77 @@ struct probe_event probe_event_parse(const char *text, struct arena *arena)
 		name = event_end(name);
 	}
 	return event;
+}
+
+struct term_field term_field_parse(const char *format)
+{
+	struct term_field field = { 0 };
+
+	if (string_starts_with(format, "config"))
+		field.word = (unsigned int)strtoul(format + strlen("config"), NULL, 10);
+	for (char *next = strchr(format, ':'); next && *next;) {
+		uint64_t low = strtoull(next + 1, &next, 10);
+		uint64_t high = *next == '-' ? strtoull(next + 1, &next, 10) : low;
+
+		for (uint64_t bit = low; bit <= high && bit < 64; bit++)
+			field.bits |= BIT(bit);
+	}
+	field.bits = field.bits ?: UINT64_MAX;
+	return field;
+}
+
+/* False if the value does not fit. */
+static bool set_field(struct attr *attr, struct term_field field, uint64_t value)
+{
+	uint64_t *words[] = { &attr->config, &attr->config1, &attr->config2, &attr->config3,
+			      &attr->config4 };
+
+	if (field.word >= ARRAY_SIZE(words) || value > term_field_largest(field))
+		return false;
+	*words[field.word] &= ~field.bits;
+	for (unsigned int bit = 0; bit < 64; bit++) {
+		if (field.bits & BIT(bit)) {
+			*words[field.word] |= (value & 1) << bit;
+			value >>= 1;
+		}
+	}
+	return true;
+}
+
+static bool set_term(struct attr *attr, const struct machine *machine,
+		     const struct event_term *term, struct arena *arena)
+{
+	const char *format = machine_pmu_file(machine, "format", term->name, arena);
+	uint64_t number;
+
+	/* The terms config to config4 stand for whole words. */
+	if (!format && event_term_is_generic(term) && string_starts_with(term->name, "config"))
+		format = term->name;
+	if (!format)
+		return event_term_is_generic(term) || term->name[0] == '@';
+	return event_term_number(term, &number) &&
+	       set_field(attr, term_field_parse(format), number);
+}
+
+bool probe_event_attr(const struct probe_event *event, const struct machine *machine, bool by_perf,
+		      struct attr *attr, struct arena *arena)
+{
+	/* Of perf's defaults, only these two of Intel PT bear on what a driver accepts. */
+	static const struct event_term pt = { "pt", "1" }, branch = { "branch", "1" };
+
+	*attr = (struct attr){
+		.type = (uint32_t)machine->pmu.type.value,
+		.flags = (event->user ? 0 : BIT(ATTR_EXCLUDE_USER)) |
+			 (event->kernel ? 0 : BIT(ATTR_EXCLUDE_KERNEL) | BIT(ATTR_EXCLUDE_HV)) |
+			 (event->excludes_idle ? BIT(ATTR_EXCLUDE_IDLE) : 0),
+	};
+	set_term(attr, machine, &pt, arena);
+	set_term(attr, machine, &branch, arena);
+	for (size_t i = 0; i < event->term_count; i++)
+		if (!set_term(attr, machine, &event->terms[i], arena))
+			return false;
+	/* perf overrides pt=0, with a warning. */
+	if (by_perf)
+		set_term(attr, machine, &pt, arena);
+	return !event->syntax_error;
 }

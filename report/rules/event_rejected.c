@@ -1,6 +1,7 @@
 /*
  * Whether perf and the kernel will accept the trace event.
  */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "report/facts/facts.h"
@@ -10,17 +11,23 @@
 static const struct capability {
 	const char *term;
 	const char *file;
-	bool is_mask; /* of the values that the term may have; else it must not be 0 */
+	enum {
+		CAPABILITY_FLAG,   /* the file must not hold 0 */
+		CAPABILITY_VALUES, /* it has a bit for each value that the term may have */
+		CAPABILITY_BITS,   /* it has the bits that the term may set */
+	} kind;
 } capabilities[] = {
-	{ "cyc", "psb_cyc", false },
-	{ "cyc_thresh", "cycle_thresholds", true },
-	{ "psb_period", "psb_periods", true },
-	{ "mtc", "mtc", false },
-	{ "mtc_period", "mtc_periods", true },
-	{ "ptw", "ptwrite", false },
-	{ "pwr_evt", "power_event_trace", false },
-	{ "event", "event_trace", false },
-	{ "notnt", "tnt_disable", false },
+	{ "cyc", "psb_cyc", CAPABILITY_FLAG },
+	{ "cyc_thresh", "cycle_thresholds", CAPABILITY_VALUES },
+	{ "psb_period", "psb_periods", CAPABILITY_VALUES },
+	{ "mtc", "mtc", CAPABILITY_FLAG },
+	{ "mtc_period", "mtc_periods", CAPABILITY_VALUES },
+	{ "ptw", "ptwrite", CAPABILITY_FLAG },
+	{ "pwr_evt", "power_event_trace", CAPABILITY_FLAG },
+	{ "event", "event_trace", CAPABILITY_FLAG },
+	{ "notnt", "tnt_disable", CAPABILITY_FLAG },
+	{ "event_filter", "event_filter", CAPABILITY_BITS },
+	{ "inv_event_filter", "event_filter", CAPABILITY_BITS },
 };
 
 static struct finding *reject(const struct facts *facts, struct findings *findings,
@@ -51,18 +58,11 @@ static void reject_unlisted(const struct facts *facts, struct findings *findings
 			 quote_terms(findings, listed));
 }
 
-/* A format reads "config:14-17", or lists several such fields. */
-static uint64_t largest_value(const char *format)
+static bool is_offered(const struct capability *capability, uint64_t offered, uint64_t number)
 {
-	uint64_t bits = 0;
-
-	for (char *next = strchr(format, ':'); next && *next;) {
-		uint64_t low = strtoull(next + 1, &next, 10);
-		uint64_t high = *next == '-' ? strtoull(next + 1, &next, 10) : low;
-
-		bits += high - low + 1;
-	}
-	return bits && bits < 64 ? BIT(bits) - 1 : UINT64_MAX;
+	if (capability->kind == CAPABILITY_VALUES)
+		return number < 64 && offered & BIT(number);
+	return capability->kind == CAPABILITY_BITS ? !(number & ~offered) : offered;
 }
 
 /* Why the CPU cannot do what this term asks, as the end of a clause. Or NULL. */
@@ -77,12 +77,15 @@ static const char *incapability(const struct facts *facts, const char *term, uin
 			machine_pmu_file(facts->machine, "caps", capability->file, arena);
 		uint64_t offered = text ? strtoull(text, NULL, 16) : UINT64_MAX;
 
-		if (capability->is_mask ? number >= 64 || !(offered & BIT(number)) : !offered)
+		if (!is_offered(capability, offered, number))
 			return arena_format(
 				arena,
 				"asks for more than this CPU can do: caps/%s is %#" PRIx64 "%s",
 				capability->file, offered,
-				capability->is_mask ? ", a mask of the values allowed" : "");
+				capability->kind == CAPABILITY_VALUES
+					? ", a mask of the values allowed"
+				: capability->kind == CAPABILITY_BITS ? ", the bits that may be set"
+								      : "");
 	}
 	return NULL;
 }
@@ -122,15 +125,45 @@ static void check_term(const struct facts *facts, const struct event_term *term,
 			reject_unlisted(facts, findings, term->name, "term", "format");
 		return;
 	}
+
+	uint64_t largest = term_field_largest(term_field_parse(format));
+
 	if (!event_term_number(term, &number))
 		fault = "takes a number";
-	else if (number > largest_value(format))
-		fault = arena_format(arena, "is at most %" PRIu64, largest_value(format));
+	else if (number > largest)
+		fault = arena_format(arena, "is at most %" PRIu64, largest);
 	else
 		fault = incapability(facts, term->name, number, arena);
 	if (fault)
 		reject(facts, findings,
 		       arena_format(arena, "%s %s", quote_name(findings, term->name), fault));
+}
+
+/* What pt_event_valid() asks of Intel PT's terms together. No other PMU has these names. */
+static void check_combination(const struct facts *facts, struct findings *findings)
+{
+	const struct probe_event *event = &facts->request->event;
+
+	if (probe_event_term(event, "fup_on_ptw") && !probe_event_term(event, "ptw"))
+		finding_advice(reject(facts, findings,
+				      "the driver takes fup_on_ptw only together with ptw"),
+			       "Add the term ptw, or drop fup_on_ptw.");
+	/* perf overrides pt=0, so only a program that opens the event itself is refused. */
+	if (probe_traces_itself(facts->request) && probe_event_find(event, "pt") &&
+	    !probe_event_term(event, "pt") && !event->branches_off)
+		finding_advice(
+			reject(facts, findings, "the driver takes branch only together with pt"),
+			"Drop pt=0.");
+}
+
+static void check_trial(const struct facts *facts, struct findings *findings)
+{
+	int error = facts->trial.event_error;
+
+	if (error == EINVAL || error == EOPNOTSUPP)
+		reject(facts, findings,
+		       arena_format(&findings->arena, "in a trial, perf_event_open failed: %s",
+				    strerror(error)));
 }
 
 static void check_event(const struct facts *facts, struct findings *findings)
@@ -146,6 +179,8 @@ static void check_event(const struct facts *facts, struct findings *findings)
 	if (facts->request->event.excludes_idle &&
 	    facts->machine->pmu.tracer->driver.refuses_exclude_idle)
 		reject(facts, findings, "its driver does not take the modifier I (exclude_idle)");
+	check_combination(facts, findings);
+	check_trial(facts, findings);
 }
 
 static const struct rule event_rejected_rule = {
@@ -156,9 +191,11 @@ static const struct rule event_rejected_rule = {
 	.title = "perf or the kernel will refuse the event",
 	.cause = "perf refuses bad syntax, a term that is not in the PMU's format/ folder, a value "
 		 "that does not fit its field, and an unknown sink. The Intel PT driver refuses a "
-		 "term that the CPU lacks, which its caps/ folder shows. Arm SPE's refuses a "
-		 "frequency, the modifier I, and reserved bits in an event filter.",
-	.recognised = "Only by ptinspect probe, which reads those folders. Proven.",
+		 "term that the CPU lacks, which its caps/ folder shows, and fup_on_ptw without "
+		 "ptw. Arm SPE's refuses a "
+		 "frequency, the modifier I, and bits in an event filter that the CPU lacks.",
+	.recognised = "Only by ptinspect probe, which reads those folders and opens the event for "
+		      "a moment. Proven.",
 	.perf_messages = MESSAGES("event syntax error", "unknown term", "value too big for format",
 				  "The sys_perf_event_open() syscall returned with"),
 	.look_alikes = "A perf older than the kernel may refuse a term that perf itself must know, "

@@ -199,10 +199,40 @@ static void report_suspected_overlay(const struct filter_case *subject)
 	finding_blame(finding);
 }
 
+static void report_failed_trial(const struct filter_case *subject)
+{
+	const struct filter *filter = subject->filter;
+	struct kernel_version kernel = subject->filters->kernel;
+	bool is_proven = filter->attachment_is_proven ||
+			 (overlayfs_bug(kernel) == BUG_PRESENT && !kernel.hides_patch);
+	struct finding *finding = finding_add(subject->findings, is_proven ? PROVEN : LIKELY,
+					      "the filter will not attach to %s", subject->path);
+
+	finding_evidence(finding, NO_OFFSET, "%s", filter->attachment.evidence);
+	if (filter_is_on_overlayfs(filter)) {
+		finding_evidence(finding, NO_OFFSET, "%s is on overlayfs", subject->path);
+		if (overlayfs_bug(kernel) != BUG_ABSENT)
+			cite_overlayfs_bug(subject, finding);
+	} else {
+		finding_advice(finding, "Run the binary from another filesystem, such as a tmpfs.");
+	}
+	blame_filter(subject, finding);
+}
+
+static bool was_tried(const struct filter_case *subject)
+{
+	return !subject->facts->recording &&
+	       subject->filter->attachment.state != ATTACHMENT_UNKNOWN;
+}
+
 static void check_overlayfs(const struct filter_case *subject)
 {
-	if (filter_is_on_overlayfs(subject->filter) &&
-	    overlayfs_bug(subject->filters->kernel) != BUG_ABSENT)
+	if (was_tried(subject)) {
+		if (subject->filter->attachment.state == ATTACHMENT_FAILED &&
+		    filter_is_on_overlayfs(subject->filter))
+			report_failed_trial(subject);
+	} else if (filter_is_on_overlayfs(subject->filter) &&
+		   overlayfs_bug(subject->filters->kernel) != BUG_ABSENT)
 		report_known_overlay(subject);
 	else if (overlayfs_fits(subject))
 		report_suspected_overlay(subject);
@@ -328,6 +358,8 @@ static void check_not_bound(const struct filter_case *subject)
 	const struct filter *filter = subject->filter;
 	bool failed = filter->attachment.state == ATTACHMENT_FAILED;
 
+	if (was_tried(subject) && failed && !filter_is_on_overlayfs(filter))
+		report_failed_trial(subject);
 	if (!subject->facts->recording || !(failed || may_hold_other_inode(subject)))
 		return;
 
@@ -387,7 +419,8 @@ static const struct rule filter_overlayfs_rule = {
 		      "the file shows that the filter bound. Otherwise it is a candidate, and the "
 		      "likely cause only with a sign of a container or an overlay. perf's file "
 		      "does not hold the filesystem's type, so it never proves this; ptinspect "
-		      "probe can see the type. The device in a mapping does not tell: an affected "
+		      "probe sees the type, and tries whether a filter binds. The device in a "
+		      "mapping does not tell: an affected "
 		      "kernel gives that of the layer.",
 	.look_alikes = "filter-code-not-run and branch-disabled leave the same trace. A vendor's "
 		       "kernel may have the fix under an older version.",

@@ -1,6 +1,7 @@
 /*
  * Whether perf and the kernel will accept the filters.
  */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "report/facts/facts.h"
@@ -164,6 +165,10 @@ static void check_filters(const struct facts *facts, struct findings *findings)
 	check_number(facts, findings);
 	vector_for_each(filter, &facts->filters->list)
 		check_acceptance(facts, filter, findings);
+	if (facts->trial.filter_error == EINVAL || facts->trial.filter_error == EOPNOTSUPP)
+		reject(findings, PROVEN, facts->request->filter,
+		       arena_format(&findings->arena, "in a trial, the kernel refused it: %s",
+				    strerror(facts->trial.filter_error)));
 }
 
 static const struct rule filter_rejected_rule = {

@@ -1,6 +1,7 @@
 /*
  * Whether this machine lets this user open the trace event at all.
  */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "reader/base/text.h"
@@ -76,14 +77,14 @@ static void report_locked_down(const struct facts *facts, struct findings *findi
 }
 
 /* Before Linux 6.12 these terms take the capability; since, leave to trace the kernel will do. */
-static void check_privileged_terms(const struct facts *facts, struct findings *findings)
+static bool check_privileged_terms(const struct facts *facts, struct findings *findings)
 {
 	const struct machine *machine = facts->machine;
-	bool may_see_kernel = machine->paranoid.value <= 1;
+	bool may_see_kernel = machine->paranoid.value <= 1, found = false;
 
 	if (machine_grants_perfmon(machine) || !machine->capabilities.known ||
 	    (may_see_kernel && (!facts->kernel.major || kernel_at_least(facts->kernel, 6, 12, 0))))
-		return;
+		return false;
 	for (const char *const *term = machine->pmu.tracer->driver.privileged_terms; term && *term;
 	     term++) {
 		if (!probe_event_term(&facts->request->event, *term))
@@ -95,7 +96,49 @@ static void check_privileged_terms(const struct facts *facts, struct findings *f
 		finding_evidence(finding, NO_OFFSET, LACKS_CAPABILITIES);
 		finding_advice(finding, "Drop %s, or record %swith CAP_PERFMON.", *term,
 			       as_root_or(finding));
+		found = true;
 	}
+	return found;
+}
+
+/* For a refusal that the settings do not explain. perf may have privileges that we lack. */
+static void check_trial_permission(const struct facts *facts, struct findings *findings)
+{
+	int error = facts->trial.event_error;
+
+	if (error != EACCES && error != EPERM && error != ENOSYS)
+		return;
+
+	struct finding *finding =
+		finding_add(findings, LIKELY, "this process may not open the event");
+
+	finding_evidence(finding, NO_OFFSET, "in a trial, perf_event_open failed: %s",
+			 strerror(error));
+	finding_evidence(finding, NO_OFFSET, "perf_event_paranoid does not account for that");
+	if (error == EACCES && probe_attaches(facts->request))
+		finding_advice(finding,
+			       "Record as the user who owns the task, or %swith CAP_PERFMON.",
+			       as_root_or(finding));
+	else
+		finding_advice(
+			finding,
+			"Allow perf_event_open in the seccomp profile or the SELinux policy. "
+			"Docker's default profile allows it with --cap-add PERFMON.");
+}
+
+static void check_busy(const struct facts *facts, struct findings *findings)
+{
+	if (facts->trial.event_error != EBUSY)
+		return;
+
+	struct finding *finding = finding_add(findings, PROVEN, "another event is using %s",
+					      facts->machine->pmu.name);
+
+	finding_evidence(finding, NO_OFFSET, "in a trial, perf_event_open failed: %s",
+			 strerror(EBUSY));
+	finding_advice(finding, "Stop the other recording, or wait for it to end. As root, this "
+				"lists the processes that have events open:");
+	finding_command(finding, "ls -l /proc/[0-9]*/fd/* 2>/dev/null | grep perf_event");
 }
 
 static void check_permission(const struct facts *facts, struct findings *findings)
@@ -106,11 +149,19 @@ static void check_permission(const struct facts *facts, struct findings *finding
 		     : facts->request->event.kernel && !facts->request->event.user ? 1
 										   : 2;
 
-	check_privileged_terms(facts, findings);
+	/* Kernels differ in what the settings mean, so a trial outweighs them. */
+	if (trial_opened_event(&facts->trial))
+		return;
+
+	bool has_privileged_term = check_privileged_terms(facts, findings);
+
 	if (machine_grants_perfmon(machine))
 		needed = 2;
-	if (machine->paranoid.value <= needed || machine_grants_admin(machine))
+	if (machine->paranoid.value <= needed || machine_grants_admin(machine)) {
+		if (!has_privileged_term)
+			check_trial_permission(facts, findings);
 		return;
+	}
 	if (machine->paranoid.value > 2)
 		report_locked_down(facts, findings, needed);
 	else
@@ -147,18 +198,38 @@ static const struct rule perf_not_permitted_rule = {
 		 "a user "
 		 "namespace do not count. Arm SPE's pa_enable and pct_enable take privilege too.",
 	.recognised = "ptinspect probe reads that setting and its own capabilities. Proven, but "
-		      "only likely above 2, which other kernels treat as 2.",
+		      "only likely above 2, which other kernels treat as 2. It also opens the "
+		      "event for a moment. If that works, there is no finding. If it is refused "
+		      "for another reason, such as a seccomp profile, the finding is likely.",
 	.perf_messages =
 		MESSAGES("Access to performance monitoring and observability operations is limited",
 			 "No permission to enable * event",
 			 "Consider adjusting /proc/sys/kernel/perf_event_paranoid"),
 	.look_alikes = "A perf binary that has capabilities of its own is allowed more than the "
-		       "probe. A seccomp profile, such as Docker's default, can forbid "
-		       "perf_event_open where the probe sees nothing wrong.",
+		       "probe.",
 	.fix = "Record as root, or lower kernel.perf_event_paranoid.",
+};
+
+static const struct rule pmu_busy_rule = {
+	.id = "pmu-busy",
+	.severity = SEVERITY_ERROR,
+	.time = BEFORE_RECORDING,
+	.check = check_busy,
+	.title = "another event is using the trace PMU",
+	.cause =
+		"A trace PMU serves one event at a time. While any event traces whole CPUs, the "
+		"kernel refuses all events for tasks, and the other way round. It also refuses a "
+		"second event for the same task or CPU. Older Intel CPUs cannot use Intel PT while "
+		"LBR or BTS is in use.",
+	.recognised = "ptinspect probe opens the event for a moment, and the kernel answers EBUSY. "
+		      "Proven. With -a, only the first CPU is tried.",
+	.perf_messages = MESSAGES("The PMU * counters are busy and in use by another process"),
+	.look_alikes =
+		"The other event may be outside the container, where its process cannot be seen.",
+	.fix = "Stop the other recording, or wait for it to end.",
 };
 
 const struct rule_group machine_rules = {
 	.title = "Before recording",
-	.rules = RULES(&trace_pmu_missing_rule, &perf_not_permitted_rule),
+	.rules = RULES(&trace_pmu_missing_rule, &perf_not_permitted_rule, &pmu_busy_rule),
 };

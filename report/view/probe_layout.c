@@ -4,6 +4,13 @@
 
 #include "reader/base/text.h"
 
+static void add_choice(struct page *page, const char *label, const struct value *truth,
+		       const char *yes, const char *no)
+{
+	if (!value_is_null(truth))
+		page_field_format(page, label, "%s", truth->number ? yes : no);
+}
+
 static void lay_out_filter(struct page *page, const struct value *filter)
 {
 	page_heading(page, "Filter");
@@ -11,6 +18,8 @@ static void lay_out_filter(struct page *page, const struct value *filter)
 	if (value_text(filter, "resolved"))
 		page_field_command(page, "resolved", value_text(filter, "resolved"));
 	page_field(page, "filesystem", value_at(filter, "filesystem"));
+	add_choice(page, "trial", value_at(filter, "binds"), "a filter binds to this file",
+		   "a filter does not bind to this file");
 	page_field(page, "not checked", value_at(filter, "unreadable"));
 	value_for_each(segment, value_at(filter, "segments"))
 		page_field_format(page, "code",
@@ -18,13 +27,6 @@ static void lay_out_filter(struct page *page, const struct value *filter)
 				  value_number(segment, "offset"),
 				  value_number(segment, "offset") + value_number(segment, "size"),
 				  value_number(segment, "address"));
-}
-
-static void add_choice(struct page *page, const char *label, const struct value *truth,
-		       const char *yes, const char *no)
-{
-	if (!value_is_null(truth))
-		page_field_format(page, label, "%s", truth->number ? yes : no);
 }
 
 static void lay_out_machine(struct page *page, const struct value *machine)
@@ -61,4 +63,6 @@ void probe_layout(struct page *page, const struct value *result)
 	value_for_each(filter, value_at(result, "filters"))
 		lay_out_filter(page, filter);
 	lay_out_machine(page, value_at(result, "machine"));
+	add_choice(page, "trial", value_at(result, "event_opens"), "the event opens",
+		   "the event does not open");
 }

@@ -42,7 +42,8 @@ def test_the_messages_are_those_of_perf():
         pytest.skip("other versions word some messages differently")
     program = Path(shutil.which("perf")).read_bytes().decode("latin-1")
     formatted = {"failed to process type: 70", "in [vdso]"}
+    later = {"counters are busy and in use by another process"}
     parts = {part.strip() for rule in run("explain", "--json").json["rules"]
              for message in rule["perf_messages"] for part in message.split("*")}
     assert len(parts) > 20
-    assert {part for part in parts - formatted if part not in program} == set()
+    assert {part for part in parts - formatted - later if part not in program} == set()

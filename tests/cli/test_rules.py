@@ -10,6 +10,8 @@ from fixtures.cases import all_cases, coresight, filter_mappings, filters, liste
 from harness import alarms, every_case, finding_ids, findings, run
 
 CASES = all_cases()
+# A case's machine is made up, so it gets no trial. test_trial.py fires these.
+ONLY_IN_A_TRIAL = {"pmu-busy"}
 
 
 def fits(finding, wanted):
@@ -91,7 +93,7 @@ def test_each_rule_has_a_long_text(rules):
 
 
 def test_each_rule_has_a_case_that_fires_it(rules):
-    assert sorted(rules.keys() - fired()) == []
+    assert sorted(rules.keys() - fired() - ONLY_IN_A_TRIAL) == []
 
 
 def test_each_rule_has_a_case_that_must_not_fire_it(rules):
