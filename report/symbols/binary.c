@@ -200,6 +200,11 @@ static bool offset_of_code(const struct binary *binary, uint64_t address, uint64
 	return false;
 }
 
+const struct elf_file *binary_file(const struct binary *binary)
+{
+	return binary->shifted ? NULL : binary->file;
+}
+
 const char *binary_symbol(const struct binary *binary, uint64_t offset)
 {
 	uint64_t address;

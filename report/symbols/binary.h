@@ -27,6 +27,9 @@ struct binary *binary_create_listed(elf_symbols symbols, uint64_t shift);
 
 void binary_destroy(struct binary *binary);
 
+/* NULL for a list of symbols, and for a vmlinux, whose offsets are not those of the file. */
+const struct elf_file *binary_file(const struct binary *binary);
+
 /* Mangled. NULL where no symbol covers the offset: the nearest one is not a good guess. */
 const char *binary_symbol(const struct binary *binary, uint64_t offset);
 
