@@ -78,9 +78,11 @@ static enum function_kind kind_of_symbol(const char *name)
 {
 	/* Those of GCC, of Clang, and of the kernel's mitigations. */
 	static const char *const thunks[] = {
-		"__x86_indirect_", "__x86_return_thunk",    "__llvm_retpoline_",
-		"srso_",	   "retbleed_return_thunk", "__llvm_external_retpoline_",
-		"its_return_thunk", "call_depth_return_thunk", "__llvm_slsblr_thunk_",
+		"__x86_indirect_",	 "__x86_return_thunk",
+		"__llvm_retpoline_",	 "srso_",
+		"retbleed_return_thunk", "__llvm_external_retpoline_",
+		"its_return_thunk",	 "call_depth_return_thunk",
+		"__llvm_slsblr_thunk_",
 	};
 	static const char *const setjmps[] = { "setjmp", "sigsetjmp", "getcontext" };
 
@@ -121,8 +123,8 @@ static struct code_place place_in_symbol(struct function_table *table, struct ds
 	function->has_symbol = true;
 	return (struct code_place){
 		function,
-		.is_start =
-			!symbol[length] && resolver_symbol_starts(&table->resolver, location.offset),
+		.is_start = !symbol[length] &&
+			    resolver_symbol_starts(&table->resolver, location.offset),
 	};
 }
 
@@ -174,8 +176,8 @@ static bool is_retpoline(const struct elf_file *file, uint64_t address)
 	static const uint8_t after_call[] = { 0, 0, 0, 0xf3, 0x90, 0x0f, 0xae, 0xe8 };
 	uint8_t code[2 + sizeof(after_call)];
 
-	return elf_file_read(file, address, code, sizeof(code)) == sizeof(code) && code[0] == 0xe8 &&
-	       memcmp(code + 2, after_call, sizeof(after_call)) == 0;
+	return elf_file_read(file, address, code, sizeof(code)) == sizeof(code) &&
+	       code[0] == 0xe8 && memcmp(code + 2, after_call, sizeof(after_call)) == 0;
 }
 
 static enum function_kind kind_of_range(const struct elf_file *file,
@@ -194,7 +196,7 @@ static struct code_place place_without_symbol(struct function_table *table,
 	const struct unwind_range *range = range_at(table, file, location, &address);
 
 	if (!range)
-		return (struct code_place){ rest_of_dso(table, location.dso) };
+		return (struct code_place){ .function = rest_of_dso(table, location.dso) };
 	location.offset -= address - range->start;
 	return (struct code_place){
 		function_starting_at(table, location, kind_of_range(file, range)),
@@ -207,7 +209,7 @@ static struct code_place place_without_symbol(struct function_table *table,
 struct code_place function_table_find(struct function_table *table, struct dso_offset location)
 {
 	if (!location.dso)
-		return (struct code_place){ table->unknown_code };
+		return (struct code_place){ .function = table->unknown_code };
 
 	const struct elf_file *file = select_file(table, location.dso);
 	const char *symbol = resolver_symbol(&table->resolver, location.offset);
