@@ -347,7 +347,8 @@ struct decoder *etm_decoder_create_with(etm_parser_factory *factory, const struc
 
 	decoder->unit = *unit;
 	decoder->sink =
-		(struct etm_packet_sink){ take_packet, count_bytes, decoder->base.tally.packets,
+		(struct etm_packet_sink){ take_packet, count_bytes, &decoder->base.tally.branches,
+					  decoder->base.tally.packets,
 					  ETM_ASYNC | ETM_OVERFLOW | ETM_CONTEXT };
 	decoder->parser = factory(&decoder->unit, &decoder->sink);
 	if (!decoder->parser) {

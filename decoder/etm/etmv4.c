@@ -106,6 +106,53 @@ static void count_marks(const uint8_t *marks, size_t vectors, const uint8_t want
 	}
 }
 
+/* What every packet of a kind adds to the branches. */
+static const int8_t kind_branches[MARK_KIND + 1] = {
+	[ETMV4_ATOM_F1] = 1,	 [ETMV4_ATOM_F2] = 2,
+	[ETMV4_ATOM_F3] = 3,	 [ETMV4_ATOM_F4] = 4,
+	[ETMV4_ATOM_F5] = 5,	 [ETMV4_ATOM_F6] = 4,
+	[ETMV4_EXCEPT_RTN] = -1, [ETMV4_SRC_ADDR_MATCH... ETMV4_SRC_ADDR_L_64IS1] = 1,
+};
+
+static int64_t branches_of(const struct etmv4_packet *packet)
+{
+	if (packet->kind == ETMV4_ATOM_F6)
+		return kind_branches[ETMV4_ATOM_F6] + (packet->bytes[0] & 0x1f);
+	if (etmv4_is_speculation(packet->kind))
+		return etmv4_atoms(packet).count - (int64_t)etmv4_cancelled(packet);
+	return kind_branches[packet->kind];
+}
+
+/* Format 6 has four atoms or more, and the low bits of its header say how many more. */
+static void count_long_atoms(struct etm_packet_sink *sink, const uint8_t *bytes,
+			     const uint8_t *marks, size_t vectors)
+{
+	typedef uint16_t pair_vector __attribute__((vector_size(sizeof(byte_vector))));
+	_Static_assert(BLOCK_SIZE / sizeof(byte_vector) * 2 * 0x1f <= UINT16_MAX, "the sums fit");
+	pair_vector sums = { 0 };
+
+	for (size_t at = 0; at < vectors * sizeof(byte_vector); at += sizeof(byte_vector)) {
+		byte_vector headers, kinds;
+
+		memcpy(&headers, bytes + at, sizeof(headers));
+		memcpy(&kinds, marks + at, sizeof(kinds));
+
+		pair_vector more =
+			(pair_vector)(headers & 0x1f &
+				      (byte_vector)(kinds == (ETMV4_ATOM_F6 | MARK_FLOW)));
+
+		sums += (more & 0xff) + (more >> 8);
+	}
+	for (size_t i = 0; i < sizeof(sums) / sizeof(sums[0]); i++)
+		*sink->branches += sums[i];
+}
+
+static void count_kind(struct etm_packet_sink *sink, uint8_t mark, size_t count)
+{
+	sink->counts[mark & MARK_KIND] += count;
+	*sink->branches += (int64_t)count * kind_branches[mark & MARK_KIND];
+}
+
 /* Comparing vectors beats a counter in memory. Counts nothing, and fails, if a mark is new. */
 static bool count_known_kinds(const struct etmv4_parser *parser, const uint8_t *marks,
 			      size_t vectors)
@@ -120,21 +167,23 @@ static bool count_known_kinds(const struct etmv4_parser *parser, const uint8_t *
 	if (total != vectors * sizeof(byte_vector))
 		return false;
 	for (size_t i = 1; i < parser->known_count; i++)
-		parser->sink->counts[parser->known_marks[i] & MARK_KIND] += counts[i];
+		count_kind(parser->sink, parser->known_marks[i], counts[i]);
 	return true;
 }
 
-static void count_kinds(struct etmv4_parser *parser, uint8_t *marks, size_t size)
+static void count_kinds(struct etmv4_parser *parser, const uint8_t *bytes, uint8_t *marks,
+			size_t size)
 {
 	size_t vectors = size / sizeof(byte_vector) + 1;
 
 	memset(marks + size, MARK_PAYLOAD, sizeof(byte_vector));
+	count_long_atoms(parser->sink, bytes, marks, vectors);
 	if (count_known_kinds(parser, marks, vectors))
 		return;
 	for (const uint8_t *mark = marks; mark < marks + size; mark++) {
 		if (!mark_is_header(*mark))
 			continue;
-		parser->sink->counts[*mark & MARK_KIND]++;
+		count_kind(parser->sink, *mark, 1);
 		if (!memchr(parser->known_marks, *mark, parser->known_count))
 			parser->known_marks[parser->known_count++] = *mark;
 	}
@@ -164,9 +213,11 @@ static void take_packets(struct etmv4_parser *parser, const uint8_t *bytes, uint
 			etmv4_read(&parser->packet, marks[start], bytes + start, at - start);
 
 		parser->wish = sink->packet(sink, kind, bytes + start, at - start, &parser->packet);
+		if (parser->wish != ETM_WANT_NONE)
+			*sink->branches += branches_of(&parser->packet);
 		memset(marks + start, MARK_PAYLOAD, at - start); /* the sink has counted it */
 	}
-	count_kinds(parser, marks, at);
+	count_kinds(parser, bytes, marks, at);
 }
 
 static bool feed(struct etm_parser *base, const uint8_t *fed, size_t size)

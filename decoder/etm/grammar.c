@@ -194,13 +194,13 @@ static struct step take_header(const struct etmv4_grammar *grammar, uint8_t byte
 {
 	array_for_each(header, headers) {
 		unsigned int traits = ete_protocol.traits[header->kind];
+		bool notable = (traits & grammar->notable) || etmv4_is_speculation(header->kind);
 
 		if (byte >= header->first && byte <= header->last &&
 		    !(header->needs & ~grammar->dialect.features))
 			return (struct step){ header->payload,
 					      header->kind | (traits & ETM_FLOW ? MARK_FLOW : 0) |
-						      (traits & grammar->notable ? MARK_NOTABLE
-										 : 0) };
+						      (notable ? MARK_NOTABLE : 0) };
 	}
 	return (struct step){ { .part = HEADER }, MARK_RESERVED | MARK_NOTABLE };
 }

@@ -171,7 +171,7 @@ static void tree_reset(dcd_tree_handle_t tree)
 struct opencsd_parser {
 	struct etm_parser base;
 	dcd_tree_handle_t tree;
-	const struct etm_protocol *protocol;
+	const struct etm_unit *unit;
 	struct etm_packet_sink *sink;
 };
 
@@ -188,6 +188,8 @@ static unsigned int kind_of(const struct etm_protocol *protocol, unsigned int ty
 	return entry ? entry - 1 : ETM_BAD_PACKET;
 }
 
+static int64_t branches_of(const struct etm_unit *unit, unsigned int kind, const void *parsed);
+
 /* Each protocol's packet begins with its type. */
 static void on_packet(const void *context, ocsd_datapath_op_t operation,
 		      UNUSED ocsd_trc_index_t index, const void *packet, uint32_t size,
@@ -195,10 +197,13 @@ static void on_packet(const void *context, ocsd_datapath_op_t operation,
 {
 	const struct opencsd_parser *parser = context;
 
-	if (operation == OCSD_OP_DATA)
-		parser->sink->packet(parser->sink,
-				     kind_of(parser->protocol, *(const unsigned int *)packet),
-				     bytes, size, packet);
+	if (operation != OCSD_OP_DATA)
+		return;
+
+	unsigned int kind = kind_of(parser->unit->protocol, *(const unsigned int *)packet);
+
+	if (parser->sink->packet(parser->sink, kind, bytes, size, packet) != ETM_WANT_NONE)
+		*parser->sink->branches += branches_of(parser->unit, kind, packet);
 }
 
 static ocsd_err_t connect_parser(dcd_tree_handle_t tree, unsigned char channel, void *parser)
@@ -299,6 +304,21 @@ static void read_fields(const struct etm_unit *unit, const void *parsed, struct 
 							  : etmv4_fields(unit, parsed);
 }
 
+static int64_t branches_of(const struct etm_unit *unit, unsigned int kind, const void *parsed)
+{
+	const ocsd_etmv4_i_pkt *packet = parsed;
+	struct etm_fields fields;
+
+	read_fields(unit, parsed, &fields);
+	if (!etm_is_v4_or_later(unit->protocol))
+		return fields.atoms - (kind == (unit->protocol == &ptm_protocol
+							? PTM_ERET
+							: (unsigned int)ETMV3_EXCEPTION_EXIT));
+	if (etmv4_is_speculation(kind) && kind != ETMV4_MISPREDICT)
+		return fields.atoms - (int64_t)(uint32_t)packet->cancel_elements;
+	return fields.atoms - (kind == ETMV4_EXCEPT_RTN);
+}
+
 static ocsd_trace_protocol_t library_protocol(const struct etm_unit *unit)
 {
 	if (etm_is_v4_or_later(unit->protocol))
@@ -330,7 +350,7 @@ struct etm_parser *opencsd_parser_create(const struct etm_unit *unit, struct etm
 	struct opencsd_parser *parser = alloc_one(struct opencsd_parser);
 
 	parser->base = (struct etm_parser){ feed, reset, destroy, read_fields, write_text };
-	parser->protocol = unit->protocol;
+	parser->unit = unit;
 	parser->sink = sink;
 	parser->tree = tree_create(unit, OCSD_CREATE_FLG_PACKET_PROC, connect_parser, parser);
 	if (parser->tree)

@@ -161,6 +161,12 @@ static inline bool etmv4_is_source_address(unsigned int kind)
 	return kind >= ETMV4_SRC_ADDR_MATCH && kind <= ETMV4_SRC_ADDR_L_64IS1;
 }
 
+/* Such a packet corrects atoms that were speculated, and can hold some of its own. */
+static inline bool etmv4_is_speculation(unsigned int kind)
+{
+	return kind >= ETMV4_CANCEL_F1 && kind <= ETMV4_MISPREDICT;
+}
+
 static inline bool etm_is_v4_or_later(const struct etm_protocol *protocol)
 {
 	return protocol == &etmv4_protocol || protocol == &ete_protocol;

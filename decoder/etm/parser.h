@@ -30,6 +30,12 @@ struct etm_packet_sink {
 				const uint8_t *bytes, size_t size, const void *parsed);
 	/* For the `size` bytes of packets between those, of which `flow` are of that class. */
 	void (*pass)(struct etm_packet_sink *sink, size_t size, size_t flow);
+	/*
+	 * The parser adds those of each packet that the sink accepts or is passed: the atoms, less
+	 * the cancelled ones and the returns from exceptions. An address follows an atom, and adds
+	 * none.
+	 */
+	int64_t *branches;
 	uint64_t *counts;     /* by kind, of the packets that were passed */
 	unsigned int notable; /* traits; addresses are right only with ETM_ADDRESS among them */
 };

@@ -1,19 +1,13 @@
 #include "decoder/pt/codes.h"
 
-const enum pt_kind pt_class_kinds[PT_CLASS_COUNT] = { [PT_UNCOMMON] = PT_BAD,
-#define X(kind) [PT_COMMON_##kind] = PT_##kind,
-						      PT_COMMON_KINDS(X)
-#undef X
-};
-
 /* clang-format off */
 
-#define COMMON(kind, size) PT_CODE(PT_COMMON_##kind, size)
+#define COMMON(class, size) PT_CODE(PT_CLASS_##class, size)
 #define GUESS(size) PT_CODE(PT_UNCOMMON, size)
 
 /* A row holds one first byte's codes, by the second byte. In most, that makes no difference. */
 #define ROW(code) { [0 ... 255] = (code) }
-#define ROW_TNT ROW(COMMON(TNT, 1))
+#define ROW_TNT(bits) ROW(COMMON(TNT_##bits, 1))
 #define ROW_CYC ROW(COMMON(CYC, 1))
 #define ROW_BAD ROW(GUESS(1))
 #define ROW_IP(kind, size) ROW((size) ? COMMON(kind, size) : GUESS(1))
@@ -24,39 +18,65 @@ const enum pt_kind pt_class_kinds[PT_CLASS_COUNT] = { [PT_UNCOMMON] = PT_BAD,
 #define ROW_LONG_CYC { TIMES_2(TIMES_8(TIMES_8(COMMON(CYC, 2), GUESS(3)))) }
 
 #define ROW_MODE { \
-	[0x00 ... 0x1f] = COMMON(MODE_EXEC, 2), [0x20 ... 0x3f] = COMMON(MODE_TSX, 2), \
+	[0x00 ... 0x1f] = COMMON(OTHER, 2), [0x20 ... 0x3f] = COMMON(ANNOUNCES_FUP, 2), \
 }
 
 #define ROW_ESCAPE { \
-	[0x03] = GUESS(4),           [0x73] = COMMON(TMA, 7),      [0xa3] = COMMON(TNT, 8), \
-	[0x12] = COMMON(PTWRITE, 6), [0x32] = COMMON(PTWRITE, 10), \
-	[0x92] = COMMON(PTWRITE, 6), [0xb2] = COMMON(PTWRITE, 10), [0xc8] = COMMON(VMCS, 7), \
+	[0x12] = COMMON(OTHER, 6),         [0x32] = COMMON(OTHER, 10), \
+	[0x92] = COMMON(ANNOUNCES_FUP, 6), [0xb2] = COMMON(ANNOUNCES_FUP, 10), \
+	[0x73] = COMMON(TIMING, 7),        [0xc8] = COMMON(OTHER, 7), \
+	[0x03] = GUESS(4),  [0xa3] = GUESS(8), \
 	[0x13] = GUESS(4),  [0x22] = GUESS(4), [0x23] = GUESS(2), [0x43] = GUESS(8), \
 	[0x53] = GUESS(11), [0x62] = GUESS(2), [0x82] = GUESS(16), [0x83] = GUESS(2), \
 	[0xa2] = GUESS(7),  [0xc2] = GUESS(10), [0xc3] = GUESS(11), \
 	[0xe2] = GUESS(2),  [0xf3] = GUESS(2), [0x33] = GUESS(2),  [0xb3] = GUESS(2), \
 }
 
-/* The 32 first bytes that share their top three bits, which give an IP packet's size. */
-#define ROWS(at_00, at_02, at_19, ip_size) \
-	at_00,   ROW_IP(TIP_PGD, ip_size), at_02,   ROW_CYC, \
-	ROW_TNT, ROW_BAD,                  ROW_TNT, ROW_LONG_CYC, \
-	ROW_TNT, ROW_BAD,                  ROW_TNT, ROW_CYC, \
-	ROW_TNT, ROW_IP(TIP, ip_size),     ROW_TNT, ROW_LONG_CYC, \
-	ROW_TNT, ROW_IP(TIP_PGE, ip_size), ROW_TNT, ROW_CYC, \
-	ROW_TNT, ROW_BAD,                  ROW_TNT, ROW_LONG_CYC, \
-	ROW_TNT, at_19,                    ROW_TNT, ROW_CYC, \
-	ROW_TNT, ROW_IP(FUP, ip_size),     ROW_TNT, ROW_LONG_CYC
+/*
+ * The 32 first bytes that share their top three bits, which give an IP packet's size. A short TNT's
+ * highest bit gives its length, so that is the same for all but the first 32.
+ */
+#define ROWS(at_00, at_02, bits_04, bits_08, bits_10, at_19, ip_size) \
+	at_00,            ROW_IP(TIP_PGD, ip_size), at_02,            ROW_CYC, \
+	ROW_TNT(bits_04), ROW_BAD,                  ROW_TNT(bits_04), ROW_LONG_CYC, \
+	ROW_TNT(bits_08), ROW_BAD,                  ROW_TNT(bits_08), ROW_CYC, \
+	ROW_TNT(bits_08), ROW_IP(TIP, ip_size),     ROW_TNT(bits_08), ROW_LONG_CYC, \
+	ROW_TNT(bits_10), ROW_IP(TIP_PGE, ip_size), ROW_TNT(bits_10), ROW_CYC, \
+	ROW_TNT(bits_10), ROW_BAD,                  ROW_TNT(bits_10), ROW_LONG_CYC, \
+	ROW_TNT(bits_10), at_19,                    ROW_TNT(bits_10), ROW_CYC, \
+	ROW_TNT(bits_10), ROW_IP(FUP, ip_size),     ROW_TNT(bits_10), ROW_LONG_CYC
 
 const uint8_t pt_codes[256][256] = {
-	ROWS(ROW(COMMON(PAD, 1)), ROW_ESCAPE, ROW(COMMON(TSC, 8)), 1),
-	ROWS(ROW_TNT, ROW_TNT, ROW_BAD, 3),
-	ROWS(ROW_TNT, ROW_TNT, ROW(COMMON(MTC, 2)), 5),
-	ROWS(ROW_TNT, ROW_TNT, ROW_BAD, 7),
-	ROWS(ROW_TNT, ROW_TNT, ROW_MODE, 7),
-	ROWS(ROW_TNT, ROW_TNT, ROW_BAD, 0),
-	ROWS(ROW_TNT, ROW_TNT, ROW(GUESS(3)) /* TRIG */, 9),
-	ROWS(ROW_TNT, ROW_TNT, ROW_BAD, 0),
+	ROWS(ROW(COMMON(PAD, 1)), ROW_ESCAPE, 1, 2, 3, ROW(COMMON(TIMING, 8)), 1),
+	ROWS(ROW_TNT(4), ROW_TNT(4), 4, 4, 4, ROW_BAD, 3),
+	ROWS(ROW_TNT(5), ROW_TNT(5), 5, 5, 5, ROW(COMMON(TIMING, 2)), 5),
+	ROWS(ROW_TNT(5), ROW_TNT(5), 5, 5, 5, ROW_BAD, 7),
+	ROWS(ROW_TNT(6), ROW_TNT(6), 6, 6, 6, ROW_MODE, 7),
+	ROWS(ROW_TNT(6), ROW_TNT(6), 6, 6, 6, ROW_BAD, 0),
+	ROWS(ROW_TNT(6), ROW_TNT(6), 6, 6, 6, ROW(GUESS(3)) /* TRIG */, 9),
+	ROWS(ROW_TNT(6), ROW_TNT(6), 6, 6, 6, ROW_BAD, 0),
+};
+
+#define MEANS(class, size, kind, branches, interrupts) \
+	[COMMON(class, size)] = { PT_##kind, branches, interrupts }
+#define IP_MEANS(kind, ...) \
+	MEANS(kind, 1, kind, __VA_ARGS__), MEANS(kind, 3, kind, __VA_ARGS__), \
+	MEANS(kind, 5, kind, __VA_ARGS__), MEANS(kind, 7, kind, __VA_ARGS__), \
+	MEANS(kind, 9, kind, __VA_ARGS__)
+
+const struct pt_code_meaning pt_code_meanings[PT_CODE_COUNT] = {
+	MEANS(TNT_1, 1, TNT, 1, 0), MEANS(TNT_2, 1, TNT, 2, 0), MEANS(TNT_3, 1, TNT, 3, 0),
+	MEANS(TNT_4, 1, TNT, 4, 0), MEANS(TNT_5, 1, TNT, 5, 0), MEANS(TNT_6, 1, TNT, 6, 0),
+	IP_MEANS(TIP, 1, 0), IP_MEANS(TIP_PGE, 1, 0), IP_MEANS(TIP_PGD, 1, 0), IP_MEANS(FUP, 0, 1),
+	MEANS(PAD, 1, PAD, 0, 0),
+	MEANS(CYC, 1, CYC, 0, 0), MEANS(CYC, 2, CYC, 0, 0), MEANS(CYC, 3, CYC, 0, 0),
+	MEANS(CYC, 4, CYC, 0, 0), MEANS(CYC, 5, CYC, 0, 0), MEANS(CYC, 6, CYC, 0, 0),
+	MEANS(CYC, 7, CYC, 0, 0), MEANS(CYC, 8, CYC, 0, 0),
+	MEANS(TIMING, 2, MTC, 0, 0), MEANS(TIMING, 7, TMA, 0, 0), MEANS(TIMING, 8, TSC, 0, 0),
+	MEANS(ANNOUNCES_FUP, 2, MODE_TSX, 0, -1),
+	MEANS(ANNOUNCES_FUP, 6, PTWRITE, 0, -1), MEANS(ANNOUNCES_FUP, 10, PTWRITE, 0, -1),
+	MEANS(OTHER, 6, PTWRITE, 0, 0), MEANS(OTHER, 10, PTWRITE, 0, 0),
+	MEANS(OTHER, 2, MODE_EXEC, 0, 0), MEANS(OTHER, 7, VMCS, 0, 0), MEANS(OTHER, 8, TNT, 0, 0),
 };
 
 /* clang-format on */

@@ -1,44 +1,62 @@
 /*
  * The fast loops' opcode map: one byte for what a packet's first two bytes say of it.
  *
- * A code holds a class and a size. Each common kind has a class. Every other packet, and all that
- * is no packet, is PT_UNCOMMON and must be measured by the grammar; its size is then only a guess.
- * A test holds the map equal to the grammar.
+ * A code holds a class and a size. Together they give a common packet's kind and its branches, so
+ * a loop has only to count codes. Every other packet, and all that is no packet, is PT_UNCOMMON and
+ * must be measured by the grammar; its size is then only a guess. A test holds the map equal to the
+ * grammar.
  */
 #pragma once
 
 #include "decoder/pt/packets.h"
 
-/* The most frequent come first. */
-/* clang-format off */
-#define PT_COMMON_KINDS(X) \
-	X(TNT) X(PAD) X(TIP) X(MTC) X(FUP) X(CYC) X(PTWRITE) X(TIP_PGE) X(TIP_PGD) X(TSC) X(TMA) \
-	X(MODE_EXEC) X(MODE_TSX) X(VMCS)
-/* clang-format on */
-
 enum pt_class {
 	PT_UNCOMMON,
-#define X(kind) PT_COMMON_##kind,
-	PT_COMMON_KINDS(X)
-#undef X
-	PT_CLASS_COUNT
+	PT_CLASS_TNT_1, /* a short TNT, by its number of bits */
+	PT_CLASS_TNT_2,
+	PT_CLASS_TNT_3,
+	PT_CLASS_TNT_4,
+	PT_CLASS_TNT_5,
+	PT_CLASS_TNT_6,
+	PT_CLASS_TIP,
+	PT_CLASS_TIP_PGE,
+	PT_CLASS_TIP_PGD,
+	PT_CLASS_FUP,
+	PT_CLASS_PAD,
+	PT_CLASS_CYC,
+	/* In these three, the size tells the kinds apart. */
+	PT_CLASS_TIMING,
+	PT_CLASS_ANNOUNCES_FUP,
+	PT_CLASS_OTHER,
 };
 
-#define PT_CODE_SIZE_BITS 4
-#define PT_CODE_SIZE_MASK 0x0f
-#define PT_CODE(class, size) ((uint8_t)((class) << PT_CODE_SIZE_BITS | ((size)-1)))
+#define PT_CODE_CLASS_BITS 4
+#define PT_CODE_CLASS_MASK 0x0f
+#define PT_CODE(class, size) ((uint8_t)(((size)-1U) << PT_CODE_CLASS_BITS | (class)))
+#define PT_CODE_COUNT PT_CODE(0, 11) /* of the common codes: no such packet has over 10 bytes */
+
+/* The map calls a long TNT uncommon, since its bits must be read. A loop that reads them has this.
+ */
+#define PT_CODE_LONG_TNT PT_CODE(PT_CLASS_OTHER, 8)
+
+/* What a packet with a common code adds to the counts. */
+struct pt_code_meaning {
+	uint8_t kind;
+	uint8_t branches;
+	int8_t interrupts;
+};
 
 extern const uint8_t pt_codes[256][256];
-extern const enum pt_kind pt_class_kinds[PT_CLASS_COUNT];
+extern const struct pt_code_meaning pt_code_meanings[PT_CODE_COUNT];
 
 static inline size_t pt_code_class(size_t code)
 {
-	return code >> PT_CODE_SIZE_BITS;
+	return code & PT_CODE_CLASS_MASK;
 }
 
 static inline size_t pt_code_size(size_t code)
 {
-	return (code & PT_CODE_SIZE_MASK) + 1;
+	return (code >> PT_CODE_CLASS_BITS) + 1;
 }
 
 /* As pt_measure() outside a block, but faster for a common packet. All of it must be there. */
@@ -48,6 +66,5 @@ static inline struct pt_shape pt_measure_by_code(const uint8_t *bytes)
 
 	if (pt_code_class(code) == PT_UNCOMMON)
 		return pt_measure(bytes, PT_MAX_PACKET_SIZE, 0);
-	return (struct pt_shape){ pt_class_kinds[pt_code_class(code)],
-				  (unsigned int)pt_code_size(code) };
+	return (struct pt_shape){ pt_code_meanings[code].kind, (unsigned int)pt_code_size(code) };
 }

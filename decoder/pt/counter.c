@@ -18,6 +18,7 @@ struct counter {
 	bool awaits_psbend;
 	unsigned int item_size;
 	struct pt_frequency frequency;
+	struct pt_interrupts interrupts;
 
 	/* The end of earlier chunks, too short to decode. Records lie apart, hence the offsets. */
 	uint8_t held[LOOKAHEAD];
@@ -85,6 +86,9 @@ static void count_packet(struct counter *counter, const struct packet *packet)
 		occurrences_note(&tally->anomalies[anomaly], packet->offset);
 	counter->item_size = pt_item_size_after(packet->kind, packet->bytes, counter->item_size);
 	pt_frequency_add(&counter->frequency, packet->kind, packet->bytes);
+	pt_interrupts_add(&counter->interrupts, packet->kind, packet->bytes);
+	tally->interrupts = counter->interrupts.count;
+	tally->branches += pt_branches_of(packet->kind, packet->bytes);
 	tally->packets[packet->kind]++;
 	tally->decoded += packet->size;
 	notify_packet(counter, packet);
@@ -196,6 +200,9 @@ static bool add_stretch(struct counter *counter, const struct chunk *chunk,
 		tally->packets[kind] += stretch->packets[kind];
 	tally->decoded += stretch->size;
 	pt_frequency_append(&counter->frequency, &stretch->frequency);
+	pt_interrupts_append(&counter->interrupts, &stretch->interrupts);
+	tally->interrupts = counter->interrupts.count;
+	tally->branches += (int64_t)stretch->branches;
 	if (stretch->last_edge)
 		counter->awaits_psbend = stretch->last_edge == PT_EDGE_OPEN;
 	return true;
@@ -317,6 +324,7 @@ static void join_part(struct decoder *decoder, const struct part *part)
 	counter->item_size = 0;
 	counter->awaits_psbend = joined->awaits_psbend;
 	pt_frequency_append(&counter->frequency, &joined->frequency);
+	pt_interrupts_append(&counter->interrupts, &joined->interrupts);
 	destroy(part->decoder);
 }
 

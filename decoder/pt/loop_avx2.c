@@ -3,7 +3,8 @@
  *
  * A shuffle's table has only 16 entries here, so a byte is looked up by each of its nibbles, and
  * the answer is the bits on which both agree. A class is one such bit, which leaves room for the
- * eight kinds that fill dense traces. All other packets are uncommon.
+ * kinds that fill dense traces. All other packets are uncommon. So is a FUP, since it must be known
+ * whether it stands in a PSB+.
  *
  * There are two copies. The plain one saves a fifth of its work by knowing neither CYCs of several
  * bytes nor the sizes of power events and other rare packets.
@@ -29,20 +30,20 @@ enum class_bit {
 	TNT = 1 << 1, /* PAD has this bit too */
 	PAD = 1 << 2,
 	TIP = 1 << 3,
-	FUP = 1 << 4,
-	PGE = 1 << 5,
-	PGD = 1 << 6,
-	MTC = -(1 << 7),
+	PGE = 1 << 4,
+	PGD = 1 << 5,
+	MTC = 1 << 6,
 	ANY = CYC | TNT, /* whatever the high nibble */
 };
 
-static const enum pt_kind bit_kinds[8] = { PT_CYC, PT_TNT,     PT_PAD,	   PT_TIP,
-					   PT_FUP, PT_TIP_PGE, PT_TIP_PGD, PT_MTC };
+static const enum pt_kind bit_kinds[] = { PT_CYC,     PT_TNT,	  PT_PAD, PT_TIP,
+					  PT_TIP_PGE, PT_TIP_PGD, PT_MTC };
 
 /* For each position, of the packet that would start there. */
 struct candidates {
 	__m256i extras; /* its size, less one */
 	__m256i classes;
+	__m256i tnt_bits; /* of a short TNT; otherwise zero or negative */
 };
 
 TARGET static inline __m256i load(const uint8_t *bytes)
@@ -105,12 +106,14 @@ TARGET static ALWAYS_INLINE struct candidates classify(const uint8_t *bytes, boo
 	const char long_cyc = plain ? 0 : CYC;
 	/* clang-format off */
 	const __m256i classes_by_low = TABLE(TNT | PAD, PGD | PGE, TNT, CYC, TNT, 0, TNT, long_cyc,
-					     TNT, MTC, TNT, CYC, TNT, TIP | FUP, TNT, long_cyc);
+					     TNT, MTC, TNT, CYC, TNT, TIP, TNT, long_cyc);
 	const __m256i classes_by_high = TABLE(
-		ANY | PGD | TIP | PAD, ANY | PGE | FUP, ANY | PGD | TIP, ANY | PGE | FUP,
-		ANY | PGD | TIP, ANY | PGE | FUP | MTC, ANY | PGD | TIP, ANY | PGE | FUP,
-		ANY | PGD | TIP, ANY | PGE | FUP, ANY, ANY,
-		ANY | PGD | TIP, ANY | PGE | FUP, ANY, ANY);
+		ANY | PGD | TIP | PAD, ANY | PGE, ANY | PGD | TIP, ANY | PGE,
+		ANY | PGD | TIP, ANY | PGE | MTC, ANY | PGD | TIP, ANY | PGE,
+		ANY | PGD | TIP, ANY | PGE, ANY, ANY,
+		ANY | PGD | TIP, ANY | PGE, ANY, ANY);
+	const __m256i bits_by_low = TABLE(0, -1, 0, -1, 1, -1, 1, -1, 2, -1, 2, -1, 2, -1, 2, -1);
+	const __m256i bits_by_high = TABLE(0, 3, 4, 4, 5, 5, 5, 5, 6, 6, 6, 6, 6, 6, 6, 6);
 	/* clang-format on */
 	__m256i first = load(bytes);
 	__m256i low = first & ALL(0x0f);
@@ -121,6 +124,7 @@ TARGET static ALWAYS_INLINE struct candidates classify(const uint8_t *bytes, boo
 					     escaped_extras(load(bytes + 1), plain), escaped),
 		.classes = _mm256_andnot_si256(escaped, look_up(classes_by_low, low) &
 								look_up(classes_by_high, high)),
+		.tnt_bits = _mm256_max_epu8(look_up(bits_by_low, low), look_up(bits_by_high, high)),
 	};
 
 	if (!plain)
@@ -129,13 +133,15 @@ TARGET static ALWAYS_INLINE struct candidates classify(const uint8_t *bytes, boo
 }
 
 TARGET static ALWAYS_INLINE void classify_batch(const uint8_t *bytes, size_t size, bool plain,
-						uint8_t *extras, __m256i *classes)
+						uint8_t *extras, __m256i *classes,
+						__m256i *tnt_bits)
 {
 	for (size_t i = 0; i < size / VECTOR_SIZE; i++) {
 		struct candidates candidates = classify(bytes + i * VECTOR_SIZE, plain);
 
 		store(extras + i * VECTOR_SIZE, candidates.extras);
 		classes[i] = candidates.classes;
+		tnt_bits[i] = candidates.tnt_bits;
 	}
 }
 
@@ -178,11 +184,12 @@ TARGET static inline __m256i find_repeats(__m256i starts)
 TARGET static inline void count_bits(struct pt_stretch *stretch, __m256i bits, uint32_t weight)
 {
 #pragma GCC unroll 8
-	for (int bit = 7; bit >= 0; bit--) {
+	for (int bit = ARRAY_SIZE(bit_kinds) - 1; bit >= 0; bit--) {
+		bits = _mm256_add_epi8(bits, bits);
+
 		int count = __builtin_popcount((unsigned int)_mm256_movemask_epi8(bits));
 
 		stretch->packets[bit_kinds[bit]] += weight * (uint32_t)count;
-		bits = _mm256_add_epi8(bits, bits);
 	}
 }
 
@@ -210,26 +217,32 @@ TARGET static bool count_batch(const uint8_t *bytes, size_t size, bool plain,
 			       struct pt_stretch *stretch, __m128i *next_entry)
 {
 	__m256i classes[PT_BATCH_SIZE / VECTOR_SIZE];
+	__m256i tnt_bits[PT_BATCH_SIZE / VECTOR_SIZE];
+	__m256i bit_sums = ALL(0);
 	struct pt_batch batch;
 	__m128i entry = *next_entry;
 
 	/* As one loop, these make a chain too long for the CPU to overlap with the next. */
 	if (plain)
-		classify_batch(bytes, size, true, batch.extras, classes);
+		classify_batch(bytes, size, true, batch.extras, classes, tnt_bits);
 	else
-		classify_batch(bytes, size, false, batch.extras, classes);
+		classify_batch(bytes, size, false, batch.extras, classes, tnt_bits);
 	for (size_t at = 0; at < size; at += VECTOR_SIZE)
 		store(batch.starts + at, find_starts(load(batch.extras + at), &entry));
 	for (size_t i = 0; i < size / VECTOR_SIZE; i++) {
 		__m256i starts = load(batch.starts + i * VECTOR_SIZE);
 		__m256i repeats = find_repeats(starts);
-		__m256i found = look_up(classes[i], starts);
+		__m256i firsts = starts | repeats; /* a negative index looks up zero */
+		__m256i found = look_up(classes[i], firsts);
+		__m256i bits = _mm256_max_epi8(look_up(tnt_bits[i], firsts), ALL(0));
 		int uncommon = _mm256_movemask_epi8(_mm256_cmpeq_epi8(found | repeats, ALL(0)));
 
-		classes[i] = _mm256_andnot_si256(repeats, found);
+		classes[i] = found;
+		bit_sums += _mm256_sad_epu8(bits, ALL(0));
 		memcpy(batch.uncommon + i * sizeof(uncommon), &uncommon, sizeof(uncommon));
 	}
 	*next_entry = entry;
+	stretch->branches += (uint64_t)(bit_sums[0] + bit_sums[1] + bit_sums[2] + bit_sums[3]);
 	count_classes(stretch, classes, size / VECTOR_SIZE);
 	return pt_batch_count_uncommon(&batch, bytes, size, WINDOW_SIZE, stretch);
 }
@@ -245,6 +258,9 @@ TARGET static bool count_stretch(const uint8_t *bytes, size_t size, bool plain,
 			return false;
 	}
 	stretch->packets[PT_TNT] -= stretch->packets[PT_PAD];
+	/* These three always have a class, so none of them was counted as uncommon. */
+	stretch->branches += stretch->packets[PT_TIP] + stretch->packets[PT_TIP_PGE] +
+			     stretch->packets[PT_TIP_PGD];
 	stretch->size = size + (size_t)_mm_extract_epi8(entry, 0);
 	return true;
 }
@@ -252,8 +268,8 @@ TARGET static bool count_stretch(const uint8_t *bytes, size_t size, bool plain,
 const struct pt_vector_loop pt_loop_avx2 = {
 	.count = count_stretch,
 	.bytes_per_unit = 5,
-	.known_kinds = BIT(PT_CYC) | BIT(PT_TNT) | BIT(PT_PAD) | BIT(PT_TIP) | BIT(PT_FUP) |
-		       BIT(PT_TIP_PGE) | BIT(PT_TIP_PGD) | BIT(PT_MTC),
+	.known_kinds = BIT(PT_CYC) | BIT(PT_TNT) | BIT(PT_PAD) | BIT(PT_TIP) | BIT(PT_TIP_PGE) |
+		       BIT(PT_TIP_PGD) | BIT(PT_MTC),
 };
 
 #endif

@@ -26,7 +26,8 @@ _Static_assert(PT_STRETCH_UNIT % LANES == 0, "the pieces are equal");
 struct lane {
 	const uint8_t *next;
 	const uint8_t *end;
-	uint32_t classes[PT_CLASS_COUNT];
+	uint32_t codes[PT_CODE_COUNT]; /* how often each was met */
+	int64_t noted_interrupts;      /* those of the codes that `judged` has already */
 	struct pt_stretch judged;
 };
 
@@ -44,11 +45,32 @@ static inline size_t long_cyc_correction(const uint8_t *bytes)
 	/* No branch, since the sizes of CYCs follow no pattern. */
 	size_t applies = ((word & goes_on) == 0) & (ends != 0);
 
-	return -applies & (PT_CODE(PT_COMMON_CYC, 3) - PT_CODE(PT_UNCOMMON, 3) + size - 3);
+	return -applies & (PT_CLASS_CYC + ((size - 3) << PT_CODE_CLASS_BITS));
+}
+
+/* Brings the lane's interrupts up to date. That is needed before a PSB or a PSBEND, and at the end.
+ */
+static void note_interrupts(struct lane *lane)
+{
+#define MET(class, size) lane->codes[PT_CODE(PT_CLASS_##class, size)]
+	int64_t count =
+		(int64_t)(MET(FUP, 1) + MET(FUP, 3) + MET(FUP, 5) + MET(FUP, 7) + MET(FUP, 9)) -
+		(MET(ANNOUNCES_FUP, 2) + MET(ANNOUNCES_FUP, 6) + MET(ANNOUNCES_FUP, 10));
+#undef MET
+
+	pt_interrupts_note(&lane->judged.interrupts, count - lane->noted_interrupts);
+	lane->noted_interrupts = count;
+}
+
+static NOINLINE unsigned int take_uncommon(struct lane *lane, const uint8_t *bytes)
+{
+	if (bytes[1] == pt_psb[1] || bytes[1] == PT_OPCODE_PSBEND)
+		note_interrupts(lane);
+	return pt_stretch_count_packet(&lane->judged, bytes);
 }
 
 static ALWAYS_INLINE const uint8_t *take_packet(struct lane *lane, const uint8_t *bytes,
-						bool with_cyc)
+						unsigned int extras)
 {
 	uint16_t pair;
 
@@ -56,15 +78,21 @@ static ALWAYS_INLINE const uint8_t *take_packet(struct lane *lane, const uint8_t
 
 	size_t code = ((const uint8_t *)pt_codes)[be16toh(pair)];
 
-	if (with_cyc)
+	if (extras & PT_LANES_CYC)
 		code += long_cyc_correction(bytes);
+	if (extras & PT_LANES_LONG_TNT) {
+		size_t applies = -(size_t)pt_is_long_tnt(bytes);
+
+		code += applies & (PT_CODE_LONG_TNT - PT_CODE(PT_UNCOMMON, 8));
+		lane->judged.branches += applies & pt_long_tnt_bits(bytes);
+	}
 	if (unlikely(pt_code_class(code) == PT_UNCOMMON))
-		return bytes + pt_stretch_count_packet(&lane->judged, bytes);
-	lane->classes[pt_code_class(code)]++;
+		return bytes + take_uncommon(lane, bytes);
+	lane->codes[code]++;
 	return bytes + pt_code_size(code);
 }
 
-static ALWAYS_INLINE void walk_in_rounds(struct lane lanes[LANES], bool with_cyc)
+static ALWAYS_INLINE void walk_in_rounds(struct lane lanes[LANES], unsigned int extras)
 {
 	const uint8_t *next[LANES]; /* with the loops unrolled, these live in registers */
 	bool moved;
@@ -77,7 +105,7 @@ static ALWAYS_INLINE void walk_in_rounds(struct lane lanes[LANES], bool with_cyc
 #pragma GCC unroll 8
 		for (size_t i = 0; i < LANES; i++) {
 			if (likely(next[i] < lanes[i].end)) {
-				next[i] = take_packet(&lanes[i], next[i], with_cyc);
+				next[i] = take_packet(&lanes[i], next[i], extras);
 				moved = true;
 			}
 		}
@@ -87,32 +115,39 @@ static ALWAYS_INLINE void walk_in_rounds(struct lane lanes[LANES], bool with_cyc
 		lanes[i].next = next[i];
 }
 
-/* Two copies of the loop, so that only a trace with CYC packets pays for measuring them. */
-static void walk_together(struct lane lanes[LANES], bool with_cyc)
+/* A copy of the loop for each case, so that a trace pays only for the packets that it has. */
+static void walk_together(struct lane lanes[LANES], unsigned int extras)
 {
-	if (with_cyc)
-		walk_in_rounds(lanes, true);
+	if (!extras)
+		walk_in_rounds(lanes, 0);
+	else if (extras == PT_LANES_CYC)
+		walk_in_rounds(lanes, PT_LANES_CYC);
+	else if (extras == PT_LANES_LONG_TNT)
+		walk_in_rounds(lanes, PT_LANES_LONG_TNT);
 	else
-		walk_in_rounds(lanes, false);
+		walk_in_rounds(lanes, PT_LANES_CYC | PT_LANES_LONG_TNT);
 }
 
 static void walk_alone(struct lane *lane, const uint8_t *next, const uint8_t *end)
 {
 	*lane = (struct lane){ .end = end };
 	while (next < end)
-		next = take_packet(lane, next, false);
+		next = take_packet(lane, next, 0);
 	lane->next = next;
 }
 
-static void append_lane(struct pt_stretch *stretch, struct lane *lane, const uint8_t *start)
+static void append_lane(struct pt_stretch *stretch, uint32_t codes[restrict PT_CODE_COUNT],
+			struct lane *restrict lane, const uint8_t *start)
 {
-	for (size_t i = PT_UNCOMMON + 1; i < PT_CLASS_COUNT; i++)
-		lane->judged.packets[pt_class_kinds[i]] += lane->classes[i];
+	for (size_t code = 0; code < PT_CODE_COUNT; code++)
+		codes[code] += lane->codes[code];
+	note_interrupts(lane);
 	lane->judged.size = (size_t)(lane->next - start);
 	pt_stretch_append(stretch, &lane->judged);
 }
 
-void pt_count_lanes(const uint8_t *bytes, size_t size, bool with_cyc, struct pt_stretch *stretch)
+static void walk_pieces(const uint8_t *bytes, size_t size, unsigned int extras,
+			struct pt_stretch *stretch, uint32_t codes[PT_CODE_COUNT])
 {
 	size_t piece = size / LANES;
 	struct lane lanes[LANES];
@@ -120,7 +155,7 @@ void pt_count_lanes(const uint8_t *bytes, size_t size, bool with_cyc, struct pt_
 
 	if (piece < RUN_UP) {
 		walk_alone(&lanes[0], bytes, bytes + size);
-		append_lane(stretch, &lanes[0], bytes);
+		append_lane(stretch, codes, &lanes[0], bytes);
 		return;
 	}
 
@@ -129,19 +164,34 @@ void pt_count_lanes(const uint8_t *bytes, size_t size, bool with_cyc, struct pt_
 
 		lanes[i] = (struct lane){ .next = i ? start - RUN_UP : start, .end = start };
 	}
-	walk_together(lanes, with_cyc);
+	walk_together(lanes, extras);
 
 	for (size_t i = 0; i < LANES; i++) {
 		guesses[i] = lanes[i].next;
 		lanes[i] = (struct lane){ .next = guesses[i], .end = bytes + (i + 1) * piece };
 	}
-	walk_together(lanes, with_cyc);
+	walk_together(lanes, extras);
 
 	for (size_t i = 0; i < LANES && !stretch->failed; i++) {
 		const uint8_t *start = bytes + stretch->size;
 
 		if (guesses[i] != start)
 			walk_alone(&lanes[i], start, lanes[i].end);
-		append_lane(stretch, &lanes[i], start);
+		append_lane(stretch, codes, &lanes[i], start);
 	}
+}
+
+void pt_count_lanes(const uint8_t *bytes, size_t size, unsigned int extras,
+		    struct pt_stretch *stretch)
+{
+	uint32_t codes[PT_CODE_COUNT] = { 0 };
+
+	walk_pieces(bytes, size, extras, stretch, codes);
+	for (size_t code = 0; code < PT_CODE_COUNT; code++) {
+		if (!codes[code])
+			continue;
+		stretch->packets[pt_code_meanings[code].kind] += codes[code];
+		stretch->branches += (uint64_t)codes[code] * pt_code_meanings[code].branches;
+	}
+	stretch->long_tnts += codes[PT_CODE_LONG_TNT];
 }

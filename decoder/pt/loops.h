@@ -21,8 +21,15 @@ struct pt_vector_loop {
 	uint32_t known_kinds; /* a bit for each; any other packet is uncommon */
 };
 
-/* `with_cyc` changes only the speed: it suits a trace that has CYC packets. */
-void pt_count_lanes(const uint8_t *bytes, size_t size, bool with_cyc, struct pt_stretch *stretch);
+/* Packets that lanes can take without a branch, at some cost for every other packet. */
+enum {
+	PT_LANES_CYC = 1 << 0,
+	PT_LANES_LONG_TNT = 1 << 1,
+};
+
+/* `extras` changes only the speed. */
+void pt_count_lanes(const uint8_t *bytes, size_t size, unsigned int extras,
+		    struct pt_stretch *stretch);
 
 /* On x86-64 only. */
 extern const struct pt_vector_loop pt_loop_avx2;
@@ -34,7 +41,7 @@ const struct pt_vector_loop *pt_vector_loop(enum simd_level cap);
 struct pt_loops {
 	const struct pt_vector_loop *vector; /* may be NULL */
 	bool prefers_lanes;
-	bool has_cyc;
+	unsigned int lane_extras;
 	bool unusual; /* the plain vector loop has failed */
 };
 

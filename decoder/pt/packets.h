@@ -61,6 +61,7 @@ extern const struct protocol pt_protocol;
 #define PT_PIP_NON_ROOT 0x01
 #define PT_BBP_SMALL_ITEMS 0x80
 #define PT_TRIG_HAS_COUNT 0x40
+#define PT_HAS_IP 0x80 /* a FUP follows; some packets have this flag in the opcode */
 
 extern const uint8_t pt_psb[PT_PSB_SIZE];
 

@@ -3,7 +3,6 @@
 #include "decoder/pt/library.h"
 #include "reader/cursor.h"
 
-#define HAS_IP 0x80
 #define TRIG_MULTIPLE 0x20
 
 static void describe_trig(struct cursor *cursor, struct value *fields)
@@ -11,7 +10,7 @@ static void describe_trig(struct cursor *cursor, struct value *fields)
 	uint8_t flags = cursor_u8(cursor);
 
 	value_add_hex(fields, "triggers", cursor_u8(cursor));
-	value_add_bool(fields, "has_ip", flags & HAS_IP);
+	value_add_bool(fields, "has_ip", flags & PT_HAS_IP);
 	value_add_bool(fields, "multiple", flags & TRIG_MULTIPLE);
 	if (flags & PT_TRIG_HAS_COUNT)
 		value_add_count(fields, "instructions", cursor_u16(cursor));
@@ -38,13 +37,13 @@ static bool describe_newer(const struct packet *packet, struct value *fields)
 			      cursor.left == 4 ? cursor_u32(&cursor) : cursor_u64(&cursor));
 		return true;
 	case PT_BEP:
-		value_add_bool(fields, "has_ip", opcode & HAS_IP);
+		value_add_bool(fields, "has_ip", opcode & PT_HAS_IP);
 		return true;
 	case PT_CFE:
 		flags = cursor_u8(&cursor);
 		value_add_count(fields, "event_type", flags & 0x1f);
 		value_add_count(fields, "vector", cursor_u8(&cursor));
-		value_add_bool(fields, "has_ip", flags & HAS_IP);
+		value_add_bool(fields, "has_ip", flags & PT_HAS_IP);
 		return true;
 	case PT_EVD:
 		value_add_count(fields, "data_type", cursor_u8(&cursor) & 0x3f);

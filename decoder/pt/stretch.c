@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#define OPCODE_PSBEND 0x23
 #define OPCODE_PIP 0x43
 
 static void add_edges(struct pt_stretch *stretch, enum pt_header_edge first,
@@ -22,35 +21,46 @@ static void add_anomalies(struct pt_anomalies *sum, struct pt_anomalies later)
 	sum->count += later.count;
 }
 
-/* As pt_measure(), but sooner for the three that a trace with many PSBs is full of. */
-static inline struct pt_shape measure(const uint8_t *bytes)
+/* Counts a PSB or a PSBEND. Some traces are full of them, so they need no measuring. */
+static ALWAYS_INLINE unsigned int count_edge(struct pt_stretch *stretch, enum pt_kind kind,
+					     const uint8_t *bytes)
 {
-	if (bytes[0] == PT_ESCAPE && bytes[1] == OPCODE_PSBEND)
-		return (struct pt_shape){ PT_PSBEND, 2 };
-	if (bytes[0] == PT_ESCAPE && bytes[1] == OPCODE_PIP)
-		return (struct pt_shape){ PT_PIP, 8 };
-	if (memcmp(bytes, pt_psb, PT_PSB_SIZE) == 0)
-		return (struct pt_shape){ PT_PSB, PT_PSB_SIZE };
-	return pt_measure(bytes, PT_MAX_PACKET_SIZE, 0);
+	enum pt_header_edge edge = kind == PT_PSB ? PT_EDGE_OPEN : PT_EDGE_CLOSE;
+
+	add_edges(stretch, edge, edge);
+	pt_frequency_add(&stretch->frequency, kind, bytes);
+	pt_interrupts_add(&stretch->interrupts, kind, bytes);
+	stretch->packets[kind]++;
+	return kind == PT_PSB ? PT_PSB_SIZE : 2;
 }
 
 unsigned int pt_stretch_count_packet(struct pt_stretch *stretch, const uint8_t *bytes)
 {
-	struct pt_shape shape = measure(bytes);
+	if (bytes[0] == PT_ESCAPE && bytes[1] == PT_OPCODE_PSBEND)
+		return count_edge(stretch, PT_PSBEND, bytes);
+	if (memcmp(bytes, pt_psb, PT_PSB_SIZE) == 0)
+		return count_edge(stretch, PT_PSB, bytes);
+
+	struct pt_shape shape = bytes[0] == PT_ESCAPE && bytes[1] == OPCODE_PIP
+					? (struct pt_shape){ PT_PIP, 8 }
+					: pt_measure(bytes, PT_MAX_PACKET_SIZE, 0);
 	enum anomaly anomaly = pt_anomaly_of(shape.kind, bytes);
 
 	if (shape.kind == PT_BAD || shape.kind == PT_BBP) {
 		stretch->failed = true;
 		return 1;
 	}
-	if (shape.kind == PT_PSB)
-		add_edges(stretch, PT_EDGE_OPEN, PT_EDGE_OPEN);
-	if (shape.kind == PT_PSBEND || shape.kind == PT_OVF)
+	if (shape.kind == PT_OVF)
 		add_edges(stretch, PT_EDGE_CLOSE, PT_EDGE_CLOSE);
 	if (anomaly != ANOMALY_COUNT)
 		add_anomalies(&stretch->anomalies[anomaly], (struct pt_anomalies){ 1, bytes });
 	pt_frequency_add(&stretch->frequency, shape.kind, bytes);
 	stretch->packets[shape.kind]++;
+	if (shape.kind == PT_PIP || shape.kind == PT_CBR) /* the most frequent here */
+		return shape.size;
+	pt_interrupts_add(&stretch->interrupts, shape.kind, bytes);
+	stretch->branches += pt_branches_of(shape.kind, bytes);
+	stretch->long_tnts += pt_is_long_tnt(bytes);
 	return shape.size;
 }
 
@@ -61,6 +71,9 @@ void pt_stretch_append(struct pt_stretch *stretch, const struct pt_stretch *next
 	for (size_t anomaly = 0; anomaly < ANOMALY_COUNT; anomaly++)
 		add_anomalies(&stretch->anomalies[anomaly], next->anomalies[anomaly]);
 	pt_frequency_append(&stretch->frequency, &next->frequency);
+	pt_interrupts_append(&stretch->interrupts, &next->interrupts);
+	stretch->branches += next->branches;
+	stretch->long_tnts += next->long_tnts;
 	stretch->size += next->size;
 	stretch->failed |= next->failed;
 	add_edges(stretch, next->first_edge, next->last_edge);

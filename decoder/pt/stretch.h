@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include "decoder/pt/branches.h"
+#include "decoder/pt/codes.h"
 #include "decoder/pt/frequency.h"
 #include "decoder/trace/tally.h"
 
@@ -19,6 +21,8 @@
 #define PT_STRETCH_MARGIN PT_MAX_PACKET_SIZE
 /* The number of its bytes is a multiple of this. */
 #define PT_STRETCH_UNIT 64
+
+#define PT_OPCODE_PSBEND 0x23
 
 /* PSB opens a header of status packets. PSBEND closes it, and so does OVF. */
 enum pt_header_edge {
@@ -34,6 +38,9 @@ struct pt_anomalies {
 
 struct pt_stretch {
 	uint32_t packets[PT_KIND_COUNT];
+	uint64_t branches;
+	uint64_t long_tnts;
+	struct pt_interrupts interrupts;
 	struct pt_anomalies anomalies[ANOMALY_COUNT];
 	struct pt_frequency frequency;
 	enum pt_header_edge first_edge;

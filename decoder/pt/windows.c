@@ -13,9 +13,16 @@ static size_t count_packet(struct pt_stretch *stretch, const uint8_t *bytes)
 {
 	size_t code = pt_codes[bytes[0]][bytes[1]];
 
-	if (pt_code_class(code) == PT_UNCOMMON)
-		return pt_stretch_count_packet(stretch, bytes);
-	stretch->packets[pt_class_kinds[pt_code_class(code)]]++;
+	if (pt_code_class(code) == PT_UNCOMMON) {
+		if (!pt_is_long_tnt(bytes))
+			return pt_stretch_count_packet(stretch, bytes);
+		code = PT_CODE_LONG_TNT;
+		stretch->branches += pt_long_tnt_bits(bytes);
+		stretch->long_tnts++;
+	}
+	/* A vector loop knows all the other packets that hold branches. */
+	stretch->packets[pt_code_meanings[code].kind]++;
+	pt_interrupts_note(&stretch->interrupts, pt_code_meanings[code].interrupts);
 	return pt_code_size(code);
 }
 

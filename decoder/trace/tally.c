@@ -30,6 +30,8 @@ void tally_add(struct tally *sum, const struct tally *other)
 	for (size_t kind = 0; kind < MAX_PACKET_KINDS; kind++)
 		sum->packets[kind] += other->packets[kind];
 	sum->decoded += other->decoded;
+	sum->branches += other->branches;
+	sum->interrupts += other->interrupts;
 	sum->sync_addresses += other->sync_addresses;
 	for (enum undecoded_reason reason = 0; reason < UNDECODED_COUNT; reason++)
 		sum->undecoded[reason] += other->undecoded[reason];
@@ -44,6 +46,13 @@ uint64_t tally_bytes(const struct tally *tally)
 	array_for_each(undecoded, tally->undecoded)
 		bytes += *undecoded;
 	return bytes;
+}
+
+uint64_t tally_branches(const struct tally *tally)
+{
+	int64_t branches = tally->branches - (tally->interrupts > 0 ? 2 * tally->interrupts : 0);
+
+	return branches > 0 ? (uint64_t)branches : 0;
 }
 
 uint64_t tally_class(const struct tally *tally, const struct protocol *protocol,

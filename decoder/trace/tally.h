@@ -43,6 +43,12 @@ struct tally {
 	uint64_t decoded; /* bytes in those packets */
 	/* Packets of a flow kind that give no branch, only the address at a sync point. */
 	uint64_t sync_addresses;
+	/*
+	 * The parts of tally_branches(). A thread can be interrupted in one stream and go on in
+	 * another, so only the sums over all streams have a meaning, and a part can be negative.
+	 */
+	int64_t branches;
+	int64_t interrupts; /* each of them has put two into `branches` */
 	uint64_t undecoded[UNDECODED_COUNT];
 	struct occurrences anomalies[ANOMALY_COUNT];
 };
@@ -60,6 +66,9 @@ void tally_add(struct tally *sum, const struct tally *other);
 uint64_t tally_bytes(const struct tally *tally);
 uint64_t tally_class(const struct tally *tally, const struct protocol *protocol,
 		     enum packet_class class);
+
+/* What the program did, however the tracer packed it: no interrupt, and no return from one. */
+uint64_t tally_branches(const struct tally *tally);
 
 /* Whether it has a flow or a data packet. */
 static inline bool tally_is_useful(const struct tally *tally, const struct protocol *protocol)

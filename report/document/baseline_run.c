@@ -218,6 +218,10 @@ const char *baseline_fill_run(struct run *run, const struct value *tree)
 	if (!read_counts(&run->classes, value_at(trace, "classes"), NULL))
 		return "trace.classes";
 	run->flow = value_number(trace, "classes.flow");
+	run->counts_branches = !value_is_null(value_at(trace, "branches"));
+	if (run->counts_branches && !has_type(value_at(trace, "branches"), VALUE_COUNT))
+		return "trace.branches";
+	run->branches = value_number(trace, "branches");
 	run->trace_bytes = value_number(trace, "bytes");
 	run->trace_kind = value_text(trace, "kind");
 	return run->trace_kind ? NULL : "trace.kind";

@@ -66,6 +66,8 @@ struct value *diff_describe(const struct comparison *comparison, struct report *
 	vector_for_each(pair, &comparison->packets)
 		value_add_marked(add_pair(packets, pair->name, pair), "class",
 				 packet_class_name(pair->class));
+	add_pair(diff, "branches", &comparison->branches);
+	add_pair(diff, "flow_packets", &comparison->flow_packets);
 	add_pair(diff, "samples", &comparison->samples);
 	if (policy->compares_functions)
 		add_functions(diff, &comparison->functions);

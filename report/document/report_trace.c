@@ -78,6 +78,7 @@ void summarize_trace(const struct facts *facts, const struct run *run, struct va
 	value_add_text(object, "mode", mode_name(trace));
 	value_add_bool(object, "per_cpu", trace->per_cpu);
 	value_add_bytes(object, "bytes", facts->trace_bytes);
+	value_add_if(run->counts_branches, object, "branches", VALUE_COUNT, run->branches);
 	add_undecoded(object, facts->undecoded);
 
 	struct value *classes = value_add_object(object, "classes");

@@ -105,10 +105,15 @@ static uint64_t change_of(const struct count_pair *pair)
 	return max_u64(pair->a, pair->b) - min_u64(pair->a, pair->b);
 }
 
+static bool exceeds_share(const struct count_pair *pair, const struct policy *policy)
+{
+	return pair->knows_a && pair->knows_b &&
+	       (double)change_of(pair) > policy->tolerance * (double)pair->a / 100;
+}
+
 bool exceeds_tolerance(const struct count_pair *pair, const struct policy *policy)
 {
-	return pair->knows_a && pair->knows_b && change_of(pair) >= SMALLEST_DIFFERENCE &&
-	       (double)change_of(pair) > policy->tolerance * (double)pair->a / 100;
+	return change_of(pair) >= SMALLEST_DIFFERENCE && exceeds_share(pair, policy);
 }
 
 static void add_count_reason(struct comparison *comparison, const struct count_pair *pair,
@@ -142,12 +147,54 @@ static void add_packet(struct comparison *comparison, const struct run *a, const
 		.knows_b = knows_count(b, a, in_b),
 	};
 
-	pair.differs = (pair.class == CLASS_FLOW || pair.class == CLASS_DATA) &&
-		       exceeds_tolerance(&pair, policy);
+	pair.differs = pair.class == CLASS_DATA && exceeds_tolerance(&pair, policy);
 	*vector_push(&comparison->packets) = pair;
 }
 
-/* Only the kind of packet that changed most is given as a reason. */
+static bool knows_flow(const struct run *run)
+{
+	return run->verdict != VERDICT_UNKNOWN || run->flow;
+}
+
+/*
+ * Which packet a branch becomes depends on sync points, interrupts and the tracer's settings, so no
+ * single kind of flow packet is judged.
+ */
+static void compare_branches(struct comparison *comparison, const struct run *a,
+			     const struct run *b, const struct policy *policy)
+{
+	struct count_pair *branches = &comparison->branches, *packets = &comparison->flow_packets;
+
+	*branches = (struct count_pair){ .a = a->branches,
+					 .knows_a = a->counts_branches,
+					 .b = b->branches,
+					 .knows_b = b->counts_branches };
+	*packets = (struct count_pair){
+		.a = a->flow, .knows_a = knows_flow(a), .b = b->flow, .knows_b = knows_flow(b)
+	};
+
+	struct count_pair *judged = a->counts_branches && b->counts_branches ? branches : packets;
+
+	judged->differs = exceeds_tolerance(judged, policy);
+	if (judged->differs)
+		add_reason(comparison, "A has %s %s, and B has %s",
+			   number(&comparison->findings, judged->a),
+			   judged == branches ? (judged->a == 1 ? "branch" : "branches")
+					      : (judged->a == 1 ? "flow packet" : "flow packets"),
+			   number(&comparison->findings, judged->b));
+}
+
+/* ETE extends ETMv4, so those two can be compared. Others have no flow packet in common. */
+static bool has_other_flow_packets(const struct run *a, const struct run *b)
+{
+	vector_for_each(packet, &a->packets)
+		if (packet->class == CLASS_FLOW && counts_find(&b->packets, packet->name) &&
+		    packet->count)
+			return false;
+	return a->flow && b->flow;
+}
+
+/* Of the data packets, only the kind that changed most is given as a reason. */
 static void compare_packets(struct comparison *comparison, const struct run *a, const struct run *b,
 			    const struct policy *policy)
 {
@@ -162,12 +209,14 @@ static void compare_packets(struct comparison *comparison, const struct run *a, 
 		if (pair->differs && (!most || (compare_u64(change_of(pair), change_of(most))
 							?: strcmp(pair->name, most->name)) > 0))
 			most = pair;
-	if (!most)
-		return;
-	if (a->packets.count && b->packets.count && !string_equals(a->trace_kind, b->trace_kind))
+	if (a->packets.count && b->packets.count && !string_equals(a->trace_kind, b->trace_kind) &&
+	    (most || has_other_flow_packets(a, b)))
 		add_reason(comparison, "The two traces are of different kinds");
-	add_count_reason(comparison, most,
-			 arena_format(&comparison->findings.arena, "%s packet", most->name));
+	compare_branches(comparison, a, b, policy);
+	if (most)
+		add_count_reason(
+			comparison, most,
+			arena_format(&comparison->findings.arena, "%s packet", most->name));
 }
 
 static void compare_samples(struct comparison *comparison, const struct run *a, const struct run *b,
@@ -280,13 +329,43 @@ static enum stage_id find_parting(const struct run *a, const struct run *b)
 						   : STAGE_NONE;
 }
 
-static const char *counted_things(const struct run *run)
+static bool is_sampler(const struct run *run)
 {
 	tracers_for_each(tracer)
 		if (tracer->driver.is_sampler &&
 		    string_equals(tracer->protocols[0]->name, run->trace_kind))
-			return "sampled operations";
-	return run->verdict == VERDICT_NO_TRACE ? "samples" : "flow or data packets";
+			return true;
+	return false;
+}
+
+const char *describe_agreement(struct comparison *comparison, const struct run *a,
+			       const struct run *b, const struct policy *policy)
+{
+	const struct count_pair *judged = &comparison->flow_packets;
+	const char *things = "flow packets";
+	bool has_data = false, is_small = false;
+
+	if (a->verdict == VERDICT_NO_TRACE) {
+		judged = &comparison->samples;
+		things = "samples";
+	} else if (a->counts_branches && b->counts_branches) {
+		judged = &comparison->branches;
+		things = "branches";
+	}
+	vector_for_each(pair, &comparison->packets) {
+		has_data |= pair->class == CLASS_DATA && (pair->a || pair->b);
+		is_small |= pair->class == CLASS_DATA && exceeds_share(pair, policy);
+	}
+	vector_for_each(function, &comparison->functions)
+		is_small |= exceeds_share(&function->entries, policy);
+	is_small |= exceeds_share(judged, policy);
+	return arena_format(
+		&comparison->findings.arena, "%s%s are within %g%%%s",
+		is_sampler(a) ? "sampled operations" : things,
+		has_data && !is_sampler(a) ? " and data packets" : "", policy->tolerance,
+		is_small ? arena_format(&comparison->findings.arena, ", or differ by fewer than %d",
+					SMALLEST_DIFFERENCE)
+			 : "");
 }
 
 static const char *headline(struct comparison *comparison, const struct run *a, const struct run *b,
@@ -309,8 +388,8 @@ static const char *headline(struct comparison *comparison, const struct run *a, 
 		return "SAME, as far as can be told. Neither trace could be decoded.";
 	if (policy->compares_functions && a->verdict != VERDICT_NO_TRACE)
 		return compare_functions_headline(comparison, a, b, policy);
-	return arena_format(arena, "SAME. No count of %s differs by more than %g%%%s.",
-			    counted_things(a), policy->tolerance,
+	return arena_format(arena, "SAME. The counts of %s%s.",
+			    describe_agreement(comparison, a, b, policy),
 			    run_is_whole(a) || run_is_whole(b) ? "" : ", but neither run is whole");
 }
 

@@ -21,6 +21,8 @@ bool policy_fails(const struct policy *policy, const struct finding *finding);
 
 struct comparison {
 	VECTOR(struct count_pair) packets;
+	struct count_pair branches;
+	struct count_pair flow_packets; /* judged only where a run has no count of branches */
 	struct count_pair samples;
 	function_pairs functions;     /* those that differ come first */
 	const char *half_named;	      /* a DSO whose functions could not all be compared, or NULL */

@@ -86,13 +86,12 @@ const char *compare_functions_headline(struct comparison *comparison, const stru
 				    "SAME, as far as can be told. %s is stripped in one run only, "
 				    "so not all of its functions were compared.",
 				    quote_path(&comparison->findings, comparison->half_named));
-	return arena_format(
-		arena,
-		"SAME. Both runs entered the same %s, and no count differs by more than "
-		"%g%%%s.",
-		counted(&comparison->findings, comparison->functions.count, "function"),
-		policy->tolerance,
-		a->following.stops.count || b->following.stops.count
-			? ", but not all of the trace could be followed"
-			: "");
+	return arena_format(arena,
+			    "SAME. Both runs entered the same %s, and the counts of entries and "
+			    "%s%s.",
+			    counted(&comparison->findings, comparison->functions.count, "function"),
+			    describe_agreement(comparison, a, b, policy),
+			    a->following.stops.count || b->following.stops.count
+				    ? ", but not all of the trace could be followed"
+				    : "");
 }

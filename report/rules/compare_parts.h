@@ -11,6 +11,10 @@
 
 bool exceeds_tolerance(const struct count_pair *pair, const struct policy *policy);
 
+/* Which counts were judged, and by what limits: "branches are within 10%". */
+const char *describe_agreement(struct comparison *comparison, const struct run *a,
+			       const struct run *b, const struct policy *policy);
+
 /* Fills `comparison->functions`, and adds a reason if one of them differs. */
 void compare_functions(struct comparison *comparison, const struct run *a, const struct run *b,
 		       const struct policy *policy);

@@ -52,6 +52,8 @@ static void add_packets(struct run *run, const struct protocol *protocol, const 
 /* CPUs can use different protocols, and then the totals have the kinds of all. */
 static void add_trace(struct run *run, const struct facts *facts)
 {
+	struct tally sum = { 0 };
+
 	run->trace_kind = facts->trace->protocol->name;
 	run->trace_bytes = facts->trace_bytes;
 	run->flow = facts->classes[CLASS_FLOW];
@@ -59,8 +61,13 @@ static void add_trace(struct run *run, const struct facts *facts)
 		*vector_push(&run->classes) = (struct named_count){ packet_class_name(class),
 								    facts->classes[class], class };
 	add_packets(run, facts->trace->protocol, &(struct tally){ 0 });
-	vector_for_each(stream, &facts->trace->streams)
+	vector_for_each(stream, &facts->trace->streams) {
 		add_packets(run, (*stream)->protocol, &(*stream)->tally);
+		tally_add(&sum, &(*stream)->tally);
+	}
+	run->branches = tally_branches(&sum);
+	run->counts_branches =
+		facts->verdict != VERDICT_UNKNOWN && !facts->trace->tracer->driver.is_sampler;
 }
 
 /* Text is made valid UTF-8, as in a saved report, so that the two compare equal. */

@@ -77,6 +77,9 @@ struct run {
 	named_counts packets; /* every kind of its protocols, zeros too */
 	named_counts classes;
 	uint64_t flow; /* packets of that class */
+	uint64_t branches;
+	bool counts_branches; /* false for sampled operations, undecoded trace and earlier reports
+			       */
 
 	struct run_following following;
 

@@ -61,15 +61,48 @@ static bool has_counts(const struct value *counts)
 	return value_number(counts, "a") || value_number(counts, "b");
 }
 
-static void add_histograms(struct page *page, const struct value *diff)
+static struct table *counts_table(struct page *page, const char *title)
 {
-	struct table *table = page_section(page, "Counts", "", "");
+	struct table *table = page_section(page, title, "", "");
 
 	table_column(table, "A", COLUMN_BAR);
 	table_column(table, "B", COLUMN_BAR);
 	table_column(table, "change", COLUMN_RIGHT);
 	table_column(table, "", COLUMN_PLAIN);
 	table_share_scale(table);
+	return table;
+}
+
+static bool is_known(const struct value *counts)
+{
+	return !value_is_null(value_at(counts, "a")) && !value_is_null(value_at(counts, "b"));
+}
+
+/* The total that the verdict rests on. It has a table of its own, lest it dwarf the packets' bars.
+ */
+static void add_branches(struct page *page, const struct value *diff)
+{
+	bool has_branches = is_known(value_at(diff, "branches"));
+	const struct value *counts = value_at(diff, has_branches ? "branches" : "flow_packets");
+
+	if (!has_counts(counts))
+		return;
+	add_counts(counts_table(page, "What the program did"),
+		   has_branches ? "branches" : "flow packets", "", counts);
+	if (!has_branches && is_known(counts) && !value_is_null(value_at(diff, "a.trace")) &&
+	    !value_is_null(value_at(diff, "b.trace")))
+		page_paragraph(page, "A run has no count of branches, so its flow packets stand "
+				     "in, though they vary more. If it is a report that an earlier "
+				     "version saved, save it again.");
+}
+
+static void add_histograms(struct page *page, const struct value *diff)
+{
+	struct table *table =
+		counts_table(page, has_counts(value_at(diff, "flow_packets"))
+					   ? "Counts (of the packets, only data packets are judged)"
+					   : "Counts");
+
 	for (enum packet_class kind = 0; kind < CLASS_COUNT; kind++) {
 		const char *label = packet_class_name(kind);
 
@@ -280,6 +313,7 @@ void diff_layout(struct page *page, const struct value *diff)
 		section_chains(page, diff);
 	}
 	section_functions(page, diff);
+	add_branches(page, diff);
 	add_histograms(page, diff);
 	section_lanes(page, value_at(diff, "a"), " of A");
 	section_lanes(page, value_at(diff, "b"), " of B");

@@ -173,7 +173,7 @@ static bool assert_like_grammar(const struct pt_vector_loop *vector, size_t size
 	struct pt_stretch stretch = { 0 };
 
 	if (!vector)
-		pt_count_lanes(trace, size, !plain, &stretch);
+		pt_count_lanes(trace, size, plain ? 0 : PT_LANES_CYC | PT_LANES_LONG_TNT, &stretch);
 	else if (!vector->count(trace, size, plain, &stretch))
 		return false;
 
@@ -230,7 +230,11 @@ static void the_opcode_map_agrees_with_the_grammar(UNUSED void **state)
 
 		struct pt_shape shape = pt_measure(bytes, sizeof(bytes), 0);
 
-		assert_int_equal(pt_class_kinds[pt_code_class(code)], shape.kind);
+		assert_int_equal(pt_code_meanings[code].kind, shape.kind);
+		assert_int_equal(pt_code_meanings[code].branches,
+				 pt_branches_of(shape.kind, bytes));
+		assert_int_equal(pt_code_meanings[code].interrupts,
+				 (shape.kind == PT_FUP) - pt_announces_fup(shape.kind, bytes));
 		assert_int_equal(pt_code_size(code), shape.size);
 	}
 }
