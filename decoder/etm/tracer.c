@@ -98,7 +98,7 @@ static bool check_raw(struct recording *recording, struct error *error)
 
 static void follow(struct stream *stream, struct flow_sink *sink)
 {
-	etm_follow(stream->decoder, sink, stream->cpu, stream->tid);
+	etm_follow(stream->decoder, sink, stream);
 }
 
 /*

@@ -5,7 +5,6 @@
 #include "decoder/etm/branches.h"
 #include "decoder/etm/decoder.h"
 #include "decoder/etm/guard.h"
-#include "decoder/etm/range_counts.h"
 #include "decoder/etm/rewrite.h"
 #include "decoder/etm/shortcut.h"
 #include "reader/record.h"
@@ -26,11 +25,10 @@ struct walker {
 	bool is_exact;
 	bool has_return_stack;
 	uint64_t lag; /* how many atoms the range decoder may hold back */
-	int32_t cpu;
+	const struct stream *stream;
 	int32_t own_tid;
 
 	struct flow_worker *worker; /* from a sync point until sync is lost */
-	struct range_counts counts;
 	int32_t tid;
 	uint64_t offset; /* of the current packet */
 
@@ -56,6 +54,18 @@ struct walker {
 };
 
 /* ---- Code */
+
+static unsigned int fixed_size(UNUSED const uint8_t *bytes, size_t size)
+{
+	return size >= OPCODE_SIZE ? OPCODE_SIZE : 0;
+}
+
+static unsigned int thumb_size(const uint8_t *bytes, size_t size)
+{
+	unsigned int needed = size >= 2 && bytes[1] >= 0xe8 ? 4 : 2;
+
+	return size >= needed ? needed : 0;
+}
 
 /* Reads an opcode, and with it what is at hand. Returns how many bytes that was. */
 static size_t read_code(const struct walker *walker, uint64_t address, uint8_t *bytes, size_t most)
@@ -161,34 +171,16 @@ static void stop_after_last(struct walker *walker)
 	     walker->last.isa == ISA_T32 ? walker->last.start : walker->last.end - OPCODE_SIZE);
 }
 
-/* The code knows better where a direct call went, since its target may not have been traced. */
-static void note_call(struct walker *walker, const uint64_t *arrival)
+/* The trace goes on after the last range. */
+static void arrive(struct walker *walker, UNUSED uint64_t address)
 {
-	uint64_t target;
-
-	if (successor(walker, &walker->last, &target))
-		worker_called(walker->worker, target);
-	else if (arrival)
-		worker_called(walker->worker, *arrival);
-}
-
-static void close_last(struct walker *walker, const uint64_t *arrival)
-{
-	if (walker->sink->kept_calls && walker->last.is_call && walker->last.taken)
-		note_call(walker, arrival);
 	walker->last = (struct etm_range){ 0 };
-}
-
-/* The trace goes on here after the last range. */
-static void arrive(struct walker *walker, uint64_t address)
-{
-	close_last(walker, &address);
 }
 
 /* Nothing more will be heard of the last range's branch. */
 static void leave(struct walker *walker)
 {
-	close_last(walker, NULL);
+	walker->last = (struct etm_range){ 0 };
 }
 
 static bool awaits_address(const struct walker *walker)
@@ -225,6 +217,23 @@ static void count_fresh_returns(struct walker *walker)
 	walker->fresh_returns += walker->last.is_call && walker->last.taken;
 }
 
+static void count_range(struct walker *walker, const struct etm_range *range)
+{
+	struct flow_range ran = { range->start, range->end,
+				  range->isa == ISA_T32 ? thumb_size : fixed_size,
+				  .taken = range->taken };
+
+	if (range->waypoint == WAYPOINT_DIRECT)
+		ran.branch = range->is_call	  ? BRANCH_CALL
+			     : range->conditional ? BRANCH_CONDITIONAL
+						  : BRANCH_JUMP;
+	else if (range->waypoint == WAYPOINT_INDIRECT)
+		ran.branch = range->is_call ? BRANCH_INDIRECT_CALL : BRANCH_INDIRECT_JUMP;
+	if (range->waypoint == WAYPOINT_DIRECT && range->taken)
+		ran.has_target = successor(walker, range, &ran.target);
+	worker_ran(walker->worker, &ran);
+}
+
 static void on_range(struct range_sink *base, const struct etm_range *range)
 {
 	struct walker *walker = container_of(base, struct walker, base);
@@ -242,7 +251,7 @@ static void on_range(struct range_sink *base, const struct etm_range *range)
 		stop(walker, STOP_MISMATCH, range->start);
 		return;
 	}
-	range_counts_add(&walker->counts, walker->worker, range);
+	count_range(walker, range);
 	atoms = min_u64(atoms, walker->pending);
 	worker_followed(walker->worker, atoms);
 	walker->pending -= atoms;
@@ -342,12 +351,12 @@ static void resume(struct walker *walker, bool at_branch)
 
 static void enter(struct walker *walker, int32_t tid)
 {
-	struct exec_context moment = { .cpu = walker->cpu, .tid = tid, .offset = walker->offset };
+	struct exec_context moment = { .cpu = walker->stream->cpu,
+				       .tid = tid,
+				       .offset = walker->offset };
 
 	if (walker->running)
 		shortcut_catch_up(&walker->shortcut);
-	if (tid != walker->tid)
-		range_counts_flush(&walker->counts, walker->worker);
 	walker->tid = tid;
 	if (worker_enter(walker->worker, &moment) && walker->ranges) {
 		range_decoder_forget_code(walker->ranges, &walker->base);
@@ -396,6 +405,7 @@ static bool prepare_exact(struct walker *walker, const struct packet *packet,
 	case ETMV4_TRACE_ON:
 		walker->at_address = false;
 		leave(walker);
+		worker_log_trace_off(walker->worker, NULL);
 		return true;
 	case ETMV4_TRACE_INFO:
 		if (!awaits_address(walker))
@@ -459,7 +469,7 @@ static void on_packet(void *context, const struct packet *packet)
 
 	walker->offset = packet->offset;
 	if (unlikely(!walker->worker)) {
-		walker->worker = worker_acquire(walker->sink);
+		walker->worker = worker_acquire(walker->sink, walker->stream);
 		enter(walker, walker->own_tid);
 	}
 	etm_packet_fields(walker->decoder, packet, &fields);
@@ -501,7 +511,7 @@ static void on_lost_sync(void *context, uint64_t offset, bool bad_packet)
 	walker->has_begun = walker->has_stopped = false;
 	if (bad_packet)
 		worker_stop(walker->worker, STOP_LOST, 0, offset);
-	range_counts_flush(&walker->counts, walker->worker);
+	worker_log_trace_off(walker->worker, NULL);
 	worker_release(walker->worker);
 	walker->worker = NULL;
 }
@@ -522,11 +532,10 @@ static void destroy(void *context)
 	if (walker->ranges)
 		range_decoder_destroy(walker->ranges);
 	shortcut_deinit(&walker->shortcut);
-	range_counts_deinit(&walker->counts);
 	free(walker);
 }
 
-void etm_follow(struct decoder *decoder, struct flow_sink *sink, int32_t cpu, int32_t tid)
+void etm_follow(struct decoder *decoder, struct flow_sink *sink, const struct stream *stream)
 {
 	const struct etm_unit *unit = etm_decoder_unit(decoder);
 	struct walker *walker = alloc_one(struct walker);
@@ -542,8 +551,8 @@ void etm_follow(struct decoder *decoder, struct flow_sink *sink, int32_t cpu, in
 		.has_return_stack = etm_unit_has_return_stack(unit),
 		/* ETMv3 can take back its last instruction. */
 		.lag = from_v4_on ? unit->registers.idr8 : unit->protocol == &etmv3_protocol,
-		.cpu = cpu,
-		.own_tid = tid,
+		.stream = stream,
+		.own_tid = stream->tid,
 	};
 	decoder->listener = (struct packet_listener){ .packet = on_packet,
 						      .lost_sync = on_lost_sync,

@@ -14,4 +14,4 @@
 #include "decoder/flow/worker.h"
 
 /* Sets the listener of a decoder from etm_decoder_create(). `cpu` and `tid` are the stream's. */
-void etm_follow(struct decoder *decoder, struct flow_sink *sink, int32_t cpu, int32_t tid);
+void etm_follow(struct decoder *decoder, struct flow_sink *sink, const struct stream *stream);

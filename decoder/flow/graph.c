@@ -4,86 +4,122 @@
 struct place {
 	size_t block;
 	unsigned int instruction;
+	enum block_end end; /* if it is after the last */
 };
 
 /* A copy of the node that runs next, since finding another may move it. */
 struct next_node {
 	struct node node;
 	struct node_code code;
+	uint64_t bias; /* add it to the addresses of its blocks */
 };
 
 static struct next_node next_node(struct graph *graph)
 {
-	node_id id = graph->cursor.at;
-	struct node node = *nodes_build(&graph->nodes, id);
+	struct nodes *nodes = &graph->nodes;
 
-	return (struct next_node){ node, graph->nodes.code.items[id] };
+	nodes_build(nodes, graph->cursor.at);
+	if (nodes->code.items[graph->cursor.at].leaves_region) {
+		graph->cursor.at = nodes_find_unshared(nodes, graph_address(graph));
+		nodes_build(nodes, graph->cursor.at);
+	}
+
+	const struct node_code *code = &nodes->code.items[graph->cursor.at];
+
+	return (struct next_node){ nodes->list.items[graph->cursor.at], *code, code->region->bias };
+}
+
+static const struct block *last_block(const struct next_node *next)
+{
+	return next->code.blocks[next->code.length - 1];
+}
+
+struct graph_branch graph_next_branch(struct graph *graph)
+{
+	struct next_node next = next_node(graph);
+
+	return (struct graph_branch){ next.node.branch,
+				      block_last_address(last_block(&next)) + next.bias };
+}
+
+bool graph_pop_return(struct graph *graph, uint64_t *address)
+{
+	struct return_stack *stack = &graph->cursor.stack;
+
+	if (!stack_depth(stack))
+		return false;
+	*address = nodes_address(&graph->nodes, stack_peek(stack));
+	stack_pop(stack);
+	return true;
 }
 
 /* ---- Running code */
 
-static struct place end_of_block(const struct node_code *code, size_t index)
+/* After a block whose branch, if it has one, was taken. */
+static struct place end_of_block(const struct next_node *next, size_t index)
 {
-	return (struct place){ index, code->blocks[index]->length };
+	const struct block *block = next->code.blocks[index];
+
+	return (struct place){ index, block->length,
+			       block_branches(block) ? END_TAKEN : END_NOT_TAKEN };
 }
 
-static struct place end_of(const struct node_code *code)
+static struct place end_of_node(const struct next_node *next)
 {
-	return end_of_block(code, code->length - 1);
+	return end_of_block(next, next->code.length - 1);
 }
 
 /* Counts a node's blocks up to a place, and pushes what they call. */
-static void run_blocks(struct graph *graph, const struct node_code *code, struct place end)
+static void run_blocks(struct graph *graph, const struct next_node *next, struct place end)
 {
 	for (size_t i = 0; i <= end.block; i++) {
-		struct block *block = code->blocks[i];
-		unsigned int length = i < end.block ? block->length : end.instruction;
+		struct block *block = next->code.blocks[i];
+		struct place place = i < end.block ? end_of_block(next, i) : end;
+		bool is_whole = place.instruction == block->length;
 
-		worker_ran_block(graph->worker, block, length);
-		if (length < block->length || !block_calls(block))
-			continue;
-		stack_push(&graph->cursor.stack, nodes_find(&graph->nodes, block->end));
-		if (block->branch == BRANCH_CALL)
-			worker_called(graph->worker, block->target);
+		worker_ran_block(graph->worker, &next->code.region->cache, block, place.instruction,
+				 is_whole ? place.end : END_UNKNOWN);
+		if (is_whole && block_calls(block))
+			stack_push(&graph->cursor.stack,
+				   nodes_find(&graph->nodes, block_end(block) + next->bias));
 	}
 }
 
-static void reach_end(struct graph *graph, const struct node_code *code)
+/* All of the next node ran. `bits` is the bit that its branch took, or NO_BITS. */
+static void run_node(struct graph *graph, const struct next_node *next, unsigned int bits)
 {
-	const struct block *last = code->blocks[code->length - 1];
+	struct return_stack *stack = &graph->cursor.stack;
+	bool taken = bits & 1;
 
-	if (last->length)
-		worker_reached(graph->worker, last, last->length);
-}
-
-/* All of the next node ran, and its branch went to `to`. */
-static void run_node(struct graph *graph, const struct next_node *next, node_id to)
-{
 	if (next->node.takes) {
-		graph_count_node(&graph->cursor, &graph->nodes.list.items[graph->cursor.at], to);
-		reach_end(graph, &next->code);
+		stack_apply(stack, &next->node.effect);
+		nodes_count(&graph->nodes, graph->cursor.at, taken, bits);
 		return;
 	}
-	run_blocks(graph, &next->code, end_of(&next->code));
-	if (next->node.branch == BRANCH_RETURN)
-		stack_pop(&graph->cursor.stack);
+
+	struct place end = end_of_node(next);
+
+	end.end = taken ? END_TAKEN : END_NOT_TAKEN;
+	run_blocks(graph, next, end);
+	if (next->node.branch == BRANCH_RETURN && graph->nodes.protocol.returns_take_bit)
+		stack_pop(stack);
 	worker_followed(graph->worker, 1);
-	graph->cursor.at = to;
 }
 
-/* If it is for want of code, what came before that did run. */
+/* If code is missing, the instructions before it did run. */
 bool graph_fail(struct graph *graph)
 {
 	struct next_node next = next_node(graph);
-	const struct block *last = next.code.blocks[next.code.length - 1];
+	const struct block *last = last_block(&next);
 
 	if (next.node.branch == BRANCH_NO_CODE) {
-		graph->fault = (struct graph_fault){ STOP_NO_CODE, last->target, false };
-		run_blocks(graph, &next.code, end_of(&next.code));
+		graph->fault =
+			(struct graph_fault){ STOP_NO_CODE, last->target + next.bias, false };
+		run_blocks(graph, &next, end_of_node(&next));
+		graph_go_to(graph, last->start + next.bias);
 	} else {
-		uint64_t address = block_address(last, last->length ? last->length - 1 : 0);
-
-		graph->fault = (struct graph_fault){ STOP_MISMATCH, address, false };
+		graph->fault = (struct graph_fault){ STOP_MISMATCH,
+						     block_last_address(last) + next.bias, false };
 	}
 	return false;
 }
@@ -93,66 +129,54 @@ static bool needs_target(const struct node *node)
 	return node->branch >= BRANCH_RETURN && node->branch <= BRANCH_TRAP;
 }
 
+static bool has_bit(const struct graph *graph, const struct node *node)
+{
+	return node->branch <= BRANCH_CONDITIONAL ||
+	       (node->branch == BRANCH_RETURN && graph->nodes.protocol.returns_take_bit);
+}
+
 static bool take_bit(struct graph *graph, const struct next_node *next, bool bit)
 {
 	const struct node *node = &next->node;
 
-	if (node->branch != BRANCH_CONDITIONAL && (node->branch != BRANCH_RETURN || !bit))
+	if (!has_bit(graph, node) || (node->branch != BRANCH_CONDITIONAL && !bit))
 		return graph_fail(graph);
 	if (stack_lacks(&graph->cursor.stack, &node->effect)) {
 		graph_fail(graph);
 		graph->fault.unknown_return = true;
-		run_blocks(graph, &next->code, end_of(&next->code));
+		run_blocks(graph, next, end_of_node(next));
+		graph->cursor.at = 0;
 		return false;
 	}
-	run_node(graph, next, node->next[bit] ?: stack_peek(&graph->cursor.stack));
+
+	node_id to = node->next[bit] ?: stack_peek(&graph->cursor.stack);
+
+	run_node(graph, next, NO_BITS << 1 | bit);
+	graph->cursor.at = to;
 	return true;
 }
 
-/* Takes the oldest bits for as long as the nodes are built. */
-static uint64_t leap_over(struct graph *graph, uint64_t bits)
+/* Takes the oldest bits for as long as the nodes are built, and returns the others. */
+static uint64_t take_known_bits(struct graph *graph, uint64_t bits)
 {
 	unsigned int rest = NO_BITS;
 
 	while (bits != NO_BITS && rest == NO_BITS) {
 		unsigned int later =
-			bits_count(bits) - (unsigned int)min_u64(bits_count(bits), LEAP_BITS);
+			bits_count(bits) - (unsigned int)min_u64(bits_count(bits), STEP_BITS);
 
-		rest = tnt_cache_take(&graph->leaps, &graph->cursor, (unsigned int)(bits >> later));
+		rest = graph_try_bits(graph, &graph->cursor, (unsigned int)(bits >> later));
 		bits = bits_youngest(bits, later + bits_count(rest));
 	}
 	return bits;
 }
 
-/* The same, node by node, since a leap does not tell which one ran last. */
-static uint64_t step_over(struct graph *graph, uint64_t bits)
-{
-	struct graph_cursor cursor = graph->cursor;
-	unsigned int left = bits_count(bits);
-	node_id last = 0;
-
-	while (left) {
-		node_id at = cursor.at;
-
-		if (!cursor_try_bit(&cursor, graph->nodes.list.items, bits >> (left - 1) & 1))
-			break;
-		last = at;
-		left--;
-	}
-	graph->cursor = cursor;
-	if (last)
-		reach_end(graph, &graph->nodes.code.items[last]);
-	return bits_youngest(bits, left);
-}
-
 bool graph_take_bits(struct graph *graph, uint64_t *bits)
 {
-	bool keeps_tails = graph->worker->sink->keeps_tails;
-
-	while ((*bits = (keeps_tails ? step_over : leap_over)(graph, *bits)) != NO_BITS) {
+	while ((*bits = take_known_bits(graph, *bits)) != NO_BITS) {
 		struct next_node next = next_node(graph);
 
-		if (needs_target(&next.node) && next.node.branch != BRANCH_RETURN)
+		if (needs_target(&next.node) && !has_bit(graph, &next.node))
 			break;
 		if (!take_bit(graph, &next, bits_oldest(*bits)))
 			return false;
@@ -161,30 +185,29 @@ bool graph_take_bits(struct graph *graph, uint64_t *bits)
 	return true;
 }
 
-bool graph_take_branch(struct graph *graph, const uint64_t *target, bool *far)
+bool graph_take_branch(struct graph *graph, bool *far)
 {
 	struct next_node next = next_node(graph);
 
 	if (!needs_target(&next.node))
 		return graph_fail(graph);
-	run_node(graph, &next, 0);
-	if (next.node.branch == BRANCH_INDIRECT_CALL && target)
-		worker_called(graph->worker, *target);
+	run_node(graph, &next, NO_BITS);
+	graph->cursor.at = 0;
 	*far = next.node.branch >= BRANCH_FAR;
 	return true;
 }
 
 /* The first place, from the block `first` on, before an instruction at `address`. */
-static bool find_address(const struct node_code *code, size_t first, uint64_t address,
+static bool find_address(const struct next_node *next, size_t first, uint64_t address,
 			 struct place *place)
 {
-	for (size_t i = first; i < code->length; i++) {
-		const struct block *block = code->blocks[i];
-		uint64_t start = block->start;
+	for (size_t i = first; i < next->code.length; i++) {
+		const struct block *block = next->code.blocks[i];
+		uint64_t start = block->start + next->bias;
 
-		if (address - start > block->end - start)
+		if (address - start > block->size)
 			continue;
-		*place = (struct place){ i, 0 };
+		*place = (struct place){ i, 0, END_UNKNOWN };
 		while (start < address && place->instruction + 1 < block->length)
 			start += block->sizes[place->instruction++];
 		if (start == address)
@@ -195,19 +218,20 @@ static bool find_address(const struct node_code *code, size_t first, uint64_t ad
 
 bool graph_run_to(struct graph *graph, uint64_t address, bool interrupted)
 {
-	struct node_code code = next_node(graph).code;
+	struct next_node next = next_node(graph);
 	struct place place;
 
-	if (!find_address(&code, 0, address, &place))
+	if (!find_address(&next, 0, address, &place))
 		return graph_fail(graph);
 
-	const struct block *block = code.blocks[place.block];
+	const struct block *block = next.code.blocks[place.block];
 
 	/* Another interrupt could have come just before it, but the trace would be the same. */
 	if (interrupted && block->branch == BRANCH_TRAP && place.instruction + 1 == block->length)
 		place.instruction++;
-	run_blocks(graph, &code, place);
-	if (!find_address(&code, code.cycle, address, &place))
+	run_blocks(graph, &next, place);
+	graph_go_to(graph, address);
+	if (!find_address(&next, next.code.cycle, address, &place))
 		return true;
 	/* The trace does not say how often the cycle ran. */
 	graph->fault = (struct graph_fault){ STOP_LOST, address, false };
@@ -217,21 +241,21 @@ bool graph_run_to(struct graph *graph, uint64_t address, bool interrupted)
 /* ---- Leaving the traced range */
 
 /* The first place from which the next instruction is at `target`, with no help from the trace. */
-static bool find_way_to(const struct node_code *code, uint64_t target, struct place *place)
+static bool find_way_to(const struct next_node *next, uint64_t target, struct place *place)
 {
-	for (size_t i = 0; i < code->length; i++) {
-		const struct block *block = code->blocks[i];
-		bool jumps = block->branch >= BRANCH_JUMP && block->branch <= BRANCH_CONDITIONAL;
-		bool falls = block->branch == BRANCH_NONE || block->branch == BRANCH_CONDITIONAL;
-		uint64_t next = block->start;
+	for (size_t i = 0; i < next->code.length; i++) {
+		const struct block *block = next->code.blocks[i];
+		bool falls = !block_branches(block) || block->branch == BRANCH_CONDITIONAL;
+		uint64_t after = block->start + next->bias;
 
 		for (unsigned int length = 1; length <= block->length; length++) {
-			next += block->sizes[length - 1];
-			*place = (struct place){ i, length };
-			if (next == target && (length < block->length || falls))
+			after += block->sizes[length - 1];
+			*place = (struct place){ i, length, END_NOT_TAKEN };
+			if (after == target && (length < block->length || falls))
 				return true;
 		}
-		if (jumps && block->target == target)
+		*place = end_of_block(next, i);
+		if (block->has_target && block->target + next->bias == target)
 			return true;
 	}
 	return false;
@@ -241,8 +265,7 @@ static bool is_filtered_out(struct graph *graph, uint64_t address)
 {
 	const struct flow_sink *sink = graph->worker->sink;
 
-	return sink->filters_out(sink, block_cache_code(graph->nodes.cache, address)->origin,
-				 address);
+	return sink->filters_out(sink, worker_code_at(graph->worker, address)->origin, address);
 }
 
 /*
@@ -257,15 +280,16 @@ static bool find_way_out(struct graph *graph, const struct next_node *next, stru
 	for (size_t i = 0; i < next->code.length; i++) {
 		const struct block *block = next->code.blocks[i];
 
-		*place = end_of_block(&next->code, i);
+		*place = end_of_block(next, i);
 		if (block->branch == BRANCH_PAGING && !ends_far)
 			return true;
 		if ((block->branch == BRANCH_JUMP || block->branch == BRANCH_CALL) &&
-		    (has_range ? is_filtered_out(graph, block->target) &&
-					 !is_filtered_out(graph, block->start)
+		    (has_range ? is_filtered_out(graph, block->target + next->bias) &&
+					 !is_filtered_out(graph, block->start + next->bias)
 			       : next->node.branch < BRANCH_FAR))
 			return true;
 	}
+	place->end = END_UNKNOWN;
 	return next->node.branch == BRANCH_CONDITIONAL;
 }
 
@@ -276,49 +300,61 @@ bool graph_leave(struct graph *graph, const uint64_t *target)
 	struct place place = { 0 };
 	bool far = false;
 
-	if (target ? find_way_to(&next.code, *target, &place)
-		   : find_way_out(graph, &next, &place)) {
-		run_blocks(graph, &next.code, place);
+	if (target ? find_way_to(&next, *target, &place) : find_way_out(graph, &next, &place)) {
+		run_blocks(graph, &next, place);
 		worker_followed(graph->worker, 1);
 	} else if (next.node.branch == BRANCH_RETURN) {
 		/* Its call may have been made outside, and so never pushed. */
-		run_blocks(graph, &next.code, end_of(&next.code));
+		run_blocks(graph, &next, end_of_node(&next));
 		worker_followed(graph->worker, 1);
 		if (target && stack_depth(stack) &&
-		    graph->nodes.code.items[stack_peek(stack)].address == *target)
+		    nodes_address(&graph->nodes, stack_peek(stack)) == *target)
 			stack_pop(stack);
 	} else {
-		graph->nodes.code.items[graph->cursor.at].exit = target ? *target : 0;
-		if (!graph_take_branch(graph, target, &far))
+		graph->nodes.code.items[graph->cursor.at].exit = target ? *target - next.bias : 0;
+		if (!graph_take_branch(graph, &far))
 			return false;
 	}
 	graph->may_return_unseen = !far;
 	graph->cursor.at = 0;
+	worker_log_trace_off(graph->worker, target);
 	return true;
 }
 
 /* ---- Positions */
 
+static node_id node_at(struct graph *graph, uint64_t address)
+{
+	return nodes_recall(&graph->nodes, address) ?: nodes_find(&graph->nodes, address);
+}
+
 void graph_go_to(struct graph *graph, uint64_t address)
 {
-	graph->cursor.at = nodes_find(&graph->nodes, address);
+	graph->cursor.at = node_at(graph, address);
 }
 
 void graph_start_at(struct graph *graph, uint64_t address)
 {
-	graph_start_at_node(graph, &graph->cursor, nodes_find(&graph->nodes, address));
+	graph_start_at_node(graph, &graph->cursor, node_at(graph, address));
+}
+
+void graph_forget_place(struct graph *graph)
+{
+	graph->cursor.at = 0;
 }
 
 void graph_reset(struct graph *graph)
 {
-	graph->cursor.at = 0;
+	worker_log_position(graph->worker);
+	graph_forget_place(graph);
 	stack_clear(&graph->cursor.stack);
 	graph->may_return_unseen = false;
 }
 
-static void save_position(const struct graph *graph, struct graph_position *position)
+/* Nodes mean nothing in another address space, so this leaves the graph with none. */
+static void save_position(struct graph *graph, struct graph_position *position)
 {
-	const struct return_stack *stack = &graph->cursor.stack;
+	struct return_stack *stack = &graph->cursor.stack;
 
 	position->known = graph->cursor.at;
 	position->may_return_unseen = graph->may_return_unseen;
@@ -326,57 +362,68 @@ static void save_position(const struct graph *graph, struct graph_position *posi
 	position->depth = stack_depth(stack);
 	for (size_t i = 0; i < position->depth; i++)
 		position->returns[i] =
-			graph->nodes.code.items[stack->entries[stack->bottom + i]].address;
+			nodes_address(&graph->nodes, stack->entries[stack->bottom + i]);
+	graph_forget_place(graph);
+	stack_clear(stack);
 }
 
-/* In the worker's present view. */
 static void restore_position(struct graph *graph, const struct graph_position *position)
 {
-	if (graph->settled)
-		nodes_clear(&graph->nodes);
-	graph->settled = false;
-	graph->nodes.cache = graph->worker->cache;
-	graph->nodes.view_id = graph->nodes.cache ? graph->nodes.cache->id : 0;
-	graph_reset(graph);
+	graph->nodes.space = graph->worker->spaces->current;
 	graph->may_return_unseen = position->may_return_unseen;
 	for (size_t i = 0; i < position->depth; i++)
-		stack_push(&graph->cursor.stack, nodes_find(&graph->nodes, position->returns[i]));
+		stack_push(&graph->cursor.stack, node_at(graph, position->returns[i]));
 	if (position->known)
 		graph_go_to(graph, position->address);
 }
 
-void graph_enter(struct graph *graph, const struct exec_context *moment,
-		 instruction_decoder *decode, bool same_task)
+void graph_enter(struct graph *graph, const struct exec_context *exec, instruction_decoder *decode,
+		 bool same_task)
 {
 	struct graph_position position;
 
-	graph->worker->context.decode = decode;
-	if ((same_task ? worker_advance : worker_enter)(graph->worker, moment)) {
-		save_position(graph, &position);
-		restore_position(graph, &position);
-	}
+	graph->worker->state.decode = decode;
+	if (worker_set_context(graph->worker, exec, same_task))
+		return;
+	save_position(graph, &position);
+	worker_switch_space(graph->worker);
+	restore_position(graph, &position);
 }
 
-static struct graph *graph_create(struct flow_worker *worker)
+static void start_nodes(struct graph *graph, struct flow_protocol protocol)
+{
+	struct flow_worker *worker = graph->worker;
+
+	graph->nodes = (struct nodes){
+		.spaces = worker->spaces,
+		.protocol = protocol,
+		.log = worker_logs(worker) ? &worker->log : NULL,
+		.thread_counts = worker->sink->take_thread_count ? &worker->thread_counts : NULL,
+	};
+	nodes_init(&graph->nodes);
+}
+
+static struct graph *graph_create(struct flow_worker *worker, struct flow_protocol protocol)
 {
 	struct graph *graph = alloc_one(struct graph);
 
 	graph->worker = worker;
 	graph->cursor.stack.entries = graph->returns;
-	graph->nodes.calls_are_slow = worker->sink->keeps_tails;
-	nodes_clear(&graph->nodes);
-	tnt_cache_init(&graph->leaps, &graph->nodes);
+	stack_clear(&graph->cursor.stack);
+	start_nodes(graph, protocol);
+	tnt_cache_init(&graph->tnt_cache);
 	return graph;
 }
 
-struct graph *graph_resume(struct flow_sink *sink, const struct graph_position *position)
+struct graph *graph_resume(struct flow_sink *sink, const struct stream *stream,
+			   struct flow_protocol protocol, const struct graph_position *position)
 {
-	struct flow_worker *worker = worker_acquire(sink);
+	struct flow_worker *worker = worker_acquire(sink, stream);
 
-	worker->graph = worker->graph ?: graph_create(worker);
-	if (position->context.identity.task) {
-		worker->context = position->context;
-		worker_advance(worker, &position->context.exec);
+	worker->graph = worker->graph ?: graph_create(worker, protocol);
+	if (position->state.identity.task) {
+		worker->state = position->state;
+		worker_switch_space(worker);
 	}
 	restore_position(worker->graph, position);
 	return worker->graph;
@@ -385,31 +432,27 @@ struct graph *graph_resume(struct flow_sink *sink, const struct graph_position *
 void graph_pause(struct graph *graph, struct graph_position *position)
 {
 	save_position(graph, position);
-	position->context = graph->worker->context;
-	position->context.errors.occurrences.count = position->context.errors.skipped = 0;
+	worker_flush(graph->worker);
+	position->state = graph->worker->state;
 	worker_release(graph->worker);
 }
 
-size_t graph_size(const struct graph *graph)
+struct nodes graph_retire_nodes(struct graph *graph)
 {
-	if (!graph || graph->settled)
-		return 0;
-	return graph->nodes.list.count * (sizeof(struct node) + sizeof(struct node_code)) +
-	       graph->nodes.index_mask * sizeof(struct node_entry);
-}
+	tnt_cache_flush(&graph->tnt_cache, &graph->nodes);
+	nodes_flush_counts(&graph->nodes);
 
-void graph_settle(struct graph *graph)
-{
-	tnt_cache_settle(&graph->leaps);
-	worker_followed(graph->worker, nodes_settle(&graph->nodes));
-	graph->settled = true;
+	struct nodes retired = graph->nodes;
+
+	start_nodes(graph, retired.protocol);
+	return retired;
 }
 
 void graph_destroy(struct graph *graph)
 {
 	if (!graph)
 		return;
-	tnt_cache_deinit(&graph->leaps);
+	tnt_cache_deinit(&graph->tnt_cache);
 	nodes_deinit(&graph->nodes);
 	free(graph);
 }

@@ -1,84 +1,179 @@
 #include "decoder/flow/nodes.h"
 
+#include "decoder/flow/bits.h"
+
 /* Code that needs no trace for longer than this is taken to be endless. */
 #define MAX_NODE_BLOCKS 4096
-#define FIRST_INDEX_SIZE 1024
-#define SLOTS_PER_NODE 3 /* at least */
 
-static node_id add_node(struct nodes *nodes, uint64_t address)
+/* Stands for every unit that has no node yet. Nothing writes to it. */
+static node_id empty_unit[NODE_UNIT_SIZE];
+
+static node_id add_node(struct nodes *nodes, struct code_region *region, uint64_t address)
 {
 	vector_push(&nodes->list);
-	vector_push(&nodes->code)->address = address;
+	*vector_push(&nodes->code) = (struct node_code){ address, .region = region };
+	if (nodes->thread_counts)
+		vector_push(&nodes->weights);
 	return (node_id)(nodes->list.count - 1);
 }
 
-static void resize_index(struct nodes *nodes, uint32_t size)
+void nodes_init(struct nodes *nodes)
 {
-	AUTO_FREE struct node_entry *old = nodes->index;
-	size_t old_size = old ? (size_t)nodes->index_mask + 1 : 0;
-
-	nodes->index = alloc_zeroed(size, sizeof(*old));
-	nodes->index_mask = size - 1;
-	for (size_t i = 0; i < old_size; i++)
-		if (old[i].node)
-			*nodes_probe(nodes, old[i].cache, old[i].address) = old[i];
-}
-
-void nodes_clear(struct nodes *nodes)
-{
-	nodes_deinit(nodes);
-	resize_index(nodes, FIRST_INDEX_SIZE);
-	add_node(nodes, 0);
+	nodes->records_steps = nodes->log || nodes->thread_counts;
+	nodes->recent_pages = alloc_zeroed(PAGE_TABLE_SIZE, sizeof(*nodes->recent_pages));
+	for (size_t i = 0; i < PAGE_TABLE_SIZE; i++)
+		nodes->recent_pages[i].number = UINT64_MAX;
+	add_node(nodes, NULL, 0);
 }
 
 void nodes_deinit(struct nodes *nodes)
 {
 	vector_deinit(&nodes->list);
 	vector_deinit(&nodes->code);
-	free(nodes->index);
-	nodes->index = NULL;
+	vector_deinit(&nodes->weights);
+	free(nodes->recent_pages);
+}
+
+size_t nodes_size(const struct nodes *nodes)
+{
+	return nodes->list.count * (sizeof(struct node) + sizeof(struct node_code));
+}
+
+/* ---- Finding */
+
+static struct node_page *page_in_region(struct code_region *region, uint64_t address)
+{
+	struct node_page *page = map_get(&region->pages, address / FLOW_PAGE_SIZE);
+
+	if (page)
+		return page;
+	page = arena_one(&region->cache.source->arena, struct node_page);
+	page->region = region;
+	array_for_each(unit, page->units)
+		*unit = empty_unit;
+	map_set(&region->pages, address / FLOW_PAGE_SIZE, page);
+	return page;
+}
+
+static node_id find_in_page(struct nodes *nodes, struct node_page *page, uint64_t address)
+{
+	node_id **unit = &page->units[address % FLOW_PAGE_SIZE / NODE_UNIT_SIZE];
+
+	if (*unit == empty_unit)
+		*unit = arena_alloc(&nodes->spaces->source.arena, sizeof(empty_unit));
+
+	node_id *id = &(*unit)[address % NODE_UNIT_SIZE];
+
+	if (!*id)
+		*id = add_node(nodes, page->region, address);
+	return *id;
 }
 
 node_id nodes_find(struct nodes *nodes, uint64_t address)
 {
-	if (nodes->list.count > nodes->index_mask / SLOTS_PER_NODE)
-		resize_index(nodes, 2 * (nodes->index_mask + 1));
+	struct address_space *space = nodes->spaces->current;
+	uint64_t number = address / FLOW_PAGE_SIZE;
+	struct node_page *page = map_get(&space->pages, number);
 
-	struct node_entry *entry = nodes_probe(nodes, nodes->view_id, address);
+	if (!page) {
+		struct code_region *region = address_spaces_region(nodes->spaces, address);
 
-	if (!entry->node)
-		*entry = (struct node_entry){ address, nodes->view_id, add_node(nodes, address) };
-	return entry->node;
+		page = page_in_region(region, address - region->bias);
+		map_set(&space->pages, number, page);
+	}
+	nodes->recent_pages[number % PAGE_TABLE_SIZE] = (struct page_entry){ number, space, page };
+	return find_in_page(nodes, page, address - page->region->bias);
 }
 
-static void find_blocks(struct block_cache *view, node_id id, struct node_code *code)
+node_id nodes_find_unshared(struct nodes *nodes, uint64_t address)
 {
-	struct block *blocks[MAX_NODE_BLOCKS];
-	struct block *block = block_cache_block(view, code->address);
+	return find_in_page(nodes, page_in_region(&nodes->spaces->current->own, address), address);
+}
 
-	while (block->last_node != id && code->length < MAX_NODE_BLOCKS) {
+/* The node that code of this region leads to at one of the region's addresses. */
+static node_id find_successor(struct nodes *nodes, struct code_region *region, uint64_t address)
+{
+	if (!region->is_shared)
+		return nodes_find(nodes, address);
+	return find_in_page(nodes, page_in_region(region, address), address);
+}
+
+/* ---- Building */
+
+static bool ends_node(const struct nodes *nodes, const struct block *block)
+{
+	return block->branch >= BRANCH_CONDITIONAL ||
+	       (block->has_target && nodes->protocol.jumps_take_bit);
+}
+
+/* Missing code counts as leaving too, since only a process's own region can say why it is. */
+static bool leaves_region(const struct code_region *region, const struct block *block)
+{
+	bool goes_on =
+		!block_branches(block) || block_calls(block) || block->branch == BRANCH_CONDITIONAL;
+
+	return region->is_shared &&
+	       (!block->length || (goes_on && !region_has(region, block_end(block))) ||
+		(block->has_target && !region_has(region, block->target)));
+}
+
+static void find_blocks(const struct nodes *nodes, node_id id, struct node_code *code)
+{
+	struct block_cache *cache = &code->region->cache;
+	struct block *blocks[MAX_NODE_BLOCKS];
+	struct block *block = block_cache_block(cache, code->address);
+	bool has_ended = false;
+
+	while (!has_ended && block->last_node != id && code->length < MAX_NODE_BLOCKS) {
 		block->last_node = id;
 		blocks[code->length++] = block;
-		if (block->branch >= BRANCH_CONDITIONAL)
-			break;
-		block = block_cache_block(view, block->branch == BRANCH_NONE ? block->end
-									     : block->target);
+		code->leaves_region = leaves_region(code->region, block);
+		has_ended = code->leaves_region || ends_node(nodes, block);
+		if (!has_ended)
+			block = block_cache_block(cache, block->has_target ? block->target
+									   : block_end(block));
 	}
-	while (code->cycle < code->length &&
-	       (blocks[code->cycle] != block || block->branch >= BRANCH_CONDITIONAL))
+	while (code->cycle < code->length && (has_ended || blocks[code->cycle] != block))
 		code->cycle++;
 
 	size_t size = code->length * sizeof(void *);
 
-	code->blocks = memcpy(arena_alloc(view->arena, size), blocks, size);
+	code->blocks = memcpy(arena_alloc(&cache->source->arena, size), blocks, size);
 }
 
-static uint8_t takes_of(enum branch_kind branch)
+/* False if one weight cannot stand for its blocks. */
+static bool weigh(struct nodes *nodes, node_id id, const struct node_code *code)
 {
-	switch (branch) {
+	size_t slot = thread_counts_slot(nodes->thread_counts, code->blocks[0]->origin);
+	uint64_t instructions = 0;
+
+	for (size_t i = 0; i < code->length; i++) {
+		if (code->blocks[i]->origin != code->blocks[0]->origin)
+			return false;
+		instructions += code->blocks[i]->length;
+	}
+	nodes->weights.items[id] = (struct step_weight){ (uint16_t)instructions, (uint16_t)slot };
+	return slot <= UINT16_MAX && instructions <= UINT16_MAX / STEP_BITS;
+}
+
+/* Sets where its last branch leads, and returns what it takes. */
+static uint8_t link_branch(struct nodes *nodes, const struct node_code *code, struct node *node)
+{
+	const struct block *last = code->blocks[code->length - 1];
+
+	switch (node->branch) {
 	case BRANCH_CONDITIONAL:
+		node->next[0] = find_successor(nodes, code->region, block_end(last));
+		node->next[1] = find_successor(nodes, code->region, last->target);
 		return TAKES_ANY | TAKES_ZERO | TAKES_ONE;
+	case BRANCH_JUMP:
+	case BRANCH_CALL:
+		node->next[1] = find_successor(nodes, code->region, last->target);
+		return TAKES_ANY | TAKES_ONE;
 	case BRANCH_RETURN:
+		if (!nodes->protocol.returns_take_bit)
+			return TAKES_ANY | TAKES_TARGET;
+		node->effect.growth--;
 		return TAKES_ANY | TAKES_ONE | TAKES_TARGET;
 	case BRANCH_INDIRECT_JUMP:
 	case BRANCH_INDIRECT_CALL:
@@ -88,58 +183,107 @@ static uint8_t takes_of(enum branch_kind branch)
 	}
 }
 
-static void build(struct nodes *nodes, node_id id)
+static struct node link_node(struct nodes *nodes, node_id id, const struct node_code *code)
 {
-	struct node_code code = nodes->code.items[id];
-	struct node node = { .branch = BRANCH_ENDLESS };
-	node_id last_push = 0;
+	const struct block *last = code->blocks[code->length - 1];
+	struct node node = { .branch = ends_node(nodes, last) ? last->branch : BRANCH_ENDLESS };
 	size_t calls = 0;
 
-	find_blocks(nodes->cache, id, &code);
-	for (size_t i = 0; i < code.length; i++) {
-		if (!block_calls(code.blocks[i]))
+	for (size_t i = 0; i < code->length; i++) {
+		if (!block_calls(code->blocks[i]))
 			continue;
-		last_push = nodes_find(nodes, code.blocks[i]->end);
+
+		node_id after = find_successor(nodes, code->region, block_end(code->blocks[i]));
+
 		if (calls++ < MAX_PUSHES)
-			node.effect.pushes[node.effect.peak++] = last_push;
+			node.effect.pushes[node.effect.peak++] = after;
+		if (node.branch == BRANCH_RETURN)
+			node.next[1] = after;
 	}
-
-	const struct block *last = code.blocks[code.length - 1];
-
-	if (last->branch >= BRANCH_CONDITIONAL)
-		node.branch = (uint8_t)last->branch;
-	if (node.branch == BRANCH_CONDITIONAL) {
-		node.next[0] = nodes_find(nodes, last->end);
-		node.next[1] = nodes_find(nodes, last->target);
-	} else if (node.branch == BRANCH_RETURN) {
-		node.next[1] = last_push;
-	}
-	node.effect.growth = (int8_t)(node.effect.peak - (node.branch == BRANCH_RETURN));
-	if (calls <= (nodes->calls_are_slow ? 0 : MAX_PUSHES))
-		node.takes = takes_of(node.branch);
-	nodes->list.items[id] = node;
-	nodes->code.items[id] = code;
+	node.effect.growth = (int8_t)node.effect.peak;
+	node.takes = link_branch(nodes, code, &node);
+	if (calls > MAX_PUSHES || (nodes->thread_counts && !weigh(nodes, id, code)))
+		node.takes = 0;
+	return node;
 }
 
 struct node *nodes_build(struct nodes *nodes, node_id id)
 {
-	if (nodes->list.items[id].branch == BRANCH_NONE)
-		build(nodes, id);
+	if (nodes->list.items[id].branch == BRANCH_NONE) {
+		struct node_code code = nodes->code.items[id];
+		struct node node = { .branch = BRANCH_NO_CODE };
+
+		find_blocks(nodes, id, &code);
+		if (!code.leaves_region)
+			node = link_node(nodes, id, &code);
+		nodes->list.items[id] = node;
+		nodes->code.items[id] = code;
+	}
 	return &nodes->list.items[id];
 }
 
-uint64_t nodes_settle(struct nodes *nodes)
+/* ---- Counting */
+
+void nodes_add_runs(struct nodes *nodes, node_id id, bool taken, uint64_t runs)
 {
-	uint64_t sum = 0;
+	const struct node_code *code = &nodes->code.items[id];
 
-	for (size_t id = 0; id < nodes->list.count; id++) {
-		const struct node_code *code = &nodes->code.items[id];
-		struct node *node = &nodes->list.items[id];
+	for (size_t i = 0; i + 1 < code->length; i++)
+		code->blocks[i]->runs[block_branches(code->blocks[i])] += runs;
+	code->blocks[code->length - 1]->runs[taken] += runs;
+	nodes->followed += runs;
+}
 
-		for (size_t i = 0; node->count && i < code->length; i++)
-			code->blocks[i]->count += node->count;
-		sum += node->count;
-		node->count = 0;
+void nodes_flush_counts(struct nodes *nodes)
+{
+	for (node_id id = 0; id < nodes->list.count; id++) {
+		uint32_t *runs = nodes->list.items[id].runs;
+
+		for (int taken = 0; taken < 2; taken++) {
+			if (runs[taken])
+				nodes_add_runs(nodes, id, taken, runs[taken]);
+			runs[taken] = 0;
+		}
 	}
-	return sum;
+}
+
+/* ---- Steps */
+
+size_t nodes_replay(const struct nodes *nodes, step_key key, struct node_run runs[STEP_BITS])
+{
+	node_id pushed[STEP_BITS * MAX_PUSHES];
+	node_id at = step_start(key);
+	size_t count = 0;
+	int depth = 0;
+
+	if (step_bits(key) == NO_BITS) {
+		runs[0] = (struct node_run){ at, true, 0 };
+		return 1;
+	}
+	for (uint64_t bits = step_bits(key); bits != NO_BITS; bits = bits_after_oldest(bits)) {
+		const struct node *node = &nodes->list.items[at];
+		bool taken = bits_oldest(bits);
+
+		for (int i = 0; i < node->effect.peak; i++)
+			pushed[depth + i] = node->effect.pushes[i];
+		depth += node->effect.growth;
+		runs[count] = (struct node_run){ at, taken, node->next[taken] };
+		/* A step ends with a return from a call that was made before it. */
+		if (!runs[count].next && depth >= 0)
+			runs[count].next = pushed[depth];
+		at = runs[count++].next;
+	}
+	return count;
+}
+
+struct code_address nodes_item_start(const struct nodes *nodes, const struct log_item *item)
+{
+	if (item->kind != LOG_STEP && item->kind != LOG_BLOCK)
+		return item->kind == LOG_GAP ? (struct code_address){ 0 } : item->place;
+
+	const struct block *first = item->kind == LOG_BLOCK
+					    ? item->run.block
+					    : nodes->code.items[step_start(item->key)].blocks[0];
+
+	return (struct code_address){ first->origin, first->start };
 }

@@ -1,13 +1,26 @@
 /*
- * Nodes: the code from one address up to the next branch that needs the trace, across direct jumps
- * and calls. A node is made when its address is first named, and built when it first runs.
+ * Nodes: the code from one address up to the next branch that needs the trace. A node is made when
+ * its address is first named, and built when it first runs.
+ *
+ * A node of a shared region serves every process that maps that code, so it can lead only to other
+ * nodes of the region. One that would leave the region is marked, and each process that comes to it
+ * goes on with a node of its own region instead.
  *
  * What each branch of a trace touches is kept apart from the rest, to fit the processor's caches.
  */
 #pragma once
 
-#include "decoder/flow/block_cache.h"
-#include "decoder/flow/return_stack.h"
+#include "decoder/flow/address_space.h"
+#include "decoder/flow/log.h"
+#include "decoder/flow/thread_counts.h"
+
+/* Which branches a protocol gives a bit for, besides the conditional ones. */
+struct flow_protocol {
+	/* Direct jumps and calls have a taken bit, and so each of them ends a node. */
+	bool jumps_take_bit;
+	/* Every return pops the return stack, and one that goes there may be just a taken bit. */
+	bool returns_take_bit;
+};
 
 /* What a node can take by its `effect` alone. The first two are indexed by the bit. */
 enum {
@@ -18,65 +31,120 @@ enum {
 };
 
 struct node {
-	uint64_t count;
-	node_id next[2];	    /* by the bit; 0 for the address that it pops */
+	uint32_t runs[2];	    /* by whether its last branch was taken */
+	node_id next[2];	    /* likewise; 0 for the address that it pops */
 	struct stack_effect effect; /* with its last branch */
 	uint8_t branch;		    /* the last one's kind; BRANCH_NONE until it is built */
 	uint8_t takes;
 };
 
+/* Its addresses are those of its region. */
 struct node_code {
 	uint64_t address;
+	struct code_region *region;
 	struct block **blocks;
-	uint32_t length;
-	uint32_t cycle; /* the first of the blocks that repeat for ever; `length` if none do */
-	uint64_t exit;	/* an address that it is known to reach only by its last branch, or 0 */
+	uint16_t length;
+	uint16_t cycle; /* the first of the blocks that repeat for ever; `length` if none do */
+	bool leaves_region;
+	uint64_t exit; /* an address that it is known to reach only by its last branch, or 0 */
 };
 
-struct node_entry {
-	uint64_t address;
-	uint32_t cache;
-	node_id node;
+#define NODE_UNIT_SIZE 256
+#define PAGE_TABLE_SIZE 1024
+
+/* The nodes of one page of a region, with an array for each unit that is indexed by the address. */
+struct node_page {
+	node_id *units[FLOW_PAGE_SIZE / NODE_UNIT_SIZE];
+	struct code_region *region;
 };
 
-/* All zeros, and then nodes_clear(), is an empty set. */
+struct page_entry {
+	uint64_t number;
+	const struct address_space *space;
+	const struct node_page *page;
+};
+
 struct nodes {
-	struct block_cache *cache; /* the present one, in which they are found and built */
-	uint32_t view_id;
-	bool calls_are_slow; /* one that calls takes nothing by its effect alone */
 	VECTOR(struct node) list;
 	VECTOR(struct node_code) code;
-	/* By view and address, with linear probing. A struct map is too slow for every branch. */
-	struct node_entry *index;
-	uint32_t index_mask;
+	struct address_spaces *spaces;
+	const struct address_space *space; /* the current one */
+	struct flow_protocol protocol;
+	uint64_t followed; /* the runs that have been added to blocks */
+
+	/* Each step is also recorded in these two, unless they are NULL. */
+	bool records_steps;
+	struct flow_log *log;
+	struct thread_counts *thread_counts;
+	VECTOR(struct step_weight) weights; /* by node, for `thread_counts` */
+
+	struct page_entry *recent_pages; /* PAGE_TABLE_SIZE of them, as in a CPU's TLB */
 };
 
-void nodes_clear(struct nodes *nodes);
+/* Set `spaces`, `protocol`, `log` and `thread_counts` first, and leave the rest zero. */
+void nodes_init(struct nodes *nodes);
 void nodes_deinit(struct nodes *nodes);
 
-/* These two may move the nodes. */
+/* In bytes. */
+size_t nodes_size(const struct nodes *nodes);
+
+/* These three may move the nodes. The first two take an address of the current space. */
 node_id nodes_find(struct nodes *nodes, uint64_t address);
+node_id nodes_find_unshared(struct nodes *nodes, uint64_t address);
 struct node *nodes_build(struct nodes *nodes, node_id id);
 
-/* Adds their counts to their blocks, and returns the sum. */
-uint64_t nodes_settle(struct nodes *nodes);
-
-/* The entry for `address` in a view, or the free one where it belongs. */
-static inline struct node_entry *nodes_probe(const struct nodes *nodes, uint32_t view,
-					     uint64_t address)
+/* In the current space. */
+static inline uint64_t nodes_address(const struct nodes *nodes, node_id id)
 {
-	uint64_t slot = (address + ((uint64_t)view << 20)) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+	const struct node_code *code = &nodes->code.items[id];
 
-	for (;; slot++) {
-		struct node_entry *entry = &nodes->index[slot & nodes->index_mask];
-
-		if (likely(entry->address == address && entry->cache == view) || !entry->node)
-			return entry;
-	}
+	return code->address + (code->region ? code->region->bias : 0);
 }
 
-/* The node at `address` if there is one yet, or 0. */
+/* The node at `address` if that is quickly found, or 0. */
 static inline node_id nodes_recall(const struct nodes *nodes, uint64_t address)
 {
-	return nodes_probe(nodes, nodes->view_id, address)->node;
+	uint64_t number = address / FLOW_PAGE_SIZE;
+	const struct page_entry *entry = &nodes->recent_pages[number % PAGE_TABLE_SIZE];
+
+	if (unlikely(entry->number != number || entry->space != nodes->space))
+		return 0;
+	return entry->page
+		->units[address % FLOW_PAGE_SIZE / NODE_UNIT_SIZE][address % NODE_UNIT_SIZE];
 }
+
+/* ---- Counting */
+
+/* Adds runs of a built node straight to its blocks. */
+void nodes_add_runs(struct nodes *nodes, node_id id, bool taken, uint64_t runs);
+
+/* Moves the counts of all nodes to their blocks. */
+void nodes_flush_counts(struct nodes *nodes);
+
+/* Counts one run of a node that `takes` something. `bits` is NO_BITS for a branch to an address. */
+static ALWAYS_INLINE void nodes_count(struct nodes *nodes, node_id id, bool taken,
+				      unsigned int bits)
+{
+	if (unlikely(!++nodes->list.items[id].runs[taken]))
+		nodes_add_runs(nodes, id, taken, BIT(32));
+	if (!nodes->records_steps)
+		return;
+	if (nodes->thread_counts)
+		thread_counts_add(nodes->thread_counts, nodes->weights.items[id]);
+	if (nodes->log)
+		log_step(nodes->log, step_key_of(id, bits));
+}
+
+/* ---- What a step of the log did */
+
+struct node_run {
+	node_id id;
+	bool taken;
+	node_id next; /* 0 if only the trace can say */
+};
+
+/* Lists the nodes that ran in a step, and returns their number. */
+size_t nodes_replay(const struct nodes *nodes, step_key key, struct node_run runs[STEP_BITS]);
+
+/* Where the code of a log's item began, or where a mark says that execution was. */
+struct code_address nodes_item_start(const struct nodes *nodes, const struct log_item *item);

@@ -39,17 +39,19 @@ struct flow_place {
 struct flow_block {
 	struct flow_place *first;
 	struct flow_place *last;
-	struct flow_place *after; /* what follows the last one: a call's return address */
-	const uint8_t *sizes;	  /* of each instruction */
-	uint32_t instructions;	  /* at least 1 */
-	enum branch_kind branch;  /* BRANCH_NONE if it just ends, as before an interrupt */
+	struct flow_place *after;    /* what follows the last one: a call's return address */
+	const uint8_t *sizes;	     /* of each instruction */
+	uint32_t instructions;	     /* at least 1 */
+	instruction_decoder *decode; /* its instruction set; NULL if another decoder followed it */
+	enum branch_kind branch;     /* BRANCH_NONE if it just ends, as before an interrupt */
 };
 
 struct flow_step {
 	const struct flow_block *block;
 	/*
-	 * Where it went on. Only a path's last step can have NULL here, since the target of a
-	 * return or an indirect branch differs from one time to the next: see flow_event_target().
+	 * Where it went on. A path's last step may have NULL here, and does if its target can
+	 * differ from one time to the next, as a return's can. flow_event_target() then has the
+	 * answer.
 	 */
 	struct flow_place *to;
 	bool taken; /* false if there is no branch, or if its condition failed */
@@ -130,6 +132,11 @@ static inline struct flow_place *flow_event_target(const struct flow_event *even
 {
 	return index + 1 < event->path_count ? event->paths[index + 1]->start : event->to;
 }
+
+/* An empty stream, for a sink's `ordered`. It needs the sink's origins for as long as it is read.
+ */
+struct ordered_stream *ordered_create(void);
+void ordered_destroy(struct ordered_stream *stream);
 
 /* The threads that did anything, by pid and tid. */
 size_t ordered_thread_count(const struct ordered_stream *stream);

@@ -1,24 +1,31 @@
 /*
- * A flow sink: knows the tasks and their code, and takes what was followed.
+ * A flow sink: knows the tasks and their code, and takes the results of following.
  *
- * Workers call it one at a time, under its lock, and in no useful order. Tasks and origins are
- * the sink's own types, which they only compare and hand back. Times are perf's.
+ * Workers call it one at a time, under its lock, and in no useful order. Tasks are the sink's own
+ * type, which workers only compare and hand back. Times are perf's.
  */
 #pragma once
 
 #include <pthread.h>
 
+#include "decoder/flow/instruction.h"
 #include "decoder/trace/period.h"
 #include "decoder/trace/setup.h"
 #include "decoder/trace/stream.h"
 #include "reader/base/vector.h"
+#include "reader/record.h"
 
+struct dso;
 struct ordered_stream;
-struct flow_task;   /* who may have run, as far as the trace and the sideband tell */
-struct code_origin; /* where a range of their addresses gets its code from */
+
+/*
+ * Something that has code at addresses: a process, or several where the trace cannot tell which one
+ * ran. The kernel and each mapped file are tasks too, so that processes can share their code.
+ */
+struct flow_task;
 
 #define STOP_REASONS(X) \
-	X(NO_CODE, "no-code")	/* the bytes at an address are not to be had */ \
+	X(NO_CODE, "no-code")	/* the code at an address is missing */ \
 	X(MISMATCH, "mismatch") /* the code cannot have written this trace */ \
 	X(NO_TASK, "no-task")	/* it is not known whose address it is */ \
 	X(LOST, "lost")		/* an overflow, a gap or a bad packet */
@@ -30,25 +37,51 @@ enum stop_reason {
 	STOP_REASON_COUNT
 };
 
-/* What a stream says of who runs, and when. */
+/* What a stream says about who runs, and when. */
 struct exec_context {
 	int32_t cpu; /* NO_CPU unless its context switches can tell the thread */
 	int32_t tid; /* or NO_TASK */
 	bool in_guest;
 	bool timed;
 	struct period period;
-	uint64_t offset; /* in the file, or 0; it orders tails of equal time */
+	uint64_t offset; /* in the file. The ordered stream needs it, to sort a stream's pieces. */
 };
 
+/* What the sink makes of that. */
 struct flow_identity {
 	const struct flow_task *task;
 	bool certain;	     /* it is one known thread */
 	struct period valid; /* any period within this has the same answer */
+
+	int32_t pid; /* these two may be NO_TASK */
+	int32_t tid;
+	const char *comm;     /* or NULL */
+	struct period on_cpu; /* from its switch in to its switch out; ALL_TIME if unknown */
+};
+
+/*
+ * Where a range of addresses gets its code from. The sink keeps one object for each value, and
+ * compares them as bytes, so there is no padding.
+ */
+struct code_origin {
+	const struct dso *dso; /* or NULL */
+	uint64_t bias;	       /* an address minus this is its offset */
+	const char *comm;      /* or NULL */
+	int32_t pid;	       /* these two are NO_TASK if unknown, and in shared code */
+	int32_t tid;
+	uint32_t doubt; /* the sink's reason for having no DSO */
+	uint32_t in_kernel;
+};
+
+/* In shared code, the address is the one that the shared task has, and not that of a process. */
+struct code_address {
+	const struct code_origin *origin; /* NULL if the address is not known */
+	uint64_t address;
 };
 
 #define FLOW_CODE_SIZE 256
 
-/* A range of addresses as a task saw it, within one aligned unit of FLOW_CODE_SIZE bytes. */
+/* A range of a task's addresses, within one aligned unit of FLOW_CODE_SIZE bytes. */
 struct flow_code {
 	uint64_t start;
 	uint64_t size;
@@ -59,23 +92,36 @@ struct flow_code {
 	uint8_t bytes[FLOW_CODE_SIZE];
 };
 
-/* An instruction that ran, and the moment at which it did. */
-struct flow_tail_step {
-	const struct code_origin *origin;
-	uint64_t address;
-	uint64_t time; /* 0 if unknown */
-	uint64_t offset;
+#define FLOW_PAGE_SIZE 4096
+
+/* A range of a process's addresses whose code other processes can have too. */
+struct shared_mapping {
+	const struct flow_task *task; /* which has that code */
+	const struct dso *dso;	      /* NULL for the kernel */
+	uint64_t first;
+	uint64_t last;
+	uint64_t bias; /* the process's address minus that task's, in whole pages */
+	struct period valid;
 };
 
-/* The end of a stretch in which one task ran. */
-struct flow_tail {
-	struct flow_tail_step last;
-	bool stopped;			    /* `last` is where following failed */
-	const struct flow_tail_step *calls; /* their targets, oldest first */
-	size_t call_count;
+/* Instructions in a row that ran `count` times from the first to the last. */
+struct range_count {
+	struct code_address start;
+	const uint8_t *sizes;
+	unsigned int length; /* in instructions */
+	uint64_t count;
 };
 
-/* Stops that share their reason and origin. */
+/* A branch instruction, and where it went `count` times. */
+struct edge_count {
+	struct code_address from;
+	struct code_address to;
+	enum branch_kind branch;
+	bool taken;
+	uint64_t count;
+};
+
+/* The places where following stopped, for one reason and in one origin. */
 struct decode_errors {
 	enum stop_reason reason;
 	const struct code_origin *origin; /* NULL if no address was known */
@@ -86,42 +132,57 @@ struct decode_errors {
 };
 
 struct flow_sink {
-	/* The period to ask with, in place of a moment's own. Needs no lock. */
-	struct period (*period_of)(const struct flow_sink *sink, const struct exec_context *moment);
-	struct flow_identity (*identify)(struct flow_sink *sink, const struct exec_context *moment,
+	/* The period to ask with, in place of a context's own. Needs no lock. */
+	struct period (*period_of)(const struct flow_sink *sink, const struct exec_context *exec);
+	struct flow_identity (*identify)(struct flow_sink *sink, const struct exec_context *exec,
 					 struct period period);
 	/* Fills in a range that holds `address`. */
 	void (*read)(struct flow_sink *sink, const struct flow_task *task, uint64_t address,
 		     struct period period, struct flow_code *code);
+	/* False if the code at `address` is the task's alone. If this is NULL, all code is. */
+	bool (*find_shared)(struct flow_sink *sink, const struct flow_task *task, uint64_t address,
+			    struct period period, struct shared_mapping *mapping);
 	/* Whether the address filters leave it out. NULL if none is known. Needs no lock. */
 	bool (*filters_out)(const struct flow_sink *sink, const struct code_origin *origin,
 			    uint64_t address);
 
-	void (*take_count)(struct flow_sink *sink, const struct code_origin *origin,
-			   uint64_t address, uint64_t count);
+	/* Ranges may overlap, and the same range or edge may come several times. */
+	void (*take_range)(struct flow_sink *sink, const struct range_count *range);
 	void (*take_errors)(struct flow_sink *sink, const struct decode_errors *errors);
-	void (*take_tail)(struct flow_sink *sink, const struct flow_tail *tail);
+	/* May be NULL. Without `wants_all_edges`, it gets only the direct jumps that were taken. */
+	void (*take_edge)(struct flow_sink *sink, const struct edge_count *edge);
+	/* May be NULL. The instructions that a thread ran in an origin, which may be shared. */
+	void (*take_thread_count)(struct flow_sink *sink, const struct flow_identity *identity,
+				  const struct code_origin *origin, uint64_t count);
 
-	bool keeps_tails;
-	size_t kept_calls; /* in a tail */
-
+	bool wants_all_edges;
+	struct ordered_stream *ordered; /* NULL unless the order is wanted */
 	const struct trace_setup *setup;
 	bool has_excerpts; /* snapshots or samples, between which a gap is no loss */
 
 	/* The workers' own. */
 	pthread_mutex_t lock;
 	VECTOR(struct flow_worker *) idle;
-	/* Whole after flow_sink_finish(). */
+	/* These are complete after flow_sink_finish(). */
 	uint64_t followed; /* branches */
 	struct occurrences exits_without_address;
 };
 
 void flow_sink_init(struct flow_sink *sink);
 
-/* Trace was lost at this offset in the file, while nothing was being followed. */
+/* Counts a decode error for trace that was lost at this offset, while nothing was followed. */
 void flow_sink_note_loss(struct flow_sink *sink, uint64_t offset);
 
-/* Takes all that the workers still hold, and frees them. They must have been released. */
+/*
+ * Tells the ordered stream that trace is missing after the packets of `stream` up to this offset.
+ * The space between two snapshots is such a gap too, though it is no decode error.
+ */
+void flow_sink_note_gap(struct flow_sink *sink, const struct stream *stream, uint64_t offset);
+
+/*
+ * Takes all that the workers still hold, frees them, and makes the ordered stream ready to be read.
+ * The workers must have been released.
+ */
 void flow_sink_finish(struct flow_sink *sink);
 
 const char *stop_reason_name(enum stop_reason reason);

@@ -2,94 +2,134 @@
 
 #define MISSES_PER_EVICTION 32
 
-void tnt_cache_init(struct tnt_cache *leaps, struct nodes *nodes)
+void tnt_cache_init(struct tnt_cache *cache)
 {
 	size_t size = sizeof(struct tnt_cache_entry);
 
-	/* Aligned, so that no leap lies in two lines of the processor's cache. */
-	*leaps =
-		(struct tnt_cache){ nodes, .memory = alloc_zeroed(BIT(LEAP_CACHE_BITS) + 1, size) };
-	leaps->slots = (void *)(leaps->memory + -(uintptr_t)leaps->memory % size);
+	/* Aligned, so that no entry lies in two lines of the processor's cache. */
+	*cache = (struct tnt_cache){ .memory = alloc_zeroed(TNT_CACHE_SIZE + 1, size) };
+	cache->entries = (void *)(cache->memory + -(uintptr_t)cache->memory % size);
 }
 
-void tnt_cache_deinit(struct tnt_cache *leaps)
+void tnt_cache_deinit(struct tnt_cache *cache)
 {
-	free(leaps->memory);
+	free(cache->memory);
+}
+
+/* False if the entry cannot have one weight with this node in it. */
+static bool add_weight(const struct nodes *nodes, node_id id, struct tnt_cache_entry *entry)
+{
+	if (!nodes->thread_counts)
+		return true;
+
+	struct step_weight weight = nodes->weights.items[id];
+
+	if (entry->weight.instructions && weight.slot != entry->weight.slot)
+		return false;
+	entry->weight.slot = weight.slot;
+	entry->weight.instructions += weight.instructions;
+	return true;
 }
 
 /*
- * Goes as far as one leap can, and adds `count` to each node on the way. False if it met a node
- * that is not built, and so may go further another time.
+ * Goes as far as one entry can. False if it met a node that is not built, so that it may go further
+ * another time.
  */
-static bool trace_leap(struct node *nodes, uint32_t key, uint64_t count,
-		       struct tnt_cache_entry *leap)
+static bool make_entry(const struct nodes *nodes, step_key key, struct tnt_cache_entry *entry)
 {
-	uint64_t bits = key & (BIT(LEAP_BITS + 1) - 1);
+	uint64_t bits = step_bits(key);
 	int depth = 0;
 
-	*leap = (struct tnt_cache_entry){ .key = key, .to = key >> (LEAP_BITS + 1) };
-	for (; bits != NO_BITS && leap->to; bits = bits_after_oldest(bits)) {
-		struct node *node = &nodes[leap->to];
+	*entry = (struct tnt_cache_entry){ .key = key, .to = step_start(key) };
+	for (; bits != NO_BITS && entry->to; bits = bits_after_oldest(bits)) {
+		const struct node *node = &nodes->list.items[entry->to];
 		bool bit = bits_oldest(bits);
 
 		if (node->branch == BRANCH_NONE)
 			return false;
-		if (!(node->takes >> bit & 1) || depth + node->effect.peak > MAX_PUSHES)
+		if (!(node->takes >> bit & 1) || depth + node->effect.peak > MAX_PUSHES ||
+		    !add_weight(nodes, entry->to, entry))
 			break;
-		node->count += count;
 		for (int i = 0; i < node->effect.peak; i++)
-			leap->effect.pushes[depth + i] = node->effect.pushes[i];
-		if (depth + node->effect.peak > leap->effect.peak)
-			leap->effect.peak = (uint8_t)(depth + node->effect.peak);
+			entry->effect.pushes[depth + i] = node->effect.pushes[i];
+		if (depth + node->effect.peak > entry->effect.peak)
+			entry->effect.peak = (uint8_t)(depth + node->effect.peak);
 		depth += node->effect.growth;
-		leap->to = node->next[bit] ?: (depth < 0 ? 0 : leap->effect.pushes[depth]);
+		entry->to = node->next[bit] ?: (depth < 0 ? 0 : entry->effect.pushes[depth]);
 	}
-	leap->effect.growth = (int8_t)depth;
-	leap->rest = (uint8_t)bits;
-	leap->is_plain = bits == NO_BITS && leap->to;
+	entry->effect.growth = (int8_t)depth;
+	entry->rest = (uint8_t)bits;
+	entry->is_plain = bits == NO_BITS && entry->to;
 	return true;
 }
 
-static void evict(struct tnt_cache *leaps, struct tnt_cache_entry *slot)
+void tnt_cache_add_runs(struct nodes *nodes, const struct tnt_cache_entry *entry, uint64_t runs)
 {
-	if (slot->count)
-		trace_leap(leaps->nodes->list.items, slot->key, slot->count,
-			   &(struct tnt_cache_entry){ 0 });
-	*slot = (struct tnt_cache_entry){ 0 };
-}
+	struct node_run list[STEP_BITS];
+	size_t count = nodes_replay(nodes, tnt_cache_step(entry), list);
 
-void tnt_cache_settle(struct tnt_cache *leaps)
-{
-	for (size_t i = 0; i < BIT(LEAP_CACHE_BITS); i++)
-		if (leaps->slots[i].key)
-			evict(leaps, &leaps->slots[i]);
-}
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *own = &nodes->list.items[list[i].id].runs[list[i].taken];
 
-static void consider_leap(struct tnt_cache *leaps, node_id from, unsigned int bits)
-{
-	struct tnt_cache_entry *slot = leap_slot(leaps->slots, from, bits);
-	struct tnt_cache_entry leap;
-
-	if (slot->key && ++leaps->misses % MISSES_PER_EVICTION)
-		return;
-	if (trace_leap(leaps->nodes->list.items, leap_key(from, bits), 0, &leap) &&
-	    leap.rest != bits) {
-		evict(leaps, slot);
-		*slot = leap;
+		if (*own + runs <= UINT32_MAX)
+			*own += (uint32_t)runs;
+		else
+			nodes_add_runs(nodes, list[i].id, list[i].taken, runs);
 	}
 }
 
-unsigned int tnt_cache_take_slowly(struct tnt_cache *leaps, struct graph_cursor *cursor,
-				   unsigned int bits)
+static void evict(struct nodes *nodes, struct tnt_cache_entry *entry)
 {
-	struct node *nodes = leaps->nodes->list.items;
+	if (entry->count)
+		tnt_cache_add_runs(nodes, entry, entry->count);
+	*entry = (struct tnt_cache_entry){ 0 };
+}
+
+void tnt_cache_flush(struct tnt_cache *cache, struct nodes *nodes)
+{
+	for (size_t i = 0; i < TNT_CACHE_SIZE; i++)
+		if (cache->entries[i].key)
+			evict(nodes, &cache->entries[i]);
+}
+
+static void consider_entry(struct tnt_cache *cache, struct nodes *nodes, node_id from,
+			   unsigned int bits)
+{
+	struct tnt_cache_entry *slot = tnt_cache_slot(cache, from, bits);
+	struct tnt_cache_entry entry;
+
+	if (slot->key && ++cache->misses % MISSES_PER_EVICTION)
+		return;
+	if (make_entry(nodes, step_key_of(from, bits), &entry) && entry.rest != bits) {
+		evict(nodes, slot);
+		*slot = entry;
+	}
+}
+
+/* Takes one bit, if the node can by its effect alone. No branch depends on the bit's value. */
+static ALWAYS_INLINE bool try_bit(struct nodes *nodes, struct graph_cursor *cursor,
+				  unsigned int bit)
+{
+	node_id id = cursor->at;
+	const struct node *node = &nodes->list.items[id];
+	node_id popped = stack_peek(&cursor->stack);
+
+	if (!(node->takes >> bit & 1) || stack_lacks(&cursor->stack, &node->effect))
+		return false;
+	stack_grow(&cursor->stack, &node->effect);
+	cursor->at = node->next[bit] | (popped & -(node_id)!node->next[bit]);
+	nodes_count(nodes, id, bit, NO_BITS << 1 | bit);
+	return true;
+}
+
+unsigned int tnt_cache_miss(struct tnt_cache *cache, struct nodes *nodes,
+			    struct graph_cursor *cursor, unsigned int bits)
+{
 	struct graph_cursor copy = *cursor;
 	unsigned int left = bits_count(bits);
 
-	if (!nodes[copy.at].takes)
-		return bits;
-	consider_leap(leaps, copy.at, bits);
-	while (left && cursor_try_bit(&copy, nodes, bits >> (left - 1) & 1))
+	consider_entry(cache, nodes, copy.at, bits);
+	while (left && try_bit(nodes, &copy, bits >> (left - 1) & 1))
 		left--;
 	*cursor = copy;
 	return (unsigned int)bits_youngest(bits, left);

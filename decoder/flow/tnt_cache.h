@@ -1,101 +1,106 @@
 /*
- * Leaps: a cache of where up to six taken bits lead from a node.
+ * The TNT cache: remembers where up to STEP_BITS bits lead from a node.
  *
- * A leap is counted in place of its nodes, which get the count when it leaves the cache. Bits with
- * no leap go from node to node, and now and then get one, so that the common ones stay.
+ * An entry is counted in place of its nodes, which get the count when it leaves the cache. Bits
+ * that have no entry go from node to node. Now and then they are given one, so that the common ones
+ * stay.
  */
 #pragma once
 
 #include "decoder/flow/bits.h"
 #include "decoder/flow/nodes.h"
 
-#define LEAP_BITS 6
-#define LEAP_CACHE_BITS 15
+#define TNT_CACHE_SIZE BIT(15)
 
 struct tnt_cache_entry {
-	uint64_t count;
-	uint32_t key; /* the node that it starts at, and the bits */
+	uint32_t count;
+	step_key key; /* the node that it starts at, and the bits that it is found by */
 	node_id to;   /* 0 for the address that it pops */
 	struct stack_effect effect;
-	uint8_t rest;  /* the bits that it does not take */
+	uint8_t rest;  /* the youngest of those bits, which it does not take */
 	bool is_plain; /* it takes them all, and pops nothing */
+	struct step_weight weight;
 };
 
 struct tnt_cache {
-	struct nodes *nodes;
-	struct tnt_cache_entry *slots;
+	struct tnt_cache_entry *entries;
 	char *memory;
 	unsigned int misses;
 };
 
-/* What changes with every branch. */
+/* What changes with every branch. A fast loop keeps a copy of it in registers. */
 struct graph_cursor {
 	node_id at; /* the node that runs next; 0 while that is not known */
 	struct return_stack stack;
 };
 
-/* Takes one bit, if the node can by its effect alone. No branch depends on the bit's value. */
-static inline bool cursor_try_bit(struct graph_cursor *cursor, struct node *nodes, unsigned int bit)
-{
-	struct node *node = &nodes[cursor->at];
-	node_id popped = stack_peek(&cursor->stack);
+void tnt_cache_init(struct tnt_cache *cache);
+void tnt_cache_deinit(struct tnt_cache *cache);
 
-	if (!(node->takes >> bit & 1) || stack_lacks(&cursor->stack, &node->effect))
-		return false;
-	node->count++;
-	stack_grow(&cursor->stack, &node->effect);
-	cursor->at = node->next[bit] | (popped & -(node_id)!node->next[bit]);
-	return true;
+/* Adds the counts of all entries to their nodes, and empties the cache. */
+void tnt_cache_flush(struct tnt_cache *cache, struct nodes *nodes);
+
+/* For the functions below. */
+void tnt_cache_add_runs(struct nodes *nodes, const struct tnt_cache_entry *entry, uint64_t runs);
+unsigned int tnt_cache_miss(struct tnt_cache *cache, struct nodes *nodes,
+			    struct graph_cursor *cursor, unsigned int bits);
+
+/* The next lookup waits for `from`, so that is only added, and the bits are what is hashed. */
+static inline struct tnt_cache_entry *tnt_cache_slot(const struct tnt_cache *cache, node_id from,
+						     unsigned int bits)
+{
+	return &cache->entries[(from + bits * 40503) % TNT_CACHE_SIZE];
 }
 
-void tnt_cache_init(struct tnt_cache *leaps, struct nodes *nodes);
-void tnt_cache_deinit(struct tnt_cache *leaps);
-
-/* Adds their counts to their nodes, and forgets them. */
-void tnt_cache_settle(struct tnt_cache *leaps);
-
-/* tnt_cache_take(), for bits that have no leap. */
-unsigned int tnt_cache_take_slowly(struct tnt_cache *leaps, struct graph_cursor *cursor,
-				   unsigned int bits);
-
-static inline uint32_t leap_key(node_id from, unsigned int bits)
+/* The step that an entry takes. */
+static inline step_key tnt_cache_step(const struct tnt_cache_entry *entry)
 {
-	return from << (LEAP_BITS + 1) | bits;
+	return step_key_of(step_start(entry->key),
+			   step_bits(entry->key) >> bits_count(entry->rest));
 }
 
-/* The node, which the last leap gave, is only added: nothing else waits for it. */
-static inline struct tnt_cache_entry *leap_slot(struct tnt_cache_entry *slots, node_id from,
-						unsigned int bits)
+static ALWAYS_INLINE void tnt_cache_count(struct nodes *nodes, struct tnt_cache_entry *entry,
+					  bool is_plain)
 {
-	return &slots[(from + bits * 40503) & (BIT(LEAP_CACHE_BITS) - 1)];
+	if (unlikely(!++entry->count))
+		tnt_cache_add_runs(nodes, entry, BIT(32));
+	if (!nodes->records_steps)
+		return;
+	if (nodes->thread_counts)
+		thread_counts_add(nodes->thread_counts, entry->weight);
+	if (nodes->log)
+		log_step(nodes->log, is_plain ? entry->key : tnt_cache_step(entry));
 }
 
-/* Takes of up to LEAP_BITS bits as many as built nodes can, and returns the rest. */
-static inline unsigned int tnt_cache_take(struct tnt_cache *leaps, struct graph_cursor *cursor,
-					  unsigned int bits)
+/* Of up to STEP_BITS bits, takes as many as built nodes can, and returns the rest. */
+static ALWAYS_INLINE unsigned int tnt_cache_take(struct tnt_cache *cache, struct nodes *nodes,
+						 struct graph_cursor *cursor, unsigned int bits)
 {
 	do {
-		struct tnt_cache_entry *leap = leap_slot(leaps->slots, cursor->at, bits);
-		bool hits = leap->key == leap_key(cursor->at, bits);
+		struct tnt_cache_entry *entry = tnt_cache_slot(cache, cursor->at, bits);
+		bool hits = entry->key == step_key_of(cursor->at, bits);
 
-		if (likely(hits && leap->is_plain)) {
-			leap->count++;
-			stack_grow(&cursor->stack, &leap->effect);
-			cursor->at = leap->to;
+		if (likely(hits && entry->is_plain)) {
+			stack_grow(&cursor->stack, &entry->effect);
+			cursor->at = entry->to;
+			tnt_cache_count(nodes, entry, true);
 			return NO_BITS;
 		}
-		if (!hits || stack_lacks(&cursor->stack, &leap->effect)) {
+		if (!hits || stack_lacks(&cursor->stack, &entry->effect)) {
+			if (!(nodes->list.items[cursor->at].takes & TAKES_ONE))
+				break;
+
 			/* By a copy, so that the cursor can stay in registers. */
 			struct graph_cursor copy = *cursor;
 
-			bits = tnt_cache_take_slowly(leaps, &copy, bits);
+			bits = tnt_cache_miss(cache, nodes, &copy, bits);
 			*cursor = copy;
 			break;
 		}
-		leap->count++;
-		cursor->at = leap->to ?: stack_peek(&cursor->stack);
-		stack_grow(&cursor->stack, &leap->effect);
-		bits = leap->rest;
+		cursor->at = entry->to ?: stack_peek(&cursor->stack);
+		stack_grow(&cursor->stack, &entry->effect);
+		bits = entry->rest;
+		tnt_cache_count(nodes, entry, false);
 	} while (bits != NO_BITS);
 	return bits;
 }

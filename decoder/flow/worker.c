@@ -2,10 +2,13 @@
 
 #include "decoder/flow/graph.h"
 
-/* Past this, a worker hands in its counts and forgets its code. */
-#define MAX_CODE_MEMORY (96 * MIB)
-/* Streams are read in turns, so each may be at another time, and need another view. */
-#define MAX_VIEWS_OF_TASK 8
+/* Past this, a worker hands in its counts and starts again with no code. */
+#define MAX_CODE_MEMORY (192 * MIB)
+/* A log this long is handed in at the next chance. */
+#define SLICE_WORDS (32 * KIB)
+
+_Static_assert(2 * MAX_CODE_MEMORY / (sizeof(struct node) + sizeof(struct node_code)) < MAX_NODES,
+	       "a step must be able to name every node");
 
 const char *stop_reason_name(enum stop_reason reason)
 {
@@ -18,23 +21,68 @@ const char *stop_reason_name(enum stop_reason reason)
 	return names[reason];
 }
 
-/* ---- Reports to the sink */
+/* ---- Handing in results */
 
-static void report_counts(struct flow_worker *worker)
+static const struct nodes *nodes_of(const struct flow_worker *worker)
 {
+	return worker->graph ? &worker->graph->nodes : NULL;
+}
+
+/* Ends a slice of the log. All of one slice belongs to one thread and one address space. */
+static void flush_log(struct flow_worker *worker)
+{
+	struct flow_sink *sink = worker->sink;
+	struct log_slice *slice = &worker->slice;
+
+	if (!worker_logs(worker))
+		return;
+	if (sink->wants_all_edges && log_size(&worker->log))
+		open_edges_count(&worker->open_edges, sink, nodes_of(worker), &worker->log,
+				 &worker->state.open_branch);
+	if (sink->ordered && log_size(&worker->log)) {
+		pthread_mutex_lock(&sink->lock);
+		worker->logged_code = worker->logged_code ?: ordered_store_add_code(sink->ordered);
+		slice->code = worker->logged_code;
+		slice->space = worker->spaces->current;
+		ordered_store_add(sink->ordered, worker->stream, &worker->state.identity, slice,
+				  &worker->log);
+		pthread_mutex_unlock(&sink->lock);
+	}
+	*slice = (struct log_slice){ .offset = worker->state.exec.offset };
+	worker->log.next = worker->log.words;
+	worker->last_gap_end = 0;
+}
+
+static void flush_thread(struct flow_worker *worker)
+{
+	flush_log(worker);
+	thread_counts_report(&worker->thread_counts, worker->sink, &worker->state.identity);
+}
+
+/* Hands in all counts. The code is freed, unless the ordered stream needs it. */
+static void retire_code(struct flow_worker *worker)
+{
+	struct logged_code retired = { .spaces = worker->spaces };
+
+	open_edges_report(&worker->open_edges, worker->sink, nodes_of(worker));
+	worker->spaces = address_spaces_create(worker->sink);
 	if (worker->graph)
-		graph_settle(worker->graph);
-	vector_for_each(view, &worker->views)
-		block_cache_finish(*view);
-	vector_deinit(&worker->views);
-	map_deinit(&worker->by_task);
-	arena_deinit(&worker->arena);
-	worker->cache = NULL;
+		retired.nodes = graph_retire_nodes(worker->graph);
+	worker->followed += retired.nodes.followed;
+	address_spaces_report(retired.spaces);
+	if (worker->logged_code) {
+		worker->logged_code->spaces = retired.spaces;
+		worker->logged_code->nodes = retired.nodes;
+		worker->logged_code = NULL;
+		return;
+	}
+	nodes_deinit(&retired.nodes);
+	address_spaces_destroy(retired.spaces);
 }
 
 static void report_errors(struct flow_worker *worker)
 {
-	struct decode_errors *errors = &worker->context.errors;
+	struct decode_errors *errors = &worker->state.errors;
 
 	if (!errors->occurrences.count && !errors->skipped)
 		return;
@@ -44,20 +92,28 @@ static void report_errors(struct flow_worker *worker)
 	errors->occurrences.count = errors->skipped = 0;
 }
 
-static void report_tail(struct flow_worker *worker)
+/* ---- The pool */
+
+static struct flow_worker *worker_create(struct flow_sink *sink)
 {
-	if (!worker->tail.last.origin)
-		return;
-	worker->tail.calls = worker->calls.items;
-	worker->tail.call_count = worker->calls.count;
-	pthread_mutex_lock(&worker->sink->lock);
-	worker->sink->take_tail(worker->sink, &worker->tail);
-	pthread_mutex_unlock(&worker->sink->lock);
-	worker->tail = (struct flow_tail){ 0 };
-	worker->calls.count = 0;
+	struct flow_worker *worker = alloc_one(struct flow_worker);
+
+	worker->sink = sink;
+	worker->spaces = address_spaces_create(sink);
+	if (sink->ordered || sink->wants_all_edges)
+		log_init(&worker->log);
+	return worker;
 }
 
-/* ---- The pool */
+static void worker_destroy(struct flow_worker *worker)
+{
+	graph_destroy(worker->graph);
+	address_spaces_destroy(worker->spaces);
+	thread_counts_deinit(&worker->thread_counts);
+	open_edges_deinit(&worker->open_edges);
+	log_deinit(&worker->log);
+	free(worker);
+}
 
 void flow_sink_init(struct flow_sink *sink)
 {
@@ -69,203 +125,267 @@ void flow_sink_finish(struct flow_sink *sink)
 	vector_for_each(each, &sink->idle) {
 		struct flow_worker *worker = *each;
 
-		report_counts(worker);
+		retire_code(worker);
 		sink->followed += worker->followed;
 		occurrences_add(&sink->exits_without_address, &worker->exits_without_address);
-		graph_destroy(worker->graph);
-		vector_deinit(&worker->calls);
-		free(worker);
+		worker_destroy(worker);
 	}
 	vector_deinit(&sink->idle);
+	if (sink->ordered)
+		ordered_store_finish(sink->ordered, sink);
 	pthread_mutex_destroy(&sink->lock);
 }
 
 void flow_sink_note_loss(struct flow_sink *sink, uint64_t offset)
 {
-	struct flow_worker *worker = worker_acquire(sink);
-
-	worker_stop(worker, STOP_LOST, 0, offset);
-	worker_release(worker);
+	pthread_mutex_lock(&sink->lock);
+	sink->take_errors(sink, &(struct decode_errors){ STOP_LOST, .occurrences = { 1, offset } });
+	pthread_mutex_unlock(&sink->lock);
 }
 
-struct flow_worker *worker_acquire(struct flow_sink *sink)
+void flow_sink_note_gap(struct flow_sink *sink, const struct stream *stream, uint64_t offset)
+{
+	if (!sink->ordered)
+		return;
+	pthread_mutex_lock(&sink->lock);
+	ordered_store_add_gap(sink->ordered, stream, offset);
+	pthread_mutex_unlock(&sink->lock);
+}
+
+struct flow_worker *worker_acquire(struct flow_sink *sink, const struct stream *stream)
 {
 	pthread_mutex_lock(&sink->lock);
 
-	struct flow_worker *worker = sink->idle.count ? sink->idle.items[--sink->idle.count]
-						      : alloc_one(struct flow_worker);
+	struct flow_worker *worker =
+		sink->idle.count ? sink->idle.items[--sink->idle.count] : worker_create(sink);
 
 	pthread_mutex_unlock(&sink->lock);
-	worker->sink = sink;
-	worker->context = (struct worker_state){ .errors.reason = STOP_LOST };
-	worker->cache = NULL;
+	worker->stream = stream;
+	worker->state = (struct worker_state){ .errors.reason = STOP_LOST };
+	worker->spaces->current = NULL;
 	return worker;
+}
+
+void worker_flush(struct flow_worker *worker)
+{
+	report_errors(worker);
+	flush_thread(worker);
 }
 
 void worker_release(struct flow_worker *worker)
 {
 	struct flow_sink *sink = worker->sink;
 
-	report_errors(worker);
-	report_tail(worker);
+	worker_flush(worker);
 	pthread_mutex_lock(&sink->lock);
 	*vector_push(&sink->idle) = worker;
 	pthread_mutex_unlock(&sink->lock);
 }
 
-/* ---- Tasks and views */
-
-static bool view_fits(const struct block_cache *view, const struct worker_state *context)
-{
-	return view->task == context->identity.task && view->decode == context->decode &&
-	       block_cache_holds(view, context->period);
-}
-
-static struct block_cache *find_or_add_view(struct flow_worker *worker)
-{
-	const struct worker_state *context = &worker->context;
-	uint64_t key = (uintptr_t)context->identity.task;
-	struct block_cache *newest = map_get(&worker->by_task, key);
-	struct block_cache *view = newest;
-
-	for (unsigned int i = 0; view && i < MAX_VIEWS_OF_TASK; view = view->older, i++)
-		if (view_fits(view, context))
-			return view;
-	view = arena_one(&worker->arena, struct block_cache);
-	*view = (struct block_cache){ worker->sink,
-				      &worker->arena,
-				      context->identity.task,
-				      context->decode,
-				      (uint32_t)worker->views.count + 1,
-				      ALL_TIME,
-				      .older = newest };
-	map_set(&worker->by_task, key, view);
-	*vector_push(&worker->views) = view;
-	return view;
-}
-
-static bool select_view(struct flow_worker *worker)
-{
-	bool changed;
-
-	if (worker->arena.size + graph_size(worker->graph) > MAX_CODE_MEMORY)
-		report_counts(worker);
-	changed = !worker->cache || !view_fits(worker->cache, &worker->context);
-	if (changed)
-		worker->cache = find_or_add_view(worker);
-	worker->cache->now = worker->context.period;
-	return changed;
-}
-
-bool worker_advance(struct flow_worker *worker, const struct exec_context *moment)
-{
-	worker->context.period = worker->sink->period_of(worker->sink, moment);
-	worker->context.exec = *moment;
-	return select_view(worker);
-}
+/* ---- Tasks and their address spaces */
 
 static bool same_owner(const struct exec_context *a, const struct exec_context *b)
 {
 	return a->cpu == b->cpu && a->tid == b->tid && a->in_guest == b->in_guest;
 }
 
-bool worker_enter(struct flow_worker *worker, const struct exec_context *moment)
+static void identify(struct flow_worker *worker, const struct exec_context *exec,
+		     struct period period)
 {
-	struct worker_state *context = &worker->context;
+	struct flow_identity *current = &worker->state.identity;
 	struct flow_sink *sink = worker->sink;
-	struct period period = sink->period_of(sink, moment);
-	const struct flow_task *before = context->identity.task;
 
-	if (!before || !same_owner(&context->exec, moment) ||
-	    !period_covers(context->identity.valid, period)) {
-		pthread_mutex_lock(&sink->lock);
-		context->identity = sink->identify(sink, moment, period);
-		pthread_mutex_unlock(&sink->lock);
-		/* The answer for a period with a switch in it holds for no other. */
-		if (!period_covers(context->identity.valid, period))
-			context->identity.valid = (struct period){ END_OF_TIME, 0 };
-	}
-	if (context->identity.task != before)
-		report_tail(worker);
-	context->period = period;
-	context->exec = *moment;
-	return select_view(worker);
+	pthread_mutex_lock(&sink->lock);
+
+	struct flow_identity next = sink->identify(sink, exec, period);
+
+	pthread_mutex_unlock(&sink->lock);
+	/* The answer for a period with a switch in it holds for no other. */
+	if (!period_covers(next.valid, period))
+		next.valid = NO_TIME;
+
+	bool switches = next.pid != current->pid || next.tid != current->tid;
+
+	if (switches)
+		worker_log_position(worker);
+	if (switches || next.comm != current->comm || !period_equals(next.on_cpu, current->on_cpu))
+		flush_thread(worker);
+	*current = next;
+}
+
+static bool has_too_much_code(const struct flow_worker *worker)
+{
+	return worker->spaces->source.arena.size +
+		       (worker->graph ? nodes_size(&worker->graph->nodes) : 0) >
+	       MAX_CODE_MEMORY;
+}
+
+bool worker_set_context(struct flow_worker *worker, const struct exec_context *exec, bool same_task)
+{
+	struct worker_state *state = &worker->state;
+	struct period period = worker->sink->period_of(worker->sink, exec);
+
+	if (!same_task && (!state->identity.task || !same_owner(&state->exec, exec) ||
+			   !period_covers(state->identity.valid, period)))
+		identify(worker, exec, period);
+	state->period = period;
+	state->exec = *exec;
+	if (!log_size(&worker->log))
+		worker->slice.offset = exec->offset;
+	else if (log_size(&worker->log) > SLICE_WORDS)
+		flush_log(worker);
+	if (has_too_much_code(worker) ||
+	    !address_spaces_stay(worker->spaces, state->identity.task, state->decode, period))
+		return false;
+	worker->spaces->source.now = period;
+	return true;
+}
+
+void worker_switch_space(struct flow_worker *worker)
+{
+	const struct worker_state *state = &worker->state;
+
+	flush_log(worker);
+	if (has_too_much_code(worker))
+		retire_code(worker);
+	address_spaces_switch(worker->spaces, state->identity.task, state->decode, state->period);
+}
+
+bool worker_enter(struct flow_worker *worker, const struct exec_context *exec)
+{
+	if (worker_set_context(worker, exec, false))
+		return false;
+	worker_switch_space(worker);
+	return true;
 }
 
 /* ---- What ran */
 
 const uint8_t *worker_code(struct flow_worker *worker, uint64_t address, size_t *size)
 {
-	const struct flow_code *code = block_cache_code(worker->cache, address);
+	const struct flow_code *code = worker_code_at(worker, address);
 	size_t skip = address - code->start;
 
 	*size = code->present ? code->size - skip : 0;
 	return code->present ? code->bytes + skip : NULL;
 }
 
-static struct flow_tail_step step_at(const struct flow_worker *worker,
-				     const struct code_origin *origin, uint64_t address)
+void worker_ran_block(struct flow_worker *worker, struct block_cache *cache, struct block *block,
+		      unsigned int length, enum block_end end)
 {
-	const struct exec_context *moment = &worker->context.exec;
+	struct thread_counts *counts = &worker->thread_counts;
 
-	return (struct flow_tail_step){ origin, address, moment->timed ? moment->period.from : 0,
-					moment->offset };
-}
-
-void worker_reached(struct flow_worker *worker, const struct block *block, unsigned int length)
-{
-	if (!worker->sink->keeps_tails)
-		return;
-	worker->tail.last = step_at(worker, block->origin, block_address(block, length - 1));
-	worker->tail.stopped = false;
-}
-
-void worker_ran_block(struct flow_worker *worker, struct block *block, unsigned int length)
-{
 	if (!length)
 		return;
-	if (length == block->length)
-		block->count++;
+	if (end == END_UNKNOWN)
+		block_cache_count_part(cache, block, length);
 	else
-		block_cache_count_part(worker->cache, block, length);
-	worker_reached(worker, block, length);
-}
+		block->runs[end]++;
+	if (worker->sink->take_thread_count) {
+		size_t slot = thread_counts_slot(counts, block->origin);
 
-void worker_ran(struct flow_worker *worker, uint64_t start, uint64_t end, instruction_sizer *sizer)
-{
-	while (start < end) {
-		struct block *block = block_cache_range(worker->cache, start, end, sizer);
-
-		worker_ran_block(worker, block, block->length);
-		if (block->end <= start)
-			return;
-		start = block->end;
+		counts->slots.items[slot].count += length;
 	}
+	if (worker_logs(worker))
+		log_mark(&worker->log,
+			 (struct log_item){ LOG_BLOCK, end, .run = { block, length } });
 }
 
-void worker_called(struct flow_worker *worker, uint64_t target)
+void worker_ran(struct flow_worker *worker, const struct flow_range *range)
 {
-	size_t kept = worker->sink->kept_calls;
+	struct block_cache *cache = &worker->spaces->current->own.cache;
 
-	if (!kept)
+	for (struct flow_range rest = *range; rest.start < rest.end;) {
+		struct block *block = block_cache_range(cache, &rest);
+
+		worker_ran_block(worker, cache, block, block->length,
+				 block_branches(block) && rest.taken ? END_TAKEN : END_NOT_TAKEN);
+		if (block_end(block) <= rest.start)
+			break;
+		rest.start = block_end(block);
+	}
+	if (log_size(&worker->log) > SLICE_WORDS)
+		flush_log(worker);
+}
+
+void worker_followed(struct flow_worker *worker, uint64_t branches)
+{
+	worker->followed += branches;
+}
+
+void worker_skipped(struct flow_worker *worker, uint64_t branches)
+{
+	worker->state.errors.skipped += branches;
+}
+
+/* ---- Events */
+
+/* Nothing is logged before the walker has said who runs. */
+static bool can_log(const struct flow_worker *worker)
+{
+	return worker_logs(worker) && worker->spaces->current;
+}
+
+static void log_event(struct flow_worker *worker, enum log_kind kind, const uint64_t *address)
+{
+	struct log_item mark = { .kind = kind };
+
+	if (!can_log(worker))
 		return;
-	if (worker->calls.count / 2 >= kept) {
-		memcpy(worker->calls.items, worker->calls.items + kept,
-		       kept * sizeof(struct flow_tail_step));
-		worker->calls.count = kept;
-	}
-	*vector_push(&worker->calls) =
-		step_at(worker, block_cache_code(worker->cache, target)->origin, target);
+	if (address)
+		mark.place =
+			(struct code_address){ worker_code_at(worker, *address)->origin, *address };
+	log_mark(&worker->log, mark);
 }
+
+void worker_log_position(struct flow_worker *worker)
+{
+	if (worker->graph && worker->graph->cursor.at)
+		log_event(worker, LOG_POSITION, &(uint64_t){ graph_address(worker->graph) });
+}
+
+void worker_log_interrupt(struct flow_worker *worker, uint64_t address)
+{
+	log_event(worker, LOG_INTERRUPT, &address);
+}
+
+void worker_log_trace_off(struct flow_worker *worker, const uint64_t *target)
+{
+	const struct flow_identity *identity = &worker->state.identity;
+
+	if (!can_log(worker))
+		return;
+	log_event(worker, LOG_TRACE_OFF, target);
+	/* With no record of context switches, the thread may go on to another CPU from here. */
+	if (worker->sink->ordered && worker->stream && worker->stream->cpu != NO_CPU &&
+	    identity->tid != NO_TASK && period_equals(identity->on_cpu, ALL_TIME)) {
+		worker->slice.ends_turn = true;
+		flush_log(worker);
+	}
+}
+
+static void log_gap(struct flow_worker *worker, enum stop_reason reason, struct code_address place)
+{
+	if (!can_log(worker) ||
+	    (worker->last_gap_end && worker->last_gap_end == log_size(&worker->log) &&
+	     worker->last_gap.detail == reason && worker->last_gap.place.origin == place.origin))
+		return;
+	worker_log_position(worker);
+	worker->last_gap = (struct log_item){ LOG_GAP, reason, .place = place };
+	log_mark(&worker->log, worker->last_gap);
+	worker->last_gap_end = log_size(&worker->log);
+}
+
+/* ---- Decode errors */
 
 void worker_stop(struct flow_worker *worker, enum stop_reason reason, uint64_t address,
 		 uint64_t offset)
 {
-	const struct flow_code *code = worker->cache && (address || reason != STOP_LOST)
-					       ? block_cache_code(worker->cache, address)
+	const struct flow_code *code = worker->spaces->current && (address || reason != STOP_LOST)
+					       ? worker_code_at(worker, address)
 					       : NULL;
 	const struct code_origin *origin = code ? code->origin : NULL;
-	struct decode_errors *errors = &worker->context.errors;
+	struct decode_errors *errors = &worker->state.errors;
 
 	if (reason == STOP_NO_CODE && code && !code->present)
 		reason = code->lack;
@@ -276,23 +396,26 @@ void worker_stop(struct flow_worker *worker, enum stop_reason reason, uint64_t a
 			(struct decode_errors){ reason, origin, { 0, offset }, .address = address };
 	}
 	errors->occurrences.count++;
-	if (origin)
-		worker_note_lost_track(worker, address);
+	log_gap(worker, reason, (struct code_address){ origin, address });
+	if (reason == STOP_LOST && worker->sink->ordered) {
+		/* Other threads may have run in what was lost. */
+		worker->state.exec.offset = offset;
+		flush_log(worker);
+		flow_sink_note_gap(worker->sink, worker->stream, offset);
+	}
 }
 
 void worker_note_lost_track(struct flow_worker *worker, uint64_t address)
 {
-	if (!worker->sink->keeps_tails)
-		return;
-	worker->tail.last =
-		step_at(worker, block_cache_code(worker->cache, address)->origin, address);
-	worker->tail.stopped = true;
+	if (can_log(worker))
+		log_gap(worker, worker->state.errors.reason,
+			(struct code_address){ worker_code_at(worker, address)->origin, address });
 }
 
 bool worker_still_lacks(struct flow_worker *worker, uint64_t address)
 {
-	const struct flow_code *code = block_cache_code(worker->cache, address);
-	const struct decode_errors *errors = &worker->context.errors;
+	const struct flow_code *code = worker_code_at(worker, address);
+	const struct decode_errors *errors = &worker->state.errors;
 
 	return !code->present && code->origin == errors->origin && code->lack == errors->reason;
 }
@@ -300,14 +423,4 @@ bool worker_still_lacks(struct flow_worker *worker, uint64_t address)
 void worker_note_exit_without_ip(struct flow_worker *worker, uint64_t offset)
 {
 	occurrences_add(&worker->exits_without_address, &(struct occurrences){ 1, offset });
-}
-
-void worker_followed(struct flow_worker *worker, uint64_t branches)
-{
-	worker->followed += branches;
-}
-
-void worker_skipped(struct flow_worker *worker, uint64_t branches)
-{
-	worker->context.errors.skipped += branches;
 }

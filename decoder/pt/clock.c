@@ -52,6 +52,7 @@ void pt_clock_advance(struct pt_clock *clock, const struct pt_payload *payload)
 		pt_clock_reset(clock);
 	} else if (payload->kind == PT_TSC) {
 		clock->tsc = widen(payload->tsc, clock->reference);
+		clock->cycles = 0;
 		clock->known = clock->info->tsc_usable && clock->info->time_shift < 64;
 		clock->crystal_state = clock->has_mtc ? CRYSTAL_AWAITS_TMA : CRYSTAL_UNKNOWN;
 	} else if (payload->kind == PT_TMA && clock->crystal_state == CRYSTAL_AWAITS_TMA) {
@@ -93,6 +94,17 @@ uint64_t pt_clock_next_tick(const struct pt_clock *clock)
 		return UINT64_MAX;
 	return perf_time(clock->info,
 			 tsc_after(clock, clock->ticks + period - clock->crystal % period));
+}
+
+uint64_t pt_clock_estimate(const struct pt_clock *clock)
+{
+	if (!clock->cycles || !clock->core_ratio)
+		return pt_clock_time(clock);
+
+	uint64_t passed = clock->cycles * clock->info->max_nonturbo_ratio / clock->core_ratio;
+
+	return min_u64(perf_time(clock->info, pt_clock_tsc(clock) + passed),
+		       pt_clock_next_tick(clock));
 }
 
 uint64_t pt_clock_ticks_until(const struct pt_clock *clock, uint64_t time)

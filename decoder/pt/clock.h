@@ -3,6 +3,7 @@
  *
  * A TSC packet gives the time, but comes only at a sync point or when tracing starts. The TMA after
  * it ties that moment to the crystal clock, and from then on each MTC marks a tick of the crystal.
+ * CYC packets count the core's cycles in between. They give an estimate, and no bound.
  */
 #pragma once
 
@@ -29,6 +30,9 @@ struct pt_clock {
 	uint64_t base_tsc; /* at the crystal's last tick before the TMA */
 	uint64_t ticks;	   /* since then */
 	uint32_t crystal;  /* its low bits, as last told */
+
+	uint64_t cycles;	 /* since the last TSC or MTC */
+	unsigned int core_ratio; /* from the last CBR, or 0 */
 };
 
 /* `setup` must outlive the clock. */
@@ -47,6 +51,7 @@ static inline void pt_clock_tick(struct pt_clock *clock, uint8_t mtc)
 		bits = PT_TMA_CRYSTAL_BITS;
 	clock->ticks += (crystal - clock->crystal) & (BIT(bits) - 1);
 	clock->crystal = crystal;
+	clock->cycles = 0;
 	clock->crystal_state = CRYSTAL_AFTER_MTC;
 }
 
@@ -59,6 +64,9 @@ void pt_clock_reset(struct pt_clock *clock);
 /* These need `known`. The packets that come now are no earlier than these. */
 uint64_t pt_clock_tsc(const struct pt_clock *clock);
 uint64_t pt_clock_time(const struct pt_clock *clock);
+
+/* The same, with the cycles that CYC packets have counted since then. */
+uint64_t pt_clock_estimate(const struct pt_clock *clock);
 
 /* Nor are they later than the next MTC, which is due by this time; UINT64_MAX if none is. */
 uint64_t pt_clock_next_tick(const struct pt_clock *clock);

@@ -62,6 +62,7 @@ static void expire(struct pt_context *context)
 void pt_context_reset(struct pt_context *context)
 {
 	pt_clock_reset(&context->clock);
+	context->clock.core_ratio = 0;
 	expire(context);
 }
 
@@ -114,23 +115,23 @@ static bool find_next_time(const struct pt_context *context, struct pt_ahead ahe
 
 static void read_clock(struct pt_context *context, const struct pt_here *here)
 {
-	struct exec_context *moment = &context->exec;
+	struct exec_context *exec = &context->exec;
 
-	moment->offset = here->offset;
-	moment->timed = context->clock.known;
+	exec->offset = here->offset;
+	exec->timed = context->clock.known;
 	context->told = context->clock.ticks;
-	if (!moment->timed)
+	if (!exec->timed)
 		return;
-	moment->period = (struct period){ pt_clock_time(&context->clock),
-					  pt_clock_next_tick(&context->clock) };
-	if (moment->period.to == END_OF_TIME) {
+	exec->period = (struct period){ pt_clock_time(&context->clock),
+					pt_clock_next_tick(&context->clock) };
+	if (exec->period.to == END_OF_TIME) {
 		if (!context->has_next_tsc &&
 		    !find_next_time(context, here->ahead, false, &context->next_tsc_time))
 			context->next_tsc_time = END_OF_TIME;
 		context->has_next_tsc = true;
-		moment->period.to = context->next_tsc_time;
+		exec->period.to = context->next_tsc_time;
 	}
-	moment->period.to = max_u64(moment->period.to, moment->period.from);
+	exec->period.to = max_u64(exec->period.to, exec->period.from);
 }
 
 /* The ticks below which an answer that is `valid` still holds. */
@@ -139,15 +140,15 @@ static uint64_t due_for(const struct pt_context *context, const struct flow_work
 {
 	if (!context->exec.timed)
 		return UINT64_MAX;
-	if (worker->sink->keeps_tails || !period_covers(valid, worker->context.period) ||
-	    !period_equals(context->exec.period, worker->context.period))
+	if (!period_covers(valid, worker->state.period) ||
+	    !period_equals(context->exec.period, worker->state.period))
 		return 0;
 	return pt_clock_ticks_until(&context->clock, valid.to);
 }
 
 static bool keeps_task(const struct pt_context *context, const struct flow_worker *worker)
 {
-	return context->in_user && worker->context.identity.certain;
+	return context->in_user && worker->state.identity.certain;
 }
 
 static void identify(struct pt_context *context, const struct pt_here *here)
@@ -158,8 +159,8 @@ static void identify(struct pt_context *context, const struct pt_here *here)
 	read_clock(context, here);
 	graph_enter(here->graph, &context->exec, context->decode, false);
 	/* With a switch in the period, the task is the one that still runs at its end. */
-	if (context->in_user && context->exec.timed && !worker->context.identity.certain &&
-	    !period_covers(worker->context.identity.valid, worker->context.period) &&
+	if (context->in_user && context->exec.timed && !worker->state.identity.certain &&
+	    !period_covers(worker->state.identity.valid, worker->state.period) &&
 	    find_next_time(context, here->ahead, true, &time)) {
 		struct exec_context then = context->exec;
 
@@ -167,7 +168,8 @@ static void identify(struct pt_context *context, const struct pt_here *here)
 		graph_enter(here->graph, &then, context->decode, false);
 		graph_enter(here->graph, &context->exec, context->decode, true);
 	}
-	context->task_due = due_for(context, worker, worker->context.identity.valid);
+	context->task_due = due_for(context, worker, worker->state.identity.valid);
+	pt_context_log_time(context, here->graph);
 }
 
 void pt_context_catch_up(struct pt_context *context, const struct pt_here *here)
@@ -195,6 +197,7 @@ void pt_context_arrive(struct pt_context *context, const struct pt_here *here, u
 		identify(context, here);
 	else
 		pt_context_catch_up(context, here);
+	pt_context_log_time(context, here->graph);
 }
 
 void pt_context_plan(struct pt_context *context, const struct graph *graph)
@@ -202,7 +205,7 @@ void pt_context_plan(struct pt_context *context, const struct graph *graph)
 	if (context->told != context->clock.ticks)
 		return;
 
-	uint64_t due = due_for(context, graph->worker, graph->worker->cache->valid);
+	uint64_t due = due_for(context, graph->worker, graph->worker->spaces->source.valid);
 
 	if (!keeps_task(context, graph->worker))
 		due = min_u64(due, context->task_due);

@@ -1,8 +1,8 @@
 /*
- * Keeps a walk's worker at the present moment: tells it the time, and when the task may change.
+ * The context of a walk: keeps its worker informed of the time, and of when the task may change.
  *
- * The result is as if it were told at every timing packet. It is told only once a deadline has
- * passed, or when it is about to read code.
+ * The result is as if the worker were told at every timing packet. In fact it is told only once a
+ * deadline has passed, or when it is about to read code.
  */
 #pragma once
 
@@ -77,6 +77,13 @@ static inline bool pt_context_stay(const struct pt_context *context, uint64_t ad
 {
 	return context->clock.ticks < min_u64(context->due, context->task_due) &&
 	       context->in_user == is_user_address(address);
+}
+
+/* Gives the ordered stream the time. Call it only while the thread is known to be traced. */
+static inline void pt_context_log_time(const struct pt_context *context, struct graph *graph)
+{
+	if (graph->nodes.log && context->clock.known)
+		worker_log_time(graph->worker, pt_clock_estimate(&context->clock));
 }
 
 /* After the graph has read code, which may hold for less long. */

@@ -91,8 +91,11 @@ static void walk_until(struct stream_walk *walk, size_t limit)
 /* Only more trace tells a gap from the end of the stream. */
 static void note_gap(struct stream_walk *walk)
 {
-	if (walk->gap_offset && !walk->sink->has_excerpts)
+	if (!walk->gap_offset)
+		return;
+	if (!walk->sink->has_excerpts)
 		flow_sink_note_loss(walk->sink, walk->gap_offset);
+	flow_sink_note_gap(walk->sink, walk->stream, walk->gap_offset);
 	walk->gap_offset = 0;
 }
 
@@ -112,7 +115,7 @@ static void on_run(void *context, const struct chunk *run)
 
 static void restart(struct stream_walk *walk)
 {
-	pt_walker_init(&walk->walker, walk->sink, walk->stream->cpu, walk->stream->tid);
+	pt_walker_init(&walk->walker, walk->sink, walk->stream);
 }
 
 static void on_lost_sync(void *context, uint64_t offset, bool bad_packet)
@@ -120,13 +123,16 @@ static void on_lost_sync(void *context, uint64_t offset, bool bad_packet)
 	struct stream_walk *walk = context;
 
 	walk_until(walk, walk->queue.packets.size);
+	pt_walker_end(&walk->walker);
 	queue_deinit(&walk->queue);
 	restart(walk);
 	walk->wants_head = false;
-	if (bad_packet)
-		flow_sink_note_loss(walk->sink, offset);
-	else
+	if (!bad_packet) {
 		walk->gap_offset = walk->gap_offset ?: offset;
+		return;
+	}
+	flow_sink_note_loss(walk->sink, offset);
+	flow_sink_note_gap(walk->sink, walk->stream, offset);
 }
 
 static struct stream_walk *create(struct flow_sink *sink, const struct stream *stream)

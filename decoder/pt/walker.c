@@ -18,10 +18,10 @@ static void start_over(struct pt_walker *walker)
 	walker->last_ip = 0;
 }
 
-void pt_walker_init(struct pt_walker *walker, struct flow_sink *sink, int32_t cpu, int32_t tid)
+void pt_walker_init(struct pt_walker *walker, struct flow_sink *sink, const struct stream *stream)
 {
-	*walker = (struct pt_walker){ .sink = sink };
-	pt_context_init(&walker->context, sink, cpu, tid);
+	*walker = (struct pt_walker){ .sink = sink, .stream = stream };
+	pt_context_init(&walker->context, sink, stream->cpu, stream->tid);
 	start_over(walker);
 }
 
@@ -38,7 +38,7 @@ static struct pt_here here(const struct pt_walker *walker)
 	return (struct pt_here){
 		walker->graph,
 		{ walker->packet, packets->bytes + packets->size, walker->last_ip },
-		walker->sink->keeps_tails ? packet_offset(walker) : 0,
+		walker->sink->ordered ? packet_offset(walker) : 0,
 	};
 }
 
@@ -91,8 +91,8 @@ static void stop_at_fault(struct pt_walker *walker)
 	}
 	stop(walker, fault.reason, fault.address);
 	if (fault.reason == STOP_MISMATCH && sole_origin &&
-	    sole_origin == worker->context.errors.origin)
-		worker->context.errors.is_own_fault = true;
+	    sole_origin == worker->state.errors.origin)
+		worker->state.errors.is_own_fault = true;
 }
 
 /*
@@ -103,12 +103,12 @@ static void note_origin(struct pt_walker *walker, uint64_t address)
 {
 	struct pt_walk *walk = &walker->walk;
 	struct flow_worker *worker = walker->graph->worker;
-	bool starts = walk->state == WALK_STOPPED && worker->context.errors.reason == STOP_MISMATCH;
+	bool starts = walk->state == WALK_STOPPED && worker->state.errors.reason == STOP_MISMATCH;
 
 	if (!starts && !walk->sole_origin)
 		return;
 
-	const struct code_origin *origin = block_cache_code(worker->cache, address)->origin;
+	const struct code_origin *origin = worker_code_at(worker, address)->origin;
 
 	walk->sole_origin = starts || origin == walk->sole_origin ? origin : NULL;
 }
@@ -145,8 +145,10 @@ static void arrive(struct pt_walker *walker, uint64_t address)
 
 	pt_context_arrive(&walker->context, &place, address, walk->next_decode,
 			  walk->next_in_guest);
-	if (walk->state == WALK_STOPPED && worker_still_lacks(walker->graph->worker, address))
+	if (walk->state == WALK_STOPPED && worker_still_lacks(walker->graph->worker, address)) {
+		worker_note_lost_track(walker->graph->worker, address);
 		return;
+	}
 	note_origin(walker, address);
 	walk->state = WALK_FOLLOWING;
 	graph_start_at(walker->graph, address);
@@ -222,7 +224,7 @@ static void take_tip(struct pt_walker *walker, const uint64_t *target)
 		skip_branch(walker);
 	} else if (walk->interrupted) {
 		count_interrupt(walker);
-	} else if (!graph_take_branch(walker->graph, target, &far)) {
+	} else if (!graph_take_branch(walker->graph, &far)) {
 		stop_at_fault(walker);
 		skip_branch(walker);
 	}
@@ -254,6 +256,7 @@ static void take_pgd(struct pt_walker *walker, const uint64_t *target)
 			skip_branch(walker);
 	} else if (walk->interrupted) {
 		count_interrupt(walker);
+		worker_log_trace_off(walker->graph->worker, target);
 	} else if (!graph_leave(walker->graph, target)) {
 		stop_at_fault(walker);
 		skip_branch(walker);
@@ -262,7 +265,7 @@ static void take_pgd(struct pt_walker *walker, const uint64_t *target)
 	    (walk->state != WALK_FOLLOWING || walker->graph->may_return_unseen))
 		worker_note_exit_without_ip(walker->graph->worker, packet_offset(walker));
 	walk->state = WALK_DISABLED;
-	walker->graph->cursor.at = 0;
+	graph_forget_place(walker->graph);
 }
 
 /* It may come while we follow: a PSB+ just before it can give an address too early (BDM70). */
@@ -282,10 +285,12 @@ static void take_interrupt(struct pt_walker *walker, uint64_t address, bool abor
 		return;
 	/* The branch just before an abort may have been given a wrong target (BDM64). */
 	if (graph_run_to(walker->graph, address, !aborts) ||
-	    (aborts && walker->graph->fault.reason == STOP_MISMATCH))
+	    (aborts && walker->graph->fault.reason == STOP_MISMATCH)) {
 		graph_go_to(walker->graph, address);
-	else
+		worker_log_interrupt(walker->graph->worker, address);
+	} else {
 		stop_at_fault(walker);
+	}
 }
 
 static void take_fup(struct pt_walker *walker, const uint64_t *address)
@@ -387,6 +392,22 @@ static bool hides_overflow(const uint8_t *cyc)
 
 /* ---- One packet */
 
+static void log_time(struct pt_walker *walker)
+{
+	if (walker->walk.state == WALK_FOLLOWING)
+		pt_context_log_time(&walker->context, walker->graph);
+}
+
+static void take_cycles(struct pt_walker *walker, const uint8_t *cyc, size_t size)
+{
+	uint64_t cycles = 0;
+
+	while (--size)
+		cycles = cycles << 7 | cyc[size] >> 1;
+	walker->context.clock.cycles += cycles << 5 | cyc[0] >> 3;
+	log_time(walker);
+}
+
 static void expect_fup(struct pt_walk *walk, enum pt_kind kind, const uint8_t *packet)
 {
 	if (walk->in_psb)
@@ -425,6 +446,10 @@ static void take_packet(struct pt_walker *walker, struct pt_shape shape)
 	case PT_TMA:
 	case PT_MTC:
 		pt_context_advance(&walker->context, &payload);
+		log_time(walker);
+		break;
+	case PT_CBR:
+		walker->context.clock.core_ratio = packet[2];
 		break;
 	case PT_PSB:
 		take_psb(walker);
@@ -436,6 +461,8 @@ static void take_packet(struct pt_walker *walker, struct pt_shape shape)
 		if (packet + shape.size < walker->packets->bytes + walker->packets->size &&
 		    hides_overflow(packet))
 			take_overflow(walker);
+		else
+			take_cycles(walker, packet, shape.size);
 		break;
 	case PT_OVF:
 		take_overflow(walker);
@@ -460,13 +487,29 @@ static void take_packet(struct pt_walker *walker, struct pt_shape shape)
 	}
 }
 
+static void resume(struct pt_walker *walker)
+{
+	walker->graph =
+		graph_resume(walker->sink, walker->stream,
+			     (struct flow_protocol){ .returns_take_bit = true }, &walker->position);
+}
+
+void pt_walker_end(struct pt_walker *walker)
+{
+	if (!walker->position.known)
+		return;
+	resume(walker);
+	graph_reset(walker->graph);
+	graph_pause(walker->graph, &walker->position);
+}
+
 size_t pt_walker_run(struct pt_walker *walker, const struct pt_packets *packets, size_t limit)
 {
 	const uint8_t *next = packets->bytes;
 	const uint8_t *end = packets->bytes + limit;
 
 	walker->packets = packets;
-	walker->graph = graph_resume(walker->sink, &walker->position);
+	resume(walker);
 	walker->context.due = 0;
 	while (next < end) {
 		unsigned int rest = 0;

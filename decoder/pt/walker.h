@@ -51,6 +51,7 @@ struct pt_walk {
 
 struct pt_walker {
 	struct flow_sink *sink;
+	const struct stream *stream;
 	struct pt_walk walk;
 	struct pt_context context;
 	uint64_t last_ip;
@@ -62,13 +63,16 @@ struct pt_walker {
 	const uint8_t *packet;
 };
 
-void pt_walker_init(struct pt_walker *walker, struct flow_sink *sink, int32_t cpu, int32_t tid);
+void pt_walker_init(struct pt_walker *walker, struct flow_sink *sink, const struct stream *stream);
 
 /*
  * Walks the packets that start before `limit`, and returns their size. It looks ahead by up to
  * `context.lookahead` bytes, but no further than PT_PSB_LOOKAHEAD from the start of a PSB.
  */
 size_t pt_walker_run(struct pt_walker *walker, const struct pt_packets *packets, size_t limit);
+
+/* No more packets follow the last ones. */
+void pt_walker_end(struct pt_walker *walker);
 
 /* ---- Between walker.c and its fast loop */
 

@@ -40,7 +40,7 @@ static bool is_busy(const struct pt_walker *walker)
 {
 	const struct pt_walk *walk = &walker->walk;
 
-	if (walk->may_lack_bits || walk->sole_origin || walker->sink->keeps_tails)
+	if (walk->may_lack_bits || walk->sole_origin)
 		return true;
 	return walk->state == WALK_FOLLOWING &&
 	       (walker->context.clock.ticks >= walker->context.due || walk->interrupted ||
@@ -61,6 +61,7 @@ static ALWAYS_INLINE bool try_enable(struct pt_walker *walker, struct graph_curs
 	walk->state = WALK_FOLLOWING;
 	walk->fup = FUP_INTERRUPT;
 	walk->interrupted = walk->skipped_bits = false;
+	pt_context_log_time(&walker->context, walker->graph);
 	return true;
 }
 
@@ -130,7 +131,7 @@ const uint8_t *pt_walk_fast(struct pt_walker *walker, const uint8_t *next, const
 		unsigned int header = next[0];
 
 		if (is_short_tnt(header)) {
-			unsigned int bits = tnt_cache_take(&graph->leaps, &cursor, header >> 1);
+			unsigned int bits = graph_try_bits(graph, &cursor, header >> 1);
 
 			if (unlikely(bits != NO_BITS)) {
 				*rest = bits;
@@ -147,13 +148,18 @@ const uint8_t *pt_walk_fast(struct pt_walker *walker, const uint8_t *next, const
 		if (header == OPCODE_MTC) {
 			pt_clock_tick(&walker->context.clock, next[1]);
 			next += 2;
+			if (cursor.at)
+				pt_context_log_time(&walker->context, graph);
 			if (walker->context.clock.ticks >= walker->context.due && cursor.at)
 				break;
 		} else if (header == OPCODE_TIP_PGD && graph_try_leave_far(graph, &cursor)) {
 			walker->walk.state = WALK_DISABLED;
 			next++;
 		} else if (is_short_cyc(header)) {
+			walker->context.clock.cycles += header >> 3;
 			next++;
+			if (cursor.at)
+				pt_context_log_time(&walker->context, graph);
 		} else if (header && !is_short_tnt(header)) {
 			break;
 		}

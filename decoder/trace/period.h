@@ -14,6 +14,7 @@ struct period {
 };
 
 #define ALL_TIME ((struct period){ 0, END_OF_TIME })
+#define NO_TIME ((struct period){ END_OF_TIME, 0 }) /* it covers no period */
 
 static inline bool period_covers(struct period outer, struct period inner)
 {

@@ -2,14 +2,13 @@
 
 #include "decoder/trace/tracer.h"
 #include "report/analysis/flow_code.h"
-#include "report/analysis/keys.h"
 
 struct flow_state {
 	struct flow_code_sink code;
 	struct flow *flow;
-	struct map stops;   /* struct flow_stop, by reason, doubt and DSO */
-	struct map threads; /* struct flow_thread, by pid and tid */
-	uint64_t steps;
+	struct map stops; /* struct flow_stop, by reason, doubt and DSO */
+	struct map edges; /* struct flow_edge, by a hash, where all are kept */
+	bool is_finished;
 	struct arena arena;
 };
 
@@ -23,21 +22,126 @@ static int32_t id_or_unknown(int32_t id)
 	return id == NO_TASK ? UNKNOWN_ID : id;
 }
 
-static void take_count(struct flow_sink *sink, const struct code_origin *origin, uint64_t address,
-		       uint64_t count)
+/* ---- Counts */
+
+static struct group_key task_key(uint64_t keys, int32_t pid, int32_t tid, const char *comm)
+{
+	return (struct group_key){
+		.comm = keys & BIT(KEY_COMM) ? comm : NULL,
+		.pid = keys & (BIT(KEY_PID) | BIT(KEY_COMM)) ? id_or_unknown(pid) : UNKNOWN_ID,
+		.tid = keys & BIT(KEY_TID) ? id_or_unknown(tid) : UNKNOWN_ID,
+	};
+}
+
+static struct group_key key_of(const struct flow_state *state, struct code_address place)
+{
+	const struct code_origin *origin = place.origin;
+	struct group_key key = task_key(state->code.sink.find_shared ? 0 : state->flow->keys,
+					origin->pid, origin->tid, origin->comm);
+
+	key.location = code_origin_locate(origin, place.address);
+	key.address = state->flow->by_address ? place.address : 0;
+	return key;
+}
+
+static void take_range(struct flow_sink *sink, const struct range_count *range)
+{
+	struct flow_state *state = state_of(sink);
+	struct flow *flow = state->flow;
+	struct code_address place = range->start;
+	struct group_key key;
+
+	for (unsigned int i = 0; i < range->length; place.address += range->sizes[i++]) {
+		key = key_of(state, place);
+		groups_add(&flow->groups, &key, range->count);
+	}
+	flow->total += range->length * range->count;
+	if (flow->keeps_edges == FLOW_ALL_EDGES)
+		*vector_push(&flow->ranges) =
+			(struct flow_straight_range){ key_of(state, range->start).location,
+						      key.location.offset, range->count };
+}
+
+static void take_thread_count(struct flow_sink *sink, const struct flow_identity *identity,
+			      const struct code_origin *origin, uint64_t count)
 {
 	struct flow *flow = state_of(sink)->flow;
-	struct group_key key = {
-		.location = code_origin_locate(origin, address),
-		.comm = flow->keys & BIT(KEY_COMM) ? origin->comm : NULL,
-		.address = flow->by_address ? address : 0,
-		.pid = flow->keys & (BIT(KEY_PID) | BIT(KEY_COMM)) ? id_or_unknown(origin->pid)
-								   : UNKNOWN_ID,
-		.tid = flow->keys & BIT(KEY_TID) ? id_or_unknown(origin->tid) : UNKNOWN_ID,
-	};
+	struct group_key key =
+		identity->pid != NO_TASK
+			? task_key(flow->keys, identity->pid, identity->tid, identity->comm)
+			: task_key(flow->keys, origin->pid, origin->tid, origin->comm);
 
-	groups_add(&flow->groups, &key, count);
-	flow->total += count;
+	key.location.dso = origin->dso;
+	groups_add(&flow->task_groups, &key, count);
+}
+
+/* ---- Edges and ranges */
+
+static int compare_edges(const void *left, const void *right)
+{
+	const struct flow_edge *a = left, *b = right;
+
+	return dso_offset_compare(a->from, b->from)
+		       ?: dso_offset_compare(a->to.location, b->to.location)
+		       ?: compare_u64(a->taken, b->taken)
+		       ?: compare_u64(a->branch, b->branch) ?: memcmp(&a->to, &b->to, sizeof(a->to));
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct flow_straight_range *a = left, *b = right;
+
+	return dso_offset_compare(a->first, b->first) ?: compare_u64(a->last, b->last);
+}
+
+/* Sorts a vector, and adds up the counts of equal items. */
+#define merge_equal(vector, compare) \
+	do { \
+		size_t kept = 0; \
+\
+		vector_sort(vector, compare); \
+		vector_for_each(item, vector) { \
+			if (kept && !compare(&(vector)->items[kept - 1], item)) \
+				(vector)->items[kept - 1].count += item->count; \
+			else \
+				(vector)->items[kept++] = *item; \
+		} \
+		(vector)->count = kept; \
+	} while (0)
+
+/* The edge of an indirect branch can come any number of times, so those are added up as they do. */
+static void take_edge(struct flow_sink *sink, const struct edge_count *counted)
+{
+	struct flow_state *state = state_of(sink);
+	struct flow_edge edge = { code_origin_locate(counted->from.origin, counted->from.address),
+				  key_of(state, counted->to), counted->branch, counted->taken,
+				  counted->count };
+
+	if (edge.branch <= BRANCH_CONDITIONAL) {
+		*vector_push(&state->flow->edges) = edge;
+		return;
+	}
+
+	uint64_t hash = hash_bytes(edge.from.offset, &edge.to, sizeof(edge.to));
+	struct flow_edge *known;
+
+	/* On a collision, the next key takes the edge. */
+	while ((known = map_get(&state->edges, hash)) && compare_edges(known, &edge))
+		hash++;
+	if (known)
+		known->count += edge.count;
+	else
+		map_set(&state->edges, hash, arena_copy(&state->arena, &edge, sizeof(edge)));
+}
+
+static void finish_edges(struct flow_state *state)
+{
+	struct flow *flow = state->flow;
+
+	map_for_each(entry, &state->edges)
+		*vector_push(&flow->edges) = *(struct flow_edge *)entry->value;
+	merge_equal(&flow->edges, compare_edges);
+	merge_equal(&flow->ranges, compare_ranges);
 }
 
 /* ---- Stops */
@@ -110,39 +214,16 @@ static void charge_mismatches(struct flow *flow)
 
 /* ---- How threads end */
 
-static struct flow_thread *thread_of(struct flow_state *state, const struct code_origin *origin)
+static struct flow_instruction instruction_at(const struct ordered_cursor *cursor,
+					      const struct flow_place *place, uint64_t time)
 {
-	uint64_t key = (uint64_t)(uint32_t)origin->pid << 32 | (uint32_t)origin->tid;
-	struct flow_thread *thread = map_get(&state->threads, key);
-
-	if (!thread) {
-		thread = arena_one(&state->arena, struct flow_thread);
-		thread->pid = id_or_unknown(origin->pid);
-		thread->tid = id_or_unknown(origin->tid);
-		map_set(&state->threads, key, thread);
-	}
-	return thread;
-}
-
-static struct flow_instruction instruction_of(struct flow_state *state,
-					      const struct flow_tail_step *step)
-{
-	return (struct flow_instruction){ code_origin_locate(step->origin, step->address),
-					  step->address, step->time, step->offset, ++state->steps };
-}
-
-static int by_time(const void *left, const void *right)
-{
-	const struct flow_instruction *a = left;
-	const struct flow_instruction *b = right;
-
-	return compare_u64(a->time, b->time) ?: compare_u64(a->offset, b->offset) ?:
-						compare_u64(a->sequence, b->sequence);
+	return (struct flow_instruction){ { place->dso, place->dso ? place->offset : 0 },
+					  ordered_address(cursor, place),
+					  time };
 }
 
 static void keep_last_calls(struct flow_thread *thread, size_t kept)
 {
-	vector_sort(&thread->calls, by_time);
 	if (thread->calls.count <= kept)
 		return;
 	memmove(thread->calls.items, thread->calls.items + thread->calls.count - kept,
@@ -150,36 +231,60 @@ static void keep_last_calls(struct flow_thread *thread, size_t kept)
 	thread->calls.count = kept;
 }
 
-static void take_tail(struct flow_sink *sink, const struct flow_tail *tail)
+static void read_paths(struct flow_thread *thread, const struct ordered_cursor *cursor,
+		       const struct flow_event *event)
 {
-	struct flow_state *state = state_of(sink);
+	const struct flow_block *block = NULL;
 
-	for (size_t i = 0; i < tail->call_count; i++) {
-		const struct flow_tail_step *call = &tail->calls[i];
-		struct flow_thread *thread = thread_of(state, call->origin);
+	for (size_t i = 0; i < event->path_count; i++) {
+		const struct flow_path *path = event->paths[i];
 
-		if (thread->calls.count / 2 >= sink->kept_calls)
-			keep_last_calls(thread, sink->kept_calls);
-		*vector_push(&thread->calls) = instruction_of(state, call);
+		for (uint32_t j = 0; j < path->step_count; j++) {
+			const struct flow_place *to =
+				path->steps[j].to ?: flow_event_target(event, i);
+
+			block = path->steps[j].block;
+			if (to && path->steps[j].taken &&
+			    (block->branch == BRANCH_CALL || block->branch == BRANCH_INDIRECT_CALL))
+				*vector_push(&thread->calls) =
+					instruction_at(cursor, to, event->time);
+		}
 	}
-
-	struct flow_thread *thread = thread_of(state, tail->last.origin);
-	struct flow_instruction last = instruction_of(state, &tail->last);
-
-	if (by_time(&last, &thread->last) > 0) {
-		thread->last = last;
-		thread->stopped = tail->stopped;
-		thread->comm = tail->last.origin->comm;
-	}
+	if (block)
+		thread->last = instruction_at(cursor, block->last, event->time);
+	thread->stopped = false;
 }
 
-static int by_ids(const void *left, const void *right)
+static void add_thread(struct flow *flow, const struct ordered_thread *ordered)
 {
-	const struct flow_thread *a = left;
-	const struct flow_thread *b = right;
+	struct flow_thread thread = { id_or_unknown(ordered->pid), id_or_unknown(ordered->tid),
+				      .comm = ordered->comm };
+	bool is_whole = false, has_last = false;
 
-	return compare_u64((uint32_t)a->pid, (uint32_t)b->pid)
-		       ?: compare_u64((uint32_t)a->tid, (uint32_t)b->tid);
+	for (uint64_t paths = KIB;
+	     !is_whole && (!has_last || thread.calls.count < flow->last_calls); paths *= 16) {
+		struct ordered_cursor *cursor =
+			ordered_open_near_end(flow->ordered, ordered, paths, &is_whole);
+
+		thread.calls.count = 0;
+		for (const struct flow_event *event; (event = ordered_next(cursor));) {
+			if (event->kind == FLOW_PATHS) {
+				read_paths(&thread, cursor, event);
+			} else if (event->kind == FLOW_GAP && event->from) {
+				thread.last = instruction_at(cursor, event->from, event->time);
+				thread.stopped = true;
+			} else {
+				continue;
+			}
+			has_last = true;
+			if (thread.calls.count / 2 > flow->last_calls)
+				keep_last_calls(&thread, flow->last_calls);
+		}
+		ordered_close(cursor);
+	}
+	keep_last_calls(&thread, flow->last_calls);
+	if (has_last)
+		*vector_push(&flow->threads) = thread;
 }
 
 /* ---- The observer */
@@ -199,12 +304,15 @@ struct stream_observer flow_observer(struct flow *flow)
 
 	state->flow = flow;
 	flow_code_init(&state->code, flow->sideband, flow->code, flow->filters,
-		       flow->finds_last ? BIT(KEY_TID) | BIT(KEY_COMM) : flow->keys);
-	sink->take_count = take_count;
+		       flow->keys | (flow->by_address ? BIT(KEY_ADDRESS) : 0));
+	sink->take_range = take_range;
 	sink->take_errors = take_errors;
-	sink->take_tail = take_tail;
-	sink->keeps_tails = flow->finds_last;
-	sink->kept_calls = flow->finds_last ? flow->last_calls : 0;
+	sink->take_edge = flow->keeps_edges ? take_edge : NULL;
+	sink->wants_all_edges = flow->keeps_edges == FLOW_ALL_EDGES;
+	if (sink->find_shared && flow->keys & KEYS_OF_WHO_RAN)
+		sink->take_thread_count = take_thread_count;
+	if (flow->keeps_order || flow->finds_last)
+		sink->ordered = flow->ordered = ordered_create();
 	return (struct stream_observer){ .created = on_stream,
 					 .context = state,
 					 .concurrent = true };
@@ -214,8 +322,9 @@ void flow_finish(struct flow *flow)
 {
 	struct flow_state *state = flow->state;
 
-	if (!state)
+	if (!state || state->is_finished)
 		return;
+	state->is_finished = true;
 	flow_sink_finish(&state->code.sink);
 	flow->followed = state->code.sink.followed;
 	flow->exits_without_address = state->code.sink.exits_without_address;
@@ -223,29 +332,38 @@ void flow_finish(struct flow *flow)
 		*vector_push(&flow->stops) = *(struct flow_stop *)entry->value;
 	charge_mismatches(flow);
 	vector_sort(&flow->stops, by_cost);
-	map_for_each(entry, &state->threads) {
-		struct flow_thread *thread = entry->value;
+	finish_edges(state);
+	if (state->code.sink.take_thread_count)
+		groups_sort(&flow->groups);
+	for (size_t i = 0; flow->finds_last && i < ordered_thread_count(flow->ordered); i++)
+		add_thread(flow, ordered_thread(flow->ordered, i));
+}
 
-		keep_last_calls(thread, flow->last_calls);
-		if (thread->last.sequence)
-			*vector_push(&flow->threads) = *thread;
-		else
-			vector_deinit(&thread->calls);
-	}
-	vector_sort(&flow->threads, by_ids);
+struct groups *flow_groups_by_keys(struct flow *flow)
+{
+	return flow->state->code.sink.take_thread_count ? &flow->task_groups : &flow->groups;
+}
 
+static void state_destroy(struct flow_state *state)
+{
+	if (!state)
+		return;
 	flow_code_deinit(&state->code);
 	map_deinit(&state->stops);
-	map_deinit(&state->threads);
+	map_deinit(&state->edges);
 	arena_deinit(&state->arena);
 	free(state);
-	flow->state = NULL;
 }
 
 void flow_deinit(struct flow *flow)
 {
 	flow_finish(flow);
+	ordered_destroy(flow->ordered);
+	state_destroy(flow->state);
 	groups_deinit(&flow->groups);
+	groups_deinit(&flow->task_groups);
+	vector_deinit(&flow->edges);
+	vector_deinit(&flow->ranges);
 	vector_deinit(&flow->stops);
 	vector_for_each(thread, &flow->threads)
 		vector_deinit(&thread->calls);

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "decoder/flow/sink.h"
+#include "decoder/flow/flow.h"
 #include "report/analysis/groups.h"
 #include "report/sideband/trace_sideband.h"
 #include "report/symbols/code.h"
@@ -31,12 +31,6 @@ struct flow_instruction {
 	struct dso_offset location;
 	uint64_t address;
 	uint64_t time; /* 0 if unknown */
-
-	/*
-	 * These order instructions of equal time. They depend on the threads, so never show them.
-	 */
-	uint64_t offset;
-	uint64_t sequence;
 };
 
 /* How a thread ended. */
@@ -49,6 +43,25 @@ struct flow_thread {
 	VECTOR(struct flow_instruction) calls; /* their targets, oldest first */
 };
 
+/*
+ * How often a branch instruction went to one place. The keys are those of the two instructions'
+ * groups. A conditional branch that was not taken goes to the next instruction.
+ */
+struct flow_edge {
+	struct dso_offset from;
+	struct group_key to;
+	enum branch_kind branch;
+	bool taken;
+	uint64_t count;
+};
+
+/* How often the instructions from one offset to another ran in a row. Only the last may branch. */
+struct flow_straight_range {
+	struct dso_offset first;
+	uint64_t last; /* the offset of the last instruction */
+	uint64_t count;
+};
+
 struct filters;
 
 /* Set the first group of fields, and leave the rest zero. */
@@ -56,17 +69,27 @@ struct flow {
 	const struct trace_sideband *sideband;
 	struct code_store *code;
 	const struct filters *filters;
-	uint64_t keys;	   /* of KEY_PID, KEY_TID and KEY_COMM, those that are wanted */
+	uint64_t keys;	   /* those of the breakdown */
 	bool by_address;   /* keep each instruction's address */
 	bool finds_last;   /* fill in `threads` */
 	size_t last_calls; /* for each of them */
 	bool keeps_order;  /* fill in `ordered` */
+	enum {
+		FLOW_NO_EDGES,
+		FLOW_JUMP_EDGES, /* those of direct and conditional jumps that were taken */
+		FLOW_ALL_EDGES,	 /* those of all branches, and `ranges` too */
+	} keeps_edges;
 
 	/*
 	 * Results. A group is one instruction, and counts how often it ran. Its key always has the
 	 * DSO and the offset, so a function's entries are the count at its first offset.
 	 */
 	struct groups groups;
+	/* Where the keys ask for tasks and for no place within a DSO, only these have the tasks. */
+	struct groups task_groups;
+	/* Each comes once. Ranges may overlap. Both are sorted by their first location. */
+	VECTOR(struct flow_edge) edges;
+	VECTOR(struct flow_straight_range) ranges;
 	uint64_t total;				  /* instructions */
 	uint64_t followed;			  /* branches */
 	uint64_t skipped;			  /* branches: the sum over `stops` */
@@ -83,4 +106,8 @@ struct stream_observer flow_observer(struct flow *flow);
 
 /* Sets the results, once the trace that it observed is finished. */
 void flow_finish(struct flow *flow);
+
+/* The groups that have all of the flow's keys. */
+struct groups *flow_groups_by_keys(struct flow *flow);
+
 void flow_deinit(struct flow *flow);

@@ -1,12 +1,14 @@
 #include "report/analysis/flow_code.h"
 
-#include "report/analysis/keys.h"
-
 /* Equal ones have equal addresses. Compared as bytes, so it has no padding. */
 struct flow_task {
 	struct candidate_pids candidates;
 	const char *comms[MAX_CANDIDATE_PIDS];
 	uint64_t in_guest;
+
+	/* A task that stands for a mapped part of a file. Its addresses are the offsets. */
+	const struct dso *file;
+	struct address_range offsets;
 };
 
 static struct flow_code_sink *code_of(const struct flow_sink *sink)
@@ -29,10 +31,9 @@ static const void *intern(struct map *known, struct arena *arena, const void *ob
 
 /* ---- Tasks */
 
-static struct period period_of(const struct flow_sink *sink, const struct exec_context *moment)
+static struct period period_of(const struct flow_sink *sink, const struct exec_context *exec)
 {
-	return trace_sideband_period(code_of(sink)->sideband,
-				     moment->timed ? &moment->period : NULL);
+	return trace_sideband_period(code_of(sink)->sideband, exec->timed ? &exec->period : NULL);
 }
 
 /* NULL unless the thread had one name throughout the period. */
@@ -46,29 +47,59 @@ static const char *comm_of(const struct sideband *model, int32_t tid, struct per
 	return last && (!first || !first->comm || first->comm == last->comm) ? last->comm : NULL;
 }
 
-static struct flow_identity identify(struct flow_sink *sink, const struct exec_context *moment,
+static bool is_one_thread(const struct candidate_pids *candidates)
+{
+	return candidates->count == 1 && candidates->tids[0] != NO_TASK;
+}
+
+/* The period may reach a little beyond the thread's turn, at either end. */
+static struct period turn_of(const struct sideband *model, int32_t cpu, int32_t tid,
+			     struct period period)
+{
+	const uint64_t ends[] = { period.to, period.from };
+	struct candidate_pids running;
+
+	array_for_each(time, ends)
+		if (schedule_running(&model->schedule, cpu, (struct period){ *time, *time },
+				     &running) &&
+		    running.tids[0] == tid)
+			return running.valid;
+	return ALL_TIME;
+}
+
+static struct flow_identity identify(struct flow_sink *sink, const struct exec_context *exec,
 				     struct period period)
 {
 	struct flow_code_sink *code = code_of(sink);
+	const struct sideband *model = code->sideband->model;
 	struct candidate_pids candidates =
-		trace_sideband_candidates(code->sideband, moment->cpu, moment->tid, period);
+		trace_sideband_candidates(code->sideband, exec->cpu, exec->tid, period);
 	struct flow_identity identity = {
-		.certain = candidates.count == 1 && candidates.tids[0] != NO_TASK,
+		.certain = is_one_thread(&candidates),
 		.valid = candidates.valid,
+		.pid = candidates.count == 1 ? candidates.pids[0] : NO_TASK,
+		.tid = candidates.count == 1 ? candidates.tids[0] : NO_TASK,
+		.on_cpu = ALL_TIME,
 	};
 	/* A raw buffer's maps are those of whatever was traced, in a guest too. */
 	struct flow_task task = { .candidates.count = candidates.count,
-				  .in_guest = moment->in_guest && !code->sideband->raw };
+				  .in_guest = exec->in_guest && !code->sideband->raw };
+	/* Where code is shared, origins name a thread only if the identity cannot. */
+	uint64_t keys = sink->find_shared && candidates.count == 1 ? 0 : code->keys;
 
 	for (size_t i = 0; i < candidates.count; i++) {
 		int32_t tid = candidates.tids[i];
+		const char *comm = tid != NO_TASK && (code->keys & BIT(KEY_COMM) || sink->ordered)
+					   ? comm_of(model, tid, period, &identity.valid)
+					   : NULL;
 
 		task.candidates.pids[i] = candidates.pids[i];
-		task.candidates.tids[i] = code->keys & BIT(KEY_TID) ? tid : NO_TASK;
-		if (code->keys & BIT(KEY_COMM) && tid != NO_TASK)
-			task.comms[i] =
-				comm_of(code->sideband->model, tid, period, &identity.valid);
+		task.candidates.tids[i] = keys & BIT(KEY_TID) ? tid : NO_TASK;
+		task.comms[i] = keys & BIT(KEY_COMM) ? comm : NULL;
+		identity.comm = identity.certain ? comm : NULL;
 	}
+	if (sink->ordered && identity.certain && exec->timed && exec->tid <= 0)
+		identity.on_cpu = turn_of(model, exec->cpu, identity.tid, period);
 	identity.task = intern(&code->tasks, &code->arena, &task, sizeof(task));
 	return identity;
 }
@@ -87,6 +118,7 @@ static struct code_origin origin_of(const struct flow_task *task, struct attribu
 		origin.bias = origin.dso ? address - attribution.location.offset : 0;
 		origin.doubt = attribution.doubt;
 	}
+	origin.in_kernel = origin.dso ? dso_in_kernel(origin.dso) : (address & BIT(63)) != 0;
 	for (size_t i = 0; i < task->candidates.count; i++) {
 		if (task->candidates.pids[i] == origin.pid) {
 			origin.tid = task->candidates.tids[i];
@@ -126,23 +158,41 @@ static void read_piece(struct code_store *store, struct period period, struct fl
 	piece->size = size;
 }
 
+/* What a task has at an address, and the extent to which that holds. */
+static struct attribution attribute(const struct flow_code_sink *code, const struct flow_task *task,
+				    uint64_t address, struct period period, struct extent *extent)
+{
+	const struct candidate_pids *candidates = &task->candidates;
+
+	if (task->file) {
+		bool inside = address >= task->offsets.first && address <= task->offsets.last;
+
+		*extent = (struct extent){ { address, address }, ALL_TIME };
+		if (!inside)
+			return (struct attribution){ NO_TASK, .doubt = DOUBT_UNMAPPED };
+		extent->addresses = task->offsets;
+		return (struct attribution){ NO_TASK, { task->file, address }, DOUBT_NONE };
+	}
+	*extent = trace_sideband_extent(code->sideband, candidates, address, period);
+	if (task->in_guest) {
+		struct attribution attribution = attribute_to_guest(candidates);
+
+		attribution.location.offset = address;
+		return attribution;
+	}
+	return trace_sideband_attribute(code->sideband, candidates, address,
+					period_covers(extent->valid, period) ? extent->valid
+									     : period);
+}
+
 static void read_code(struct flow_sink *sink, const struct flow_task *task, uint64_t address,
 		      struct period period, struct flow_code *piece)
 {
 	struct flow_code_sink *code = code_of(sink);
-	const struct candidate_pids *candidates = &task->candidates;
-	struct extent extent = trace_sideband_extent(code->sideband, candidates, address, period);
-	struct attribution attribution = trace_sideband_attribute(
-		code->sideband, candidates, address,
-		period_covers(extent.valid, period) ? extent.valid : period);
+	struct extent extent;
+	struct attribution attribution = attribute(code, task, address, period, &extent);
 	uint64_t start = max_u64(extent.addresses.first, address - address % FLOW_CODE_SIZE);
 	uint64_t last = min_u64(extent.addresses.last, address | (FLOW_CODE_SIZE - 1));
-
-	if (task->in_guest) {
-		attribution = attribute_to_guest(candidates);
-		attribution.location.offset = address;
-	}
-
 	struct code_origin origin = origin_of(task, attribution, address);
 
 	piece->origin = intern(&code->origins, &code->arena, &origin, sizeof(origin));
@@ -158,6 +208,46 @@ static void read_code(struct flow_sink *sink, const struct flow_task *task, uint
 	} while (address - piece->start >= piece->size);
 }
 
+/* With several candidates, the address may tell which one ran, and only an origin can keep that. */
+static bool find_shared(struct flow_sink *sink, const struct flow_task *task, uint64_t address,
+			struct period period, struct shared_mapping *mapping)
+{
+	struct flow_code_sink *code = code_of(sink);
+	struct flow_task shared = { 0 };
+
+	if (task->in_guest || (task->candidates.count > 1 && sink->take_thread_count))
+		return false;
+	if (address >> 63 && !code->sideband->raw) {
+		*mapping = (struct shared_mapping){ .first = BIT(63), UINT64_MAX, 0, ALL_TIME };
+	} else {
+		struct extent extent;
+		struct dso_offset location =
+			attribute(code, task, address, period, &extent).location;
+		uint64_t bias = address - location.offset;
+
+		if (!location.dso || !dso_has_offsets(location.dso) ||
+		    location.offset == UNKNOWN_OFFSET || bias % FLOW_PAGE_SIZE ||
+		    !period_covers(extent.valid, period) ||
+		    extent.addresses.first - bias > extent.addresses.last - bias)
+			return false;
+		*mapping = (struct shared_mapping){
+			NULL, location.dso, extent.addresses.first, extent.addresses.last,
+			bias, extent.valid
+		};
+		shared.file = location.dso;
+		shared.offsets =
+			(struct address_range){ mapping->first - bias, mapping->last - bias };
+	}
+	mapping->task = intern(&code->tasks, &code->arena, &shared, sizeof(shared));
+	return true;
+}
+
+static bool can_share(uint64_t keys)
+{
+	return !(keys & (BIT(KEY_ADDRESS) | BIT(KEY_FILTER))) &&
+	       !(keys & KEYS_OF_WHO_RAN && keys & KEYS_OF_NAMES);
+}
+
 static bool filters_out(const struct flow_sink *sink, const struct code_origin *origin,
 			uint64_t address)
 {
@@ -169,7 +259,7 @@ void flow_code_init(struct flow_code_sink *code, const struct trace_sideband *si
 		    struct code_store *store, const struct filters *filters, uint64_t keys)
 {
 	*code = (struct flow_code_sink){
-		.sink = { period_of, identify, read_code,
+		.sink = { period_of, identify, read_code, can_share(keys) ? find_shared : NULL,
 			  filters_confine_trace(filters) ? filters_out : NULL,
 			  .setup = &sideband->setup,
 			  .has_excerpts = sideband->setup.info.snapshot || sideband->sampled },

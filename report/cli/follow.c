@@ -74,11 +74,19 @@ bool follow(struct following *following, const struct arguments *arguments, stru
 			(struct read_plan){ .needs = NEED_FOR_RULES, .trace.observer = &observer }))
 		return false;
 	flow_finish(&profile->flow);
+	if (profile->flow.ordered && ordered_error(profile->flow.ordered)) {
+		complain("cannot keep the order of the trace in a temporary file: %s; set TMPDIR "
+			 "to a "
+			 "folder with more room",
+			 strerror(ordered_error(profile->flow.ordered)));
+		return false;
+	}
 	following->obstacle = find_obstacle(facts, &profile->arena);
 	facts->followed = !following->obstacle;
 	if (following->obstacle)
 		return true;
-	if (!input_fill_breakdown(arguments, profile->breakdown, &profile->flow.groups))
+	if (!input_fill_breakdown(arguments, profile->breakdown,
+				  flow_groups_by_keys(&profile->flow)))
 		return false;
 	profile_finish(profile);
 	return true;

@@ -51,12 +51,11 @@ static void read_code(struct flow_sink *sink, UNUSED const struct flow_task *tas
 	memcpy(code->bytes, container_of(sink, struct run, sink)->code, FLOW_CODE_SIZE);
 }
 
-static void take_count(struct flow_sink *sink, UNUSED const struct code_origin *origin,
-		       uint64_t address, uint64_t count)
+static void take_range(struct flow_sink *sink, const struct range_count *range)
 {
-	if (address >= CODE_END)
+	if (range->start.address >= CODE_END)
 		abort();
-	container_of(sink, struct run, sink)->totals.instructions += count;
+	container_of(sink, struct run, sink)->totals.instructions += range->length * range->count;
 }
 
 static void take_errors(struct flow_sink *sink, const struct decode_errors *errors)
@@ -67,10 +66,6 @@ static void take_errors(struct flow_sink *sink, const struct decode_errors *erro
 	totals->skipped += errors->skipped;
 }
 
-static void take_tail(UNUSED struct flow_sink *sink, UNUSED const struct flow_tail *tail)
-{
-}
-
 static struct totals follow(const struct etm_unit *unit, const uint8_t *code, struct cursor trace,
 			    uint64_t step)
 {
@@ -78,17 +73,15 @@ static struct totals follow(const struct etm_unit *unit, const uint8_t *code, st
 		.sink = { .period_of = period_of,
 			  .identify = identify,
 			  .read = read_code,
-			  .take_count = take_count,
-			  .take_errors = take_errors,
-			  .take_tail = take_tail,
-			  .keeps_tails = true,
-			  .kept_calls = 2 },
+			  .take_range = take_range,
+			  .take_errors = take_errors },
 		.code = code,
 	};
+	const struct stream stream = { .tid = 1 };
 	struct decoder *decoder = alloc_checked(etm_decoder_create(unit));
 
 	flow_sink_init(&run.sink);
-	etm_follow(decoder, &run.sink, 0, 1);
+	etm_follow(decoder, &run.sink, &stream);
 	while (trace.left) {
 		size_t size = min_u64(step, trace.left);
 

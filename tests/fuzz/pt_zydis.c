@@ -23,9 +23,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	memcpy(trace + PT_PSB_SIZE, data + 2 + code_size, trace_size - PT_PSB_SIZE);
 
 	CLEANUP(flow_memory_deinit)
-	struct flow_memory plain = { code, code_size, .start = X86_PROGRAM_START };
+	struct flow_memory plain = { code, code_size, .start = X86_PROGRAM_START,
+				     .keeps_order = true };
 	CLEANUP(flow_memory_deinit)
-	struct flow_memory other = { code, code_size, X86_PROGRAM_START, .keeps_tails = size & 1,
+	struct flow_memory other = { code,
+				     code_size,
+				     X86_PROGRAM_START,
+				     .keeps_order = size & 1,
+				     .shares_code = size & 2,
 				     .random = &random };
 
 	flow_memory_follow(&plain, trace, trace_size);

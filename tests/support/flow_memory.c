@@ -9,37 +9,38 @@ struct flow_task {
 	char unused;
 };
 
-struct code_origin {
-	char unused;
-};
+static const struct flow_task process, file;
 
-static const struct code_origin inside, outside;
+/* Nothing looks inside a DSO, so any address can stand for one. */
+#define THE_DSO ((const struct dso *)&file)
+
+static const struct code_origin inside = { THE_DSO, .bias = X86_PROGRAM_START };
+static const struct code_origin inside_file = { .dso = THE_DSO };
+static const struct code_origin outside;
 
 static struct flow_memory *memory_of(struct flow_sink *sink)
 {
 	return container_of(sink, struct flow_memory, sink);
 }
 
-static struct period period_of(UNUSED const struct flow_sink *sink,
-			       const struct exec_context *moment)
+static struct period period_of(UNUSED const struct flow_sink *sink, const struct exec_context *exec)
 {
-	return moment->timed ? moment->period : ALL_TIME;
+	return exec->timed ? exec->period : ALL_TIME;
 }
 
 static struct flow_identity identify(UNUSED struct flow_sink *sink,
-				     UNUSED const struct exec_context *moment,
+				     UNUSED const struct exec_context *exec,
 				     UNUSED struct period period)
 {
-	static const struct flow_task task;
-
-	return (struct flow_identity){ &task, true, ALL_TIME };
+	return (struct flow_identity){ &process, true, ALL_TIME, 1, 1, NULL, ALL_TIME };
 }
 
-static void read_code(struct flow_sink *sink, UNUSED const struct flow_task *task, uint64_t address,
+static void read_code(struct flow_sink *sink, const struct flow_task *task, uint64_t address,
 		      struct period period, struct flow_code *code)
 {
 	const struct flow_memory *memory = memory_of(sink);
-	uint64_t offset = address - memory->start;
+	uint64_t start = task == &file ? 0 : memory->start;
+	uint64_t offset = address - start;
 
 	*code = (struct flow_code){ address, 1, &outside, ALL_TIME, .lack = STOP_NO_CODE };
 	if (memory->random)
@@ -47,17 +48,54 @@ static void read_code(struct flow_sink *sink, UNUSED const struct flow_task *tas
 	if (offset >= memory->size)
 		return;
 	offset -= min_u64(offset, address % FLOW_CODE_SIZE);
-	code->start = memory->start + offset;
+	code->start = start + offset;
 	code->size = min_u64(FLOW_CODE_SIZE - code->start % FLOW_CODE_SIZE, memory->size - offset);
-	code->origin = &inside;
+	code->origin = task == &file ? &inside_file : &inside;
 	code->present = true;
 	memcpy(code->bytes, memory->code + offset, code->size);
 }
 
-static void take_count(struct flow_sink *sink, UNUSED const struct code_origin *origin,
-		       uint64_t address, uint64_t count)
+/* The mapping ends early, so that some code leads out of it. */
+static bool find_shared(struct flow_sink *sink, UNUSED const struct flow_task *task,
+			uint64_t address, UNUSED struct period period,
+			struct shared_mapping *mapping)
 {
-	memory_of(sink)->counts[address - memory_of(sink)->start] += count;
+	const struct flow_memory *memory = memory_of(sink);
+
+	*mapping = (struct shared_mapping){ &file,	   THE_DSO,
+					    memory->start, memory->start + memory->size * 3 / 4,
+					    memory->start, ALL_TIME };
+	return address >= mapping->first && address <= mapping->last;
+}
+
+static uint64_t offset_of(struct code_address place)
+{
+	return place.address - place.origin->bias;
+}
+
+static void take_range(struct flow_sink *sink, const struct range_count *range)
+{
+	uint64_t offset = offset_of(range->start);
+
+	for (unsigned int i = 0; i < range->length; offset += range->sizes[i++])
+		memory_of(sink)->counts[offset] += range->count;
+}
+
+static uint64_t hash_pair(uint64_t seed, uint64_t a, uint64_t b)
+{
+	return hash_bytes(seed, (uint64_t[]){ a, b }, 2 * sizeof(uint64_t));
+}
+
+static void take_edge(struct flow_sink *sink, const struct edge_count *edge)
+{
+	memory_of(sink)->edges +=
+		edge->count * hash_pair(edge->taken, offset_of(edge->from), offset_of(edge->to));
+}
+
+static void take_thread_count(struct flow_sink *sink, UNUSED const struct flow_identity *identity,
+			      UNUSED const struct code_origin *origin, uint64_t count)
+{
+	memory_of(sink)->of_thread += count;
 }
 
 static void take_errors(struct flow_sink *sink, const struct decode_errors *errors)
@@ -66,8 +104,44 @@ static void take_errors(struct flow_sink *sink, const struct decode_errors *erro
 	memory_of(sink)->skipped += errors->skipped;
 }
 
-static void take_tail(UNUSED struct flow_sink *sink, UNUSED const struct flow_tail *tail)
+static uint64_t offset_or_none(const struct flow_place *place)
 {
+	return place ? place->offset : UINT64_MAX;
+}
+
+static void read_step(struct flow_memory *memory, const struct flow_step *step,
+		      const struct flow_place *to, uint64_t *counts)
+{
+	uint64_t offset = step->block->first->offset;
+
+	for (uint32_t i = 0; i < step->block->instructions; offset += step->block->sizes[i++]) {
+		memory->order = hash_pair(memory->order, offset, 0);
+		counts[offset]++;
+	}
+	if (step->taken)
+		memory->order = hash_pair(memory->order, step->block->branch, offset_or_none(to));
+}
+
+static void read_order(struct flow_memory *memory)
+{
+	AUTO_FREE uint64_t *counts = alloc_zeroed(memory->size + 1, sizeof(uint64_t));
+	struct ordered_cursor *cursor = ordered_open(memory->sink.ordered, NULL);
+
+	for (const struct flow_event *event; (event = ordered_next(cursor));) {
+		for (size_t i = 0; i < event->path_count; i++)
+			for (uint32_t j = 0; j < event->paths[i]->step_count; j++)
+				read_step(memory, &event->paths[i]->steps[j],
+					  event->paths[i]->steps[j].to
+						  ?: flow_event_target(event, i),
+					  counts);
+		if (event->kind != FLOW_PATHS)
+			memory->order =
+				hash_pair(hash_pair(memory->order, event->kind, event->time),
+					  offset_or_none(event->from), offset_or_none(event->to));
+	}
+	ordered_close(cursor);
+	if (memcmp(counts, memory->counts, memory->size * sizeof(*counts)) != 0)
+		abort();
 }
 
 void flow_memory_follow(struct flow_memory *memory, const uint8_t *trace, size_t size)
@@ -86,12 +160,13 @@ void flow_memory_follow(struct flow_memory *memory, const uint8_t *trace, size_t
 		period_of,
 		identify,
 		read_code,
-		NULL,
-		take_count,
-		take_errors,
-		take_tail,
-		.keeps_tails = memory->keeps_tails,
-		.kept_calls = memory->keeps_tails ? 3 : 0,
+		.find_shared = memory->shares_code ? find_shared : NULL,
+		.take_range = take_range,
+		.take_errors = take_errors,
+		.take_edge = memory->keeps_order ? take_edge : NULL,
+		.take_thread_count = memory->shares_code ? take_thread_count : NULL,
+		.wants_all_edges = memory->keeps_order,
+		.ordered = memory->keeps_order ? ordered_create() : NULL,
 		.setup = &setup,
 	};
 	flow_sink_init(&memory->sink);
@@ -106,6 +181,9 @@ void flow_memory_follow(struct flow_memory *memory, const uint8_t *trace, size_t
 	listener.release(listener.context);
 	flow_sink_finish(&memory->sink);
 	memory->followed = memory->sink.followed;
+	if (memory->keeps_order)
+		read_order(memory);
+	ordered_destroy(memory->sink.ordered);
 }
 
 void flow_memory_deinit(struct flow_memory *memory)
@@ -115,6 +193,8 @@ void flow_memory_deinit(struct flow_memory *memory)
 
 bool flow_memory_equals(const struct flow_memory *a, const struct flow_memory *b)
 {
+	if (a->keeps_order && b->keeps_order && (a->order != b->order || a->edges != b->edges))
+		return false;
 	return a->followed == b->followed && a->skipped == b->skipped &&
 	       memcmp(a->stops, b->stops, sizeof(a->stops)) == 0 &&
 	       memcmp(a->counts, b->counts, a->size * sizeof(uint64_t)) == 0;

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "decoder/flow/sink.h"
+#include "decoder/flow/flow.h"
 #include "tests/support/random.h"
 
 struct flow_memory {
@@ -11,13 +11,17 @@ struct flow_memory {
 	const uint8_t *code;
 	size_t size;
 	uint64_t start;
-	bool keeps_tails; /* which also makes the walker take one branch at a time */
+	bool keeps_order; /* which also sets `order`, and checks the stream against the counts */
+	bool shares_code; /* as for a mapping of a file, at another address than its offset */
 	/*
 	 * Or NULL. It cuts the trace into chunks and parts, and lets the code expire now and then.
 	 */
 	struct random *random;
 
-	uint64_t *counts; /* by offset */
+	uint64_t *counts;   /* by offset */
+	uint64_t order;	    /* a hash of the ordered stream: its instructions, events and times */
+	uint64_t edges;	    /* the sum of a hash of each edge that was counted */
+	uint64_t of_thread; /* instructions */
 	uint64_t followed;
 	uint64_t skipped;
 	uint64_t stops[STOP_REASON_COUNT];

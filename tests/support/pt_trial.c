@@ -45,5 +45,6 @@ struct flow_memory pt_trial_memory(const struct pt_trial *trial)
 {
 	return (struct flow_memory){ .code = trial->program.code.items,
 				     .size = trial->program.code.count,
-				     .start = X86_PROGRAM_START };
+				     .start = X86_PROGRAM_START,
+				     .keeps_order = true };
 }

@@ -11,16 +11,27 @@ static void follow(struct flow_memory *memory, const struct pt_trial *trial)
 	flow_memory_follow(memory, trial->run.trace.items, trial->run.trace.count);
 }
 
-/* In parts, with code that expires, or a branch at a time: all must give the plain result. */
+/* In parts, with code that expires, shared or not, logged or not: all must give the plain result.
+ */
 static void assert_same_in_any_way(struct pt_trial *trial, const struct flow_memory *plain,
 				   uint64_t seed)
 {
-	AUTO_MEMORY other = { plain->code, plain->size, plain->start, .keeps_tails = seed % 3 == 0,
+	AUTO_MEMORY other = { plain->code,
+			      plain->size,
+			      plain->start,
+			      .keeps_order = seed % 3 != 0,
+			      .shares_code = seed % 2,
 			      .random = &trial->random };
 
 	follow(&other, trial);
 	if (!flow_memory_equals(plain, &other))
 		fail_msg("seed %d: the result depends on how the trace is cut", (int)seed);
+
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < other.size; i++)
+		total += other.counts[i];
+	assert_int_equal(other.of_thread, other.shares_code ? total : 0);
 }
 
 static void counts_are_what_ran(UNUSED void **state)
@@ -83,7 +94,7 @@ static void another_program_is_a_mismatch(UNUSED void **state)
 		x86_program_init(&other, &trial.random, trial.program.bits, 80);
 
 		AUTO_MEMORY memory = { other.code.items, other.code.count,
-				       .start = X86_PROGRAM_START };
+				       .start = X86_PROGRAM_START, .keeps_order = true };
 
 		follow(&memory, &trial);
 		assert_true(memory.stops[STOP_MISMATCH]);

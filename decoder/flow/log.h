@@ -1,0 +1,134 @@
+/*
+ * The log: the steps that a worker took, in order, as 32-bit words.
+ *
+ * A step is one word, which names a node and the bits that were taken from there. It has no bits if
+ * the node ended in a branch to an address; the next word then shows where that went. Everything
+ * else is a mark: a word that names no node, and a payload.
+ */
+#pragma once
+
+#include "decoder/flow/return_stack.h"
+#include "decoder/flow/sink.h"
+
+/* The most bits of one step. They lie below a leading 1, as in bits.h. */
+#define STEP_BITS 6
+#define MAX_NODES BIT(32 - STEP_BITS - 1)
+
+typedef uint32_t step_key;
+
+static inline step_key step_key_of(node_id from, unsigned int bits)
+{
+	return from << (STEP_BITS + 1) | bits;
+}
+
+static inline node_id step_start(step_key key)
+{
+	return key >> (STEP_BITS + 1);
+}
+
+static inline unsigned int step_bits(step_key key)
+{
+	return key & (BIT(STEP_BITS + 1) - 1);
+}
+
+enum log_kind {
+	LOG_TIME,
+	LOG_BLOCK,     /* one that ran outside a step, perhaps only in part */
+	LOG_POSITION,  /* where the last branch went, if nothing that follows would show it */
+	LOG_INTERRUPT, /* these three are the events of ordered.h */
+	LOG_TRACE_OFF,
+	LOG_GAP,
+	LOG_STEP,
+};
+
+/* How a run of a block ended. */
+enum block_end {
+	END_NOT_TAKEN,
+	END_TAKEN,
+	END_UNKNOWN, /* before its last instruction, or the trace does not say */
+};
+
+/* A step or a mark, as it is read. */
+struct log_item {
+	enum log_kind kind;
+	unsigned int detail; /* a block's enum block_end, or a gap's enum stop_reason */
+	union {
+		step_key key;
+		uint64_t time;
+		struct {
+			const struct block *block;
+			uint64_t length;
+		} run;
+		struct code_address place;
+	};
+};
+
+#define LOG_KIND_BITS 3
+#define LOG_TIME_WORDS (sizeof(uint64_t) / sizeof(uint32_t))
+#define LOG_PAYLOAD_WORDS (sizeof(struct code_address) / sizeof(uint32_t))
+
+/* All zeros is a log that is off. */
+struct flow_log {
+	uint32_t *next; /* there is always room for one more item */
+	uint32_t *limit;
+	uint32_t *words;
+};
+
+void log_init(struct flow_log *log);
+void log_deinit(struct flow_log *log);
+void log_grow(struct flow_log *log);
+
+static inline size_t log_size(const struct flow_log *log)
+{
+	return (size_t)(log->next - log->words);
+}
+
+static inline void log_step(struct flow_log *log, step_key key)
+{
+	*log->next++ = key;
+	if (unlikely(log->next >= log->limit))
+		log_grow(log);
+}
+
+static inline size_t log_payload_words(enum log_kind kind)
+{
+	return kind == LOG_TIME ? LOG_TIME_WORDS : LOG_PAYLOAD_WORDS;
+}
+
+static inline void log_mark(struct flow_log *log, struct log_item mark)
+{
+	log->next[0] = mark.detail << LOG_KIND_BITS | mark.kind;
+	memcpy(log->next + 1, &mark.place, sizeof(mark.place));
+	log->next += 1 + log_payload_words(mark.kind);
+	if (unlikely(log->next >= log->limit))
+		log_grow(log);
+}
+
+/* Reads the item at `*next`, and moves that past it. */
+static inline struct log_item log_read(const uint32_t **next)
+{
+	uint32_t word = *(*next)++;
+
+	if (step_start(word))
+		return (struct log_item){ LOG_STEP, .key = word };
+
+	struct log_item mark = { word & (BIT(LOG_KIND_BITS) - 1), .detail = word >> LOG_KIND_BITS };
+
+	if (mark.kind == LOG_TIME)
+		memcpy(&mark.time, *next, sizeof(mark.time));
+	else
+		memcpy(&mark.place, *next, sizeof(mark.place));
+	*next += log_payload_words(mark.kind);
+	return mark;
+}
+
+/* The first item that is no time. False if there is none. */
+static inline bool log_peek(const uint32_t *next, const uint32_t *end, struct log_item *item)
+{
+	while (next < end) {
+		*item = log_read(&next);
+		if (item->kind != LOG_TIME)
+			return true;
+	}
+	return false;
+}
