@@ -54,7 +54,7 @@ static enum etm_wish end_word(struct etm_packet_sink *sink, unsigned int kind,
 /* Valid packets, as OpenCSD alone judges: it gets random bytes until it has a packet. */
 static void find_words(const struct etm_unit *unit, struct random *random, struct word *words)
 {
-	struct word word = { .sink.packet = end_word };
+	struct word word = { .sink.packet = end_word, .sink.branches = &(int64_t){ 0 } };
 	struct etm_parser *parser = opencsd_parser_create(unit, &word.sink);
 
 	for (size_t count = 0; count < VOCABULARY;) {
