@@ -283,14 +283,16 @@ static void take_interrupt(struct pt_walker *walker, uint64_t address, bool abor
 {
 	if (!is_following(walker, false))
 		return;
-	/* The branch just before an abort may have been given a wrong target (BDM64). */
-	if (graph_run_to(walker->graph, address, !aborts) ||
-	    (aborts && walker->graph->fault.reason == STOP_MISMATCH)) {
+	if (!graph_run_to(walker->graph, address, !aborts)) {
+		/* The branch just before an abort may have been given a wrong target (BDM64). */
+		if (!aborts || walker->graph->fault.reason != STOP_MISMATCH) {
+			stop_at_fault(walker);
+			return;
+		}
+		worker_log_position(walker->graph->worker);
 		graph_go_to(walker->graph, address);
-		worker_log_interrupt(walker->graph->worker, address);
-	} else {
-		stop_at_fault(walker);
 	}
+	worker_log_interrupt(walker->graph->worker, address);
 }
 
 static void take_fup(struct pt_walker *walker, const uint64_t *address)
