@@ -2,6 +2,7 @@
 
 void snapshots_add(struct snapshots *snapshots, struct snapshot snapshot)
 {
+	snapshots->has_gap |= !snapshot.continues;
 	snapshot.continues &= snapshots->count > 0;
 	if (++snapshots->count <= MAX_LISTED_SNAPSHOTS)
 		*vector_push(&snapshots->listed) = snapshot;

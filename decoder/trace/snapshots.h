@@ -17,6 +17,7 @@ struct snapshot {
 
 struct snapshots {
 	uint64_t count;
+	bool has_gap; /* between two of them, or before the first, if its buffer had wrapped */
 	VECTOR(struct snapshot) listed; /* the first ones */
 };
 

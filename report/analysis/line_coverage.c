@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "report/facts/filters.h"
+#include "report/symbols/function_name.h"
 
 /* The line tables of one DSO, as they are visited. */
 struct walk {
@@ -18,15 +19,6 @@ void line_coverage_deinit(struct line_coverage *coverage)
 {
 	vector_deinit(&coverage->list);
 	arena_deinit(&coverage->arena);
-}
-
-/* A line has an offset but no address, so a filter of user addresses may hold any line. */
-static bool could_be_traced(const struct filters *filters, struct dso_offset location)
-{
-	vector_for_each(filter, &filters->list)
-		if (filter_selects(filter) && !filter->path && !filter->in_kernel)
-			return true;
-	return !filters_confine_trace(filters) || filters_name_code(filters, location, 0);
 }
 
 static bool leads_nowhere(const char *path)
@@ -47,36 +39,80 @@ static const char *full_path(struct arena *arena, struct source_line source)
 	return arena_intern(arena, text_string(&path), path.length);
 }
 
+static bool may_be_more(const struct walk *walk, uint64_t offset, uint64_t size)
+{
+	return walk->profile->lower_bound.why ||
+	       why_untraced(walk->profile, walk->dso, (struct range){ offset, size });
+}
+
+static const char *path_of(struct walk *walk, struct source_line source)
+{
+	if (source.path != walk->source.path || source.directory != walk->source.directory)
+		walk->path = full_path(&walk->coverage->arena, source);
+	walk->source = source;
+	return walk->path;
+}
+
+/* The copies of a function go by its name. Nothing calls its cold part. */
+static void add_function(struct walk *walk, struct covered line, const char *symbol)
+{
+	uint64_t entries =
+		profile_entries(walk->profile, (struct dso_offset){ walk->dso, walk->offset });
+	size_t length;
+	enum function_piece piece = function_piece(symbol, &length);
+
+	if (piece != PIECE_COLD)
+		*vector_push(&walk->coverage->list) =
+			(struct covered){ line.path,
+					  line.line,
+					  arena_copy(&walk->coverage->arena, symbol, length),
+					  piece == PIECE_WHOLE ? entries : 0,
+					  entries,
+					  may_be_more(walk, walk->offset, 1) };
+}
+
 static void add_row(void *context, struct source_line source, uint64_t offset, uint64_t size)
 {
 	struct walk *walk = context;
-	struct line_coverage *coverage = walk->coverage;
-	const struct breakdown *breakdown = walk->profile->breakdown;
-	const struct binary *binary = breakdown->resolver.binary;
-	const struct groups *groups = &walk->profile->flow.groups;
-	struct dso_offset start = { walk->dso, offset };
+	const struct binary *binary = walk->profile->breakdown->resolver.binary;
 	bool begins_function = offset != walk->offset && !binary_symbol_offset(binary, offset);
+	struct covered line = {
+		path_of(walk, source), source.number,
+		.count = groups_peak(&walk->profile->flow.groups,
+				     (struct dso_offset){ walk->dso, offset }, size ?: 1),
+		.may_be_more = may_be_more(walk, offset, 1), /* its end may be padding */
+	};
 
-	if (!could_be_traced(breakdown->facts->filters, start))
-		return;
-	if (source.path != walk->source.path || source.directory != walk->source.directory)
-		walk->path = full_path(&coverage->arena, source);
-	walk->source = source;
 	walk->offset = offset;
-	if (!walk->path) {
-		coverage->unplaced = coverage->unplaced ?: walk->dso;
+	if (!line.path) {
+		if (line.count || !line.may_be_more)
+			walk->coverage->unplaced = walk->coverage->unplaced ?: walk->dso;
 		return;
 	}
-	*vector_push(&coverage->list) =
-		(struct covered){ walk->path, source.number,
-				  .count = groups_peak(groups, start, size ?: 1) };
-	/* The cold part of a function has a symbol, but nothing calls it. */
-	if (begins_function && !strstr(binary_symbol(binary, offset), ".cold"))
-		*vector_push(&coverage->list) =
-			(struct covered){ walk->path, source.number,
-					  arena_string(&coverage->arena,
-						       binary_symbol(binary, offset)),
-					  groups_peak(groups, start, 1) };
+	*vector_push(&walk->coverage->list) = line;
+	if (begins_function)
+		add_function(walk, line, binary_symbol(binary, offset));
+}
+
+static bool wants_all(void *context UNUSED, uint64_t offset UNUSED, uint64_t size UNUSED)
+{
+	return true;
+}
+
+static void add_inlined(void *context, const struct inlined_code *code)
+{
+	struct walk *walk = context;
+	const char *name = code->mangled ?: code->name;
+
+	if (name && code->declared.path && code->declared.number && path_of(walk, code->declared))
+		*vector_push(&walk->coverage->list) = (struct covered){
+			walk->path, code->declared.number,
+			arena_intern(&walk->coverage->arena, name, strlen(name)),
+			.at_least = groups_peak(&walk->profile->flow.groups,
+						(struct dso_offset){ walk->dso, code->offset },
+						code->size) > 0,
+			.may_be_more = may_be_more(walk, code->offset, code->size)
+		};
 }
 
 static int compare_names(const void *left, const void *right)
@@ -105,12 +141,17 @@ static void merge(struct line_coverage *coverage, size_t first, bool within_dso)
 	if (coverage->list.count > first)
 		qsort(list + first, coverage->list.count - first, sizeof(*list), compare_covered);
 	for (size_t i = first; i < coverage->list.count; i++) {
-		if (kept == first || compare_names(&list[kept - 1], &list[i]))
+		if (kept == first || compare_names(&list[kept - 1], &list[i])) {
 			list[kept++] = list[i];
-		else if (within_dso && !list[i].function)
-			list[kept - 1].count = max_u64(list[kept - 1].count, list[i].count);
-		else
-			list[kept - 1].count += list[i].count;
+			continue;
+		}
+
+		struct covered *sum = &list[kept - 1];
+
+		sum->count = within_dso && !sum->function ? max_u64(sum->count, list[i].count)
+							  : sum->count + list[i].count;
+		sum->at_least = max_u64(sum->at_least, list[i].at_least);
+		sum->may_be_more |= list[i].may_be_more;
 	}
 	coverage->list.count = kept;
 }
@@ -126,9 +167,26 @@ static void add_dso(struct line_coverage *coverage, struct profile *profile, str
 		return;
 	map_set(seen, (uintptr_t)dso, coverage);
 	resolver_select(resolver, dso);
-	if (resolver->binary)
-		binary_visit_lines(resolver->binary, add_row, &walk);
+	if (!resolver->binary)
+		return;
+	binary_visit_lines(resolver->binary, add_row, &walk);
+	binary_visit_inlined(resolver->binary,
+			     &(struct inlined_visitor){ wants_all, add_inlined, &walk });
 	merge(coverage, first, true);
+}
+
+static void drop_unknown_zeros(struct line_coverage *coverage)
+{
+	size_t kept = 0;
+
+	vector_for_each(covered, &coverage->list) {
+		covered->count = max_u64(covered->count, covered->at_least);
+		if (covered->count || !covered->may_be_more)
+			coverage->list.items[kept++] = *covered;
+		else
+			coverage->unknown_lines += !covered->function;
+	}
+	coverage->list.count = kept;
 }
 
 void line_coverage_fill(struct line_coverage *coverage, struct profile *profile)
@@ -142,4 +200,5 @@ void line_coverage_fill(struct line_coverage *coverage, struct profile *profile)
 		if (idle->filter->met.count)
 			add_dso(coverage, profile, &seen, idle->filter->met.items[0]->segment->dso);
 	merge(coverage, 0, false);
+	drop_unknown_zeros(coverage);
 }

@@ -3,7 +3,8 @@
  * not.
  *
  * A line's count is that of its instruction that ran most often. What the trace cannot speak of is
- * left out: code outside the address filters, and a file that contradicts the trace.
+ * left out: a zero that is only a lower bound (visibility.h), and a file that contradicts the
+ * trace.
  */
 #pragma once
 
@@ -14,13 +15,16 @@ struct covered {
 	unsigned int line;
 	const char *function; /* mangled; NULL for a line */
 	uint64_t count;
+	uint64_t at_least; /* of a function: what its parts and inlined copies show */
+	bool may_be_more;
 };
 
 /* All zeros is empty. */
 struct line_coverage {
 	VECTOR(struct covered) list; /* by path; in each, the functions first, and then by line */
 	const struct dso
-		*unplaced; /* one with sources left out, whose relative paths lead nowhere */
+		*unplaced;    /* one with sources left out, whose relative paths lead nowhere */
+	size_t unknown_lines; /* that were not seen to run, and are left out */
 	struct arena arena;
 };
 

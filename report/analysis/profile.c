@@ -16,6 +16,11 @@ void profile_deinit(struct profile *profile)
 	arena_deinit(&profile->arena);
 }
 
+uint64_t profile_entries(const struct profile *profile, struct dso_offset start)
+{
+	return groups_peak(&profile->flow.groups, start, 1);
+}
+
 /* ---- Stops */
 
 static uint64_t stop_key(enum stop_reason reason, const struct dso *dso)
@@ -48,6 +53,55 @@ static void add_stop(struct profile *profile, const struct flow_stop *all)
 			code_store_read(profile->flow.code, all->location, 0, &byte, 1).absence;
 	map_set(&profile->stops_by_dso, key, stop);
 	*vector_push(&profile->stops) = stop;
+}
+
+static int by_cost(const void *left, const void *right)
+{
+	const struct profile_stop *a = *(struct profile_stop *const *)left;
+	const struct profile_stop *b = *(struct profile_stop *const *)right;
+
+	return compare_u64(b->all.skipped + b->lost_branches, a->all.skipped + a->lost_branches)
+		?: compare_u64(a->all.offset, b->all.offset) ?: compare_u64(a->all.reason, b->all.reason)
+		?: compare_u64(a->all.address, b->all.address);
+}
+
+/*
+ * Nothing counts the branches that a loss hides. Bytes that could not be decoded are taken to hold
+ * as many as the others do, and each hole at least one, so that no trace with holes is all
+ * followed.
+ */
+static void estimate_lost_branches(struct profile *profile)
+{
+	const struct facts *facts = profile->breakdown->facts;
+	uint64_t undecoded =
+		facts->undecoded[UNDECODED_BEFORE_SYNC] + facts->undecoded[UNDECODED_SKIPPED];
+	uint64_t decoded = 0;
+
+	vector_for_each(stream, &facts->trace->streams)
+		decoded += (*stream)->tally.decoded;
+	/* A loss at the end of a stream stops nothing, but is a hole all the same. */
+	if (facts_blind_spot(facts, BIT(BLIND_LOST_TRACE)) && profile_branches(profile) &&
+	    !profile_find_stop(profile, STOP_LOST, NULL))
+		add_stop(profile, &(struct flow_stop){ .reason = STOP_LOST,
+						       .count = 1,
+						       .pid = UNKNOWN_ID,
+						       .offset = NO_OFFSET });
+	vector_for_each(each, &profile->stops) {
+		struct profile_stop *stop = *each;
+
+		if (stop->all.reason != STOP_LOST)
+			continue;
+		stop->lost_branches = stop->all.skipped < stop->all.count
+					      ? stop->all.count - stop->all.skipped
+					      : 0;
+		if (!stop->first.location.dso)
+			stop->lost_branches =
+				max_u64(stop->lost_branches,
+					(uint64_t)((double)undecoded / (double)(decoded ?: 1) *
+						   (double)profile_branches(profile)));
+		profile->lost_branches += stop->lost_branches;
+	}
+	vector_sort(&profile->stops, by_cost);
 }
 
 /* A DSO in which following only ever stopped is used too. What counts is the search for code. */
@@ -209,7 +263,9 @@ void profile_finish(struct profile *profile)
 		add_stop(profile, stop);
 	vector_for_each(thread, &profile->flow.threads)
 		add_thread(profile, thread);
+	estimate_lost_branches(profile);
 	complete_uses(profile);
+	profile->lower_bound = find_lower_bound(profile);
 	count_bpf_entries(profile);
 	find_idle_filters(profile);
 	name_instructions(profile);

@@ -7,6 +7,7 @@
 
 #include "report/analysis/breakdown.h"
 #include "report/analysis/flow.h"
+#include "report/analysis/visibility.h"
 #include "report/symbols/code.h"
 
 struct filter;
@@ -24,6 +25,7 @@ struct named_instruction {
 struct profile_stop {
 	struct flow_stop all;
 	struct named_instruction first;
+	uint64_t lost_branches;	   /* its part of the profile's */
 	enum code_absence absence; /* of the first, if it stopped for want of a DSO's code */
 };
 
@@ -46,6 +48,8 @@ struct profile {
 
 	VECTOR(struct profile_stop *) stops; /* the costliest first */
 	struct map stops_by_dso;
+	uint64_t lost_branches; /* an estimate of those in trace that was lost or not decoded */
+	struct lower_bound lower_bound;
 	VECTOR(struct profile_thread) threads;
 	VECTOR(struct idle_filter) idle_filters;
 	struct arena arena;
@@ -61,13 +65,16 @@ void profile_deinit(struct profile *profile);
 const struct profile_stop *profile_find_stop(const struct profile *profile, enum stop_reason reason,
 					     const struct dso *dso);
 
+/* How often the function that starts there was entered. */
+uint64_t profile_entries(const struct profile *profile, struct dso_offset start);
+
 static inline uint64_t profile_branches(const struct profile *profile)
 {
 	return profile->flow.followed + profile->flow.skipped;
 }
 
-/* Of all the trace's branches; 0 if it has none. */
+/* Of all the trace's branches, the lost ones too; 0 if it has none. */
 static inline double profile_share(const struct profile *profile, uint64_t branches)
 {
-	return (double)branches / (double)(profile_branches(profile) ?: 1);
+	return (double)branches / (double)(profile_branches(profile) + profile->lost_branches ?: 1);
 }

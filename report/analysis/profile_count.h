@@ -6,20 +6,32 @@
 #pragma once
 
 #include "report/analysis/profile.h"
+#include "report/symbols/function_name.h"
 
 struct profile_count {
 	bool is_found;
 	uint64_t count;
 	const char *mismatched; /* a DSO that it lies in and that contradicts the trace, or NULL */
-	const char *clone;	/* if it is not found: a copy by the compiler, as NAME.isra.0 */
+	const char
+		*doubt; /* why this count may be more, whatever holds of the whole run; or NULL */
 };
 
-/* Entries, over all functions of this name: mangled, demangled, or without its parameters. */
+/* The doubts about a function, which a saved report has too. */
+#define DOUBT_INLINED "the compiler also inlined it, and those calls cannot be counted"
+#define DOUBT_IFUNC "it is an IFUNC, whose calls are seen only where they pass through a PLT"
+
+/* Calls, over all functions of this name and their copies: see function_name.h. */
 struct profile_count profile_count_symbol(struct profile *profile, const char *name);
 
 /* Instructions, over all DSOs of this path or basename. */
-struct profile_count profile_count_dso(const struct profile *profile, const char *name);
+struct profile_count profile_count_dso(struct profile *profile, const char *name);
 
-/* How those two match a name. `symbol` may be NULL. */
-bool symbol_is_named(const char *symbol, const char *name);
 bool path_is_named(const char *path, const char *name);
+
+/* The entries of the pieces of a function, by enum function_piece. */
+struct piece_entries {
+	uint64_t of[PIECE_COLD + 1];
+};
+
+/* Adds the calls that they stand for. */
+void profile_count_add_pieces(struct profile_count *count, struct piece_entries entries);

@@ -58,6 +58,10 @@ static enum status run_diff(const struct arguments *arguments)
 	    !diff_gate(diff, &b, &policy, argument(arguments, "fail-on"),
 		       expectations_check(arguments, &b)))
 		status = STATUS_FOUND;
+	if (comparison.undecided && status == STATUS_OK) {
+		complain("cannot tell: %s", comparison.undecided);
+		status = STATUS_TROUBLE;
+	}
 	return output_result(arguments, diff, diff_layout, status);
 }
 

@@ -10,6 +10,7 @@
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
 #include "report/commands/breakdown.h"
+#include "report/document/breakdown.h"
 #include "report/document/report.h"
 #include "report/view/flow_layout.h"
 #include "report/view/lcov.h"
@@ -21,22 +22,21 @@
 #define ROWS_ON_A_TERMINAL 20 /* more would push the answer off the screen */
 
 /* A tracefile has no place for doubts, so they go to standard error. */
-static void complain_about_doubts(struct query *query, const struct profile *profile)
+static void complain_about_doubts(struct query *query, const struct profile *profile,
+				  const struct line_coverage *coverage)
 {
 	const char *path = query->facts.path;
-	const struct blind_spot *spot =
-		facts_blind_spot(&query->facts, HIDES_PERIODS | HIDES_TRACE);
+	struct value *notes = value_create(&query->arena, VALUE_LIST);
 
 	query_complain_about_findings(query);
-	if (profile->stops.count)
-		complain("%s: following stopped, and %s of the trace was followed, so a line at 0 "
-			 "may "
-			 "have run; ptinspect flow says where",
-			 path,
-			 format_share(&query->arena,
-				      profile_share(profile, profile->flow.followed)));
-	else if (spot)
-		complain("%s: %s, so a line at 0 may have run", path, spot->clause);
+	breakdown_add_notes(profile->breakdown, notes);
+	value_for_each(note, notes)
+		complain("%s: %s", path, value_text(note, ""));
+	if (profile->lower_bound.why && coverage->unknown_lines)
+		complain("%s: left out %s that may have run unseen, since %s; the share of lines "
+			 "that were hit means nothing",
+			 path, format_plural(&query->arena, coverage->unknown_lines, "line"),
+			 profile->lower_bound.why);
 }
 
 static enum status output_coverage(struct query *query, struct profile *profile, enum status status)
@@ -48,7 +48,12 @@ static enum status output_coverage(struct query *query, struct profile *profile,
 		complain("left out sources whose relative paths lead nowhere from here, as those "
 			 "of %s",
 			 coverage.unplaced->name);
-	complain_about_doubts(query, profile);
+	complain_about_doubts(query, profile, &coverage);
+	if (!coverage.list.count && coverage.unknown_lines) {
+		complain("%s: cannot tell: no source line is known to have run or not",
+			 query->facts.path);
+		return STATUS_TROUBLE;
+	}
 	if (!coverage.list.count) {
 		complain("%s: cannot tell: no code that was followed has source lines; build it "
 			 "with "

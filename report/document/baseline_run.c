@@ -151,6 +151,47 @@ static bool read_function(struct run_following *following, const struct value *r
 	       (!symbol || has_type(value_at(row, "entries"), VALUE_COUNT));
 }
 
+static bool read_binary(struct binary_summary *binary, const struct value *item)
+{
+	binary->dso = value_text(item, "dso");
+	binary->id = value_text(item, "id");
+	value_for_each(function, value_at(item, "functions")) {
+		const char *offset = value_text(function, "offset") ?: "";
+
+		if (!string_is_hex(offset) || !has_type(value_at(function, "entries"), VALUE_COUNT))
+			return false;
+		*vector_push(&binary->functions) =
+			(struct function_start){ strtoull(offset, NULL, 16),
+						 value_number(function, "entries"),
+						 value_number(function, "named") };
+	}
+	value_for_each(name, value_at(item, "ifuncs"))
+		*vector_push(&binary->ifuncs) = value_text(name, "") ?: "";
+	value_for_each(name, value_at(item, "inlined"))
+		*vector_push(&binary->inlined) = value_text(name, "") ?: "";
+	return binary->dso && has_type(value_at(item, "functions"), VALUE_LIST);
+}
+
+/* A report of an earlier version has no `lower_bound`, but shows the commonest reasons for one. */
+static struct lower_bound read_lower_bound(const struct value *tree)
+{
+	const struct value *bound = value_at(tree, "flow.lower_bound");
+
+	if (has_type(bound, VALUE_OBJECT))
+		return (struct lower_bound){ sentence(bound, "why"),
+					     value_number(bound, "only_losses") };
+	if (bound)
+		return (struct lower_bound){ 0 };
+	if (!value_number(tree, "flow.branches"))
+		return (struct lower_bound){ .why = "the trace has no branches" };
+	if (string_equals(value_text(tree, "trace.mode"), "snapshot"))
+		return (struct lower_bound){ .why = "a snapshot keeps only the latest trace" };
+	if (string_equals(value_text(tree, "verdict"), verdict_name(VERDICT_LOSSY)))
+		return (struct lower_bound){ "the trace has holes", true };
+	return (struct lower_bound){ value_length(tree, "flow.stops") ? "following stopped" : NULL,
+				     true };
+}
+
 static bool read_following(struct run_following *following, const struct value *tree)
 {
 	const struct value *flow = value_at(tree, "flow"), *share = value_at(flow, "followed");
@@ -171,6 +212,11 @@ static bool read_following(struct run_following *following, const struct value *
 		has_type(share, VALUE_SHARE) ? share->share : value_number(share, "") == 1;
 	value_for_each(row, value_at(flow, "rows"))
 		if (!read_function(following, row))
+			return false;
+	following->lower_bound = read_lower_bound(tree);
+	following->predates_binaries = !value_at(tree, "binaries");
+	value_for_each(item, value_at(tree, "binaries"))
+		if (!read_binary(vector_push(&following->binaries), item))
 			return false;
 	value_for_each(dso, value_at(flow, "stripped"))
 		*vector_push(&following->stripped) = value_text(dso, "") ?: "";

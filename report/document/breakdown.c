@@ -124,6 +124,13 @@ static void note_perf_map(const struct breakdown *breakdown, struct value *notes
 	}
 }
 
+static void note_kallsyms(const struct breakdown *breakdown, struct value *notes)
+{
+	if (breakdown->resolver.kallsyms_unchecked)
+		notes_add(notes, "Nothing shows that --kallsyms is of the recorded kernel. The "
+				 "kernel's names are right only if it is.");
+}
+
 static void note_pid_zero(const struct breakdown *breakdown, struct value *notes)
 {
 	if (!breakdown->of_pid_zero || !(breakdown->keys.set & (BIT(KEY_PID) | BIT(KEY_TID))))
@@ -139,5 +146,6 @@ void breakdown_add_notes(const struct breakdown *breakdown, struct value *notes)
 {
 	note_unverified(breakdown, notes);
 	note_perf_map(breakdown, notes);
+	note_kallsyms(breakdown, notes);
 	note_pid_zero(breakdown, notes);
 }

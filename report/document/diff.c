@@ -27,11 +27,14 @@ static struct value *add_pair(struct value *parent, const char *key, const struc
 static void add_functions(struct value *diff, const function_pairs *functions)
 {
 	struct value *differing = value_add_list(diff, "functions");
+	struct value *uncertain = value_add_list(diff, "uncertain_functions");
 	struct value *same = value_add_list(diff, "same_functions");
 
 	vector_for_each(function, functions) {
-		struct value *object = add_pair(function->entries.differs ? differing : same, NULL,
-						&function->entries);
+		struct value *object = add_pair(function->entries.differs ? differing
+						: function->is_uncertain  ? uncertain
+									  : same,
+						NULL, &function->entries);
 
 		value_add_text(object, "symbol", function->entries.name);
 		value_add_text(object, "dso", function->dso)->privacy = PRIVATE_PATH;
@@ -54,7 +57,7 @@ struct value *diff_describe(const struct comparison *comparison, struct report *
 			    const struct policy *policy)
 {
 	struct value *diff = value_create(a->tree->arena, VALUE_OBJECT);
-	bool same = !comparison->reasons.count;
+	bool same = !comparison->reasons.count && !comparison->undecided;
 
 	value_add_count(diff, "schema", REPORT_SCHEMA);
 	value_add_marked(diff, "tool_version", PTINSPECT_VERSION);
@@ -72,7 +75,10 @@ struct value *diff_describe(const struct comparison *comparison, struct report *
 	if (policy->compares_functions)
 		add_functions(diff, &comparison->functions);
 	setup_compare(diff);
-	value_add_marked(diff, "verdict", same ? "same" : "different");
+	value_add_marked(diff, "verdict",
+			 same			     ? "same"
+			 : comparison->reasons.count ? "different"
+						     : "unknown");
 	value_add_bool(diff, "passed", same);
 	value_add_marked(diff, "headline", comparison->headline);
 	add_parting(diff, comparison->parting, &a->run, &b->run);

@@ -26,7 +26,8 @@ static void describe_stop(const struct profile *profile, const struct profile_st
 		     stop->all.offset);
 	value_add_count(object, "count", stop->all.count);
 	value_add_count(object, "branches", stop->all.skipped);
-	value_add_share(object, "share", profile_share(profile, stop->all.skipped));
+	value_add_share(object, "share",
+			profile_share(profile, stop->all.skipped + stop->lost_branches));
 	value_add_text(object, "why", stop_words(stop));
 }
 
@@ -65,16 +66,32 @@ static void note_stops(const struct profile *profile, struct value *notes)
 			  "Calls made where the trace could not be followed are not listed.");
 }
 
-static void note_extent(const struct facts *facts, struct value *notes)
+static void note_extent(const struct profile *profile, struct value *notes)
 {
-	const struct blind_spot *spot = facts_blind_spot(facts, HIDES_PERIODS | HIDES_TRACE);
+	const struct facts *facts = profile->breakdown->facts;
 
 	if (facts_branches_disabled(facts))
 		notes_add(notes, "It was recorded with branch=0, so it has no branches.");
-	else if (spot && facts->verdict != VERDICT_EMPTY)
-		notes_add(notes, "More may have run than is counted here: %s.", spot->clause);
+	else if (profile->lower_bound.why && facts->verdict != VERDICT_EMPTY)
+		notes_add(notes, "More may have run than is counted here: %s.",
+			  profile->lower_bound.why);
+	if (profile->lost_branches)
+		notes_add(notes,
+			  "The cost of lost trace is estimated from the bytes that could not be "
+			  "decoded. What the file does not hold comes on top of that.");
 	if (facts->filters->list.count && facts->verdict != VERDICT_EMPTY)
 		notes_add(notes, "Only what the address filters let through is counted.");
+}
+
+static void describe_lower_bound(struct lower_bound bound, struct value *flow)
+{
+	struct value *object =
+		value_set(flow, "lower_bound", bound.why ? VALUE_OBJECT : VALUE_NULL);
+
+	if (!bound.why)
+		return;
+	value_add_marked(object, "why", bound.why);
+	value_add_bool(object, "only_losses", bound.only_losses);
 }
 
 void flow_describe(const struct profile *profile, const struct findings *findings, uint64_t top,
@@ -86,6 +103,7 @@ void flow_describe(const struct profile *profile, const struct findings *finding
 		value_add_share(object, "followed", profile_share(profile, profile->flow.followed));
 	else
 		value_add_null(object, "followed");
+	describe_lower_bound(profile->lower_bound, object);
 	breakdown_describe(profile->breakdown, top, object);
 
 	struct value *list = value_add_list(object, "stops");
@@ -107,7 +125,33 @@ void flow_describe(const struct profile *profile, const struct findings *finding
 			finding_describe(*finding, value_add_object(list, NULL));
 	list = value_add_list(object, "notes");
 	note_stops(profile, list);
-	note_extent(profile->breakdown->facts, list);
+	note_extent(profile, list);
 	breakdown_add_notes(profile->breakdown, list);
 	breakdown_classify(object);
+}
+
+static void describe_names(const char *const *names, size_t count, struct value *list)
+{
+	for (size_t i = 0; i < count; i++)
+		value_add_text(list, NULL, names[i]);
+}
+
+void binary_summary_describe(const struct binary_summary *summary, struct value *object)
+{
+	value_add_text(object, "dso", summary->dso);
+	value_add_text(object, "id", summary->id);
+
+	struct value *list = value_add_list(object, "functions");
+
+	vector_for_each(function, &summary->functions) {
+		struct value *item = value_add_object(list, NULL);
+
+		value_add_hex(item, "offset", function->offset);
+		value_add_count(item, "entries", function->entries);
+		value_add_bool(item, "named", function->is_named);
+	}
+	describe_names(summary->ifuncs.items, summary->ifuncs.count,
+		       value_add_list(object, "ifuncs"));
+	describe_names(summary->inlined.items, summary->inlined.count,
+		       value_add_list(object, "inlined"));
 }

@@ -4,9 +4,11 @@
 #pragma once
 
 #include "reader/base/value.h"
-#include "report/analysis/profile.h"
+#include "report/analysis/binary_summary.h"
 #include "report/rules/finding.h"
 
 /* Of `findings`, it takes those about the code, and every warning and error. */
 void flow_describe(const struct profile *profile, const struct findings *findings, uint64_t top,
 		   struct value *object);
+
+void binary_summary_describe(const struct binary_summary *summary, struct value *object);

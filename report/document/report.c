@@ -34,8 +34,14 @@ void report_init(struct report *report, const struct facts *facts, const struct 
 		value_add_count(records, arena_string(arena, type->name), type->count);
 	summarize_host(facts, tree);
 	bpf_programs_describe_briefly(facts->bpf, value_add_list(tree, "bpf_programs"));
-	if (profile)
+	if (profile) {
 		flow_describe(profile, &run->findings, UINT64_MAX, value_add_object(tree, "flow"));
+
+		struct value *binaries = value_add_list(tree, "binaries");
+
+		vector_for_each(binary, &run->following.binaries)
+			binary_summary_describe(binary, value_add_object(binaries, NULL));
+	}
 	report_classify(tree);
 }
 

@@ -23,11 +23,12 @@ static const char *const paths[] = {
 			     "findings.evidence.text host.container.signs",
 	[PRIVATE_TERMS] = "host.kernel host.arch host.perf_version host.cpuid host.cpudesc "
 			  "host.pmus.name events.name filters.typed filters.resolved",
-	[PRIVATE_PATH] = "file.path filters.path filters.mapped_path host.build_ids.path",
+	[PRIVATE_PATH] =
+		"file.path filters.path filters.mapped_path host.build_ids.path binaries.dso",
 	[PRIVATE_HOST] = "host.hostname",
-	[PRIVATE_ID] = "host.build_ids.id bpf_programs.tag",
+	[PRIVATE_ID] = "host.build_ids.id bpf_programs.tag binaries.id",
 	[PRIVATE_ADDRESS] = "filters.offset filters.mappings.offset filters.file_mappings.offset "
-			    "filters.ranges.offset",
+			    "filters.ranges.offset binaries.functions.offset",
 	[PRIVATE_POINTER] = "filters.mappings.start filters.ranges.start events.attr.config1 "
 			    "events.attr.config2 "
 			    "events.attr.config3 events.attr.config4 events.attr.sig_data",
@@ -39,8 +40,9 @@ static const char *const breakdown_paths[] = {
 	[PRIVATE_NOT] = "unit ptwrites.unit rows.cgroup_ns rows.pid_ns stops.reason stops.why "
 			"findings.id findings.severity findings.certainty findings.explained_by "
 			"findings.stage",
-	[PRIVATE_SENTENCE] = "notes findings.message findings.advice findings.commands "
-			     "findings.evidence.text",
+	[PRIVATE_SENTENCE] =
+		"notes lower_bound.why findings.message findings.advice findings.commands "
+		"findings.evidence.text",
 	[PRIVATE_TERMS] = "events.event rows.event rows.filter",
 	[PRIVATE_PATH] = "path rows.dso rows.offsets.dso rows.line stops.dso last.dso last.line "
 			 "last.calls.dso "

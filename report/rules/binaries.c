@@ -28,6 +28,23 @@ static struct finding *report_other_build(const struct search *search, struct fi
 	return finding;
 }
 
+static struct finding *report_other_file(const struct search *search, struct findings *findings)
+{
+	const char *name = quote_path(findings, search->name);
+	struct finding *finding = finding_add(
+		findings, LIKELY, "%s is not the file that was recorded, so it was not used", name);
+
+	finding->revision = 2;
+	finding_evidence(finding, search->wanted_offset,
+			 "the recording has no build-id for %s, but %s", name, search->objection);
+	finding_advise(finding,
+		       ADVICE({ .text = "Copy the file that ran to the same path under another "
+					"directory, and give that as --sysroot." },
+			      { "Record with --buildid-mmap, so that a build-id settles this.",
+				.when = BY_PERF }));
+	return finding;
+}
+
 static struct finding *report_several_builds(const struct search *search, struct findings *findings)
 {
 	const char *name = quote_path(findings, search->name);
@@ -48,7 +65,10 @@ static void check_builds_used(const struct facts *facts UNUSED, const struct cod
 	vector_for_each(use, &code->list) {
 		const struct profile_stop *stop = find_stop(code, STOP_NO_CODE, use->dso);
 
-		if (use->search.rejected)
+		if (use->search.objection)
+			finding_cite_stop(report_other_file(&use->search, findings), findings, code,
+					  stop);
+		else if (use->search.rejected)
 			finding_cite_stop(report_other_build(&use->search, findings), findings,
 					  code, stop);
 		else if (use->search.name && use->search.status == BINARY_AMBIGUOUS)
@@ -188,6 +208,7 @@ static struct code_uses search_sysroot(const struct facts *facts, struct finder 
 	if (!facts->options.sysroot || facts->followed || facts->finds_binaries)
 		return files;
 	finder_init(finder, &facts->recording->features, facts->options.sysroot, NULL);
+	file_evidence_init(&finder->evidence, facts->recording, &facts->sideband);
 	code_mappings_for_each(mapping, &facts->sideband) {
 		uint64_t key = hash_bytes((uintptr_t)mapping->segment->path,
 					  mapping->segment->build_id.bytes,
@@ -244,7 +265,9 @@ static const struct rule build_id_mismatch_rule = {
 		 "containers. Symbols and code from the wrong build would mislead, so ptinspect "
 		 "never uses them.",
 	.recognised = "The recording gives one path two build-ids, or a file under --sysroot has "
-		      "another build-id than the recording gives.",
+		      "another build-id than the recording gives. Where it gives none, the file "
+		      "does not fit its mappings or, on the recorded machine, has another inode or "
+		      "was modified later.",
 	.perf_messages = MESSAGES("build id mismatch for", "Mismatching build id"),
 	.look_alikes = "No build-id at all is normal with -B or -z, and for files with no hits.",
 	.fix = "Keep the recorded binaries with 'perf archive', or point --sysroot at the root in "

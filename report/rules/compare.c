@@ -8,7 +8,7 @@
 /* Small counts vary by a large share from run to run. */
 #define SMALLEST_DIFFERENCE 10
 
-static bool is_allowed(const struct policy *policy, const struct finding *finding)
+bool policy_allows(const struct policy *policy, const struct finding *finding)
 {
 	for (const char **id = policy->allowed; id && *id; id++)
 		if (string_equals(*id, finding->rule->id) ||
@@ -20,7 +20,7 @@ static bool is_allowed(const struct policy *policy, const struct finding *findin
 bool policy_fails(const struct policy *policy, const struct finding *finding)
 {
 	return !policy->never_fails && finding->severity >= policy->fail_on &&
-	       !is_allowed(policy, finding);
+	       !policy_allows(policy, finding);
 }
 
 /* To allow a kind of loss would be of no use if `lossy` against `ok` still failed. */
@@ -32,7 +32,7 @@ static bool has_only_allowed_holes(const struct run *run, const struct run *othe
 	vector_for_each(finding, &run->findings.list) {
 		if (!run_lacks_alarm(other, *finding))
 			continue;
-		if (!is_allowed(policy, *finding))
+		if (!policy_allows(policy, *finding))
 			return false;
 		any = true;
 	}
@@ -92,7 +92,7 @@ static void compare_findings(struct comparison *comparison, const struct run *ru
 	vector_for_each(each, &run->findings.list) {
 		const struct finding *finding = *each;
 
-		if (run_lacks_alarm(other, finding) && !is_allowed(policy, finding) &&
+		if (run_lacks_alarm(other, finding) && !policy_allows(policy, finding) &&
 		    !is_matter_of_version(finding, run, other) &&
 		    finding == findings_get(&run->findings, finding->rule))
 			add_reason(comparison, "Only %s has the %s %s", run->name,
@@ -289,7 +289,7 @@ static void explain_difference(struct comparison *comparison, const struct run *
 	/* B first: it is the run under test. */
 	for (int side = 0; side < 2; side++) {
 		compare_side(findings, side ? a : b, side ? b : a,
-			     misses_functions(comparison, side));
+			     misses_functions(comparison, side ? a : b));
 		vector_for_each(finding, &findings->list)
 			*vector_push(&both) = *finding;
 		findings->list.count = 0;
@@ -378,6 +378,8 @@ static const char *headline(struct comparison *comparison, const struct run *a, 
 		return arena_format(arena, "DIFFERENT. %s%s.",
 				    both_empty ? "Both traces are empty. " : "",
 				    comparison->reasons.items[0]);
+	if (comparison->undecided)
+		return arena_format(arena, "CANNOT TELL. %s.", comparison->undecided);
 	if (both_empty)
 		return "SAME. Both traces are empty, so nothing was compared; ptinspect report "
 		       "says why.";
@@ -405,7 +407,7 @@ void comparison_init(struct comparison *comparison, const struct run *a, const s
 	compare_packets(comparison, a, b, policy);
 	compare_samples(comparison, a, b, policy);
 	comparison->headline = headline(comparison, a, b, policy);
-	if (!comparison->reasons.count)
+	if (!comparison->reasons.count && !comparison->undecided)
 		return;
 	comparison->parting = find_parting(a, b);
 	explain_difference(comparison, a, b);

@@ -24,8 +24,9 @@ struct comparison {
 	struct count_pair branches;
 	struct count_pair flow_packets; /* judged only where a run has no count of branches */
 	struct count_pair samples;
-	function_pairs functions;     /* those that differ come first */
-	const char *half_named;	      /* a DSO whose functions could not all be compared, or NULL */
+	function_pairs functions; /* those that differ come first */
+	const char *undecided;	  /* why, even with no reason, they are not known to be the same; or
+				     NULL */
 	VECTOR(const char *) reasons; /* the runs are different if there is one */
 	enum stage_id parting;	      /* where the two chains part, or STAGE_NONE */
 	const char *headline;

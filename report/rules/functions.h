@@ -21,13 +21,16 @@ struct count_pair {
 struct function_pair {
 	const char *dso; /* B's path, if B entered it */
 	struct count_pair entries;
+	bool is_uncertain; /* a count is not known, or is a lower bound that leaves the question
+			      open */
 };
 
 typedef VECTOR(struct function_pair) function_pairs;
 
 /*
- * Adds each function that either run is known to have entered, and does not set `differs`. Where a
- * DSO is stripped in one run only, a name that the other lacks shows nothing, and is left out.
- * Returns such a DSO, or NULL.
+ * Adds each function that either run is known to have entered, and judges none. Code that has no
+ * names is paired by its offset, where both runs had the same build; such names are put in `arena`.
+ * Returns a DSO whose code could be paired in neither way, or NULL.
  */
-const char *functions_pair_up(function_pairs *pairs, const struct run *a, const struct run *b);
+const char *functions_pair_up(function_pairs *pairs, const struct run *a, const struct run *b,
+			      struct arena *arena);

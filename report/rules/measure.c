@@ -10,7 +10,7 @@ void run_look_up(struct run *run, struct profile *profile, bool is_symbol, const
 		is_symbol ? profile_count_symbol(profile, name) : profile_count_dso(profile, name);
 
 	result.mismatched = arena_string(arena, result.mismatched);
-	result.clone = arena_string(arena, result.clone);
+	result.doubt = arena_string(arena, result.doubt);
 	*vector_push(&run->following.lookups) =
 		(struct run_lookup){ is_symbol, arena_string(arena, name), result };
 }
@@ -28,21 +28,56 @@ static const struct run_lookup *find_lookup(const struct run *run, bool is_symbo
 	return NULL;
 }
 
+static bool lists_name(const char *const *names, size_t count, const char *name)
+{
+	while (count && !symbol_is_named(names[count - 1], name))
+		count--;
+	return count;
+}
+
+/* The row of an IFUNC counts its resolver, and which stubs lead to it takes the binaries to tell.
+ */
+static void add_saved_doubts(struct profile_count *result, const struct run *run, const char *name)
+{
+	vector_for_each(binary, &run->following.binaries) {
+		if (lists_name(binary->ifuncs.items, binary->ifuncs.count, name)) {
+			*result = (struct profile_count){
+				true,
+				.doubt = "it is an IFUNC, whose calls a saved report does not count"
+			};
+			return;
+		}
+		if (lists_name(binary->inlined.items, binary->inlined.count, name))
+			result->doubt = DOUBT_INLINED;
+	}
+}
+
 static struct profile_count count_what_ran(const struct run *run, bool is_symbol, const char *name)
 {
 	struct profile_count result = { 0 };
+	struct piece_entries entries = { 0 };
 
 	vector_for_each(function, &run->following.functions) {
 		if (!(is_symbol ? symbol_is_named(function->symbol, name)
 				: path_is_named(function->dso, name)))
 			continue;
 		result.is_found = true;
-		result.count += is_symbol ? function->entries : function->instructions;
+		if (is_symbol)
+			entries.of[piece_of_named(function->symbol, name)] += function->entries;
+		else
+			result.count += function->instructions;
+		/* A filter may hold only the end of a function, or a part of a file. */
+		if (run->filters.count && (!is_symbol || !function->entries) &&
+		    piece_of_named(function->symbol ?: "", name) != PIECE_COLD)
+			result.doubt = "the address filters may leave some of it out";
 		vector_for_each(stop, &run->following.stops)
 			if (stop->reason == STOP_MISMATCH &&
 			    string_equals(stop->dso, function->dso))
 				result.mismatched = stop->dso;
 	}
+	profile_count_add_pieces(&result, entries);
+	if (is_symbol)
+		add_saved_doubts(&result, run, name);
 	return result;
 }
 
@@ -64,10 +99,6 @@ static const char *why_not_found(struct run *run, const struct run_lookup *looku
 		return "a saved report names only the code that ran";
 	if (!lookup->is_symbol)
 		return "no mapping has that path or basename";
-	if (lookup->result.clone)
-		return arena_format(&findings->arena,
-				    "no function has that name, but the compiler made %s",
-				    quote_name(findings, lookup->result.clone));
 	if (*where_it_stopped(run))
 		return arena_format(
 			&findings->arena,
@@ -77,20 +108,14 @@ static const char *why_not_found(struct run *run, const struct run_lookup *looku
 	       "stripped";
 }
 
-static const char *why_it_may_be_more(struct run *run, uint64_t count)
+static const char *why_it_may_be_more(struct run *run, struct profile_count result)
 {
 	struct arena *arena = &run->findings.arena;
-	const char *seen = format_count(arena, count), *where = where_it_stopped(run);
+	const char *why = run->following.lower_bound.why ?: result.doubt;
 
-	if (run->verdict == VERDICT_EMPTY)
-		return "the trace is empty";
-	if (!run->following.branches)
-		return "the trace has no branches";
-	if (*where || run->following.share < 1)
-		return arena_format(arena, "%s seen, but following stopped%s", seen, where);
-	if (run->following.stops.count || run->verdict == VERDICT_LOSSY)
-		return arena_format(arena, "%s seen, but the trace has holes", seen);
-	return NULL;
+	if (!why || !run->following.branches)
+		return why;
+	return arena_format(arena, "%s seen, but %s", format_count(arena, result.count), why);
 }
 
 struct measure run_measure(struct run *run, bool is_symbol, const char *name)
@@ -109,5 +134,5 @@ struct measure run_measure(struct run *run, bool is_symbol, const char *name)
 						 &run->findings.arena,
 						 "the trace contradicts the code of %s",
 						 quote_path(&run->findings, result.mismatched)) };
-	return (struct measure){ true, result.count, why_it_may_be_more(run, result.count) };
+	return (struct measure){ true, result.count, why_it_may_be_more(run, result) };
 }

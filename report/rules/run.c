@@ -111,9 +111,15 @@ static void add_following(struct run *run, const struct profile *profile)
 			.instructions = row->count,
 			.entries = row->entries,
 		};
-	vector_for_each(use, &breakdown->uses.list)
+	following->lower_bound = profile->lower_bound;
+	following->lower_bound.why = arena_string(arena, profile->lower_bound.why);
+	vector_for_each(use, &breakdown->uses.list) {
 		if (use->is_stripped)
 			*vector_push(&following->stripped) = utf8_valid_copy(arena, use->dso->name);
+		if (use->count && dso_has_offsets(use->dso))
+			binary_summary_init(vector_push(&following->binaries), profile, use->dso,
+					    arena);
+	}
 	vector_for_each(stop, &profile->stops) {
 		const struct dso *dso = (*stop)->first.location.dso;
 
@@ -150,6 +156,9 @@ void run_deinit(struct run *run)
 	vector_deinit(&run->packets);
 	vector_deinit(&run->classes);
 	vector_deinit(&run->following.functions);
+	vector_for_each(binary, &run->following.binaries)
+		binary_summary_deinit(binary);
+	vector_deinit(&run->following.binaries);
 	vector_deinit(&run->following.stops);
 	vector_deinit(&run->following.stripped);
 	vector_deinit(&run->following.lookups);

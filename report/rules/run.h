@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "report/analysis/binary_summary.h"
 #include "report/analysis/profile_count.h"
 #include "report/facts/facts.h"
 #include "report/facts/filters.h"
@@ -56,7 +57,10 @@ struct run_following {
 	const char *obstacle; /* why not, as a clause, if it was wanted */
 	uint64_t branches;
 	double share; /* of them, that was followed */
+	struct lower_bound lower_bound;
 	VECTOR(struct run_function) functions;
+	VECTOR(struct binary_summary) binaries;
+	bool predates_binaries; /* it was saved by a version that did not list them */
 	VECTOR(struct run_stop) stops;
 	VECTOR(const char *) stripped; /* DSOs */
 	VECTOR(struct run_lookup) lookups;

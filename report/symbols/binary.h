@@ -41,9 +41,37 @@ uint64_t binary_symbol_offset(const struct binary *binary, uint64_t offset);
 
 struct source_line binary_line(struct binary *binary, uint64_t offset);
 
-/* Visits each symbol of code, aliases and labels too, with its mangled name. */
-typedef void function_visitor(void *context, const char *name, uint64_t offset);
+struct function_symbol {
+	const char *name; /* mangled */
+	uint64_t offset;
+	uint64_t size; /* 0 if it is not known */
+	bool is_ifunc;
+	bool is_exported;
+};
+
+/* Visits each symbol of code, aliases and labels too. */
+typedef void function_visitor(void *context, const struct function_symbol *function);
 void binary_visit_functions(const struct binary *binary, function_visitor *visit, void *context);
+
+/* One range of the code that a compiler copied into a caller. Its names may be NULL. */
+struct inlined_code {
+	const char *name;
+	const char *mangled;
+	struct source_line declared;
+	uint64_t entry; /* the offset at which the copy is entered, or NO_OFFSET */
+	uint64_t offset;
+	uint64_t size;
+};
+
+struct inlined_visitor {
+	/* Compilation units in which it wants no range are not read. */
+	bool (*wants)(void *context, uint64_t offset, uint64_t size);
+	/* Gets the ranges that it wants. */
+	void (*visit)(void *context, const struct inlined_code *code);
+	void *context;
+};
+
+void binary_visit_inlined(struct binary *binary, const struct inlined_visitor *visitor);
 
 /* Visits each row of the line tables. Its size is 0 if another row has the same offset. */
 typedef void line_visitor(void *context, struct source_line line, uint64_t offset, uint64_t size);

@@ -33,6 +33,7 @@ struct code_store *code_store_create(const struct recording *recording,
 
 	pthread_mutex_init(&store->lock, NULL);
 	finder_init(&store->finder, &recording->features, options.sysroot, options.cache);
+	file_evidence_init(&store->finder.evidence, recording, sideband);
 	store->arch = arena_string(&store->arena,
 				   features_text(&recording->features, FEATURE_ARCH, "arch"));
 	store->kernel = kernel_code_create(&store->finder, sideband, options, error);

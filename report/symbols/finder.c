@@ -43,6 +43,7 @@ void finder_init(struct finder *finder, const struct features *features, const c
 void finder_deinit(struct finder *finder)
 {
 	map_deinit(&finder->recorded);
+	file_evidence_deinit(&finder->evidence);
 	arena_deinit(&finder->arena);
 }
 
@@ -110,6 +111,16 @@ static struct elf_file *open_cached(struct finder *finder, const struct build_id
 	return path ? if_build_is(elf_file_open(path, &error), id) : NULL;
 }
 
+static bool passes_without_build_id(const struct finder *finder, struct search *search,
+				    int descriptor, const struct elf_file *elf)
+{
+	search->objection = file_evidence_against(
+		&finder->evidence,
+		(struct found_file){ search->name, descriptor, elf, finder->sysroot });
+	search->rejected = search->objection;
+	return !search->rejected;
+}
+
 static struct elf_file *open_at_its_path(struct finder *finder, struct search *search)
 {
 	struct error error;
@@ -123,7 +134,8 @@ static struct elf_file *open_at_its_path(struct finder *finder, struct search *s
 		search->reason = arena_string(&finder->arena, error.message);
 		return NULL;
 	}
-	if (!search->wanted.size || build_id_equals(&file->build_id, &search->wanted))
+	if (search->wanted.size ? build_id_equals(&file->build_id, &search->wanted)
+				: passes_without_build_id(finder, search, file->descriptor, file))
 		return file;
 	search->rejected = true;
 	search->rejected_id = file->build_id;
@@ -168,17 +180,22 @@ int finder_open_dump(struct finder *finder, struct search *search)
 	struct error ignored;
 	int descriptor = path ? open_regular_file(path, &ignored) : -1;
 
-	if (descriptor >= 0) {
-		search->status = BINARY_UNVERIFIED;
-		search->path = arena_string(&finder->arena, path);
-		search->reason = NULL;
+	if (descriptor < 0)
+		return -1;
+	search->reason = NULL;
+	if (!passes_without_build_id(finder, search, descriptor, NULL)) {
+		search->status = BINARY_MISMATCHED;
+		close(descriptor);
+		return -1;
 	}
+	search->status = BINARY_UNVERIFIED;
+	search->path = arena_string(&finder->arena, path);
 	return descriptor;
 }
 
 /* ---- Debug files */
 
-static uint32_t checksum_of(const struct elf_file *file)
+uint32_t file_checksum(const struct elf_file *file)
 {
 	uint8_t bytes[16 * KIB];
 	uLong checksum = 0;
@@ -235,7 +252,7 @@ static struct elf_file *open_by_link(struct finder *finder, const char *name,
 		struct elf_file *file = if_it_has_symbols(if_build_is(
 			elf_file_open_in(finder->sysroot, path, &error), &binary->build_id));
 
-		if (file && (binary->build_id.size || checksum_of(file) == checksum))
+		if (file && (binary->build_id.size || file_checksum(file) == checksum))
 			return file;
 		elf_file_close(file);
 	}

@@ -1,7 +1,8 @@
 /*
  * Finding a recorded binary on this machine, and its separate debug file.
  *
- * Where the recording has a build-id, a file with another one is never used. Only local files are
+ * Where the recording has a build-id, a file with another one is never used. Where it has none,
+ * a file is used unless `evidence` speaks against it. Only local files are
  * looked at: under the sysroot, in perf's build-id cache, and in /usr/lib/debug.
  */
 #pragma once
@@ -9,12 +10,13 @@
 #include "reader/base/arena.h"
 #include "reader/features.h"
 #include "report/sideband/dso.h"
-#include "report/symbols/elf_file.h"
+#include "report/symbols/identity.h"
 
 struct finder {
 	const char *sysroot;
 	const char *cache;
-	struct map recorded; /* by the hash of a path */
+	struct map recorded;	       /* by the hash of a path */
+	struct file_evidence evidence; /* none, until the caller calls file_evidence_init() */
 	struct arena arena;
 };
 
@@ -36,7 +38,8 @@ struct search {
 	bool wants_32_bits;
 	bool rejected; /* the file at its path is another build, whatever else was found */
 	struct build_id rejected_id;
-	const char *reason; /* why the file at its path cannot be read, or NULL */
+	const char *objection; /* why it was rejected, where there is no build-id to compare */
+	const char *reason;    /* why the file at its path cannot be read, or NULL */
 
 	/* Where else the resolver found names. */
 	bool embedded;
@@ -62,6 +65,9 @@ struct elf_file *finder_open(struct finder *finder, struct search *search);
  * That has no build-id, so it stands in only where the recording has none. -1 if there is none.
  */
 int finder_open_dump(struct finder *finder, struct search *search);
+
+/* The CRC-32 of all of a file, as a debug link gives it. */
+uint32_t file_checksum(const struct elf_file *file);
 
 /* NULL if there is none that belongs to `binary`. */
 struct elf_file *finder_open_debug(struct finder *finder, const char *name,

@@ -8,6 +8,7 @@
 
 #define MAX_LINE KIB /* the kernel allows names of 512 bytes */
 #define MAX_SYMBOLS (4 * MIB)
+#define MAX_KERNEL_SIZE (512 * MIB)
 #define MAX_FUNCTION_SIZE (128 * KIB) /* the table has no sizes, and leaves gaps */
 
 void kallsyms_deinit(struct kallsyms *kallsyms)
@@ -35,8 +36,14 @@ static bool add_line(struct kallsyms *kallsyms, char *line, struct kernel_anchor
 		return false;
 	if (!address || name[0] == '$')
 		return true;
-	if (!module && string_equals(name, anchor.symbol))
+	if (!module && string_equals(name, anchor.symbol)) {
 		kallsyms->shift = address - anchor.address;
+		kallsyms->has_anchor = true;
+	}
+	if (!module && string_equals(name, "_etext"))
+		kallsyms->etext = address;
+	if (!module && string_equals(name, "_edata"))
+		kallsyms->edata = address;
 
 	struct kernel_symbol *symbol = vector_push(&kallsyms->symbols);
 
@@ -139,6 +146,48 @@ bool kallsyms_load_running(struct kallsyms *kallsyms, const struct build_id *bui
 
 	return running.size && build_id_equals(&running, build) &&
 	       kallsyms_load(kallsyms, "/proc/kallsyms", anchor, &ignored);
+}
+
+bool kallsyms_is_of_other_running_kernel(const char *path, const struct build_id *build)
+{
+	AUTO_FREE char *real = realpath(path, NULL);
+	struct build_id running = running_build_id();
+
+	return string_equals(real, "/proc/kallsyms") && running.size && build->size &&
+	       !build_id_equals(&running, build);
+}
+
+/*
+ * perf ends the kernel's mapping at _etext, or in later versions at _edata. Where it knows neither,
+ * the mapping reaches to the first module or to the end of memory, and this returns 0.
+ */
+static uint64_t recorded_end(const struct sideband *sideband)
+{
+	uint64_t end = 0;
+
+	code_mappings_for_each(mapping, sideband)
+		if (mapping->segment->dso->kind == DSO_KERNEL &&
+		    mapping->segment->size < MAX_KERNEL_SIZE)
+			end = mapping->start + mapping->segment->size;
+	code_mappings_for_each(mapping, sideband)
+		if (mapping->segment->dso->kind == DSO_MODULE && mapping->start == end)
+			return 0;
+	return end;
+}
+
+enum kallsyms_fit kallsyms_fit(const struct kallsyms *kallsyms, const struct sideband *sideband)
+{
+	uint64_t end = recorded_end(sideband);
+
+	if (!sideband->anchor.symbol || !kallsyms->etext)
+		return KALLSYMS_UNCHECKED;
+	if (!kallsyms->has_anchor)
+		return KALLSYMS_OF_OTHER_KERNEL;
+	if (!end)
+		return KALLSYMS_UNCHECKED;
+	end += kallsyms->shift;
+	return end == kallsyms->etext || end == kallsyms->edata ? KALLSYMS_FITS
+								: KALLSYMS_OF_OTHER_KERNEL;
 }
 
 /* The DSO is called /lib/modules/.../snd-hda.ko.xz or [snd_hda], and the module snd_hda. */

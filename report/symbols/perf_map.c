@@ -44,7 +44,7 @@ static bool load(const char *path, elf_symbols *symbols, struct arena *arena)
 	return symbols->count;
 }
 
-const char *perf_map_load(const char *sysroot, int32_t pid, elf_symbols *symbols,
+const char *perf_map_load(const char *sysroot, bool is_this_host, int32_t pid, elf_symbols *symbols,
 			  struct arena *arena)
 {
 	const char *path = arena_format(arena, "/tmp/perf-%d.map", pid);
@@ -52,5 +52,5 @@ const char *perf_map_load(const char *sysroot, int32_t pid, elf_symbols *symbols
 
 	if (load(inside, symbols, arena))
 		return arena_string(arena, inside);
-	return load(path, symbols, arena) ? path : NULL;
+	return is_this_host && load(path, symbols, arena) ? path : NULL;
 }

@@ -7,8 +7,9 @@
 #include "report/symbols/elf_file.h"
 
 /*
- * Looks under the sysroot, which may be NULL, and then on this machine. Returns the file's path, or
- * NULL if there is none that names anything. The path and the names are put in `arena`.
+ * Looks under the sysroot, which may be NULL, and then on this machine if it made the recording: a
+ * pid means nothing on another. Returns the file's path, or NULL if there is none that names
+ * anything. The path and the names are put in `arena`.
  */
-const char *perf_map_load(const char *sysroot, int32_t pid, elf_symbols *symbols,
+const char *perf_map_load(const char *sysroot, bool is_this_host, int32_t pid, elf_symbols *symbols,
 			  struct arena *arena);

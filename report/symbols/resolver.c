@@ -27,6 +27,27 @@ static void try_saved_kallsyms(struct resolver *resolver, const char *path)
 	kallsyms_load(&resolver->kallsyms, path, resolver->anchor, &ignored);
 }
 
+static bool load_given_kallsyms(struct resolver *resolver, const char *path, struct error *error)
+{
+	struct search search = finder_begin(&resolver->finder, KERNEL_DSO_NAME,
+					    &resolver->anchor.build_id, NO_OFFSET);
+
+	if (kallsyms_is_of_other_running_kernel(path, &search.wanted))
+		return error_set(error, NO_OFFSET,
+				 "the running kernel is not the recorded build; give a copy from "
+				 "the recorded machine");
+	if (!kallsyms_load(&resolver->kallsyms, path, resolver->anchor, error))
+		return false;
+
+	enum kallsyms_fit fit = kallsyms_fit(&resolver->kallsyms, resolver->sideband);
+
+	resolver->kallsyms_unchecked = fit == KALLSYMS_UNCHECKED;
+	return fit != KALLSYMS_OF_OTHER_KERNEL ||
+	       error_set(error, NO_OFFSET,
+			 "it is of another kernel, since its symbols do not span the kernel that "
+			 "was recorded; give a copy from the recorded machine");
+}
+
 static uint64_t ksymbol_key(const struct dso *dso, uint64_t address)
 {
 	return hash_bytes((uintptr_t)dso, &address, sizeof(address));
@@ -63,6 +84,7 @@ bool resolver_init(struct resolver *resolver, const struct recording *recording,
 		.vmlinux = options.vmlinux,
 	};
 	finder_init(&resolver->finder, &recording->features, options.sysroot, options.cache);
+	file_evidence_init(&resolver->finder.evidence, recording, sideband);
 	vector_for_each(mapping, &sideband->mappings)
 		if (mapping->segment->ksymbol)
 			map_set(&resolver->ksymbols,
@@ -71,8 +93,7 @@ bool resolver_init(struct resolver *resolver, const struct recording *recording,
 	if (options.directory)
 		try_saved_kallsyms(resolver, arena_format(&resolver->arena, "%s/kcore_dir/kallsyms",
 							  options.directory));
-	return !options.kallsyms ||
-	       kallsyms_load(&resolver->kallsyms, options.kallsyms, resolver->anchor, error);
+	return !options.kallsyms || load_given_kallsyms(resolver, options.kallsyms, error);
 }
 
 static void close_binaries(struct resolver *resolver)
@@ -218,8 +239,9 @@ static struct search open_dso(struct resolver *resolver, const struct dso *dso)
 
 	search.embedded = read_embedded(resolver, &symbols, &shift);
 	if (!search.embedded && dso->kind == DSO_ANONYMOUS && dso->pid > 0)
-		search.perf_map = perf_map_load(resolver->finder.sysroot, dso->pid, &symbols,
-						&resolver->arena);
+		search.perf_map = perf_map_load(resolver->finder.sysroot,
+						resolver->finder.evidence.is_this_host, dso->pid,
+						&symbols, &resolver->arena);
 	if (symbols.count)
 		resolver->listed = binary_create_listed(symbols, search.embedded ? shift : 0);
 	return search;
@@ -316,7 +338,9 @@ void resolver_visit_functions(const struct resolver *resolver, function_visitor 
 			const struct mapping *mapping = entry->value;
 
 			if (mapping->segment->dso == resolver->dso)
-				visit(context, resolver->dso->name, mapping->start);
+				visit(context,
+				      &(struct function_symbol){ resolver->dso->name,
+								 .offset = mapping->start });
 		}
 	} else if (resolver->binary || resolver->listed) {
 		binary_visit_functions(resolver->binary ?: resolver->listed, visit, context);
@@ -325,7 +349,8 @@ void resolver_visit_functions(const struct resolver *resolver, function_visitor 
 			uint64_t address = symbol->address - resolver->kallsyms.shift;
 
 			if (symbol->name && kernel_symbol_at(resolver, address))
-				visit(context, symbol->name, address);
+				visit(context,
+				      &(struct function_symbol){ symbol->name, .offset = address });
 		}
 	}
 }

@@ -30,6 +30,7 @@ struct resolver {
 	struct kernel_anchor anchor;
 	struct kallsyms kallsyms;
 	bool kallsyms_sought;
+	bool kallsyms_unchecked; /* the user gave it, and nothing shows that it is of this kernel */
 	const char *vmlinux;
 	bool found_vmlinux;
 	struct map ksymbols; /* the mappings of KSYMBOL records, by DSO and start */
@@ -71,6 +72,6 @@ static inline bool resolver_symbol_starts(const struct resolver *resolver, uint6
 	return resolver_symbol_offset(resolver, offset) == 0;
 }
 
-/* Visits each function of that DSO, with its mangled name. */
+/* Visits each function of that DSO. */
 void resolver_visit_functions(const struct resolver *resolver, function_visitor *visit,
 			      void *context);

@@ -299,7 +299,7 @@ static void add_gate_failure(struct page *page, const struct value *diff)
 
 void diff_layout(struct page *page, const struct value *diff)
 {
-	bool same = string_equals(value_text(diff, "verdict"), "same");
+	bool is_different = string_equals(value_text(diff, "verdict"), "different");
 	enum tone tone = value_number(diff, "passed") ? verdict_tone(value_text(diff, "a.verdict"))
 						      : TONE_BAD;
 
@@ -308,7 +308,7 @@ void diff_layout(struct page *page, const struct value *diff)
 	add_runs(page, diff);
 	section_expectations(page, value_at(diff, "b.expectations"));
 	page_findings(page, value_at(diff, "findings"));
-	if (!same) {
+	if (is_different) {
 		add_other_explanations(page, diff);
 		section_chains(page, diff);
 	}

@@ -192,16 +192,39 @@ static void add_functions(struct page *page, const char *heading, const struct v
 	add_left_out(page, value_length(functions, ""), shown, "more function");
 }
 
+static bool has_note(const struct value *notes, const struct value *wanted)
+{
+	value_for_each(note, notes)
+		if (values_equal(note, wanted))
+			return true;
+	return false;
+}
+
+static void add_notes_of_both(struct page *page, const struct value *diff)
+{
+	const struct value *a = value_at(diff, "a.flow.notes"), *b = value_at(diff, "b.flow.notes");
+
+	value_for_each(note, a)
+		page_paragraph(page, "%s: %s", has_note(b, note) ? "A and B" : "A",
+			       value_text(note, "") ?: "");
+	value_for_each(note, b)
+		if (!has_note(a, note))
+			page_paragraph(page, "B: %s", value_text(note, "") ?: "");
+}
+
 void section_functions(struct page *page, const struct value *diff)
 {
 	if (!value_at(diff, "functions"))
 		return;
 	add_functions(page, "Functions whose entries differ", value_at(diff, "functions"),
 		      room_for(page, MOST_FUNCTIONS));
+	add_functions(page, "Functions that may differ, but were not seen in full",
+		      value_at(diff, "uncertain_functions"), room_for(page, MOST_FUNCTIONS));
 	if (page->unabridged)
 		add_functions(page, "Functions whose entries are alike",
 			      value_at(diff, "same_functions"), SIZE_MAX);
 	page_heading(page, "Instructions");
 	page_field_format(page, "A", "%s", describe_flow(page->arena, value_at(diff, "a.flow")));
 	page_field_format(page, "B", "%s", describe_flow(page->arena, value_at(diff, "b.flow")));
+	add_notes_of_both(page, diff);
 }

@@ -41,11 +41,11 @@ class Program:
         return self.base + self.symbols[symbol]
 
 
-def compile_program(path, *, pie=True, build_id=True, source=SOURCE):
+def compile_program(path, *, pie=True, build_id=True, source=SOURCE, options=()):
     path.parent.mkdir(parents=True, exist_ok=True)
     (path.parent / "program.c").write_text(source)
     tool("cc", "-g", "-O0", *(["-fPIE", "-pie"] if pie else ["-no-pie"]),
-         f"-Wl,--build-id={'sha1' if build_id else 'none'}", "program.c", "-o", path,
+         f"-Wl,--build-id={'sha1' if build_id else 'none'}", *options, "program.c", "-o", path,
          cwd=path.parent)
     headers = tool("readelf", "-Wln", path, env={"LC_ALL": "C", "PATH": "/usr/bin:/bin"})
     identifier = re.search(r"Build ID: (\w+)", headers)

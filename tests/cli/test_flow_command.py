@@ -134,7 +134,7 @@ def test_notnt_cannot_be_followed(flow):
 
 
 def test_more_files_than_descriptors_stay_open(flow, root):
-    images = [Mapping(f"/jitted-1-{n}.so", ELSEWHERE + n * 0x2000, 0x1000, 0x1000)
+    images = [Mapping(f"/jitted-1-{n}.so", ELSEWHERE + n * 0x2000, 0x2000, 0x1000)
               for n in range(300)]
     for image in images:
         (root / image.path[1:]).write_bytes(bytes(PROGRAM))
@@ -254,6 +254,7 @@ work: nop
 idle: nop
         ret
         .size idle, . - idle
+        .org 0x2000
 """
 
 
@@ -278,7 +279,7 @@ def test_lcov_has_zeros(flow, source):
         TN: SF:{source} FN:3,_start FN:15,idle FN:10,work FNDA:3,_start FNDA:0,idle FNDA:4,work
         FNF:3 FNH:2 DA:3,3 DA:4,3 DA:5,1 DA:6,1 DA:10,4 DA:11,4 DA:15,0 DA:16,0 LF:8 LH:6
         end_of_record""".split()
-    assert not result.stderr
+    assert "left out" not in result.stderr
 
 
 def test_lcov_leaves_out_what_no_filter_covers(flow, source):
@@ -294,7 +295,7 @@ def test_lcov_has_relative_paths_only_where_they_lead_somewhere(flow, root, sour
 
 def test_lcov_warns_of_stops(flow, source):
     warning = flow(calls_into("/lib/gone.so"), "--format", "lcov", status=0).stderr
-    assert "/lib/gone.so" in warning and "a line at 0 may have run" in warning
+    assert "/lib/gone.so" in warning and "2 lines that may have run unseen" in warning
 
 
 @needs_program("genhtml")

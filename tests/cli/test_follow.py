@@ -110,7 +110,7 @@ def test_names_of_a_function(write, make_root, name, status):
     root = make_root(**{"opt/app": replace(PROGRAM, symbols=symbols)})
     result = run("report", write(SOUND), "--sysroot", root, "--expect", f"symbol:{name}>3",
                  status=status)
-    assert ("the compiler made 'rare.isra.0'" in result.stdout) == (name == "rare")
+    assert ("no binary that was found has" in result.stdout) == (name == "stub")
 
 
 @pytest.mark.parametrize("test", ["followed>0.9", "followed>101%", "followed>most", "symbol:>0",
@@ -160,10 +160,11 @@ def test_each_side_has_its_own_root(write, make_root):
 @follows
 def test_what_was_not_followed_is_not_zero(diff, make_root):
     whole = make_root("whole", **{"lib/gone.so": PROGRAM})
-    output = diff(STOPPED, STOPPED, "--json", "--sysroot-a", whole, status=1).json
-    assert pairs(output) == {("work", 1, None)}
+    output = diff(STOPPED, STOPPED, "--json", "--sysroot-a", whole, status=2).json
+    [function] = output["uncertain_functions"]
+    assert (function["symbol"], function["a"], function["b"]) == ("work", 1, None)
     assert "binary-missing" in finding_ids(output)
-    assert "B could not be followed in /lib/gone.so, where A entered" in output["headline"]
+    assert "B may have run more than was seen: following stopped in /lib" in output["headline"]
 
 
 @follows
@@ -174,17 +175,16 @@ def test_a_missing_binary_explains_although_the_other_run_lacks_one_too(diff, ma
         [APP, Mapping("/lib/one.so", ELSEWHERE - 0x1000, 0x2000, 0),
          Mapping("/lib/two.so", ELSEWHERE - 0x1000 + shift, 0x2000, 0)])
     fuller = make_root("fuller", **{"lib/one.so": PROGRAM})
-    output = diff(recording, recording, "--json", "--sysroot-b", fuller, status=1).json
-    [finding] = output["findings"]
-    assert (finding["id"], finding["run"]) == ("binary-missing", "a")
+    output = diff(recording, recording, "--json", "--sysroot-b", fuller, status=2).json
+    [finding] = [each for each in output["findings"] if each["run"] == "a"]
+    assert finding["id"] == "binary-missing"
     assert "/lib/one.so" in finding["message"]
 
 
 @follows
 def test_a_stripped_binary_is_no_difference(diff, report, make_root):
     stripped = make_root("stripped", **{"opt/app": replace(PROGRAM, symbols=())})
-    output = diff(SOUND, SOUND, "--json", "--sysroot-a", stripped, status=0).json
-    assert "/opt/app is stripped in one run" in output["headline"]
+    diff(SOUND, SOUND, "--sysroot-a", stripped, status=0)
     diff(report(SOUND, "--follow", "--json", "--sysroot", stripped).output, SOUND, status=0)
 
 
@@ -196,7 +196,7 @@ def test_a_saved_baseline_gives_the_same_answer(diff, report):
     for key in ("headline", "functions", "same_functions"):
         assert live[key] == loaded[key]
     assert live["a"]["flow"] == loaded["a"]["flow"]
-    diff(other, saved, "--tolerance=1000", "--expect", "symbol:work>0", "--format=html", status=1)
+    diff(other, saved, "--tolerance=1000", "--expect", "symbol:work>0", "--format=html", status=2)
 
 
 @follows

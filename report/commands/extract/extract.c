@@ -183,6 +183,7 @@ static enum status run(const struct arguments *arguments)
 
 	finder_init(&images.finder, &recording->features, facts.options.sysroot,
 		    argument(arguments, "buildid-dir"));
+	file_evidence_init(&images.finder.evidence, recording, &facts.sideband);
 	/* Without the options, since -o names the folder here. */
 	return output_result(&(struct arguments){ .format = arguments->format },
 			     describe(&arena, &images, folder.path), extract_layout,

@@ -1,0 +1,128 @@
+#include "report/analysis/binary_summary.h"
+
+#include <inttypes.h>
+
+#include "reader/base/search.h"
+#include "reader/base/utf8.h"
+#include "report/symbols/code_scan.h"
+#include "report/symbols/function_name.h"
+
+/* A binary with symbols is compared by name, so it is not worth a longer list of offsets. */
+#define MAX_LOOSE_INSTRUCTIONS 4096
+
+struct summing {
+	struct binary_summary *summary;
+	const struct profile *profile;
+	const struct dso *dso;
+	struct arena *arena;
+	struct map entered; /* these two by the hash of a mangled name */
+	struct map inlined;
+};
+
+void binary_summary_deinit(struct binary_summary *summary)
+{
+	vector_deinit(&summary->functions);
+	vector_deinit(&summary->ifuncs);
+	vector_deinit(&summary->inlined);
+}
+
+static bool is_unwound(const code_extents *functions, uint64_t offset, bool *starts)
+{
+	size_t count = vector_count_until(functions, offset);
+	const struct code_extent *function = count ? &functions->items[count - 1] : NULL;
+
+	*starts = function && function->offset == offset;
+	return function && offset - function->offset < function->size;
+}
+
+/* False if they are too many. */
+static bool add_functions(struct summing *summing, const struct binary *binary)
+{
+	code_extents unwound = { 0 };
+	uint64_t previous = NO_OFFSET;
+	size_t loose = 0;
+
+	elf_file_read_unwound(binary_file(binary), &unwound);
+	vector_for_each(group, &summing->profile->flow.groups.list) {
+		struct dso_offset location = (*group)->key.location;
+		bool starts;
+
+		if (location.dso != summing->dso || location.offset == previous)
+			continue;
+		previous = location.offset;
+		if (is_unwound(&unwound, location.offset, &starts) && !starts)
+			continue;
+		loose += !starts;
+		*vector_push(&summing->summary->functions) = (struct function_start){
+			location.offset,
+			starts ? profile_entries(summing->profile, location)
+			       : groups_peak(&summing->profile->flow.groups, location, 1),
+			binary_symbol(binary, location.offset),
+		};
+	}
+	vector_deinit(&unwound);
+	return loose <= MAX_LOOSE_INSTRUCTIONS || binary_is_stripped(binary);
+}
+
+static void add_function(void *context, const struct function_symbol *function)
+{
+	struct summing *summing = context;
+	size_t length;
+
+	if (!profile_entries(summing->profile,
+			     (struct dso_offset){ summing->dso, function->offset }))
+		return;
+	function_piece(function->name, &length);
+	map_set(&summing->entered, hash_bytes(0, function->name, length), summing);
+	if (function->is_ifunc)
+		*vector_push(&summing->summary->ifuncs) =
+			utf8_valid_copy(summing->arena, function->name);
+}
+
+static bool may_have_run(void *context, uint64_t offset, uint64_t size)
+{
+	struct summing *summing = context;
+
+	return code_may_have_run(summing->profile, summing->dso, (struct range){ offset, size });
+}
+
+/* Only a function that has a row can be asked about later. */
+static void add_inlined(void *context, const struct inlined_code *code)
+{
+	struct summing *summing = context;
+	const char *name = code->mangled ?: code->name ?: "";
+	uint64_t key = hash_string(name);
+
+	if (!map_get(&summing->entered, key) || map_get(&summing->inlined, key))
+		return;
+	map_set(&summing->inlined, key, summing);
+	*vector_push(&summing->summary->inlined) = utf8_valid_copy(summing->arena, name);
+}
+
+static const char *id_of(const struct elf_file *file, struct arena *arena)
+{
+	if (file->build_id.size)
+		return arena_string(arena, build_id_text(&file->build_id).chars);
+	return arena_format(arena, "%08" PRIx32, file_checksum(file));
+}
+
+void binary_summary_init(struct binary_summary *summary, const struct profile *profile,
+			 const struct dso *dso, struct arena *arena)
+{
+	struct resolver *resolver = &profile->breakdown->resolver;
+	struct summing summing = { summary, profile, dso, .arena = arena };
+
+	summary->dso = utf8_valid_copy(arena, dso->name);
+	resolver_select(resolver, dso);
+	if (!resolver->binary)
+		return;
+	if (add_functions(&summing, resolver->binary))
+		summary->id = id_of(binary_file(resolver->binary), arena);
+	else
+		summary->functions.count = 0;
+	binary_visit_functions(resolver->binary, add_function, &summing);
+	binary_visit_inlined(resolver->binary,
+			     &(struct inlined_visitor){ may_have_run, add_inlined, &summing });
+	map_deinit(&summing.entered);
+	map_deinit(&summing.inlined);
+}
