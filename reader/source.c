@@ -65,11 +65,13 @@ void source_deinit(struct source *source)
 
 size_t source_fill(struct source *source, size_t size)
 {
-	source->end -= source->start;
-	memmove(source->window, source_bytes(source), source->end);
-	source->start = 0;
-
-	while (source->end < min_u64(size, SOURCE_WINDOW) && !source->read_errno) {
+	/* The start of a pipe is kept for as long as it fits, for source_make_seekable(). */
+	if (source->seekable || size > SOURCE_WINDOW - source->start) {
+		source->end -= source->start;
+		memmove(source->window, source_bytes(source), source->end);
+		source->start = 0;
+	}
+	while (source->end - source->start < min_u64(size, SOURCE_WINDOW) && !source->read_errno) {
 		uint8_t *to = source->window + source->end;
 		size_t room =
 			min_u64(SOURCE_WINDOW - source->end, max_u64(size, source->readahead));
@@ -87,7 +89,7 @@ size_t source_fill(struct source *source, size_t size)
 		}
 		source->readahead = min_u64(source->readahead * 2, SOURCE_WINDOW);
 	}
-	return source->end;
+	return source->end - source->start;
 }
 
 uint64_t source_size(const struct source *source)

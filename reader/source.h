@@ -84,7 +84,7 @@ bool source_spool(struct source *source, uint64_t size, struct span *span);
  */
 bool source_spool_rest(struct source *source);
 
-/* The same, for all of a pipe from its start. */
+/* The same, for all of a pipe from its start. At most one window may have been read. */
 bool source_make_seekable(struct source *source, struct error *error);
 
 /* The descriptor of a file with no name: in TMPDIR, or in memory if it cannot be there. */

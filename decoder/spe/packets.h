@@ -75,8 +75,8 @@ uint64_t spe_payload(const struct packet *packet);
 /* Which address or counter the packet holds. */
 unsigned int spe_index(const struct packet *packet);
 
-/* A payload of PC, TGT or PBT has 56 bits of the address. */
-static inline uint64_t spe_code_address(uint64_t payload)
+/* A payload of PC, TGT, PBT or VA has 56 bits of the address, under a byte of flags or a tag. */
+static inline uint64_t spe_address(uint64_t payload)
 {
 	return (uint64_t)((int64_t)(payload << 8) >> 8);
 }

@@ -124,7 +124,7 @@ void spe_describe_packet(struct decoder *decoder UNUSED, const struct packet *pa
 	case SPE_PC:
 	case SPE_TGT:
 	case SPE_PBT:
-		value_add_hex(fields, "ip", spe_code_address(payload));
+		value_add_hex(fields, "ip", spe_address(payload));
 		value_add_count(fields, "el", config_field(payload, EXCEPTION_LEVEL));
 		value_add_count(fields, "ns", config_field(payload, NON_SECURE));
 		break;

@@ -1,14 +1,26 @@
 /*
- * The sampled PCs. Each waits for the end of its record, whose CONTEXT and TS say who and when.
+ * The sampled operations. Each waits for the end of its record, whose CONTEXT and TS say who and
+ * when.
  */
 #include "decoder/spe/packets.h"
 #include "decoder/spe/tracer.h"
 #include "reader/base/alloc.h"
 
+#define TOTAL_LATENCY 0 /* the index of that counter */
+
+/* Bits of an EV packet. */
+enum {
+	EVENT_L1D_REFILL = 3,
+	EVENT_TLB_WALK = 5,
+	EVENT_MISPREDICTED = 7,
+	EVENT_LLC_MISS = 9,
+};
+
 struct target_reader {
 	struct target_sink *sink;
 	const struct stream *stream;
 	uint64_t pc;
+	struct operation operation;
 	struct target_batch record; /* as far as it has been read */
 };
 
@@ -16,7 +28,9 @@ static void begin_record(struct target_reader *reader)
 {
 	reader->record = (struct target_batch){ .addresses = &reader->pc,
 						.cpu = reader->stream->cpu,
-						.tid = reader->stream->tid };
+						.tid = reader->stream->tid,
+						.operation = &reader->operation };
+	reader->operation = (struct operation){ 0 };
 }
 
 static void pass_on(void *context)
@@ -33,6 +47,35 @@ static void end_record(struct target_reader *reader)
 	begin_record(reader);
 }
 
+static void measure(struct operation *operation, const struct packet *packet)
+{
+	uint64_t *costs = operation->costs.of;
+
+	switch (packet->kind) {
+	case SPE_LAT:
+		if (spe_index(packet) == TOTAL_LATENCY)
+			costs[COST_LATENCY] = spe_payload(packet);
+		break;
+	case SPE_EV:
+		costs[COST_L1D_MISS] = spe_payload(packet) >> EVENT_L1D_REFILL & 1;
+		costs[COST_LLC_MISS] = spe_payload(packet) >> EVENT_LLC_MISS & 1;
+		costs[COST_TLB_MISS] = spe_payload(packet) >> EVENT_TLB_WALK & 1;
+		costs[COST_BRANCH_MISS] = spe_payload(packet) >> EVENT_MISPREDICTED & 1;
+		break;
+	case SPE_VA:
+		operation->has_data_address = true;
+		operation->data_address = spe_address(spe_payload(packet));
+		break;
+	case SPE_DATA_SOURCE:
+		/* The architecture defines only payloads of one and two bytes. */
+		operation->has_data_source = spe_payload(packet) <= UINT16_MAX;
+		operation->data_source = (uint16_t)spe_payload(packet);
+		break;
+	default:
+		break;
+	}
+}
+
 static void on_packet(void *context, const struct packet *packet)
 {
 	struct target_reader *reader = context;
@@ -43,7 +86,7 @@ static void on_packet(void *context, const struct packet *packet)
 	case SPE_PC:
 		if (record->count)
 			end_record(reader);
-		reader->pc = spe_code_address(spe_payload(packet));
+		reader->pc = spe_address(spe_payload(packet));
 		record->count = 1;
 		break;
 	case SPE_CONTEXT:
@@ -62,6 +105,7 @@ static void on_packet(void *context, const struct packet *packet)
 		end_record(reader);
 		break;
 	default:
+		measure(&reader->operation, packet);
 		break;
 	}
 }

@@ -19,16 +19,29 @@ struct config_term {
 
 static const struct config_term options[] = {
 	{ "ts_enable", TS_ENABLE, "each sample record has a timestamp" },
-	{ "pa_enable", BIT(1), "loads and stores come with their physical addresses" },
+	{ "pa_enable", SPE_PA_ENABLE, "loads and stores come with their physical addresses" },
 	{ "pct_enable", BIT(2), "timestamps are of the physical counter, not the virtual one" },
 	{ "jitter", BIT(16), "the period varies a little, so as not to keep step with a loop" },
+	{ "discard", SPE_DISCARD,
+	  "operations are sampled for PMU events, and no record is written" },
 	{ 0 },
 };
+
+#define MASK_MEANING(filter, kind) \
+	"an operation must be " kind " if " filter " is set, and must not be if it is clear"
 
 static const struct config_term operation_filters[] = {
 	{ "branch_filter", BIT(32), "keeps branches, and drops operations that no filter names" },
 	{ "load_filter", BIT(33), "keeps loads, and drops operations that no filter names" },
 	{ "store_filter", BIT(34), "keeps stores, and drops operations that no filter names" },
+	{ "simd_filter", BIT(39), "keeps SIMD operations, and drops those that no filter names" },
+	{ "float_filter", BIT(41),
+	  "keeps floating-point operations, and drops those that no filter names" },
+	{ "branch_filter_mask", BIT(36), MASK_MEANING("branch_filter", "a branch") },
+	{ "load_filter_mask", BIT(37), MASK_MEANING("load_filter", "a load") },
+	{ "store_filter_mask", BIT(38), MASK_MEANING("store_filter", "a store") },
+	{ "simd_filter_mask", BIT(40), MASK_MEANING("simd_filter", "SIMD") },
+	{ "float_filter_mask", BIT(42), MASK_MEANING("float_filter", "floating-point") },
 	{ 0 },
 };
 
@@ -74,6 +87,14 @@ void spe_describe_filters(const struct attr *attr, struct text *terms, struct va
 	describe_bits(operation_filters, attr->config, terms, words);
 	describe_event_filter("event_filter", attr->config1, "all", terms, words);
 	describe_event_filter("inv_event_filter", attr->config3, "none", terms, words);
+	if (attr->config4) {
+		text_separate(terms, " ");
+		text_format(terms, "inv_data_src_filter=0x%" PRIx64, attr->config4);
+		value_add_format(words, NULL,
+				 "inv_data_src_filter=0x%" PRIx64
+				 ": drops loads whose data source has its bit set",
+				 attr->config4);
+	}
 	if (!latency)
 		return;
 	text_separate(terms, " ");
@@ -89,8 +110,9 @@ static void describe_config(const struct attr *attr, struct text *terms, struct 
 
 	text_format(terms, "period=%" PRIu64, attr->sample_period);
 	value_add_format(words, NULL,
-			 "period=%" PRIu64 ": one operation in so many is sampled, or in the "
-			 "PMU's min_interval if that is more",
+			 "period=%" PRIu64
+			 ": one operation in so many is sampled; the driver raises that to at "
+			 "least 256, or before Linux 6.17 to the PMU's min_interval",
 			 attr->sample_period);
 	describe_bits(options, attr->config, terms, words);
 	spe_describe_filters(attr, terms, words);
@@ -101,10 +123,19 @@ static void describe_config(const struct attr *attr, struct text *terms, struct 
 /* With CONTEXT packets, no time is needed to tell threads apart. */
 static const char *why_timeless(const struct trace *trace, const struct attr *attr)
 {
-	vector_for_each(stream, &trace->streams)
-		if ((*stream)->tally.packets[SPE_TS] || (*stream)->tally.packets[SPE_CONTEXT])
+	bool has_timestamps = attr->config & TS_ENABLE;
+
+	vector_for_each(stream, &trace->streams) {
+		if ((*stream)->tally.packets[SPE_CONTEXT])
 			return NULL;
-	return attr->config & TS_ENABLE || !trace->per_cpu
+		has_timestamps |= (*stream)->tally.packets[SPE_TS] != 0;
+	}
+	if (!trace->per_cpu)
+		return NULL;
+	if (attr_flag(attr, ATTR_USE_CLOCKID))
+		return "the records have a clock (use_clockid) that the trace's time cannot be "
+		       "converted to, and no sample record has a CONTEXT packet";
+	return has_timestamps
 		       ? NULL
 		       : "the event lacks ts_enable, and no sample record has a CONTEXT packet";
 }

@@ -5,6 +5,10 @@
 
 #include "decoder/trace/tracer.h"
 
+/* Bits of an event's config. */
+#define SPE_PA_ENABLE BIT(1)
+#define SPE_DISCARD BIT(35)
+
 extern const struct tracer_ops spe_tracer;
 
 /* Adds the terms with which the event discards samples, and what each of them keeps. */

@@ -129,6 +129,8 @@ static void apply_aux(struct aux_buffers *aux_buffers, struct buffer_state *stat
 {
 	struct assembler *assembler = aux_buffers->trace->assembler;
 	struct buffer *buffer = list_buffer(aux_buffers, state);
+	bool collision_loses = !aux_buffers->trace->tracer->driver.collision.leaves_no_hole;
+	uint64_t losses = AUX_TRUNCATED | AUX_PARTIAL | (collision_loses ? AUX_COLLISION : 0);
 	struct aux_event aux_event = {
 		.position = sideband->aux.position,
 		.size = sideband->aux.size,
@@ -137,7 +139,7 @@ static void apply_aux(struct aux_buffers *aux_buffers, struct buffer_state *stat
 		.mark.start = state->since ? min_u64(state->since, sideband->time) : sideband->time,
 		.mark.end = sideband->time,
 		.mark.empty = !sideband->aux.size,
-		.mark.lost = sideband->aux.flags & (AUX_TRUNCATED | AUX_PARTIAL | AUX_COLLISION),
+		.mark.lost = sideband->aux.flags & losses,
 	};
 
 	if (!buffer->aux_records && !state->seen_to_start && !(aux_event.flags & AUX_OVERWRITE))

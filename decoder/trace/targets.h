@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "decoder/trace/operation.h"
 #include "decoder/trace/setup.h"
 #include "decoder/trace/stream.h"
 
@@ -19,6 +20,7 @@ struct target_batch {
 	bool timed;
 	uint64_t from; /* in perf's time, both included */
 	uint64_t to;
+	const struct operation *operation; /* from a sampler, at its one address. Else NULL */
 };
 
 /* Its operations may be called on several threads at once. */

@@ -27,9 +27,14 @@ static struct cell id_cell(int32_t id)
 	return (struct cell){ .type = VALUE_INTEGER, .number = (uint64_t)id };
 }
 
+static struct cell number_cell(bool is_known, enum value_type type, uint64_t number)
+{
+	return (struct cell){ .type = is_known ? type : VALUE_NULL, .number = number };
+}
+
 static struct cell inode_cell(uint64_t inode)
 {
-	return (struct cell){ .type = inode ? VALUE_HEX : VALUE_NULL, .number = inode };
+	return number_cell(inode, VALUE_HEX, inode);
 }
 
 static const char *comm_of(const struct facts *facts, const struct group_key *group_key)
@@ -88,6 +93,14 @@ static struct cell cell_of(struct breakdown *breakdown, const struct group_key *
 		if (group_key->address == UNKNOWN_ADDRESS)
 			return text_cell(NULL);
 		return (struct cell){ .type = VALUE_HEX, .number = group_key->address };
+	case KEY_DATA_ADDRESS:
+		return number_cell(group_key->has_data_address, VALUE_HEX, group_key->data_address);
+	case KEY_DATA_PAGE:
+		return number_cell(group_key->has_data_address, VALUE_HEX,
+				   data_page(group_key->data_address));
+	case KEY_DATA_SOURCE:
+		return number_cell(group_key->has_data_source, VALUE_INTEGER,
+				   group_key->data_source);
 	default:
 		return text_cell(NULL);
 	}
@@ -112,6 +125,11 @@ static void add_row(struct breakdown *breakdown, const struct cell *cells, const
 		group->count,  enters ? group->count : 0,
 		group->period, .event = group->key.event ? group->key.event->name : NULL
 	};
+	if (group->costs) {
+		row->has_costs = true;
+		row->costs = *group->costs;
+		row->sort_value = breakdown->sorts_by_cost ? row->costs.of[breakdown->sort] : 0;
+	}
 	if (breakdown->keys.set & BIT(KEY_SYMBOL) && !row_text(breakdown, row, KEY_SYMBOL) &&
 	    group->key.location.dso != &guest_dso && group->key.location.offset != UNKNOWN_OFFSET)
 		row->location = group->key.location;

@@ -25,6 +25,9 @@ struct row {
 	uint64_t count;
 	uint64_t entries; /* with `counts_entries`: the count at its symbol's first offset */
 	uint64_t period;
+	bool has_costs; /* it holds sampled operations */
+	struct costs costs;
+	uint64_t sort_value; /* its cost of the kind `sort`, or 0 */
 
 	/* A row with no symbol has a row for each offset in it, the largest first. */
 	const struct row *offsets;
@@ -43,12 +46,14 @@ struct event_rows {
 	row_list rows;
 };
 
-/* Set the first four fields and `uses.unit`, and leave the rest zero. */
+/* Set the fields above `total` and `uses.unit`, and leave the rest zero. */
 struct breakdown {
 	const struct facts *facts;
 	struct keys keys;
 	bool counts_entries; /* needs KEY_SYMBOL */
 	bool has_periods;
+	bool sorts_by_cost;
+	enum cost sort;
 
 	uint64_t total;
 	uint64_t of_pid_zero;

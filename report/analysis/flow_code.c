@@ -36,17 +36,6 @@ static struct period period_of(const struct flow_sink *sink, const struct exec_c
 	return trace_sideband_period(code_of(sink)->sideband, exec->timed ? &exec->period : NULL);
 }
 
-/* NULL unless the thread had one name throughout the period. */
-static const char *comm_of(const struct sideband *model, int32_t tid, struct period period,
-			   struct period *valid)
-{
-	const struct task_state *first = history_task_state(model, tid, period.from);
-	const struct task_state *last = history_task_state(model, tid, period.to);
-
-	history_narrow_to_state(model, tid, period.to, valid);
-	return last && (!first || !first->comm || first->comm == last->comm) ? last->comm : NULL;
-}
-
 static bool is_one_thread(const struct candidate_pids *candidates)
 {
 	return candidates->count == 1 && candidates->tids[0] != NO_TASK;
@@ -89,9 +78,10 @@ static struct flow_identity identify(struct flow_sink *sink, const struct exec_c
 
 	for (size_t i = 0; i < candidates.count; i++) {
 		int32_t tid = candidates.tids[i];
-		const char *comm = tid != NO_TASK && (code->keys & BIT(KEY_COMM) || sink->ordered)
-					   ? comm_of(model, tid, period, &identity.valid)
-					   : NULL;
+		const char *comm =
+			tid != NO_TASK && (code->keys & BIT(KEY_COMM) || sink->ordered)
+				? trace_sideband_comm(code->sideband, tid, period, &identity.valid)
+				: NULL;
 
 		task.candidates.pids[i] = candidates.pids[i];
 		task.candidates.tids[i] = keys & BIT(KEY_TID) ? tid : NO_TASK;

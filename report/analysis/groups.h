@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "decoder/trace/operation.h"
 #include "reader/base/vector.h"
 #include "report/sideband/dso.h"
 
@@ -19,19 +20,23 @@ struct group_key {
 	const struct event *event;
 	const char *comm;
 	uint64_t address;
+	uint64_t data_address;
 	uint64_t cgroup; /* 0 if unknown, as are the two inodes */
 	uint64_t cgroup_ns;
 	uint64_t pid_ns;
 	int32_t pid; /* these three may be UNKNOWN_ID */
 	int32_t tid;
 	int32_t cpu;
-	uint32_t foreign; /* pid 0, and in user mode, which idle never is */
+	uint16_t data_source;
+	uint8_t has_data_address : 4, has_data_source : 4;
+	uint8_t foreign; /* pid 0, and in user mode, which idle never is */
 };
 
 struct group {
 	struct group_key key;
 	uint64_t count;
-	uint64_t period; /* the sum of its samples' */
+	uint64_t period;     /* the sum of its samples' */
+	struct costs *costs; /* the sums of its sampled operations', or NULL */
 	struct group *same_hash;
 };
 
@@ -54,6 +59,16 @@ static inline void groups_add_sample(struct groups *groups, const struct group_k
 	groups_add(groups, key, 1);
 	if (groups->last)
 		groups->last->period = add_saturating(groups->last->period, period);
+}
+
+static inline void groups_add_operation(struct groups *groups, const struct group_key *key,
+					const struct costs *costs)
+{
+	groups_add(groups, key, 1);
+	if (!groups->last)
+		return;
+	groups->last->costs = groups->last->costs ?: arena_one(&groups->arena, struct costs);
+	costs_add(groups->last->costs, costs);
 }
 
 /* By DSO and offset. */

@@ -2,12 +2,17 @@
 
 #include "reader/base/text.h"
 
-static const struct {
+struct name {
 	const char *typed;
 	const char *json;
-} names[] = {
+};
+
+static const struct name names[] = {
 #define X(symbol, typed, json) { typed, json },
 	KEYS(X)
+};
+
+static const struct name cost_names[] = { COSTS(X)
 #undef X
 };
 
@@ -32,5 +37,19 @@ bool keys_add(struct keys *keys, const char *word, uint64_t allowed)
 		keys->set |= BIT(key);
 		return true;
 	}
+	return false;
+}
+
+const char *cost_json_name(enum cost cost)
+{
+	return cost_names[cost].json;
+}
+
+bool cost_find(const char *word, enum cost *cost)
+{
+	for (*cost = 0; *cost < COST_COUNT; ++*cost)
+		if (string_equals(word, cost_names[*cost].typed) ||
+		    string_equals(word, cost_names[*cost].json))
+			return true;
 	return false;
 }

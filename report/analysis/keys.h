@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "reader/base/compiler.h"
+#include "decoder/trace/operation.h"
 
 /* As typed, and in JSON. */
 #define KEYS(X) \
@@ -20,6 +20,9 @@
 	X(SYMBOL, "symbol", "symbol") \
 	X(LINE, "line", "line") \
 	X(ADDRESS, "address", "address") \
+	X(DATA_ADDRESS, "data-address", "data_address") \
+	X(DATA_PAGE, "data-page", "data_page") \
+	X(DATA_SOURCE, "data-source", "data_source") \
 	X(FILTER, "filter", "filter")
 
 enum key {
@@ -30,10 +33,25 @@ enum key {
 };
 
 /* Sets of keys have a BIT() for each. */
+#define KEYS_OF_TASKS (BIT(KEY_PID) | BIT(KEY_TID) | BIT(KEY_COMM))
 #define KEYS_OF_NAMES (BIT(KEY_SYMBOL) | BIT(KEY_LINE))
 #define KEYS_OF_CODE (BIT(KEY_DSO) | KEYS_OF_NAMES)
 #define KEYS_OF_CGROUPS (BIT(KEY_CGROUP) | BIT(KEY_CONTAINER))
 #define KEYS_OF_NAMESPACES (BIT(KEY_CGROUP_NS) | BIT(KEY_PID_NS))
+#define KEYS_OF_DATA (BIT(KEY_DATA_ADDRESS) | BIT(KEY_DATA_PAGE) | BIT(KEY_DATA_SOURCE))
+
+/* Those of `targets` and `flow`, and those of `samples`. */
+#define KEYS_OF_TRACES (KEYS_OF_TASKS | KEYS_OF_CODE | BIT(KEY_ADDRESS) | BIT(KEY_FILTER))
+#define KEYS_OF_SAMPLES (~BIT(KEY_FILTER))
+
+#define WHY_NO_NAMESPACES \
+	"it has no NAMESPACES records; record as root with perf record --namespaces"
+
+/* A recording does not give the size of a page, so this is the smallest. */
+static inline uint64_t data_page(uint64_t address)
+{
+	return address & ~(4 * KIB - 1);
+}
 
 struct keys {
 	enum key list[KEY_COUNT]; /* in the order given */
@@ -46,3 +64,8 @@ const char *key_typed_name(enum key key);
 
 /* False if no key in the set `allowed` has this name. */
 bool keys_add(struct keys *keys, const char *word, uint64_t allowed);
+
+const char *cost_json_name(enum cost cost);
+
+/* By either of its names. False if there is none such. */
+bool cost_find(const char *word, enum cost *cost);

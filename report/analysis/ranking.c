@@ -36,7 +36,7 @@ static int by_size(const void *left, const void *right)
 	const struct row *a = left;
 	const struct row *b = right;
 
-	return compare_u64(b->period, a->period)
+	return compare_u64(b->sort_value, a->sort_value) ?: compare_u64(b->period, a->period)
 		       ?: compare_u64(b->count, a->count) ?: by_cells_and_location(a, b);
 }
 
@@ -44,6 +44,9 @@ static void add_to(struct row *sum, const struct row *row)
 {
 	sum->count += row->count;
 	sum->entries += row->entries;
+	sum->has_costs |= row->has_costs;
+	sum->sort_value += row->sort_value;
+	costs_add(&sum->costs, &row->costs);
 	sum->period = add_saturating(sum->period, row->period);
 }
 

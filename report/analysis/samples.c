@@ -3,7 +3,6 @@
 #include "report/analysis/keys.h"
 
 #define KEYS_OF_THREADS (BIT(KEY_COMM) | KEYS_OF_NAMESPACES)
-#define KEYS_OF_TASKS (BIT(KEY_PID) | BIT(KEY_TID) | KEYS_OF_THREADS)
 
 /* The others need no order, so their samples are counted as they come. */
 #define KEYS_OF_HISTORY (KEYS_OF_THREADS | KEYS_OF_CODE)
@@ -101,9 +100,15 @@ static void finish_round(struct sample_counter *counter)
 	counter->last_round = counter->facts->sideband.latest;
 }
 
+/* Whether samples must wait for the history, which they need not after a pass over the sideband. */
+static bool uses_backlog(const struct sample_counter *counter)
+{
+	return counter->keys & KEYS_OF_HISTORY && !counter->facts->sideband.finished;
+}
+
 static void add_sample(struct sample_counter *counter, const struct brief_sample *sample)
 {
-	if (counter->keys & KEYS_OF_HISTORY)
+	if (uses_backlog(counter))
 		backlog_add(&counter->backlog, sample);
 	else
 		count_sample(counter, sample);
@@ -131,7 +136,9 @@ static uint64_t advance(struct sample_counter *counter, const struct record *rec
 static void split_sample(struct sample_counter *counter, const struct record *record)
 {
 	const struct attr *attr = &record->id.event->attr;
-	struct brief_sample sample = abridge(record, counter->facts->sideband.now);
+	const struct sideband *sideband = &counter->facts->sideband;
+	struct brief_sample sample = abridge(
+		record, sideband->finished && record->id.time ? record->id.time : sideband->now);
 	struct counter_value read;
 	bool is_split = false;
 
@@ -159,7 +166,7 @@ static void observe(void *context, const struct record *record)
 {
 	struct sample_counter *counter = context;
 
-	if (record->type == RECORD_FINISHED_ROUND && counter->keys & KEYS_OF_HISTORY)
+	if (record->type == RECORD_FINISHED_ROUND && uses_backlog(counter))
 		finish_round(counter);
 	else if (record->type == RECORD_SAMPLE && !record->malformed)
 		split_sample(counter, record);
@@ -208,12 +215,12 @@ const char *samples_why_unanswerable(const struct recording *recording, uint64_t
 	if (keys & KEYS_OF_CGROUPS && !samples_have(events, SAMPLE_CGROUP))
 		return "its samples name no cgroup; record with perf record --all-cgroups";
 	if (keys & KEYS_OF_NAMESPACES && !recording_count(recording, RECORD_NAMESPACES))
-		return "it has no NAMESPACES records; record as root with perf record --namespaces";
+		return WHY_NO_NAMESPACES;
 	if (keys & BIT(KEY_CPU) && !samples_have(events, SAMPLE_CPU))
 		return features_from_simpleperf(&recording->features)
 			       ? "its samples name no CPU"
 			       : "its samples name no CPU; record with perf record --sample-cpu";
-	if (keys & KEYS_OF_TASKS && !samples_have(events, SAMPLE_TID))
+	if (keys & (KEYS_OF_TASKS | KEYS_OF_NAMESPACES) && !samples_have(events, SAMPLE_TID))
 		return "its samples name no task; record with PERF_SAMPLE_TID";
 	if (keys & (KEYS_OF_CODE | BIT(KEY_ADDRESS)) && !samples_have(events, SAMPLE_IP))
 		return "its samples have no address; record with PERF_SAMPLE_IP";

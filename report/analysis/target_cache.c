@@ -1,5 +1,7 @@
 #include "report/analysis/target_cache.h"
 
+#include "report/analysis/keys.h"
+
 #define SLOT_BITS 17
 #define SLOT_COUNT BIT(SLOT_BITS)
 #define MAX_ENTRIES (SLOT_COUNT / 2)
@@ -13,7 +15,9 @@ _Static_assert(MAX_ENTRIES + MAX_BATCH_TARGETS < SLOT_COUNT, "a free slot ends e
 /* Hashed and compared as bytes, so it has no padding. */
 struct setting_key {
 	struct period period; /* widened as far as no mapping changes */
+	const char *comms[MAX_CANDIDATE_PIDS];
 	int32_t pids[MAX_CANDIDATE_PIDS];
+	int32_t tids[MAX_CANDIDATE_PIDS];
 	uint32_t pid_count;
 	uint32_t in_guest;
 };
@@ -40,6 +44,7 @@ struct last_batch {
 
 struct target_cache {
 	const struct trace_sideband *sideband;
+	uint64_t keys;
 	struct last_batch last;
 	struct map by_hash;
 	size_t setting_count;
@@ -48,11 +53,12 @@ struct target_cache {
 	struct entry slots[SLOT_COUNT];
 };
 
-struct target_cache *target_cache_create(const struct trace_sideband *sideband)
+struct target_cache *target_cache_create(const struct trace_sideband *sideband, uint64_t keys)
 {
 	struct target_cache *cache = alloc_one(struct target_cache);
 
 	cache->sideband = sideband;
+	cache->keys = keys;
 	return cache;
 }
 
@@ -91,6 +97,14 @@ static void find_setting(struct target_cache *cache, const struct target_batch *
 	};
 
 	memcpy(key.pids, candidates.pids, candidates.count * sizeof(*key.pids));
+	for (size_t i = 0; i < candidates.count; i++) {
+		int32_t tid = candidates.tids[i];
+
+		key.tids[i] = cache->keys & BIT(KEY_TID) ? tid : NO_TASK;
+		if (cache->keys & BIT(KEY_COMM) && tid != NO_TASK)
+			key.comms[i] =
+				trace_sideband_comm(sideband, tid, period, &candidates.valid);
+	}
 	cache->last = (struct last_batch){ intern(cache, &key, &candidates), batch->cpu, batch->tid,
 					   period, candidates.valid };
 	period_narrow(&cache->last.valid, last);
@@ -148,15 +162,22 @@ bool target_cache_is_full(const struct target_cache *cache)
 	return cache->entry_count >= MAX_ENTRIES || cache->setting_count == MAX_SETTINGS;
 }
 
-static struct attribution attribute(const struct target_cache *cache, const struct entry *entry)
+static struct attribution attribute(const struct target_cache *cache, const struct setting *setting,
+				    uint64_t address)
 {
-	const struct setting *setting = &cache->settings[entry->tally % ONE_TARGET];
 	const struct candidate_pids *candidates = &setting->candidates;
 
 	if (setting->key.in_guest)
 		return attribute_to_guest(candidates);
-	return trace_sideband_attribute(cache->sideband, candidates, entry->address,
-					setting->key.period);
+	return trace_sideband_attribute(cache->sideband, candidates, address, setting->key.period);
+}
+
+static struct target_thread thread_of(const struct setting_key *key, int32_t pid)
+{
+	for (size_t i = 0; i < key->pid_count; i++)
+		if (key->pids[i] == pid)
+			return (struct target_thread){ key->tids[i], key->comms[i] };
+	return (struct target_thread){ NO_TASK, NULL };
 }
 
 void target_cache_drain(struct target_cache *cache, target_visitor *visit, void *context)
@@ -164,7 +185,12 @@ void target_cache_drain(struct target_cache *cache, target_visitor *visit, void 
 	for (struct entry *entry = cache->slots; cache->entry_count; entry++) {
 		if (!entry->tally)
 			continue;
-		visit(context, entry->address, attribute(cache, entry), entry->tally / ONE_TARGET);
+
+		const struct setting *setting = &cache->settings[entry->tally % ONE_TARGET];
+		struct attribution attribution = attribute(cache, setting, entry->address);
+
+		visit(context, entry->address, attribution,
+		      thread_of(&setting->key, attribution.pid), entry->tally / ONE_TARGET);
 		entry->tally = 0;
 		cache->entry_count--;
 	}

@@ -6,17 +6,19 @@
 #include "report/analysis/target_cache.h"
 
 static void count_target(void *context, uint64_t address, struct attribution attribution,
-			 uint64_t count)
+			 struct target_thread thread, uint64_t count)
 {
 	struct target_counter *counter = context;
 	const struct dso *dso = attribution.location.dso;
 	bool needs_offset =
 		counter->keys & (KEYS_OF_NAMES | BIT(KEY_FILTER)) || (dso && dso->kind == DSO_BPF);
-	bool has_pid = counter->keys & BIT(KEY_PID) && attribution.pid != NO_TASK;
+	bool has_pid = counter->keys & (BIT(KEY_PID) | BIT(KEY_COMM)) && attribution.pid != NO_TASK;
 	struct group_key key = {
 		.location = location_for_keys(attribution.location, needs_offset),
 		.address = counter->keys & (BIT(KEY_FILTER) | BIT(KEY_ADDRESS)) ? address : 0,
+		.comm = thread.comm,
 		.pid = has_pid ? attribution.pid : UNKNOWN_ID,
+		.tid = thread.tid == NO_TASK ? UNKNOWN_ID : thread.tid,
 	};
 
 	if (counter->of_ptwrites && !address)
@@ -31,7 +33,7 @@ static uint64_t count_batch(struct target_sink *sink, const struct target_batch 
 	struct target_cache **cache = &counter->caches[workers_thread_index()];
 
 	if (!*cache)
-		*cache = target_cache_create(counter->sideband);
+		*cache = target_cache_create(counter->sideband, counter->keys);
 
 	uint64_t alike_until = target_cache_add(*cache, batch);
 

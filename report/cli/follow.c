@@ -23,7 +23,7 @@ static const char *find_obstacle(const struct facts *facts, struct arena *arena)
 	if (tracer->driver.is_sampler)
 		return arena_format(arena,
 				    "%s samples single operations, so there is no control flow to "
-				    "follow; ptinspect targets counts the sampled PCs",
+				    "follow; ptinspect samples counts them",
 				    tracer->name);
 	if (!tracer->follow)
 		return arena_format(arena, "its trace (%s) is of no kind that ptinspect can follow",

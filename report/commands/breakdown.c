@@ -1,9 +1,11 @@
 #include "report/commands/breakdown.h"
 
+#include "reader/base/format.h"
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
 #include "report/document/breakdown.h"
 #include "report/document/report.h"
+#include "report/rules/stops.h"
 #include "report/view/breakdown_layout.h"
 
 static bool refuse_key(const struct arguments *arguments, const char *word, uint64_t allowed)
@@ -65,6 +67,16 @@ void query_note(struct query *query, const char *format, ...)
 	va_start(rest, format);
 	value_add_marked(query->notes, NULL, arena_vformat(&query->arena, format, rest));
 	va_end(rest);
+}
+
+void query_note_doubts(struct query *query, const uint64_t doubts[DOUBT_COUNT])
+{
+	for (enum doubt doubt = DOUBT_TASK; doubt < DOUBT_COUNT; doubt++)
+		if (doubts[doubt])
+			query_note(query, "For %s no file is known: %s.",
+				   format_plural(&query->arena, doubts[doubt],
+						 query->breakdown.uses.unit),
+				   doubt_words(doubt));
 }
 
 static void note_how_to_get_names(struct query *query)

@@ -34,6 +34,9 @@ void query_deinit(struct query *query);
 
 PRINTF(2, 3) void query_note(struct query *query, const char *format, ...);
 
+/* Says why some of what was counted has no DSO. */
+void query_note_doubts(struct query *query, const uint64_t doubts[DOUBT_COUNT]);
+
 /* For output with no place for findings: a line on standard error for each that matters. */
 void query_complain_about_findings(const struct query *query);
 

@@ -15,9 +15,6 @@
 #include "report/view/flow_layout.h"
 #include "report/view/lcov.h"
 
-#define KEYS_OF_TASKS (BIT(KEY_PID) | BIT(KEY_TID) | BIT(KEY_COMM))
-#define FLOW_KEYS (KEYS_OF_TASKS | KEYS_OF_CODE | BIT(KEY_ADDRESS) | BIT(KEY_FILTER))
-
 #define MAX_LAST_CALLS 100000
 #define ROWS_ON_A_TERMINAL 20 /* more would push the answer off the screen */
 
@@ -120,7 +117,7 @@ static enum status run(const struct arguments *arguments)
 	CLEANUP(following_deinit) struct following following = { 0 };
 	uint64_t last_calls = 0;
 
-	if (!query_init(&query, arguments, "instruction", FLOW_KEYS, "dso,symbol") ||
+	if (!query_init(&query, arguments, "instruction", KEYS_OF_TRACES, "dso,symbol") ||
 	    !options_agree(&query, &last_calls))
 		return STATUS_TROUBLE;
 	if (!argument(arguments, "top") && !argument(arguments, "output") &&

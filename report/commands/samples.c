@@ -3,11 +3,12 @@
 #include <errno.h>
 
 #include "reader/base/format.h"
+#include "report/analysis/operations.h"
 #include "report/analysis/scope.h"
 #include "report/cli/messages.h"
 #include "report/commands/breakdown.h"
 
-#define SAMPLE_KEYS (~(BIT(KEY_LINE) | BIT(KEY_FILTER)))
+#define COST_NAMES "latency, l1d-miss, llc-miss, tlb-miss or branch-miss"
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 
@@ -122,29 +123,66 @@ static bool check_container(const char *prefix, struct query *query)
 	return true;
 }
 
+static bool has_sample_records(const struct recording *recording)
+{
+	vector_for_each(event, &recording->events.list)
+		if ((*event)->samples)
+			return true;
+	return false;
+}
+
+static bool has_sampler(const struct facts *facts)
+{
+	return facts->trace->tracer->driver.is_sampler;
+}
+
 static void note_what_is_counted(struct query *query)
 {
-	const struct recording *recording = query->facts.recording;
-	bool has_samples = false;
+	const struct facts *facts = &query->facts;
 
-	vector_for_each(event, &recording->events.list)
-		has_samples |= (*event)->samples != 0;
-	if (!has_samples && recording_count(recording, RECORD_AUXTRACE) &&
-	    query->facts.verdict != VERDICT_EMPTY)
+	if (has_sampler(facts) && facts->verdict == VERDICT_LOSSY)
+		query_note(query, "The trace has holes, so the counts may be low.");
+	if (!has_sampler(facts) && !has_sample_records(facts->recording) &&
+	    recording_count(facts->recording, RECORD_AUXTRACE) && facts->verdict != VERDICT_EMPTY)
 		query_note(query, "The recording holds a hardware trace. "
 				  "ptinspect targets says where that went.");
-	if (recording_count(recording, RECORD_LOST))
+	if (recording_count(facts->recording, RECORD_LOST))
 		query_note(query,
 			   "Records were lost, so counts may be low and names may be stale.");
 }
 
-static enum status output_samples(struct query *query, const struct scope *scope,
-				  struct sample_counter *counter)
+static void note_attribution(struct query *query, const struct operation_counter *operations)
+{
+	if (operations->of_unknown_thread && operations->keys & (BIT(KEY_TID) | BIT(KEY_COMM)))
+		query_note(query,
+			   "For %s the thread is not known: no CONTEXT packet names a recorded "
+			   "thread, and no timestamp can be matched with a context switch.",
+			   format_plural(&query->arena, operations->of_unknown_thread, "sample"));
+	query_note_doubts(query, operations->doubts);
+}
+
+/* Why the recording cannot answer, or NULL. */
+static const char *why_unanswerable(const struct query *query, uint64_t keys)
 {
 	const struct facts *facts = &query->facts;
-	const char *reason = events_first(&facts->recording->events)
-				     ? samples_why_unanswerable(facts->recording, counter->keys)
-				     : "it describes no event";
+
+	if (!events_first(&facts->recording->events))
+		return "it describes no event";
+	if (!has_sampler(facts) && (keys & KEYS_OF_DATA || query->breakdown.sorts_by_cost))
+		return "--sort and the keys of data are for Arm SPE, and it has no such trace";
+	if (has_sampler(facts) && !facts->trace_event)
+		return "it does not describe the event of its Arm SPE trace";
+	if (has_sampler(facts) && !has_sample_records(facts->recording))
+		return operations_why_unanswerable(facts, keys);
+	return samples_why_unanswerable(facts->recording, keys);
+}
+
+static enum status output_samples(struct query *query, const struct scope *scope,
+				  struct sample_counter *counter,
+				  const struct operation_counter *operations)
+{
+	const struct facts *facts = &query->facts;
+	const char *reason = why_unanswerable(query, counter->keys);
 
 	if (reason)
 		return query_refuse(query, reason);
@@ -161,41 +199,112 @@ static enum status output_samples(struct query *query, const struct scope *scope
 	if (scope->comms.count && !query->breakdown.total)
 		query_note(query,
 			   "No samples are left. Without --comm, --by comm lists the names.");
+	if (operations)
+		note_attribution(query, operations);
 	note_what_is_counted(query);
 	return query_output(query);
+}
+
+static bool found_sampler(void *context)
+{
+	const struct sample_counter *counter = context;
+
+	return has_sampler(counter->facts);
+}
+
+/* Forgets what was read, so that the recording can be read again from its start. */
+static bool start_over(struct facts *facts)
+{
+	struct facts fresh = { .path = facts->path, .recording = facts->recording };
+	struct error error;
+
+	facts_deinit(facts);
+	*facts = fresh;
+	if (source_make_seekable(&facts->recording->source, &error))
+		return input_rewind(facts->path, facts->recording);
+	complain_about_file(facts->path, &error);
+	return false;
+}
+
+/* Two passes: a stream's bytes may come long before the records that say whose they are. */
+static enum status answer_with_sampler(struct query *query, const struct scope *scope,
+				       uint64_t keys)
+{
+	struct facts *facts = &query->facts;
+	CLEANUP(trace_sideband_deinit) struct trace_sideband sideband = { 0 };
+	CLEANUP(sample_counter_deinit)
+	struct sample_counter samples = { .facts = facts, .keys = keys };
+	struct operation_counter operations = { .sideband = &sideband,
+						.keys = keys,
+						.groups = &samples.groups };
+
+	if (!start_over(facts) ||
+	    !input_read_sideband(query->arguments, facts, &sideband, (struct read_plan){ 0 }) ||
+	    !input_rewind(facts->path, facts->recording))
+		return STATUS_TROUBLE;
+
+	struct stream_observer observer = operation_counter_start(&operations);
+	struct read_plan second = sample_counter_plan(&samples);
+
+	second.trace.observer = &observer;
+	if (!input_read(query->arguments, facts, second))
+		return STATUS_TROUBLE;
+	if (facts->trace_event)
+		operation_counter_finish(&operations, facts->trace_event);
+	return output_samples(query, scope, &samples, &operations);
+}
+
+/* One pass is enough, unless the recording turns out to have a sampler's trace. */
+static enum status answer(struct query *query, const struct scope *scope)
+{
+	struct facts *facts = &query->facts;
+	CLEANUP(sample_counter_deinit)
+	struct sample_counter counter = { .facts = facts,
+					  .keys = query->breakdown.keys.set | scope->keys };
+	struct read_plan plan = sample_counter_plan(&counter);
+
+	plan.stop = found_sampler;
+	if (!input_read(query->arguments, facts, plan))
+		return STATUS_TROUBLE;
+	if (has_sampler(facts))
+		return answer_with_sampler(query, scope, counter.keys);
+	if (!backlog_finish(&counter.backlog)) {
+		complain("%s: its samples cannot be kept in a temporary file: %s", facts->path,
+			 strerror(errno));
+		return STATUS_TROUBLE;
+	}
+	return output_samples(query, scope, &counter, NULL);
+}
+
+static bool parse_sort(struct breakdown *breakdown, const struct arguments *arguments)
+{
+	const char *word = argument(arguments, "sort");
+
+	breakdown->sorts_by_cost = word;
+	return !word || cost_find(word, &breakdown->sort) ||
+	       refuse(arguments, "--sort takes " COST_NAMES ", not '%s'", word);
 }
 
 static enum status run(const struct arguments *arguments)
 {
 	CLEANUP(query_deinit) struct query query;
 	CLEANUP(scope_deinit) struct scope scope = { 0 };
-	struct facts *facts = &query.facts;
 
-	if (!query_init(&query, arguments, "sample", SAMPLE_KEYS, "pid,comm") ||
-	    !parse_scope(&scope, arguments))
+	if (!query_init(&query, arguments, "sample", KEYS_OF_SAMPLES, "pid,comm") ||
+	    !parse_scope(&scope, arguments) || !parse_sort(&query.breakdown, arguments))
 		return STATUS_TROUBLE;
 	query.breakdown.has_periods = true;
-
-	CLEANUP(sample_counter_deinit)
-	struct sample_counter counter = { .facts = facts,
-					  .keys = query.breakdown.keys.set | scope.keys };
-
-	facts->recording = input_open(arguments, facts->path);
-	if (!facts->recording || !input_read(arguments, facts, sample_counter_plan(&counter)))
-		return STATUS_TROUBLE;
-	if (!backlog_finish(&counter.backlog)) {
-		complain("%s: its samples cannot be kept in a temporary file: %s", facts->path,
-			 strerror(errno));
-		return STATUS_TROUBLE;
-	}
-	return output_samples(&query, &scope, &counter);
+	query.facts.recording = input_open(arguments, query.facts.path);
+	return query.facts.recording ? answer(&query, &scope) : STATUS_TROUBLE;
 }
 
 static const struct option_spec options[] = {
 	{ "by", 0, "KEYS",
 	  "group by event, pid, tid, comm, cpu, cgroup, container, cgroup-ns, pid-ns, dso, "
-	  "symbol or address (default: pid,comm)",
+	  "symbol, line or address; for Arm SPE, also data-address, data-page or data-source "
+	  "(default: pid,comm)",
 	  NULL },
+	{ "sort", 0, "COST", "for Arm SPE, rank by " COST_NAMES, NULL },
 	{ "pid", 0, "PIDS", "only these processes", NULL },
 	{ "comm", 0, "NAMES", "only threads with these names", NULL },
 	{ "pid-ns", 0, "INODE", "only this PID namespace", NULL },
@@ -218,7 +327,7 @@ static const struct option_spec options[] = {
 const struct command samples_command = {
 	.name = "samples",
 	.operands = "[FILE]",
-	.question = "Which process, container or symbol has the samples?",
+	.question = "Which process, container or symbol has the samples, or the misses?",
 	.max_operands = 1,
 	.options = options,
 	.run = run,

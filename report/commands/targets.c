@@ -1,13 +1,9 @@
 #include "report/analysis/targets.h"
 
-#include "reader/base/format.h"
 #include "report/cli/messages.h"
 #include "report/commands/breakdown.h"
 #include "report/document/breakdown.h"
 #include "report/facts/filters.h"
-#include "report/rules/stops.h"
-
-#define TARGET_KEYS (BIT(KEY_PID) | KEYS_OF_CODE | BIT(KEY_ADDRESS) | BIT(KEY_FILTER))
 
 /* Why the recording cannot answer, or NULL. */
 static const char *why_unanswerable(const struct facts *facts, uint64_t keys, struct arena *arena)
@@ -16,18 +12,9 @@ static const char *why_unanswerable(const struct facts *facts, uint64_t keys, st
 		return why_no_trace(facts, arena);
 	if (facts->verdict == VERDICT_UNKNOWN)
 		return why_not_decoded(facts, arena);
-	if (facts->recording->layout == LAYOUT_RAW && keys & BIT(KEY_PID))
+	if (facts->recording->layout == LAYOUT_RAW && keys & KEYS_OF_TASKS)
 		return "a raw buffer names no process";
 	return keys & KEYS_OF_CODE ? why_no_mappings(facts) : NULL;
-}
-
-static void note_doubts(struct query *query, const struct target_counter *counter)
-{
-	for (enum doubt doubt = DOUBT_TASK; doubt < DOUBT_COUNT; doubt++)
-		if (counter->doubts[doubt])
-			query_note(query, "For %s no file is known: %s.",
-				   format_plural(&query->arena, counter->doubts[doubt], "target"),
-				   doubt_words(doubt));
 }
 
 static void note_trace(struct query *query, const struct facts *facts)
@@ -74,7 +61,7 @@ static bool add_ptwrites(struct query *query, struct groups *groups)
 
 	if (!groups->list.count)
 		return true;
-	keys_add(&breakdown.keys, key_typed_name(KEY_ADDRESS), TARGET_KEYS);
+	keys_add(&breakdown.keys, key_typed_name(KEY_ADDRESS), KEYS_OF_TRACES);
 	if (!input_fill_breakdown(query->arguments, &breakdown, groups))
 		return false;
 	query->ptwrites = value_create(&query->arena, VALUE_OBJECT);
@@ -103,10 +90,11 @@ static enum status output_targets(struct query *query, struct target_counter *co
 	if (!query_fill(query, &counter->groups) ||
 	    !add_ptwrites(query, &counter->ptwrites->groups))
 		return STATUS_TROUBLE;
-	note_doubts(query, counter);
+	query_note_doubts(query, counter->doubts);
 	note_trace(query, facts);
 	if (query->breakdown.total && facts->trace->tracer->driver.is_sampler)
-		query_note(query, "Each target is the PC of one sampled operation.");
+		query_note(query, "Each target is the PC of one sampled operation. To rank them by "
+				  "their misses or their latency, use ptinspect samples --sort.");
 	else if (query->breakdown.total)
 		query_note(query,
 			   "Direct calls and jumps leave no address in a trace, so they are not "
@@ -147,7 +135,7 @@ static enum status run(const struct arguments *arguments)
 {
 	CLEANUP(query_deinit) struct query query;
 
-	if (!query_init(&query, arguments, "target", TARGET_KEYS, "dso"))
+	if (!query_init(&query, arguments, "target", KEYS_OF_TRACES, "dso"))
 		return STATUS_TROUBLE;
 	if (!input_options_agree(arguments))
 		return STATUS_TROUBLE;
@@ -157,8 +145,8 @@ static enum status run(const struct arguments *arguments)
 }
 
 static const struct option_spec options[] = {
-	{ "by", 0, "KEYS", "group by pid, dso, symbol, line, address or filter (default: dso)",
-	  NULL },
+	{ "by", 0, "KEYS",
+	  "group by pid, tid, comm, dso, symbol, line, address or filter (default: dso)", NULL },
 	OPTION_TOP,
 	OPTION_SYSROOT,
 	OPTION_BUILDID_DIR,
@@ -177,7 +165,7 @@ static const struct option_spec options[] = {
 const struct command targets_command = {
 	.name = "targets",
 	.operands = "[FILE]",
-	.question = "Where did the traced jumps go, or Arm SPE's samples fall?",
+	.question = "Where did the traced jumps go?",
 	.max_operands = 1,
 	.options = options,
 	.run = run,

@@ -5,12 +5,36 @@
 
 #define MAX_OFFSETS 10
 
+static void describe_costs(const struct costs *costs, struct value *object)
+{
+	for (enum cost cost = 0; cost < COST_COUNT; cost++)
+		value_add_count(object, cost_json_name(cost), costs->of[cost]);
+}
+
+static void describe_total_costs(const struct breakdown *breakdown, const row_list *rows,
+				 struct value *object)
+{
+	struct costs sum = { 0 };
+	bool has_costs = false;
+
+	vector_for_each(row, rows) {
+		has_costs |= row->has_costs;
+		costs_add(&sum, &row->costs);
+	}
+	if (has_costs)
+		describe_costs(&sum, value_add_object(object, "costs"));
+	if (has_costs && breakdown->sorts_by_cost)
+		value_add_text(object, "sort", cost_json_name(breakdown->sort));
+}
+
 static void describe_size(const struct breakdown *breakdown, const struct row *row,
 			  const char *count_key, struct value *object)
 {
 	value_add_count(object, count_key, row->count);
 	if (breakdown->has_periods)
 		value_add_count(object, "period", row->period);
+	if (row->has_costs)
+		describe_costs(&row->costs, object);
 }
 
 static void describe_offsets(const struct breakdown *breakdown, const struct row *row,
@@ -58,6 +82,7 @@ static void describe_rows(const struct breakdown *breakdown, const struct event_
 	value_add_count(object, "total", ranked->total);
 	if (breakdown->has_periods)
 		value_add_count(object, "period", ranked->period);
+	describe_total_costs(breakdown, &ranked->rows, object);
 	value_add_count(object, "row_count", ranked->rows.count);
 
 	struct value *rows = value_add_list(object, "rows");

@@ -37,7 +37,7 @@ static const char *const paths[] = {
 
 /* Of `samples`, `targets` and `flow`. */
 static const char *const breakdown_paths[] = {
-	[PRIVATE_NOT] = "unit ptwrites.unit rows.cgroup_ns rows.pid_ns stops.reason stops.why "
+	[PRIVATE_NOT] = "unit sort ptwrites.unit rows.cgroup_ns rows.pid_ns stops.reason stops.why "
 			"findings.id findings.severity findings.certainty findings.explained_by "
 			"findings.stage",
 	[PRIVATE_SENTENCE] =
@@ -49,6 +49,7 @@ static const char *const breakdown_paths[] = {
 			 "last.calls.line stripped",
 	[PRIVATE_ADDRESS] = "rows.offsets.offset",
 	[PRIVATE_POINTER] =
+		"rows.data_address rows.data_page "
 		"rows.address rows.offsets.address stops.address last.address last.calls.address",
 };
 

@@ -26,7 +26,7 @@ static const char words[] =
 	"control synth overwrite group app addr include duration call graph dwarf fp lbr itrace "
 	"uncore cstate pkg imc cbox arb exclude process "
 	"strip decode min latency jitter ts pa pct enable inv namespaces cgroups events stat "
-	"script sink "
+	"script sink discard simd float mask src "
 	/* Kernel releases. */
 	"linux amd aarch arm ppc le riscv generic lowlatency cloud rt rc deb el fc uek lts arch "
 	"default aws azure gcp gke oracle microsoft standard wsl android linuxkit amzn oem bpo "

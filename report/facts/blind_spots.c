@@ -166,7 +166,8 @@ static void find_missing_trace(struct facts *facts)
 {
 	const struct occurrences *overflows = &facts->anomalies[ANOMALY_OVERFLOW];
 
-	if (facts->truncated || facts->partial || facts->collision || facts->unsaved)
+	if (facts->truncated || facts->partial || facts->unsaved ||
+	    (facts->collision && !facts->trace->tracer->driver.collision.leaves_no_hole))
 		note(facts, BLIND_LOST_TRACE, NO_OFFSET, "some trace was lost");
 	if (overflows->count)
 		note(facts, BLIND_OVERFLOW, overflows->offset, "the tracer overflowed");

@@ -141,7 +141,7 @@ static void check_filters(const struct facts *facts, struct findings *findings)
 		finding_advice(reject(findings, PROVEN, facts->request->filter,
 				      arena_format(&findings->arena, "%s takes no address filter",
 						   pmu->name)),
-			       "Record without the filter. 'ptinspect targets --by symbol' then "
+			       "Record without the filter. 'ptinspect samples --by symbol' then "
 			       "sorts the samples by their code.");
 		return;
 	}

@@ -7,13 +7,15 @@
 #include "report/facts/facts.h"
 #include "report/rules/rule.h"
 
+#define LEAST_PERIOD 256
+
 static void check_filtered_out(const struct facts *facts, struct findings *findings)
 {
 	CLEANUP(text_deinit) struct text terms = { 0 };
 	const struct event *event = facts->trace_event;
 	struct value *words = value_create(&findings->arena, VALUE_LIST);
 
-	if (!event || !facts_tracer_ran_idle(facts))
+	if (!event || !facts_tracer_ran_idle(facts) || event->attr.config & SPE_DISCARD)
 		return;
 	spe_describe_filters(&event->attr, &terms, words);
 	if (!terms.length)
@@ -31,6 +33,35 @@ static void check_filtered_out(const struct facts *facts, struct findings *findi
 			 "filters see only the operations that were sampled, one in each period");
 	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
 	finding_blame(finding);
+}
+
+static void check_discard(const struct facts *facts, struct findings *findings)
+{
+	const struct event *event = facts->trace_event;
+
+	if (facts->recording
+		    ? !event || !(event->attr.config & SPE_DISCARD) || facts_useful_packets(facts)
+		    : !probe_event_term(&facts->request->event, "discard"))
+		return;
+
+	struct finding *finding =
+		finding_add(findings, PROVEN, "the event discards every sample record");
+
+	finding_evidence(finding, event ? event->offset : NO_OFFSET, "it has the term discard");
+	finding_blame(finding);
+}
+
+static void check_physical_addresses(const struct facts *facts, struct findings *findings)
+{
+	const struct event *event = facts->trace_event;
+
+	if (!event || !attr_samples(&event->attr, SAMPLE_PHYS_ADDR) ||
+	    event->attr.config & SPE_PA_ENABLE)
+		return;
+	finding_evidence(finding_add(findings, PROVEN,
+				     "physical addresses were asked for, but not recorded"),
+			 event->offset,
+			 "the event's sample_type has PHYS_ADDR, and its config lacks pa_enable");
 }
 
 static void check_bad_packets(const struct facts *facts, struct findings *findings)
@@ -53,22 +84,29 @@ static void check_bad_packets(const struct facts *facts, struct findings *findin
 
 static void check_least_period(const struct facts *facts, struct findings *findings)
 {
-	struct setting least = facts->machine->pmu.min_interval;
+	const struct trace_pmu *pmu = &facts->machine->pmu;
+	bool by_pmu = pmu->min_interval.value > LEAST_PERIOD && facts->kernel.major &&
+		      !kernel_at_least(facts->kernel, 6, 17, 0);
+	uint64_t least = by_pmu ? (uint64_t)pmu->min_interval.value : LEAST_PERIOD;
 	uint64_t period = probe_event_term(&facts->request->event, "period");
 
-	if (!period || least.value <= 0 || period >= (uint64_t)least.value)
+	if (!period || period >= least)
 		return;
 
 	struct finding *finding =
 		finding_add(findings, PROVEN, "the driver will raise the period from %s to %s",
-			    number(findings, period), number(findings, (uint64_t)least.value));
+			    number(findings, period), number(findings, least));
 
-	finding_evidence(finding, NO_OFFSET, "caps/min_interval of %s is %" PRId64,
-			 facts->machine->pmu.name, least.value);
+	if (by_pmu)
+		finding_evidence(finding, NO_OFFSET, "caps/min_interval of %s is %" PRIu64,
+				 pmu->name, least);
+	else
+		finding_evidence(finding, NO_OFFSET, "the CPU counts the period in steps of %d",
+				 LEAST_PERIOD);
 	finding_advice(finding,
-		       "Give period=%" PRId64 " or more, so that the file states the "
+		       "Give period=%" PRIu64 " or more, so that the file states the "
 		       "period that was used.",
-		       least.value);
+		       least);
 }
 
 static const struct rule spe_filtered_out_rule = {
@@ -78,9 +116,10 @@ static const struct rule spe_filtered_out_rule = {
 	.check = check_filtered_out,
 	.title = "Arm SPE's filters discarded every sample",
 	.cause = "Arm SPE picks one operation in each period, and only then applies its filters. "
-		 "A sample is written only if it is of a kind that branch_filter, load_filter or "
-		 "store_filter names, has every event of event_filter and none of "
-		 "inv_event_filter, and takes at least min_latency cycles.",
+		 "A sample is written only if it is of a kind that branch_filter, load_filter, "
+		 "store_filter, simd_filter or float_filter names, fits each of their _mask terms, "
+		 "has every event of event_filter and none of inv_event_filter, has no data source "
+		 "of inv_data_src_filter, and takes at least min_latency cycles.",
 	.recognised = "The event started, has one of those terms, and wrote no sample record. "
 		      "Likely, since a very short run gives none either.",
 	.look_alikes = "In never-started there is no ITRACE_START. In snapshot-not-taken, samples "
@@ -91,8 +130,37 @@ static const struct rule spe_filtered_out_rule = {
 		       { "Ask for fewer events in event_filter: a sample needs all of them.",
 			 .term = "event_filter" },
 		       { "Name fewer events in inv_event_filter.", .term = "inv_event_filter" },
+		       { "Clear some bits of inv_data_src_filter.", .term = "inv_data_src_filter" },
 		       { .text = "Record once with no filter term, to see which operations there "
 				 "are. For rare ones, shorten the period or record for longer." }),
+};
+
+static const struct rule spe_discard_rule = {
+	.id = "spe-discard",
+	.stage = STAGE_TRACER,
+	.severity = SEVERITY_ERROR,
+	.time = AT_ANY_TIME,
+	.check = check_discard,
+	.title = "Arm SPE is in discard mode",
+	.cause = "With the term discard, the CPU samples operations so that perf stat can count "
+		 "the SAMPLE_ events of its PMU, and writes nothing to the buffer.",
+	.recognised = "The event has that term, and there is no sample record. Proven.",
+	.look_alikes = "Where only those counts are wanted, the empty trace is as it should be.",
+	.fix = "To get sample records, drop the term discard.",
+};
+
+static const struct rule spe_physical_addresses_rule = {
+	.id = "spe-no-physical-addresses",
+	.severity = SEVERITY_NOTE,
+	.check = check_physical_addresses,
+	.title = "Arm SPE was not told to record physical addresses",
+	.cause = "perf record --phys-data sets a flag that Arm SPE's driver ignores. Only the term "
+		 "pa_enable makes the CPU write physical addresses, and without it perf shows 0.",
+	.recognised =
+		"The event's sample_type has PHYS_ADDR, and its config lacks pa_enable. Proven.",
+	.look_alikes =
+		"With pa_enable, operations other than loads and stores still have no address.",
+	.fix = "Add pa_enable=1 to the event. This needs root or CAP_PERFMON.",
 };
 
 static const struct rule spe_bad_packet_rule = {
@@ -119,16 +187,18 @@ static const struct rule spe_period_raised_rule = {
 	.time = BEFORE_RECORDING,
 	.check = check_least_period,
 	.title = "the period is below the least that Arm SPE takes",
-	.cause = "The driver raises a period below the PMU's min_interval to that, with no error. "
-		 "The file still states the period that was asked for.",
-	.recognised = "Only by ptinspect probe, from the event's period term and the PMU's "
-		      "caps/min_interval. Proven.",
+	.cause = "The driver raises a period below 256 to that, with no error. Before Linux 6.17 "
+		 "it raises it to the PMU's min_interval, which is now only a recommendation. The "
+		 "file still states the period that was asked for.",
+	.recognised = "Only by ptinspect probe, from the event's period term, the kernel's version "
+		      "and the PMU's caps/min_interval. Proven.",
 	.look_alikes = "A frequency is not corrected but refused: event-rejected.",
-	.fix = "Give a period of at least min_interval.",
+	.fix = "Give a period of at least 256, or before Linux 6.17 of at least min_interval.",
 };
 
 const struct rule_group spe_rules = {
 	.title = "Arm SPE",
 	.tracer = &spe_tracer,
-	.rules = RULES(&spe_filtered_out_rule, &spe_bad_packet_rule, &spe_period_raised_rule),
+	.rules = RULES(&spe_filtered_out_rule, &spe_discard_rule, &spe_physical_addresses_rule,
+		       &spe_bad_packet_rule, &spe_period_raised_rule),
 };

@@ -134,7 +134,8 @@ static const struct rule no_timestamps_rule = {
 		"Intel PT has tsc off, or no conversion from the TSC, or neither mtc nor cyc "
 		"while it runs on through context switches. CoreSight has per-CPU buffers and "
 		"no timestamp option, or every timestamp in the first 64 KiB of each stream is "
-		"0. Arm SPE has per-CPU buffers, no ts_enable and no CONTEXT packets.",
+		"0. Arm SPE has per-CPU buffers, no CONTEXT packets, and either no ts_enable or "
+		"another clock for its records (-k).",
 	.look_alikes =
 		"CoreSight with --per-thread has no timestamps by default, and needs none. "
 		"Intel PT needs no mtc where it stops at each context switch, since it writes "
@@ -148,7 +149,7 @@ static const struct rule no_timestamps_rule = {
 		  "machine may lack.",
 		  .when = BY_PERF, .tracer = &pt_tracer },
 		{ "Add the term timestamp to the event.", .when = BY_PERF, .tracer = &etm_tracer },
-		{ "Add ts_enable=1 to the event.", .tracer = &spe_tracer },
+		{ "Record with ts_enable=1 in the event, and without -k.", .tracer = &spe_tracer },
 		RECORD_PER_THREAD("Or record"),
 		{ "If you need times, add --record-timestamp.", .when = BY_SIMPLEPERF }),
 };

@@ -39,6 +39,9 @@ static void add_trace_event(struct trace_sideband *sideband, const struct events
 			event->ids.count ? events_find_id(events, event->ids.items[0]) : NULL;
 
 		sideband->setup.config = event->attr.config;
+		/* TIME_CONV leads to perf's own clock, and under -k the records have another. */
+		if (attr_flag(&event->attr, ATTR_USE_CLOCKID))
+			sideband->setup.time_conv.usable = false;
 		sideband->starts_at_exec = attr_flag(&event->attr, ATTR_ENABLE_ON_EXEC);
 		/* Where the trace is inside samples, no AUXTRACE record has said so. */
 		if (!sideband->setup.reference)
@@ -154,6 +157,16 @@ struct candidate_pids trace_sideband_candidates(const struct trace_sideband *sid
 	candidates = sideband->follows_tasks ? sideband->traced : (struct candidate_pids){ 0 };
 	candidates.valid = valid;
 	return candidates;
+}
+
+const char *trace_sideband_comm(const struct trace_sideband *sideband, int32_t tid,
+				struct period period, struct period *valid)
+{
+	const struct task_state *first = history_task_state(sideband->model, tid, period.from);
+	const struct task_state *last = history_task_state(sideband->model, tid, period.to);
+
+	history_narrow_to_state(sideband->model, tid, period.to, valid);
+	return last && (!first || !first->comm || first->comm == last->comm) ? last->comm : NULL;
 }
 
 /* Only a maps file can give a process kernel addresses. */

@@ -39,6 +39,11 @@ struct period trace_sideband_period(const struct trace_sideband *sideband,
 struct candidate_pids trace_sideband_candidates(const struct trace_sideband *sideband, int32_t cpu,
 						int32_t tid, struct period period);
 
+/* NULL unless the thread had one name throughout the period. Narrows `valid` to that name's time.
+ */
+const char *trace_sideband_comm(const struct trace_sideband *sideband, int32_t tid,
+				struct period period, struct period *valid);
+
 enum doubt {
 	DOUBT_NONE,
 	DOUBT_TASK,	 /* nothing says who ran */

@@ -34,6 +34,7 @@ struct layout {
 	const char *count_key;
 	const char *share_key; /* or NULL */
 	uint64_t whole;
+	const struct value *costs; /* their totals, or NULL. Their columns replace the period's */
 };
 
 static bool is_key(const struct layout *layout, const struct value *member)
@@ -73,8 +74,11 @@ static struct value *begin_row(const struct layout *layout, const struct value *
 		value_add_share(cells, NULL,
 				(double)value_number(sizes, layout->share_key) /
 					(double)(layout->whole ?: 1));
-	if (value_member(row, "period"))
+	if (value_member(row, "period") && !layout->costs)
 		value_add_copy(cells, NULL, value_member(sizes, "period"));
+	value_for_each(cost, layout->costs)
+		value_add_if(value_member(sizes, cost->key), cells, NULL, VALUE_COUNT,
+			     value_number(sizes, cost->key));
 	if (value_member(row, "entries"))
 		value_add_copy(cells, NULL, value_member(row, "entries"));
 	return cells;
@@ -133,8 +137,10 @@ static void lay_out_rows(struct layout *layout, const struct value *breakdown, s
 		layout->table = page_table(layout->page, layout->count_key);
 		if (layout->share_key)
 			table_column(layout->table, "share", COLUMN_RIGHT);
-		if (value_member(row, "period"))
+		if (value_member(row, "period") && !layout->costs)
 			table_column(layout->table, "period", COLUMN_RIGHT);
+		value_for_each(cost, layout->costs)
+			table_column(layout->table, cost->key, COLUMN_RIGHT);
 		if (value_member(row, "entries"))
 			table_column(layout->table, "entries", COLUMN_RIGHT);
 	}
@@ -151,9 +157,18 @@ static struct layout layout_of(struct page *page, const char *unit, const struct
 {
 	const char *count_key = arena_format(page->arena, "%ss", unit);
 	uint64_t period = value_number(breakdown, "period");
+	const struct value *costs = value_member(breakdown, "costs");
+	const char *sort = value_text(breakdown, "sort");
 
-	return (struct layout){ page, NULL, count_key, period ? "period" : count_key,
-				period ?: value_number(breakdown, "total") };
+	if (sort)
+		return (struct layout){ page, NULL, count_key, sort, value_number(costs, sort),
+					costs };
+	return (struct layout){ page,
+				NULL,
+				count_key,
+				period ? "period" : count_key,
+				period ?: value_number(breakdown, "total"),
+				costs };
 }
 
 void section_rows(struct page *page, const struct value *breakdown, size_t most)
@@ -171,6 +186,7 @@ static void section_events(struct page *page, const struct value *result)
 
 	if (key && string_equals(key->key, "event") && !is_key(&layout, key->next)) {
 		layout.share_key = NULL;
+		layout.costs = NULL;
 		lay_out_rows(&layout, result, SIZE_MAX);
 		return;
 	}

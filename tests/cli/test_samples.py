@@ -179,7 +179,7 @@ def test_namespaces_are_inherited_and_can_change(by):
     (["--by", "cgroup"], "--all-cgroups"), (["--container", "3f"], "--all-cgroups"),
     (["--cgroup", "/"], "--all-cgroups"), (["--by", "pid-ns"], "--namespaces"),
     (["--cgroup-ns", "1"], "--namespaces"), (["--by", "cpu"], "--sample-cpu"),
-    (["--by", "line"], "cgroup-ns"), (["--by", "pid,"], "no key"), (["--pid", "x"], "--pid"),
+    (["--by", "filter"], "cgroup-ns"), (["--by", "pid,"], "no key"), (["--pid", "x"], "--pid"),
     (["--container", "web"], "hex"), (["--sysroot", "nowhere"], "nowhere"),
     (["--kallsyms", "nowhere"], "nowhere"),
 ])

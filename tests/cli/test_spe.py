@@ -1,16 +1,19 @@
 """Arm SPE through every command. All recordings here are synthetic."""
 
 import random
+import re
 import subprocess
-from collections import Counter
+from collections import Counter, defaultdict
+from pathlib import Path
 
 import pytest
 
-from fixtures.builder import KERNEL_TEXT, LS, OVERWRITE, TRUNCATED
+from fixtures.builder import COLLISION, KERNEL_TEXT, LS, OVERWRITE, TRUNCATED, sampled_ls
 from fixtures.builder.spe import (
     BRANCH, STORE, arm_spe, packet, perf_counts, profiled_ls, sample, varied_samples,
 )
-from harness import FIXTURES, alarms, needs_perf, packets, report, run
+from harness import FIXTURES, alarms, needs_perf, needs_program, packets, report, run
+from programs import compile_program
 
 BASELINE = FIXTURES / "baselines/spe-undecoded.schema-1.json"
 
@@ -78,21 +81,154 @@ def test_dump_shows_payloads(write):
         assert words in text
 
 
-@pytest.mark.parametrize("by_context", [False, True])
-def test_targets_gives_each_pc_to_its_task(write, by_context):
-    recording = profiled_ls(None, options="-a", exits=False)
+def two_tasks_in_turn(by_context, **fields):
+    recording = profiled_ls(None, options="-a", exits=False, **fields)
     first, data = recording.pid, b""
-    recording.comm("other", exec=True, pid=7, tid=7)
+    recording.comm("other", exec=True, pid=7, tid=7).itrace_start(pid=7, tid=7)
     recording.mmap2("/usr/bin/other", LS.start, LS.size, 0, pid=7, tid=7)
     for pid, previous, count in (first, 0, 3), (7, first, 5), (first, 7, 4):
         recording.wait(10_000).switch(out=True, other=pid, pid=previous, tid=previous)
         recording.switch(other=previous, pid=pid, tid=pid).wait(10_000)
         data += count * (sample(context=pid) if by_context else sample(time=recording.time // 40))
-    path = write(recording.wait(10_000).trace(data).exit())
-    rows = run("targets", "--json", "--by", "pid,dso", path, status=0).json["rows"]
-    assert [(row["pid"], row["dso"], row["targets"]) for row in rows] == [
-        (first, LS.path, 7), (7, "/usr/bin/other", 5)]
+    return recording.wait(10_000).trace(data).exit()
+
+
+def test_timestamps_are_not_used_with_another_clock(write):
+    path = write(two_tasks_in_turn(False, event=arm_spe().but("use_clockid")))
+    output = samples(path)
+    assert [row["pid"] for row in output["rows"]] == [None]
+    assert "For 12 samples the thread is not known" in output["notes"][0]
+
+
+@pytest.mark.parametrize("command", ["targets", "samples"])
+@pytest.mark.parametrize("by_context", [False, True])
+def test_each_pc_goes_to_its_task(write, command, by_context):
+    recording = two_tasks_in_turn(by_context)
+    path, first = write(recording), recording.pid
+    rows = run(command, "--json", "--by", "pid,tid,comm,dso", path, status=0).json["rows"]
+    assert [(row["pid"], row["tid"], row["comm"], row["dso"], row[command]) for row in rows] == [
+        (first, first, "ls", LS.path, 7), (7, 7, "other", "/usr/bin/other", 5)]
     assert run("dump", "--tid", 7, path, status=0).stdout.count("dso=/usr/bin/other") == 5
+
+
+LLC_MISS = 1 << 9
+
+
+def samples(*arguments, **options):
+    return run("samples", "--json", *arguments, status=0, **options).json
+
+
+@needs_perf
+def test_samples_are_those_of_perf(write):
+    rng = random.Random(1)
+    path = write(profiled_ls(b"".join(
+        sample(LS.start + 4 * rng.randrange(9), events=rng.getrandbits(10),
+               latency=rng.randrange(999),
+               more=packet(0x99, 5) + packet(0xB2, 0x7F0000 + 8 * rng.randrange(5)))
+        for _ in range(2000)), per_thread=True))
+
+    def perf(*arguments):
+        return subprocess.run(["perf", *arguments, "-i", path], check=True, capture_output=True,
+                              text=True).stdout
+
+    expected = defaultdict(Counter)
+    for line in perf("script", "--itrace=i1ibfmt", "-F", "event,addr,weight,ip").splitlines():
+        event, data, weight, ip = line.split()
+        sums = expected[f"0x{ip}", f"0x{data}"]
+        if event == "instructions:":
+            sums.update(samples=1, latency=int(weight))
+        else:
+            sums[event[:-1].replace("-", "_")] += 1
+    output = samples("--by", "address,data-address", path)
+    assert output["total"] == 2000 and len(output["rows"]) == 45
+    for row in output["rows"]:
+        sums = expected[row["address"], row["data_address"]]
+        for key in "samples", "latency", "l1d_miss", "llc_miss", "tlb_miss":
+            assert row[key] == sums[key], (row, sums)
+    # In a branch miss, perf has the branch's target in the place of the data address.
+    for row in samples("--by", "address", path)["rows"]:
+        assert row["branch_miss"] == expected[row["address"], "0x0"]["branch_miss"] > 0
+
+    reported = dict(re.findall(r"event '(\S+)'\n# Event count \(approx.\): (\d+)",
+                               perf("report", "--stdio")))
+    for name in "l1d_miss", "llc_miss", "tlb_miss", "branch_miss":
+        assert output["costs"][name] == int(reported[name.replace("_", "-")])
+
+
+def one_slow_load(**fields):
+    fast = sample(more=packet(0xB2, 0x5A00_0000_0000_1008) + packet(0x43, 0))
+    slow = sample(LS.start + 0x80, events=LLC_MISS, latency=400,
+                  more=packet(0xB2, 0x2FF0) + packet(0x53, 14))
+    return profiled_ls((fast * 9 + slow + sample(operation=BRANCH)) * 3000, **fields)
+
+
+@pytest.mark.parametrize("layout", ["file", "pipe"])
+def test_samples_by_data(write, layout):
+    recording = one_slow_load(layout=layout)
+    arguments = "--by", "data-page,data-source,comm", "--sort", "latency"
+    rows = samples(*arguments, write(recording))["rows"]
+    assert [(row["data_page"], row["data_source"], row["comm"], row["samples"], row["latency"])
+            for row in rows] == [("0x2000", 14, "ls", 3000, 1_200_000),
+                                 ("0x1000", 0, "ls", 27_000, 324_000),
+                                 (None, None, "ls", 3000, 36_000)]
+    assert samples(*arguments, "-", stdin=bytes(recording))["rows"] == rows
+
+
+@needs_program("cc")
+def test_the_manuals_recipe_finds_the_line_that_misses(write, tmp_path):
+    program = compile_program(tmp_path / "app")
+    recording = profiled_ls(None, exits=False).mmap2(*program.mapping()[:4]).wait(1000)
+    recording.trace(sample(program.address("hot")) * 90
+                    + sample(program.address("warm"), events=LLC_MISS) * 10)
+    recording.sample(program.address("main"), event=1)
+    output = samples("--by", "symbol,line", "--sort", "llc-miss", "--top", 10,
+                     write(recording.exit()))
+    assert [(row["symbol"], Path(row["line"]).name) for row in output["rows"]] == [
+        ("warm", "program.c:3"), ("hot", "program.c:2"), ("main", "program.c:8")]
+
+
+def test_samples_shows_the_share_of_what_it_sorts_by(write):
+    text = run("samples", "--by", "address", "--sort", "llc-miss", write(one_slow_load())).stdout
+    assert re.search(rf"3,000 +100% +1,200,000 +0 +3,000 +0 +0 +{LS.start + 0x80:#x}", text)
+
+
+def test_redacted_samples_keep_no_data_address(write):
+    path = write(profiled_ls(sample(more=packet(0xB2, 0x7A5A5A5A5A58))))
+    text = run("samples", "--redact", "--json", "--by", "data-address,data-page", "--sort",
+               "latency", path, status=0).stdout
+    assert "5a5a" not in text and '"sort":"latency"' in text
+
+
+def test_samples_of_another_event_have_no_costs(write):
+    recording = profiled_ls(exits=False)
+    recording.sample(LS.start + 8, event=1)
+    output = samples("--by", "dso", write(recording.exit()))
+    assert [(each["total"], "costs" in each, each["rows"][0]["dso"])
+            for each in output["events"]] == [(50, True, LS.path), (1, False, LS.path)]
+
+
+@pytest.mark.parametrize("recording, arguments, words", [
+    (profiled_ls, ["--by", "cgroup"], "no cgroup"),
+    (lambda: profiled_ls(per_thread=True), ["--by", "cpu"], "--per-thread"),
+    (profiled_ls, ["--sort", "misses"], "l1d-miss"),
+    (sampled_ls, ["--sort", "latency"], "Arm SPE"),
+    (sampled_ls, ["--by", "data-page"], "Arm SPE"),
+])
+def test_samples_refuses(write, recording, arguments, words):
+    assert words in run("samples", *arguments, write(recording()), status=2).stderr
+
+
+def test_a_collision_is_not_drawn_as_a_loss(write):
+    def lanes(flags):
+        return report(write(profiled_ls(flags=flags)))["trace"]["timeline"]["lanes"]
+
+    assert lanes(COLLISION) == lanes(0) != lanes(TRUNCATED)
+
+
+def test_report_names_the_newer_filters(write):
+    event = arm_spe("simd_filter,load_filter_mask")
+    text = run("report", write(profiled_ls(event=event)), status=0).stdout
+    assert "keeps SIMD" in text and "must be a load" in text and "config=" not in text
 
 
 def test_diff_goes_by_operations(write):
@@ -107,8 +243,8 @@ def test_diff_says_first_that_the_other_trace_is_of_another_kind(write):
     assert result.stdout.startswith("DIFFERENT. The two traces are of different kinds.")
 
 
-def test_flow_refuses_and_names_targets(write):
-    assert "ptinspect targets" in run("flow", write(profiled_ls()), status=2).stderr
+def test_flow_refuses_and_names_samples(write):
+    assert "ptinspect samples" in run("flow", write(profiled_ls()), status=2).stderr
 
 
 def test_redacted_shrink_keeps_no_address(write, tmp_path):
