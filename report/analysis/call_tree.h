@@ -41,7 +41,8 @@ struct call_tree {
 	struct call_node *root;
 	VECTOR(struct call_node *) nodes; /* the root first, and each one after its parent */
 	enum call_weight weight;
-	uint32_t depth; /* of the deepest node */
+	bool is_clock_coarse; /* it ticked too seldom to weigh stacks by */
+	uint32_t depth;	      /* of the deepest node */
 
 	struct call_node **index; /* by parent and function */
 	size_t index_size;
@@ -71,6 +72,12 @@ size_t call_tree_keep_heaviest(struct call_tree *tree, size_t count);
 static inline uint64_t call_cost_weight(struct call_cost cost, enum call_weight weight)
 {
 	return weight == WEIGHT_TIME ? cost.time : cost.instructions;
+}
+
+/* Whether all of the function ran outside the range of the address filters. */
+static inline bool call_node_is_untraced(const struct call_node *node)
+{
+	return node->is_untraced && !node->own.instructions && node->function->dso;
 }
 
 /* Depth first, and the heaviest first. NULL after the last one. */

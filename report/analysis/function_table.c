@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "report/analysis/profile_count.h"
+#include "report/symbols/demangle.h"
 #include "report/symbols/unwind.h"
 
 struct dso_functions {
@@ -263,4 +265,12 @@ const char *function_table_line(struct function_table *table, struct dso_offset 
 		return NULL;
 	resolver_select_and_keep(&table->resolver, location.dso);
 	return resolver_line(&table->resolver, location.offset);
+}
+
+bool function_is_named(const struct function *function, const char *name)
+{
+	AUTO_FREE char *readable = demangle(name);
+
+	return string_equals(function->name, readable ?: name) ||
+	       symbol_is_named(function->name, name);
 }

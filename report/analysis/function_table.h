@@ -66,3 +66,6 @@ bool function_table_is_landing_pad(struct function_table *table, struct dso_offs
 
 /* PATH:NUMBER, or NULL. */
 const char *function_table_line(struct function_table *table, struct dso_offset location);
+
+/* As profile_count_symbol() matches a name: mangled, demangled, or without its parameters. */
+bool function_is_named(const struct function *function, const char *name);

@@ -84,7 +84,8 @@ struct shadow_stack {
 
 	/* The rest is the stack's own. */
 	struct frame *end;
-	struct frame_reader *reader; /* NULL while the selection leaves this thread out */
+	struct frame_reader *reader;
+	uint32_t told_levels; /* 0 while the selection leaves the thread out */
 	struct stack_state *state;
 };
 
@@ -121,8 +122,9 @@ struct shadow_stacks {
 	struct frame_reader *reader; /* or NULL */
 
 	/* Of the last reading. */
-	uint64_t instructions; /* all of them, whatever the selection */
-	uint64_t ticks;	       /* how often the clock advanced */
+	struct period seen; /* from the first time to the last, whatever the selection */
+	uint64_t ticks;	    /* how often the clock advanced */
+	bool met_symbol;    /* a frame had the selection's symbol */
 
 	struct stacks_state *state;
 };

@@ -1,0 +1,470 @@
+#include "report/analysis/shadow_state.h"
+
+#define FIRST_CAPACITY 16
+
+/* Calls that never return would otherwise take memory for as long as the trace lasts. */
+#define MAX_DEPTH MIB
+
+/* ---- Places */
+
+struct located_place *place_locate_slowly(struct shadow_stacks *stacks, struct flow_place *place)
+{
+	struct located_place *located = arena_one(&stacks->state->arena, struct located_place);
+
+	located->code = function_table_find(stacks->functions, place_location(place));
+	located->is_plain_start =
+		located->code.is_start && located->code.function->kind == FUNCTION_ORDINARY;
+	return place->user = located;
+}
+
+static struct stacks_state *state_of(struct shadow_stacks *stacks)
+{
+	if (!stacks->state) {
+		stacks->state = alloc_one(struct stacks_state);
+		births_init(stacks->state, stacks->sideband);
+	}
+	return stacks->state;
+}
+
+const struct code_place *shadow_stacks_locate(struct shadow_stacks *stacks,
+					      struct flow_place *place)
+{
+	state_of(stacks);
+
+	const struct located_place *located = place->user ?: place_locate_slowly(stacks, place);
+
+	return &located->code;
+}
+
+/* ---- Frames */
+
+void stack_grow(struct shadow_stack *stack)
+{
+	size_t depth = stack_depth(stack);
+	size_t capacity = 2 * (size_t)(stack->end - stack->base);
+
+	stack->base = alloc_resize(stack->base, capacity, sizeof(struct frame));
+	stack->top = stack->base + depth;
+	stack->end = stack->base + capacity;
+}
+
+/* The level of a frame that has no selected frame below it. */
+uint32_t stack_first_level(struct shadow_stack *stack, const struct function *function)
+{
+	enum {
+		NOT_ASKED,
+		DIFFERS,
+		MATCHES
+	};
+	const char *symbol = stack->stacks->selection.symbol;
+	struct stacks_state *state = stack->stacks->state;
+
+	if (!symbol)
+		return 1;
+	while (state->matches.count <= function->number)
+		*vector_push(&state->matches) = NOT_ASKED;
+
+	uint8_t *match = &state->matches.items[function->number];
+
+	if (*match == NOT_ASKED)
+		*match = function_is_named(function, symbol) ? MATCHES : DIFFERS;
+	stack->stacks->met_symbol |= *match == MATCHES;
+	return *match == MATCHES;
+}
+
+/* ---- The selection, and the clock */
+
+static void start_telling(struct shadow_stack *stack)
+{
+	const struct frame_selection *selection = &stack->stacks->selection;
+
+	stack->state->is_in_period = true;
+	if (!stack->reader || (selection->has_tid && selection->tid != stack->thread->tid))
+		return;
+	stack->told_levels = selection->depth ?: UINT32_MAX - 1;
+	frames_for_each(frame, stack)
+	{
+		frame->start = stack->clock;
+		frame->was_called = false;
+		if (frame->level - 1 < stack->told_levels)
+			stack->reader->enter(stack->reader, stack, frame);
+	}
+}
+
+static void stop_telling(struct shadow_stack *stack)
+{
+	for (struct frame *frame = stack->top; frame > stack->base; frame--)
+		if (frame->level - 1 < stack->told_levels)
+			stack->reader->leave(stack->reader, stack, frame, EXIT_UNSEEN);
+	stack->told_levels = 0;
+	stack->state->is_in_period = false;
+}
+
+static void move_clock(struct shadow_stack *stack, uint64_t time, bool is_switched_out)
+{
+	uint64_t passed = time - stack->clock.time;
+
+	stack->clock.time = time;
+	if (!is_switched_out || !passed)
+		return;
+	stack->clock.switched_out += passed;
+	if (stack->top->level - 1 < stack->told_levels && stack->reader->switched_in)
+		stack->reader->switched_in(stack->reader, stack, passed);
+}
+
+/* Stops at each end of the selected period on the way. */
+static void advance_clock(struct shadow_stack *stack, uint64_t time, bool is_switched_out)
+{
+	const struct frame_selection *selection = &stack->stacks->selection;
+	struct period *seen = &stack->stacks->seen;
+
+	if (time <= stack->clock.time)
+		return;
+	if (!stack->clock.time) {
+		/* What ran before the first time that the trace gives is taken to have run then. */
+		stack->clock.time = time;
+		seen->from = min_u64(seen->from ?: time, time);
+		frames_for_each(frame, stack) frame->start.time = time;
+	}
+	seen->to = max_u64(seen->to, time);
+	if (selection->has_period) {
+		struct period period = selection->period;
+
+		if (!stack->state->is_in_period && time >= period.from &&
+		    stack->clock.time <= period.to) {
+			move_clock(stack, max_u64(stack->clock.time, period.from), is_switched_out);
+			start_telling(stack);
+		}
+		if (stack->state->is_in_period && time > period.to) {
+			move_clock(stack, period.to, is_switched_out);
+			stop_telling(stack);
+		}
+	}
+	move_clock(stack, time, is_switched_out);
+}
+
+/* The thread is seen to go on. Time before a gap, or before the end, is charged to no frame. */
+static inline void catch_up(struct shadow_stack *stack)
+{
+	struct stack_state *state = stack->state;
+
+	if (unlikely(state->switched_out_for)) {
+		advance_clock(stack, state->first_switched_out_at, false);
+		advance_clock(stack, state->first_switched_out_at + state->switched_out_for, true);
+		state->switched_out_for = 0;
+	}
+	if (state->now > stack->clock.time)
+		advance_clock(stack, state->now, false);
+}
+
+static void take_switch_in(struct shadow_stack *stack, const struct flow_event *event)
+{
+	struct stack_state *state = stack->state;
+
+	if (state->switched_out_at && event->time > state->switched_out_at) {
+		if (!state->switched_out_for)
+			state->first_switched_out_at = state->switched_out_at;
+		state->switched_out_for += event->time - state->switched_out_at;
+	}
+	state->switched_out_at = 0;
+	/* The idle tasks share their id, and so do all threads that are not known. */
+	if (stack->thread->tid <= 0 && event->cpu != state->cpu &&
+	    state->whereabouts != NOT_STARTED)
+		stack_lose(stack);
+	state->cpu = event->cpu;
+}
+
+/* ---- Paths */
+
+/* The frequent kinds of branch have their rule here, and leave the rest to stack_take_branch(). */
+enum action_kind {
+	ACTION_CALL,	  /* to the start of an ordinary function */
+	ACTION_TAIL_CALL, /* likewise */
+	ACTION_RETURN,
+	ACTION_INDIRECT_CALL,
+	ACTION_INDIRECT_JUMP,
+	ACTION_OTHER,
+};
+
+struct action {
+	enum action_kind kind;
+	uint32_t instructions; /* since the last action, with the branch */
+	struct flow_place *to; /* NULL if it is where the next path starts */
+	const struct function
+		*function; /* the one that is entered, or that an indirect jump is in */
+	struct flow_place *return_to;
+	struct flow_place *call_site;
+	const struct flow_block *block;
+};
+
+/* What `user` of a flow_path points to: the branches in it that may change a stack. */
+struct actions {
+	uint32_t count;
+	uint32_t instructions_after;
+	struct action list[];
+};
+
+/* False if the step cannot change a stack. */
+static bool action_of(struct shadow_stack *stack, const struct flow_step *step,
+		      struct action *action)
+{
+	const struct flow_block *block = step->block;
+	enum branch_kind branch = block->branch;
+
+	if (!step->taken || branch == BRANCH_NONE || branch == BRANCH_PAGING ||
+	    branch == BRANCH_TRAP)
+		return false;
+
+	const struct function *from = function_at(stack, block->last);
+	const struct located_place *to = step->to ? place_locate(stack, step->to) : NULL;
+	bool is_call = branch == BRANCH_CALL || branch == BRANCH_INDIRECT_CALL;
+
+	*action = (struct action){
+		ACTION_OTHER, 0, step->to, from, block->after, block->last, block
+	};
+	if (branch == BRANCH_RETURN) {
+		action->kind = ACTION_RETURN;
+	} else if (branch == BRANCH_FAR || from->kind == FUNCTION_THUNK) {
+		return is_call || branch == BRANCH_FAR || !to || to->code.function != from;
+	} else if (!to) {
+		action->kind = is_call ? ACTION_INDIRECT_CALL : ACTION_INDIRECT_JUMP;
+	} else if (!is_call && to->code.function == from) {
+		return false;
+	} else if (to->is_plain_start) {
+		action->kind = is_call ? ACTION_CALL : ACTION_TAIL_CALL;
+		action->function = to->code.function;
+	}
+	return true;
+}
+
+static NOINLINE const struct actions *find_actions(struct shadow_stack *stack,
+						   struct flow_path *path)
+{
+	struct action action;
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < path->step_count; i++)
+		count += action_of(stack, &path->steps[i], &action);
+
+	struct actions *actions = arena_alloc(&stack->stacks->state->arena,
+					      sizeof(*actions) + count * sizeof(action));
+
+	for (uint32_t i = 0; i < path->step_count; i++) {
+		actions->instructions_after += path->steps[i].block->instructions;
+		if (!action_of(stack, &path->steps[i], &action))
+			continue;
+		action.instructions = actions->instructions_after;
+		actions->list[actions->count++] = action;
+		actions->instructions_after = 0;
+	}
+	return path->user = actions;
+}
+
+static ALWAYS_INLINE void take_call(struct shadow_stack *stack, const struct action *action,
+				    const struct function *function)
+{
+	stack_enter(stack, (struct frame){ function, action->return_to, action->call_site,
+					   .link = LINK_CALL, .was_called = true });
+}
+
+static ALWAYS_INLINE void take_action(struct shadow_stack *stack, const struct action *action,
+				      struct flow_place *to)
+{
+	if (action->kind == ACTION_CALL) {
+		take_call(stack, action, action->function);
+		return;
+	}
+	if (action->kind == ACTION_RETURN) {
+		if (likely(to == stack->top->return_to && stack->top->link == LINK_CALL)) {
+			stack_leave(stack, EXIT_RETURN);
+			return;
+		}
+	} else if (action->kind == ACTION_TAIL_CALL) {
+		stack_replace(stack, action->function, true, EXIT_JUMP);
+		return;
+	} else if (action->kind != ACTION_OTHER && to) {
+		const struct located_place *target = place_locate(stack, to);
+
+		if (action->kind == ACTION_INDIRECT_JUMP &&
+		    target->code.function == action->function)
+			return;
+		if (target->is_plain_start) {
+			if (action->kind == ACTION_INDIRECT_CALL)
+				take_call(stack, action, target->code.function);
+			else
+				stack_replace(stack, target->code.function, true, EXIT_JUMP);
+			return;
+		}
+	}
+	stack_take_branch(stack, action->block, to);
+}
+
+/* Code never runs on an empty stack: where no event has said how it got here, this does. */
+static inline void prepare_to_run(struct shadow_stack *stack, struct flow_place *start)
+{
+	struct stack_state *state = stack->state;
+
+	catch_up(stack);
+	if (unlikely(stack_depth(stack) > MAX_DEPTH))
+		stack_lose(stack);
+	if (unlikely(state->whereabouts != FOLLOWED || state->has_left || !stack_depth(stack)))
+		stack_take_trace_on(stack, start);
+}
+
+static void take_paths(struct shadow_stack *stack, const struct flow_event *event)
+{
+	struct flow_path *const *paths = event->paths;
+
+	prepare_to_run(stack, paths[0]->start);
+	for (size_t i = 0, count = event->path_count; i < count; i++) {
+		const struct actions *actions = paths[i]->user ?: find_actions(stack, paths[i]);
+		const struct action *action = actions->list;
+
+		for (const struct action *end = action + actions->count; action < end; action++) {
+			stack->clock.instructions += action->instructions;
+			take_action(stack, action, action->to ?: flow_event_target(event, i));
+		}
+		stack->clock.instructions += actions->instructions_after;
+	}
+}
+
+/* ---- Events */
+
+static void start_reading(struct shadow_stack *stack)
+{
+	struct stack_state *state = stack->state;
+
+	vector_deinit(&state->inner_calls);
+	*state = (struct stack_state){ .stretches = state->stretches };
+	stack->clock = (struct thread_clock){ 0 };
+	stack->user = NULL;
+	stack->told_levels = 0;
+	stack->reader = stack->stacks->reader;
+	if (!stack->stacks->selection.has_period)
+		start_telling(stack);
+}
+
+struct shadow_stack *shadow_stack_of(struct shadow_stacks *stacks, struct ordered_thread *thread)
+{
+	if (likely(thread->user))
+		return thread->user;
+
+	struct stacks_state *state = state_of(stacks);
+	struct shadow_stack *stack = arena_one(&state->arena, struct shadow_stack);
+
+	stack->stacks = stacks;
+	stack->thread = thread;
+	stack->state = arena_one(&state->arena, struct stack_state);
+	stack->base = stack->top = alloc_zeroed(FIRST_CAPACITY, sizeof(struct frame));
+	stack->end = stack->base + FIRST_CAPACITY;
+	start_reading(stack);
+	*vector_push(&state->stacks) = stack;
+	map_set(&state->by_tid, (uint32_t)thread->tid, stack);
+	return thread->user = stack;
+}
+
+void shadow_stacks_take(struct shadow_stacks *stacks, const struct flow_event *event)
+{
+	struct shadow_stack *stack = shadow_stack_of(stacks, event->thread);
+
+	stack->state->now = event->time;
+	switch (event->kind) {
+	case FLOW_PATHS:
+		take_paths(stack, event);
+		break;
+	case FLOW_TIME:
+		stacks->ticks++;
+		break;
+	case FLOW_INTERRUPT:
+		catch_up(stack);
+		stack_take_interrupt(stack, event->from, event->to);
+		break;
+	case FLOW_TRACE_OFF:
+		stack_take_trace_off(stack, event->to);
+		break;
+	case FLOW_TRACE_ON:
+		catch_up(stack);
+		if (event->to)
+			stack_take_trace_on(stack, event->to);
+		break;
+	case FLOW_GAP:
+		stack_take_gap(stack, event->from, event->reason);
+		break;
+	case FLOW_SWITCH_IN:
+		take_switch_in(stack, event);
+		break;
+	case FLOW_SWITCH_OUT:
+		stack->state->switched_out_at = event->time;
+		break;
+	}
+}
+
+void shadow_stacks_take_step(struct shadow_stacks *stacks, const struct flow_event *event,
+			     const struct flow_step *step, struct flow_place *to)
+{
+	struct shadow_stack *stack = shadow_stack_of(stacks, event->thread);
+	struct action action;
+
+	stack->state->now = event->time;
+	prepare_to_run(stack, step->block->first);
+	stack->clock.instructions += step->block->instructions;
+	if (action_of(stack, step, &action))
+		take_action(stack, &action, to);
+}
+
+void shadow_stacks_reset(struct shadow_stacks *stacks)
+{
+	struct stacks_state *state = state_of(stacks);
+
+	vector_for_each(stack, &state->stacks) {
+		stack_lose(*stack);
+		start_reading(*stack);
+		if (!state->has_read)
+			stretches_forget((*stack)->state);
+	}
+	vector_deinit(&state->matches);
+	suspended_deinit(state);
+	births_deinit(state);
+	births_init(state, stacks->sideband);
+}
+
+bool shadow_stacks_read(struct shadow_stacks *stacks)
+{
+	shadow_stacks_reset(stacks);
+	stacks->seen = (struct period){ 0 };
+	stacks->ticks = 0;
+
+	struct stacks_state *state = stacks->state;
+	struct ordered_cursor *cursor = ordered_open(stacks->stream, NULL);
+	bool is_first = !state->has_read;
+
+	for (const struct flow_event *event; (event = ordered_next(cursor));)
+		shadow_stacks_take(stacks, event);
+	ordered_close(cursor);
+	vector_for_each(stack, &state->stacks)
+		stack_lose(*stack);
+	state->has_read = true;
+	return is_first && state->noted_returns;
+}
+
+void shadow_stacks_deinit(struct shadow_stacks *stacks)
+{
+	struct stacks_state *state = stacks->state;
+
+	if (!state)
+		return;
+	vector_for_each(each, &state->stacks) {
+		stretches_forget((*each)->state);
+		vector_deinit(&(*each)->state->inner_calls);
+		free((*each)->base);
+	}
+	vector_deinit(&state->stacks);
+	vector_deinit(&state->matches);
+	map_deinit(&state->by_tid);
+	suspended_deinit(state);
+	births_deinit(state);
+	arena_deinit(&state->arena);
+	free(state);
+	stacks->state = NULL;
+	ordered_forget_users(stacks->stream);
+}
