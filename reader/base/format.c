@@ -40,6 +40,12 @@ const char *format_duration(struct arena *arena, uint64_t nanoseconds)
 	return arena_format(arena, "%" PRIu64 " ns", nanoseconds);
 }
 
+const char *format_timestamp(struct arena *arena, uint64_t nanoseconds)
+{
+	return arena_format(arena, "%" PRIu64 ".%09" PRIu64, nanoseconds / SECOND,
+			    nanoseconds % SECOND);
+}
+
 const char *format_input(const char *path)
 {
 	return !path || string_equals(path, "-") ? "standard input" : path;

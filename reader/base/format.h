@@ -9,6 +9,9 @@ const char *format_count(struct arena *arena, uint64_t count);
 const char *format_bytes(struct arena *arena, uint64_t size);
 const char *format_duration(struct arena *arena, uint64_t nanoseconds);
 
+/* In seconds with nine decimals, as perf script --ns prints a time. */
+const char *format_timestamp(struct arena *arena, uint64_t nanoseconds);
+
 /* "12.5%". Only 0 and 1 themselves are "0%" and "100%". */
 const char *format_share(struct arena *arena, double share);
 

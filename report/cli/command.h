@@ -102,6 +102,7 @@ extern const struct command extract_command;
 extern const struct command samples_command;
 extern const struct command targets_command;
 extern const struct command flow_command;
+extern const struct command calls_command;
 extern const struct command shrink_command;
 extern const struct command bpf_command;
 extern const struct command probe_command;

@@ -212,7 +212,7 @@ static const char *environment(const char *name)
 	return value && *value ? value : NULL;
 }
 
-static struct text_style style_for(FILE *file)
+struct text_style output_text_style(FILE *file)
 {
 	const char *locale = environment("LC_ALL") ?: environment("LC_CTYPE") ?: environment("LANG") ?: "";
 	struct text_style style = { .unicode = strcasestr(locale, "utf-8") ||
@@ -250,7 +250,7 @@ enum status output_results(const struct arguments *arguments, struct value *resu
 		if (format_is(arguments, "html"))
 			page_write_html(file, &page);
 		else
-			page_write_text(file, &page, style_for(file));
+			page_write_text(file, &page, output_text_style(file));
 	}
 	return output_close(arguments, file, status);
 }

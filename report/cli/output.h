@@ -10,8 +10,7 @@
 
 #include "reader/base/value.h"
 #include "report/cli/arguments.h"
-
-struct page;
+#include "report/view/page.h"
 
 /* A perf.data or an archive. No output replaces one: with perf record, -o names the recording. */
 bool may_hold_a_recording(const char *path);
@@ -28,6 +27,9 @@ enum status output_abandon(FILE *file);
 
 /* Yields `status`, or STATUS_TROUBLE with a complaint if a write failed. */
 enum status output_close(const struct arguments *arguments, FILE *file, enum status status);
+
+/* Colour and a width on a terminal, and Unicode where the locale has it. */
+struct text_style output_text_style(FILE *file);
 
 typedef void page_layout(struct page *page, const struct value *result);
 

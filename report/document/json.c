@@ -102,6 +102,21 @@ static bool holds_long_list(const struct value *value)
 	return false;
 }
 
+static void write_value(FILE *out, const struct value *value);
+
+void json_write_members(FILE *out, const struct value *container)
+{
+	value_for_each(member, container) {
+		if (container->type == VALUE_OBJECT) {
+			write_and_free(out, alloc_checked(encode_text(member->key ?: "")));
+			putc(':', out);
+		}
+		write_value(out, member);
+		if (member->next)
+			putc(',', out);
+	}
+}
+
 /* jansson's copy of a tree is larger than the tree, so it gets a long list item by item. */
 static void write_value(FILE *out, const struct value *value)
 {
@@ -113,15 +128,7 @@ static void write_value(FILE *out, const struct value *value)
 	bool is_list = value->type == VALUE_LIST;
 
 	putc(is_list ? '[' : '{', out);
-	value_for_each(member, value) {
-		if (!is_list) {
-			write_and_free(out, alloc_checked(encode_text(member->key ?: "")));
-			putc(':', out);
-		}
-		write_value(out, member);
-		if (member->next)
-			putc(',', out);
-	}
+	json_write_members(out, value);
 	putc(is_list ? ']' : '}', out);
 }
 
@@ -129,6 +136,18 @@ void json_write(FILE *out, const struct value *tree)
 {
 	write_value(out, tree);
 	putc('\n', out);
+}
+
+const char *json_quote(struct arena *arena, const char *text_or_null)
+{
+	AUTO_FREE char *quoted = NULL;
+	size_t size;
+	FILE *memory = alloc_checked(open_memstream(&quoted, &size));
+
+	write_and_free(memory,
+		       text_or_null ? alloc_checked(encode_text(text_or_null)) : json_null());
+	fclose(memory);
+	return arena_string(arena, alloc_checked(quoted));
 }
 
 static uint64_t count_of_real(double real)

@@ -13,6 +13,10 @@
 /* One line. A byte that is not UTF-8 becomes U+FFFD, and a number above 2^63 is rounded. */
 void json_write(FILE *out, const struct value *tree);
 
+/* For writers of lists too long for a tree: an object without its braces, and a string or null. */
+void json_write_members(FILE *out, const struct value *container);
+const char *json_quote(struct arena *arena, const char *text_or_null);
+
 struct json_problem {
 	const char *message;
 	unsigned line;

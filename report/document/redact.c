@@ -1,7 +1,6 @@
 #include "report/document/redact.h"
 
 #include "reader/base/format.h"
-#include "report/document/stand_ins.h"
 
 static void redact_leaf(struct stand_ins *stand_ins, struct value *value)
 {
@@ -42,6 +41,13 @@ static void add_redacted_key(struct value *tree)
 {
 	if (value_at(tree, "schema"))
 		value_set(tree, "redacted", VALUE_BOOL)->number = true;
+}
+
+void redact_one(struct stand_ins *stand_ins, struct value *result)
+{
+	redact_value(stand_ins, result, true);
+	redact_value(stand_ins, result, false);
+	add_redacted_key(result);
 }
 
 void redact(struct value *results)

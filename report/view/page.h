@@ -36,6 +36,8 @@ enum column_style {
 	COLUMN_RANGE, /* a list of a start and a size, drawn on an axis that the column shares */
 };
 
+#define NARROW_WIDTH 80
+
 struct page {
 	struct arena *arena;
 	bool unabridged; /* it is for a browser, where long tables do no harm */

@@ -7,7 +7,6 @@
 #include "report/view/terminal.h"
 
 #define DEFAULT_WIDTH 100
-#define NARROW_WIDTH 80
 #define NARROWEST 40
 #define WIDEST 120
 #define INDENT 2

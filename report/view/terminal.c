@@ -83,11 +83,20 @@ static const char *empty_brackets(struct arena *arena, const char *name, const c
 	return arena_string(arena, text_string(&text));
 }
 
+#define SHORTEST_NAME 12 /* that indentation may leave */
+
 /* Escaping what is already escaped changes nothing, so the result can be put like any text. */
 const char *terminal_shorten(struct terminal *terminal, const char *untrusted, size_t width)
 {
 	if (terminal_measure(untrusted) <= width)
 		return untrusted;
+
+	int indent = (int)min_u64(strspn(untrusted, " "), width - min_u64(width, SHORTEST_NAME));
+
+	if (indent)
+		return arena_format(terminal->arena, "%*s%s", indent, "",
+				    terminal_shorten(terminal, untrusted + strspn(untrusted, " "),
+						     width - (size_t)indent));
 
 	const char *ellipsis = terminal->style.unicode ? "…" : "...";
 	const char *escaped = empty_brackets(terminal->arena,

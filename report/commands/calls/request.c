@@ -1,0 +1,144 @@
+#include "report/commands/calls/request.h"
+
+#include "reader/base/text.h"
+
+#define SECOND UINT64_C(1000000000)
+#define DIGITS "0123456789"
+
+/* The nanoseconds in a unit, or 0 if it is none. */
+static uint64_t unit_named(const char *name)
+{
+	static const struct {
+		const char *name;
+		uint64_t nanoseconds;
+	} units[] = { { "ns", 1 },    { "us", 1000 },	 { "µs", 1000 },
+		      { "μs", 1000 }, { "ms", 1000000 }, { "s", SECOND } };
+
+	array_for_each(unit, units)
+		if (string_equals(name, unit->name))
+			return unit->nanoseconds;
+	return 0;
+}
+
+/* As in 1.5ms. A double would lose the nanoseconds of a timestamp, so this works in integers. */
+static bool parse_time(const char *text, uint64_t default_unit, uint64_t *nanoseconds)
+{
+	size_t whole = strspn(text, DIGITS);
+	const char *fraction = text + whole + (text[whole] == '.');
+	const char *end = fraction + strspn(fraction, DIGITS);
+	uint64_t unit = *end ? unit_named(end + strspn(end, " ")) : default_unit;
+
+	if (!unit || (!whole && end == fraction) ||
+	    __builtin_mul_overflow(strtoull(text, NULL, 10), unit, nanoseconds))
+		return false;
+	for (const char *digit = fraction; digit < end; digit++) {
+		unit /= 10;
+		*nanoseconds = add_saturating(*nanoseconds, (uint64_t)(*digit - '0') * unit);
+	}
+	return true;
+}
+
+/* An empty one stays as it is. */
+static bool parse_moment(const char *text, struct moment *moment)
+{
+	text += strspn(text, " ");
+	moment->is_relative = *text == '+';
+	return !*text || parse_time(text + moment->is_relative, SECOND, &moment->nanoseconds);
+}
+
+static bool parse_period(struct calls_request *request, const struct arguments *arguments)
+{
+	const char *given = argument(arguments, "time");
+
+	request->to.nanoseconds = END_OF_TIME;
+	request->selection.has_period = given;
+	if (!given)
+		return true;
+
+	AUTO_FREE char *from = alloc_string(given);
+	char *comma = strchr(from, ',');
+
+	if (comma)
+		*comma = '\0';
+	if (!comma || !parse_moment(from, &request->from) || !parse_moment(comma + 1, &request->to))
+		return refuse(arguments,
+			      "--time takes START,END in seconds, as in 73.5,73.625, or from the "
+			      "start of the trace, as in +2ms,+5ms; not '%s'",
+			      given);
+	if (request->from.is_relative == request->to.is_relative &&
+	    request->from.nanoseconds > request->to.nanoseconds)
+		return refuse(arguments, "--time ends before it starts");
+	return true;
+}
+
+static bool parse_min_duration(struct calls_request *request, const struct arguments *arguments)
+{
+	const char *given = argument(arguments, "min-duration");
+
+	return !given || string_equals(given, "0") ||
+	       parse_time(given, 0, &request->min_duration) ||
+	       refuse(arguments,
+		      "--min-duration takes a time with its unit (ns, us, ms or s), as in 50us; "
+		      "not '%s'",
+		      given);
+}
+
+static bool parse_numbers(struct calls_request *request, const struct arguments *arguments)
+{
+	uint64_t depth = 0, tid = 0;
+
+	if (!argument_number(arguments, "depth", &depth) ||
+	    !argument_number(arguments, "tid", &tid) ||
+	    !argument_number(arguments, "slowest", &request->slowest))
+		return false;
+	if (argument(arguments, "depth") && !depth)
+		return refuse(arguments, "--depth takes at least 1");
+	if (argument(arguments, "slowest") && !request->slowest)
+		return refuse(arguments, "--slowest takes at least 1");
+	if (tid > INT32_MAX)
+		return refuse(arguments, "--tid takes the id of a thread");
+	request->selection.depth = (uint32_t)min_u64(depth, INT32_MAX);
+	request->selection.has_tid = argument(arguments, "tid");
+	request->selection.tid = (int32_t)tid;
+	return true;
+}
+
+static bool modes_agree(const struct calls_request *request, const struct arguments *arguments)
+{
+	bool is_text_or_json = format_is(arguments, "text") || format_is(arguments, "json");
+
+	if (request->slowest && request->is_ordered)
+		return refuse(arguments, "--slowest does not go with --ordered");
+	if (request->slowest && !request->selection.symbol)
+		return refuse(arguments, "--slowest needs --symbol, to say whose calls to compare");
+	if (request->slowest && !is_text_or_json && !format_is(arguments, "html"))
+		return refuse(arguments, "--slowest does not go with --format %s",
+			      arguments->format);
+	if (request->is_ordered && !is_text_or_json && !format_is(arguments, "chrome"))
+		return refuse(
+			arguments,
+			"--ordered does not go with --format %s; --format chrome draws a timeline",
+			arguments->format);
+	if (request->selection.symbol && !*request->selection.symbol)
+		return refuse(arguments, "--symbol takes the name of a function");
+	return true;
+}
+
+bool calls_request_parse(struct calls_request *request, const struct arguments *arguments)
+{
+	*request = (struct calls_request){ .selection.symbol = argument(arguments, "symbol"),
+					   .is_ordered = argument(arguments, "ordered") };
+	return parse_numbers(request, arguments) && parse_period(request, arguments) &&
+	       parse_min_duration(request, arguments) && modes_agree(request, arguments);
+}
+
+static uint64_t time_of(struct moment moment, uint64_t trace_start)
+{
+	return add_saturating(moment.nanoseconds, moment.is_relative ? trace_start : 0);
+}
+
+struct period calls_request_period(const struct calls_request *request, uint64_t trace_start)
+{
+	return (struct period){ time_of(request->from, trace_start),
+				time_of(request->to, trace_start) };
+}

@@ -1,0 +1,31 @@
+#include "report/document/function_names.h"
+
+#include "report/document/json.h"
+
+void function_names_deinit(struct function_names *names)
+{
+	vector_deinit(&names->by_number);
+}
+
+const char *function_names_show(struct function_names *names, const char *name)
+{
+	return name && names->stand_ins ? stand_in_for(names->stand_ins, PRIVATE_NAME, name) : name;
+}
+
+struct function_name function_name(struct function_names *names, const struct function *function)
+{
+	while (names->by_number.count <= function->number)
+		vector_push(&names->by_number)->text = NULL;
+
+	struct function_name *name = &names->by_number.items[function->number];
+
+	if (!name->text) {
+		/* A function with no DSO is one of our own marks. */
+		name->text =
+			function->dso ? function_names_show(names, function->name) : function->name;
+		name->dso = function->dso ? function_names_show(names, function->dso->name) : NULL;
+		name->json = json_quote(names->arena, name->text);
+		name->json_dso = json_quote(names->arena, name->dso);
+	}
+	return *name;
+}
