@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "report/analysis/profile_count.h"
 #include "report/symbols/demangle.h"
+#include "report/symbols/function_name.h"
 #include "report/symbols/unwind.h"
 
 struct dso_functions {
@@ -101,18 +101,11 @@ static enum function_kind kind_of_symbol(const char *name)
 /* Leaves out the suffix of a cold part: f.cold, f.cold.1, or f() [clone .cold] once demangled. */
 static size_t length_of_hot_name(const char *name)
 {
-	const char *suffix = strstr(name, " [clone .cold");
+	size_t length;
 
-	if (suffix)
-		return (size_t)(suffix - name);
-	suffix = strstr(name, ".cold");
-	if (suffix && suffix > name) {
-		const char *rest = suffix + strlen(".cold");
-
-		if (!rest[strspn(rest, ".0123456789")])
-			return (size_t)(suffix - name);
-	}
-	return strlen(name);
+	if (function_piece(name, &length) != PIECE_COLD)
+		return strlen(name);
+	return (size_t)((strstr(name + length, " [clone .cold") ?: strstr(name + length, ".cold")) - name);
 }
 
 static struct code_place place_in_symbol(struct function_table *table, struct dso_offset location,
@@ -271,6 +264,5 @@ bool function_is_named(const struct function *function, const char *name)
 {
 	AUTO_FREE char *readable = demangle(name);
 
-	return string_equals(function->name, readable ?: name) ||
-	       symbol_is_named(function->name, name);
+	return symbol_is_named(function->name, readable ?: name);
 }

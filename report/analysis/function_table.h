@@ -67,5 +67,5 @@ bool function_table_is_landing_pad(struct function_table *table, struct dso_offs
 /* PATH:NUMBER, or NULL. */
 const char *function_table_line(struct function_table *table, struct dso_offset location);
 
-/* As profile_count_symbol() matches a name: mangled, demangled, or without its parameters. */
+/* As symbol_is_named(), which also matches the copies that a compiler makes of a function. */
 bool function_is_named(const struct function *function, const char *name);

@@ -113,7 +113,7 @@ static const char *why_no_period(struct calls *calls)
 			    format_timestamp(arena, seen.from), format_timestamp(arena, seen.to));
 }
 
-/* A function that never ran has an answer, but a name that no binary has is a mistake. */
+/* That a function never ran is an answer, but only if the trace would have shown it. */
 static const char *why_no_symbol(struct calls *calls)
 {
 	const char *symbol = calls->request.selection.symbol;
@@ -123,14 +123,14 @@ static const char *why_no_symbol(struct calls *calls)
 		return NULL;
 
 	struct profile_count count = profile_count_symbol(&calls->following.profile, symbol);
+	const char *name = private_mark(arena, PRIVATE_NAME, QUOTE_IF_NEEDED, symbol);
 
-	if (count.is_found)
-		return NULL;
-	return arena_format(
-		arena, "no binary that was found has a function named %s%s%s",
-		private_mark(arena, PRIVATE_NAME, QUOTE_IF_NEEDED, symbol),
-		count.clone ? "; the compiler made a copy of it, " : "; it may have been inlined",
-		count.clone ? private_mark(arena, PRIVATE_NAME, QUOTE_IF_NEEDED, count.clone) : "");
+	if (!count.is_found)
+		return arena_format(arena, "no binary that was found has a function named %s", name);
+	if (count.doubt || count.count)
+		return arena_format(arena, "no frame is named %s: %s", name,
+				    count.doubt ?: "its code ran under another name");
+	return NULL;
 }
 
 /* ---- Output */
