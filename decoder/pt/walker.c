@@ -51,7 +51,7 @@ static void skip_bits(struct pt_walker *walker, uint64_t bits)
 	if (bits <= NO_BITS)
 		return;
 	worker_skipped(walker->graph->worker, bits_count(bits));
-	walk->skipped_bits = true;
+	walk->after_skipped_bits = true;
 	walk->next_tip_not_deferred = pt_next_tip_not_deferred(here(walker).ahead);
 }
 
@@ -159,7 +159,7 @@ static void regain_bits(struct pt_walker *walker)
 {
 	if (walker->walk.may_lack_bits)
 		stack_clear(&walker->graph->cursor.stack);
-	walker->walk.skipped_bits = walker->walk.may_lack_bits = false;
+	walker->walk.after_skipped_bits = walker->walk.may_lack_bits = false;
 }
 
 /* arrive(), at an address that no TNT bit can have been sent ahead of. */
@@ -214,12 +214,22 @@ static void count_interrupt(struct pt_walker *walker)
 		worker_followed(worker, 1);
 }
 
-static void take_tip(struct pt_walker *walker, const uint64_t *target)
+/* Only the TIP of a near branch is ever deferred, and such a branch keeps the privilege level. */
+static void take_tip(struct pt_walker *walker, const uint64_t *target, bool changes_level)
 {
 	struct pt_walk *walk = &walker->walk;
+	bool may_be_deferred = walk->after_skipped_bits && !changes_level;
 	bool far = false;
 
-	if (!is_following(walker, true)) {
+	if (walk->may_lack_bits && !walk->interrupted && is_following(walker, true) &&
+	    graph_next_branch(walker->graph).kind == BRANCH_RETURN) {
+		/* Its bit may have been skipped, and this TIP would then be a later branch's. */
+		uint64_t address = graph_next_branch(walker->graph).address;
+
+		graph_take_branch(walker->graph, &far);
+		worker_note_lost_track(walker->graph->worker, address);
+		halt(walker);
+	} else if (!is_following(walker, true)) {
 		note_stray_branch(walker);
 		skip_branch(walker);
 	} else if (walk->interrupted) {
@@ -232,10 +242,10 @@ static void take_tip(struct pt_walker *walker, const uint64_t *target)
 	if (!target) {
 		if (walk->state == WALK_FOLLOWING)
 			stop(walker, STOP_LOST, 0);
-	} else if (walk->interrupted) {
+	} else if (walk->interrupted || (walk->may_lack_bits && !may_be_deferred)) {
 		resync_at_ip(walker, *target);
 	} else if (walk->state != WALK_FOLLOWING) {
-		walk->may_lack_bits = walk->skipped_bits;
+		walk->may_lack_bits = walk->after_skipped_bits && !changes_level;
 		arrive(walker, *target);
 	} else if (far || pt_walker_changes_mode(walker)) {
 		arrive(walker, *target);
@@ -313,14 +323,14 @@ static void take_fup(struct pt_walker *walker, const uint64_t *address)
 	}
 }
 
-static void take_address(struct pt_walker *walker, const struct pt_payload *payload)
+static void take_address(struct pt_walker *walker, const struct pt_payload *payload, uint64_t last_ip)
 {
 	const uint64_t *address = payload->ip.suppressed ? NULL : &payload->ip.address;
 
 	if (payload->kind == PT_FUP)
 		take_fup(walker, address);
 	else if (payload->kind == PT_TIP)
-		take_tip(walker, address);
+		take_tip(walker, address, last_ip && is_user_address(last_ip) != is_user_address(walker->last_ip));
 	else if (payload->kind == PT_TIP_PGD)
 		take_pgd(walker, address);
 	else
@@ -383,7 +393,7 @@ static void take_overflow(struct pt_walker *walker)
 	stop(walker, STOP_LOST, address);
 	walk->state = WALK_OVERFLOWED;
 	walk->fup = FUP_INTERRUPT;
-	walk->in_psb = walk->interrupted = walk->skipped_bits = false;
+	walk->in_psb = walk->interrupted = walk->after_skipped_bits = false;
 }
 
 /* An OVF can take the place of all but the first byte of a CYC (SKD007). */
@@ -432,8 +442,11 @@ static instruction_decoder *decoder_of_mode(uint8_t mode)
 static void take_packet(struct pt_walker *walker, struct pt_shape shape)
 {
 	const uint8_t *packet = walker->packet;
+	uint64_t last_ip = walker->last_ip;
 	struct pt_payload payload = pt_payload_of(shape.kind, packet, &walker->last_ip);
 
+	if (shape.kind != PT_TIP && shape.kind != PT_PAD && shape.kind != PT_CYC && shape.kind != PT_TNT)
+		walker->walk.after_skipped_bits = false;
 	switch (payload.kind) {
 	case PT_TNT:
 		take_tnt(walker, shape.size == 1 ? packet[0] >> 1 : pt_load(packet) >> 16);
@@ -442,7 +455,7 @@ static void take_packet(struct pt_walker *walker, struct pt_shape shape)
 	case PT_TIP_PGE:
 	case PT_TIP_PGD:
 	case PT_FUP:
-		take_address(walker, &payload);
+		take_address(walker, &payload, last_ip);
 		break;
 	case PT_TSC:
 	case PT_TMA:

@@ -41,10 +41,16 @@ struct pt_walk {
 	bool has_psb_address;
 	uint64_t psb_address;
 
-	bool has_stopped;	    /* so the stack may lack some returns */
-	bool skipped_bits;	    /* they may belong after the next TIPs */
-	bool next_tip_not_deferred; /* but not after the last of those */
-	bool may_lack_bits;	    /* it went on at such a TIP, so some bits may be missing */
+	bool has_stopped; /* so the return stack may lack some calls */
+
+	/*
+	 * A CPU may defer TIPs until their TNT is sent, so bits that were skipped during a stop can
+	 * belong to branches after the TIPs that directly follow them.
+	 */
+	bool after_skipped_bits;    /* only TIPs, PADs and CYCs have come since */
+	bool next_tip_not_deferred; /* the last of those TIPs is known not to have been deferred */
+	bool may_lack_bits;	    /* following went on at a TIP that may have been */
+
 	/* While all that it has followed since a mismatch is of one origin, that one. */
 	const struct code_origin *sole_origin;
 };

@@ -40,7 +40,7 @@ static bool is_busy(const struct pt_walker *walker)
 {
 	const struct pt_walk *walk = &walker->walk;
 
-	if (walk->may_lack_bits || walk->sole_origin)
+	if (walk->after_skipped_bits || walk->may_lack_bits || walk->sole_origin)
 		return true;
 	return walk->state == WALK_FOLLOWING &&
 	       (walker->context.clock.ticks >= walker->context.due || walk->interrupted ||
@@ -60,7 +60,7 @@ static ALWAYS_INLINE bool try_enable(struct pt_walker *walker, struct graph_curs
 	graph_start_at_node(walker->graph, cursor, node);
 	walk->state = WALK_FOLLOWING;
 	walk->fup = FUP_INTERRUPT;
-	walk->interrupted = walk->skipped_bits = false;
+	walk->interrupted = false;
 	pt_context_log_time(&walker->context, walker->graph);
 	return true;
 }
