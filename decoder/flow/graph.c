@@ -185,6 +185,26 @@ bool graph_take_bits(struct graph *graph, uint64_t *bits)
 	return true;
 }
 
+enum graph_fit graph_try_out(struct graph *graph, const bool *bits, size_t count)
+{
+	struct graph_cursor *cursor = &graph->cursor;
+
+	for (size_t i = 0;; i++) {
+		struct node node = next_node(graph).node;
+
+		if (node.branch >= BRANCH_NO_CODE || !node.takes)
+			return FIT_UNKNOWN;
+		if (i == count)
+			return needs_target(&node) ? FIT_YES : FIT_NO;
+		if (!(node.takes >> bits[i] & 1))
+			return FIT_NO;
+		if (stack_lacks(&cursor->stack, &node.effect))
+			return FIT_UNKNOWN;
+		cursor->at = node.next[bits[i]] ?: stack_peek(&cursor->stack);
+		stack_grow(&cursor->stack, &node.effect);
+	}
+}
+
 bool graph_take_branch(struct graph *graph, bool *far)
 {
 	struct next_node next = next_node(graph);
@@ -351,28 +371,39 @@ void graph_reset(struct graph *graph)
 	graph->may_return_unseen = false;
 }
 
+void graph_save_returns(const struct graph *graph, struct return_addresses *returns)
+{
+	const struct return_stack *stack = &graph->cursor.stack;
+
+	returns->depth = stack_depth(stack);
+	for (size_t i = 0; i < returns->depth; i++)
+		returns->addresses[i] =
+			nodes_address(&graph->nodes, stack->entries[stack->bottom + i]);
+}
+
+void graph_restore_returns(struct graph *graph, const struct return_addresses *returns)
+{
+	stack_clear(&graph->cursor.stack);
+	for (size_t i = 0; i < returns->depth; i++)
+		stack_push(&graph->cursor.stack, node_at(graph, returns->addresses[i]));
+}
+
 /* Nodes mean nothing in another address space, so this leaves the graph with none. */
 static void save_position(struct graph *graph, struct graph_position *position)
 {
-	struct return_stack *stack = &graph->cursor.stack;
-
 	position->known = graph->cursor.at;
 	position->may_return_unseen = graph->may_return_unseen;
 	position->address = graph_address(graph);
-	position->depth = stack_depth(stack);
-	for (size_t i = 0; i < position->depth; i++)
-		position->returns[i] =
-			nodes_address(&graph->nodes, stack->entries[stack->bottom + i]);
+	graph_save_returns(graph, &position->returns);
 	graph_forget_place(graph);
-	stack_clear(stack);
+	stack_clear(&graph->cursor.stack);
 }
 
 static void restore_position(struct graph *graph, const struct graph_position *position)
 {
 	graph->nodes.space = graph->worker->spaces->current;
 	graph->may_return_unseen = position->may_return_unseen;
-	for (size_t i = 0; i < position->depth; i++)
-		stack_push(&graph->cursor.stack, node_at(graph, position->returns[i]));
+	graph_restore_returns(graph, &position->returns);
 	if (position->known)
 		graph_go_to(graph, position->address);
 }

@@ -31,14 +31,19 @@ struct graph {
 	node_id returns[RETURN_ENTRIES];
 };
 
+/* The return stack as addresses, the oldest first. */
+struct return_addresses {
+	size_t depth;
+	uint64_t addresses[MAX_RETURNS];
+};
+
 /* Where a walk stands, in a form that fits any worker. All zeros is the start of one. */
 struct graph_position {
 	struct worker_state state;
 	bool known;
 	bool may_return_unseen;
 	uint64_t address;
-	size_t depth;
-	uint64_t returns[MAX_RETURNS];
+	struct return_addresses returns;
 };
 
 /* These acquire and release a worker. All the streams of one sink have the same protocol. */
@@ -78,6 +83,21 @@ struct graph_branch graph_next_branch(struct graph *graph);
 
 /* For a protocol whose walker decides when the return stack is used. False if it is empty. */
 bool graph_pop_return(struct graph *graph, uint64_t *address);
+
+void graph_save_returns(const struct graph *graph, struct return_addresses *returns);
+void graph_restore_returns(struct graph *graph, const struct return_addresses *returns);
+
+enum graph_fit {
+	FIT_NO,
+	FIT_YES,
+	FIT_UNKNOWN, /* they lead into missing code, or return from a call that is not known */
+};
+
+/*
+ * Whether exactly these bits lead to a branch that needs an address. It counts nothing, and leaves
+ * the graph wherever they led.
+ */
+enum graph_fit graph_try_out(struct graph *graph, const bool *bits, size_t count);
 
 /* ---- Each of these takes a piece of the trace from the node that runs next, or sets `fault`. */
 

@@ -70,7 +70,8 @@ struct code_origin {
 	int32_t pid;	       /* these two are NO_TASK if unknown, and in shared code */
 	int32_t tid;
 	uint32_t doubt; /* the sink's reason for having no DSO */
-	uint32_t in_kernel;
+	uint16_t in_kernel;
+	uint16_t is_vdso;
 };
 
 /* In shared code, the address is the one that the shared task has, and not that of a process. */

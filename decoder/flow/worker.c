@@ -318,6 +318,12 @@ void worker_skipped(struct flow_worker *worker, uint64_t branches)
 	worker->state.errors.skipped += branches;
 }
 
+/* They may have been handed in already, so this can wrap around. The sink's sum comes out right. */
+void worker_unskip(struct flow_worker *worker, uint64_t branches)
+{
+	worker->state.errors.skipped -= branches;
+}
+
 /* ---- Events */
 
 /* Nothing is logged before the walker has said who runs. */

@@ -68,6 +68,8 @@ void worker_ran(struct flow_worker *worker, const struct flow_range *range);
 /* Branches that the trace recorded. Those that were skipped are charged to the last stop. */
 void worker_followed(struct flow_worker *worker, uint64_t branches);
 void worker_skipped(struct flow_worker *worker, uint64_t branches);
+/* Some of those that were skipped last can be followed after all. */
+void worker_unskip(struct flow_worker *worker, uint64_t branches);
 
 /* ---- Decode errors */
 

@@ -38,6 +38,17 @@ bool pt_next_tip_not_deferred(struct pt_ahead ahead)
 	return false;
 }
 
+bool pt_next_tip_is_last(struct pt_ahead ahead)
+{
+	struct pt_payload payload;
+
+	pt_ahead_read(&ahead, &payload);
+	while (pt_ahead_read(&ahead, &payload))
+		if (payload.kind != PT_PAD && payload.kind != PT_CYC)
+			return payload.kind != PT_TIP;
+	return true;
+}
+
 void pt_context_init(struct pt_context *context, const struct flow_sink *sink, int32_t cpu,
 		     int32_t tid)
 {

@@ -28,6 +28,9 @@ bool pt_ahead_read(struct pt_ahead *ahead, struct pt_payload *payload);
  */
 bool pt_next_tip_not_deferred(struct pt_ahead ahead);
 
+/* Whether the TIP that comes next is the last of such a row. */
+bool pt_next_tip_is_last(struct pt_ahead ahead);
+
 /* Where the walk stands. */
 struct pt_here {
 	struct graph *graph;

@@ -11,6 +11,7 @@
 #define HAS_FUP 0x80
 
 #define OPCODE_OVF 0xf3
+#define SYSCALL_SIZE 2 /* of the instruction */
 
 static void start_over(struct pt_walker *walker)
 {
@@ -51,6 +52,7 @@ static void skip_bits(struct pt_walker *walker, uint64_t bits)
 	if (bits <= NO_BITS)
 		return;
 	worker_skipped(walker->graph->worker, bits_count(bits));
+	pt_detour_skip(&walk->detour, bits);
 	walk->after_skipped_bits = true;
 	walk->next_tip_not_deferred = pt_next_tip_not_deferred(here(walker).ahead);
 }
@@ -69,6 +71,8 @@ static void halt(struct pt_walker *walker)
 
 static void stop(struct pt_walker *walker, enum stop_reason reason, uint64_t address)
 {
+	if (reason == STOP_LOST)
+		walker->walk.detour.kind = DETOUR_NONE;
 	worker_stop(walker->graph->worker, reason, address, packet_offset(walker));
 	halt(walker);
 }
@@ -81,6 +85,7 @@ static void stop_at_fault(struct pt_walker *walker)
 	struct flow_worker *worker = walker->graph->worker;
 	const struct code_origin *sole_origin = walk->sole_origin;
 
+	pt_detour_stop(&walker->walk.detour, walker->graph, fault.address);
 	if (fault.reason == STOP_MISMATCH && walker->sink->setup->config & PT_CONFIG_NOTNT)
 		fault.reason = STOP_LOST;
 	if (fault.reason == STOP_MISMATCH &&
@@ -145,6 +150,7 @@ static void arrive(struct pt_walker *walker, uint64_t address)
 
 	pt_context_arrive(&walker->context, &place, address, walk->next_decode,
 			  walk->next_in_guest);
+	pt_detour_arrive(&walk->detour, walker->graph, address);
 	if (walk->state == WALK_STOPPED && worker_still_lacks(walker->graph->worker, address)) {
 		worker_note_lost_track(walker->graph->worker, address);
 		return;
@@ -214,30 +220,70 @@ static void count_interrupt(struct pt_walker *walker)
 		worker_followed(worker, 1);
 }
 
-/* Only the TIP of a near branch is ever deferred, and such a branch keeps the privilege level. */
+/* A TIP has come during a stop. It may show where the vDSO returned. */
+static void try_to_leave_vdso(struct pt_walker *walker, uint64_t target)
+{
+	struct pt_walk *walk = &walker->walk;
+	struct pt_here place = here(walker);
+
+	if (walk->detour.kind != DETOUR_VDSO)
+		return;
+	if (walk->after_skipped_bits &&
+	    !(walk->next_tip_not_deferred && pt_next_tip_is_last(place.ahead))) {
+		walk->detour.kind = DETOUR_NONE;
+		return;
+	}
+	pt_context_catch_up(&walker->context, &place);
+	if (pt_detour_leave_vdso(&walk->detour, walker->graph, target)) {
+		walk->state = WALK_FOLLOWING;
+		walk->after_skipped_bits = walk->may_lack_bits = false;
+	}
+}
+
+/* The branch that a TIP belongs to. Returns whether it was a far one. */
+static bool take_branch(struct pt_walker *walker, bool enters_kernel)
+{
+	struct pt_walk *walk = &walker->walk;
+	struct graph_branch branch = graph_next_branch(walker->graph);
+	bool far = false;
+
+	if (!graph_take_branch(walker->graph, &far)) {
+		stop_at_fault(walker);
+		skip_branch(walker);
+	} else if (enters_kernel) {
+		pt_detour_enter_kernel(&walk->detour, walker->graph, branch.address + SYSCALL_SIZE);
+	} else if (walk->may_lack_bits && branch.kind == BRANCH_RETURN) {
+		/* The return's own bit may have been skipped. This TIP would then be a later one.
+		 */
+		worker_note_lost_track(walker->graph->worker, branch.address);
+		halt(walker);
+	}
+	return far;
+}
+
+/* `changes_level` is set if it goes from the kernel to user code, or the other way. */
 static void take_tip(struct pt_walker *walker, const uint64_t *target, bool changes_level)
 {
 	struct pt_walk *walk = &walker->walk;
-	bool may_be_deferred = walk->after_skipped_bits && !changes_level;
+	bool enters_kernel = changes_level && !is_user_address(*target);
 	bool far = false;
 
-	if (walk->may_lack_bits && !walk->interrupted && is_following(walker, true) &&
-	    graph_next_branch(walker->graph).kind == BRANCH_RETURN) {
-		/* Its bit may have been skipped, and this TIP would then be a later branch's. */
-		uint64_t address = graph_next_branch(walker->graph).address;
-
-		graph_take_branch(walker->graph, &far);
-		worker_note_lost_track(walker->graph->worker, address);
-		halt(walker);
-	} else if (!is_following(walker, true)) {
+	if (walk->state == WALK_STOPPED && target && !walk->interrupted)
+		try_to_leave_vdso(walker, *target);
+	if (!is_following(walker, true)) {
 		note_stray_branch(walker);
 		skip_branch(walker);
-	} else if (walk->interrupted) {
+	} else if (!walk->interrupted) {
+		far = take_branch(walker, enters_kernel);
+	} else {
 		count_interrupt(walker);
-	} else if (!graph_take_branch(walker->graph, &far)) {
-		stop_at_fault(walker);
-		skip_branch(walker);
+		if (enters_kernel)
+			pt_detour_enter_kernel(&walk->detour, walker->graph,
+					       graph_address(walker->graph));
 	}
+
+	/* Only the TIP of a near branch is ever deferred, and such a branch keeps the level. */
+	bool may_be_deferred = walk->after_skipped_bits && !changes_level;
 
 	if (!target) {
 		if (walk->state == WALK_FOLLOWING)
@@ -245,7 +291,7 @@ static void take_tip(struct pt_walker *walker, const uint64_t *target, bool chan
 	} else if (walk->interrupted || (walk->may_lack_bits && !may_be_deferred)) {
 		resync_at_ip(walker, *target);
 	} else if (walk->state != WALK_FOLLOWING) {
-		walk->may_lack_bits = walk->after_skipped_bits && !changes_level;
+		walk->may_lack_bits = may_be_deferred;
 		arrive(walker, *target);
 	} else if (far || pt_walker_changes_mode(walker)) {
 		arrive(walker, *target);
@@ -266,6 +312,9 @@ static void take_pgd(struct pt_walker *walker, const uint64_t *target)
 			skip_branch(walker);
 	} else if (walk->interrupted) {
 		count_interrupt(walker);
+		if (is_user_address(graph_address(walker->graph)))
+			pt_detour_enter_kernel(&walk->detour, walker->graph,
+					       graph_address(walker->graph));
 		worker_log_trace_off(walker->graph->worker, target);
 	} else if (!graph_leave(walker->graph, target)) {
 		stop_at_fault(walker);
@@ -291,8 +340,11 @@ static void take_pge(struct pt_walker *walker, const uint64_t *target)
 
 static void take_interrupt(struct pt_walker *walker, uint64_t address, bool aborts)
 {
-	if (!is_following(walker, false))
+	if (!is_following(walker, false)) {
+		if (walker->walk.detour.kind == DETOUR_VDSO)
+			pt_detour_arrive(&walker->walk.detour, walker->graph, address);
 		return;
+	}
 	if (!graph_run_to(walker->graph, address, !aborts)) {
 		/* The branch just before an abort may have been given a wrong target (BDM64). */
 		if (!aborts || walker->graph->fault.reason != STOP_MISMATCH) {
@@ -323,14 +375,16 @@ static void take_fup(struct pt_walker *walker, const uint64_t *address)
 	}
 }
 
-static void take_address(struct pt_walker *walker, const struct pt_payload *payload, uint64_t last_ip)
+static void take_address(struct pt_walker *walker, const struct pt_payload *payload,
+			 uint64_t last_ip)
 {
 	const uint64_t *address = payload->ip.suppressed ? NULL : &payload->ip.address;
 
 	if (payload->kind == PT_FUP)
 		take_fup(walker, address);
 	else if (payload->kind == PT_TIP)
-		take_tip(walker, address, last_ip && is_user_address(last_ip) != is_user_address(walker->last_ip));
+		take_tip(walker, address,
+			 last_ip && is_user_address(last_ip) != is_user_address(walker->last_ip));
 	else if (payload->kind == PT_TIP_PGD)
 		take_pgd(walker, address);
 	else
@@ -445,7 +499,8 @@ static void take_packet(struct pt_walker *walker, struct pt_shape shape)
 	uint64_t last_ip = walker->last_ip;
 	struct pt_payload payload = pt_payload_of(shape.kind, packet, &walker->last_ip);
 
-	if (shape.kind != PT_TIP && shape.kind != PT_PAD && shape.kind != PT_CYC && shape.kind != PT_TNT)
+	if (shape.kind != PT_TIP && shape.kind != PT_PAD && shape.kind != PT_CYC &&
+	    shape.kind != PT_TNT)
 		walker->walk.after_skipped_bits = false;
 	switch (payload.kind) {
 	case PT_TNT:

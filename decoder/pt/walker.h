@@ -8,6 +8,7 @@
 
 #include "decoder/flow/graph.h"
 #include "decoder/pt/context.h"
+#include "decoder/pt/detour.h"
 
 /* Whole packets in a row, with RUN_MARGIN bytes after them. */
 struct pt_packets {
@@ -50,6 +51,8 @@ struct pt_walk {
 	bool after_skipped_bits;    /* only TIPs, PADs and CYCs have come since */
 	bool next_tip_not_deferred; /* the last of those TIPs is known not to have been deferred */
 	bool may_lack_bits;	    /* following went on at a TIP that may have been */
+
+	struct pt_detour detour;
 
 	/* While all that it has followed since a mismatch is of one origin, that one. */
 	const struct code_origin *sole_origin;

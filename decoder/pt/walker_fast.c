@@ -40,7 +40,8 @@ static bool is_busy(const struct pt_walker *walker)
 {
 	const struct pt_walk *walk = &walker->walk;
 
-	if (walk->after_skipped_bits || walk->may_lack_bits || walk->sole_origin)
+	if (walk->after_skipped_bits || walk->detour.kind == DETOUR_VDSO || walk->may_lack_bits ||
+	    walk->sole_origin)
 		return true;
 	return walk->state == WALK_FOLLOWING &&
 	       (walker->context.clock.ticks >= walker->context.due || walk->interrupted ||
@@ -54,13 +55,15 @@ static ALWAYS_INLINE bool try_enable(struct pt_walker *walker, struct graph_curs
 	struct pt_walk *walk = &walker->walk;
 	node_id node = nodes_recall(&walker->graph->nodes, target);
 
-	if (walk->state != WALK_DISABLED || !node || pt_walker_changes_mode(walker) ||
+	if (walk->state != WALK_DISABLED || !walker->graph->nodes.list.items[node].takes ||
+	    walk->detour.kind || pt_walker_changes_mode(walker) ||
 	    !pt_context_stay(&walker->context, target))
 		return false;
 	graph_start_at_node(walker->graph, cursor, node);
 	walk->state = WALK_FOLLOWING;
 	walk->fup = FUP_INTERRUPT;
 	walk->interrupted = false;
+	walk->detour.fresh_start = target;
 	pt_context_log_time(&walker->context, walker->graph);
 	return true;
 }

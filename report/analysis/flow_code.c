@@ -109,6 +109,8 @@ static struct code_origin origin_of(const struct flow_task *task, struct attribu
 		origin.doubt = attribution.doubt;
 	}
 	origin.in_kernel = origin.dso ? dso_in_kernel(origin.dso) : (address & BIT(63)) != 0;
+	origin.is_vdso = origin.dso && origin.dso->kind == DSO_SPECIAL &&
+			 string_starts_with(origin.dso->name, "[vdso");
 	for (size_t i = 0; i < task->candidates.count; i++) {
 		if (task->candidates.pids[i] == origin.pid) {
 			origin.tid = task->candidates.tids[i];

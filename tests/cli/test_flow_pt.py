@@ -13,6 +13,7 @@ A, B = 100, 200
 CODE = 0x400000
 START = START_TIME + 1_000_000
 MTC_NS = 400
+KERNEL = "0xffffffff81000000"
 # Each runs until its system call: /a in 2 instructions, and /b in 3.
 FILES = {"a": "90 0f05", "b": "90 90 0f05"}
 ONCE = f"tip.pge={CODE:#x} tip.pgd "
@@ -86,6 +87,15 @@ def at(text):
                  {"no-code": 1}, id="a TIP that was not deferred"),
     pytest.param("7401 90 7400 0f05", "tip.pge=@8192 tnt=111111 tip=@0 tnt=0 tip.pgd "
                  "tip.pge=@5 tip.pgd", [5], {"no-code": 1}, id="a TIP that may have been"),
+    pytest.param("7401 90 0f05", "tip.pge=@8192 tnt=111111 mtc=1 tip=@0 tnt=0 tip.pgd", [0, 2, 3],
+                 {"no-code": 1}, id="a TIP apart from its TNT"),
+    pytest.param("7401 90 0f05", f"tip.pge={KERNEL} tnt=111111 tip=@0 tnt=0 tip.pgd", [0, 2, 3],
+                 {"no-code": 1}, id="a TIP out of the kernel"),
+    pytest.param("e802000000 0f05 0f05 c3", f"tip.pge=@0 tip={KERNEL} tnt=101 tip=@9 tnt=1 tip.pgd",
+                 [0, 5, 7, 9], {"no-code": 1}, id="a return after a missing kernel"),
+    pytest.param("e802000000 0f05 0f05 90 c3",
+                 f"tip.pge=@0 tip={KERNEL} tnt=101 tip=@10 tnt=1 tip.pgd", [0, 7, 10],
+                 {"no-code": 1}, id="a return after going on elsewhere"),
     pytest.param("ebfe 0f05", "tip.pge=@0 tnt=1 tip=@2 tip.pgd", [2], {"mismatch": 1},
                  id="jump to itself"),
     pytest.param("90 ebfe", "tip.pge=@0 fup=@1 tip.pgd", [0], {"lost": 1}, id="interrupted spin"),
@@ -260,3 +270,21 @@ def test_any_number_of_threads_gives_one_result(flow):
 def test_an_exit_that_no_system_call_explains_may_be_an_erratum(flow, code, found):
     output = flow(process(SYNC + ONCE, filter="filter 0x0/0x4@/a"), a=code)
     assert ("pt-erratum" in [finding["id"] for finding in output["findings"]]) == found
+
+
+# call f; syscall. f: call *%rax, into the vDSO; jz +0; jmp *%rax; ret
+CALLS_VDSO = "e802000000 0f05 ffd0 7400 ffe0 c3"
+
+
+@pytest.mark.parametrize("code, bits, offsets", [
+    pytest.param(CALLS_VDSO, "0010", [0, 5, 7, 9, 11, 13], id="one bit can be the return"),
+    pytest.param(CALLS_VDSO, "0100", [0, 7, 13], id="none can"),
+    pytest.param(CALLS_VDSO.replace("7400", "74fe"), "110", [0, 7, 13], id="two can"),
+])
+def test_following_goes_on_where_a_missing_vdso_must_have_returned(flow, code, bits, offsets):
+    vdso = 0x7fff00000000
+    trace = SYNC + at(f"tip.pge=@0 tip={vdso:#x} tnt={bits} tip=@13 tnt=1 tip.pgd")
+    maps = [Mapping("/a", CODE, 0x1000, 0), Mapping("[vdso]", vdso, 0x1000, 0)]
+    output = flow(traced_ls(trace, pid=A, maps=maps, exits=False), "--by", "address", a=code)
+    assert table(output, "address") == {(hex(CODE + offset),): 1 for offset in offsets}
+    assert stops(output) == {"no-code": 1}
