@@ -17,6 +17,15 @@ static void report_none(const struct facts *facts, struct findings *findings, co
 		finding_add(findings, PROVEN, "the trace has no usable timestamps");
 
 	finding_evidence(finding, facts->trace_event->offset, "%s", reason);
+	if (facts->trace->tracer == &spe_tracer &&
+	    attr_flag(&facts->trace_event->attr, ATTR_USE_CLOCKID))
+		finding_advise(finding, ADVICE({ "Drop -k.", .option = "clockid" },
+					       { .text = "The trace's time can be matched only "
+							 "with perf's default clock." },
+					       { "Add ts_enable=1 to the event.",
+						 .skip = recorder_has_term(&findings->recorder,
+									   "ts_enable") },
+					       RECORD_PER_THREAD("Or record")));
 	/* simpleperf tells threads apart by their context IDs, and needs no time for it. */
 	if (facts_threads_share_buffers(facts) &&
 	    !features_from_simpleperf(&facts->recording->features)) {
@@ -149,7 +158,7 @@ static const struct rule no_timestamps_rule = {
 		  "machine may lack.",
 		  .when = BY_PERF, .tracer = &pt_tracer },
 		{ "Add the term timestamp to the event.", .when = BY_PERF, .tracer = &etm_tracer },
-		{ "Record with ts_enable=1 in the event, and without -k.", .tracer = &spe_tracer },
+		{ "Add ts_enable=1 to the event.", .tracer = &spe_tracer },
 		RECORD_PER_THREAD("Or record"),
 		{ "If you need times, add --record-timestamp.", .when = BY_SIMPLEPERF }),
 };
