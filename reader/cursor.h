@@ -114,6 +114,31 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 	return cursor->big_endian ? be64toh(value) : le64toh(value);
 }
 
+/* DWARF's numbers of variable length: seven bits a byte, the lowest first. */
+static inline uint64_t cursor_uleb128(struct cursor *cursor)
+{
+	uint64_t value = 0;
+
+	for (unsigned int shift = 0; shift < 64; shift += 7) {
+		uint8_t byte = cursor_u8(cursor);
+
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (!(byte & 0x80))
+			break;
+	}
+	return value;
+}
+
+static inline int64_t cursor_sleb128(struct cursor *cursor)
+{
+	size_t before = cursor->left;
+	uint64_t value = cursor_uleb128(cursor);
+	size_t bits = 7 * (before - cursor->left);
+	uint64_t sign = bits && bits < 64 ? BIT(bits - 1) : 0;
+
+	return (int64_t)((value ^ sign) - sign);
+}
+
 /* Splits off the next `size` bytes. If they are not there, both cursors are overrun. */
 static inline struct cursor cursor_take(struct cursor *cursor, uint64_t size)
 {

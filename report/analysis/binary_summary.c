@@ -2,10 +2,9 @@
 
 #include <inttypes.h>
 
-#include "reader/base/search.h"
 #include "reader/base/utf8.h"
-#include "report/symbols/code_scan.h"
 #include "report/symbols/function_name.h"
+#include "report/symbols/unwind.h"
 
 /* A binary with symbols is compared by name, so it is not worth a longer list of offsets. */
 #define MAX_LOOSE_INSTRUCTIONS 4096
@@ -26,39 +25,44 @@ void binary_summary_deinit(struct binary_summary *summary)
 	vector_deinit(&summary->inlined);
 }
 
-static bool is_unwound(const code_extents *functions, uint64_t offset, bool *starts)
+static bool lies_in_range(void *context, uint64_t offset)
 {
-	size_t count = vector_count_until(functions, offset);
-	const struct code_extent *function = count ? &functions->items[count - 1] : NULL;
-
-	*starts = function && function->offset == offset;
-	return function && offset - function->offset < function->size;
+	return range_holds(*(const struct range *)context, offset);
 }
 
-/* False if they are too many. */
+/* This asks no symbol, so that a stripped copy gives the same. False if they are too many. */
 static bool add_functions(struct summing *summing, const struct binary *binary)
 {
-	code_extents unwound = { 0 };
+	const struct profile *profile = summing->profile;
+	unwind_ranges unwound = { 0 };
 	uint64_t previous = NO_OFFSET;
 	size_t loose = 0;
 
-	elf_file_read_unwound(binary_file(binary), &unwound);
-	vector_for_each(group, &summing->profile->flow.groups.list) {
+	unwind_ranges_read(binary_file(binary), &unwound);
+	vector_for_each(group, &profile->flow.groups.list) {
 		struct dso_offset location = (*group)->key.location;
-		bool starts;
+		uint64_t address;
 
-		if (location.dso != summing->dso || location.offset == previous)
+		if (location.dso != summing->dso || location.offset == previous ||
+		    !elf_file_address_of(binary_file(binary), location.offset, &address))
 			continue;
 		previous = location.offset;
-		if (is_unwound(&unwound, location.offset, &starts) && !starts)
+
+		const struct unwind_range *function = unwind_range_at(&unwound, address);
+
+		if (function && function->start != address)
 			continue;
-		loose += !starts;
-		*vector_push(&summing->summary->functions) = (struct function_start){
-			location.offset,
-			starts ? profile_entries(summing->profile, location)
-			       : groups_peak(&summing->profile->flow.groups, location, 1),
-			binary_symbol(binary, location.offset),
-		};
+
+		struct range offsets = { location.offset, function ? function->end - address : 0 };
+		uint64_t count = groups_peak(&profile->flow.groups, location, 1);
+		uint64_t loops =
+			jumps_count(&profile->breakdown->jumps, location, lies_in_range, &offsets);
+
+		loose += !function;
+		*vector_push(&summing->summary->functions) =
+			(struct function_start){ location.offset,
+						 entries_without_loops(count, loops),
+						 binary_symbol(binary, location.offset) };
 	}
 	vector_deinit(&unwound);
 	return loose <= MAX_LOOSE_INSTRUCTIONS || binary_is_stripped(binary);

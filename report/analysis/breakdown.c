@@ -11,6 +11,7 @@ void breakdown_deinit(struct breakdown *breakdown)
 	vector_deinit(&breakdown->events);
 	vector_deinit(&breakdown->rows);
 	vector_deinit(&breakdown->uses.list);
+	jumps_deinit(&breakdown->jumps);
 	resolver_deinit(&breakdown->resolver);
 	arena_deinit(&breakdown->arena);
 }
@@ -116,14 +117,14 @@ static void add_row(struct breakdown *breakdown, const struct cell *cells, const
 	for (size_t i = 0; i < width; i++)
 		copy[i] = breakdown->keys.list[i] == KEY_FILTER ? text_cell(filter) : cells[i];
 
-	bool enters = breakdown->counts_entries && group->key.location.dso &&
-		      resolver_symbol_starts(&breakdown->resolver, group->key.location.offset);
+	uint64_t entries = breakdown->counts_entries ? entries_of_group(&breakdown->jumps,
+									&breakdown->resolver, group)
+						     : 0;
 	struct row *row = vector_push(&breakdown->rows);
 
 	*row = (struct row){
-		copy,	       width,
-		group->count,  enters ? group->count : 0,
-		group->period, .event = group->key.event ? group->key.event->name : NULL
+		copy,	 width,		group->count,
+		entries, group->period, .event = group->key.event ? group->key.event->name : NULL
 	};
 	if (group->costs) {
 		row->has_costs = true;

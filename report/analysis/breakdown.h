@@ -6,6 +6,7 @@
 #pragma once
 
 #include "report/analysis/code_uses.h"
+#include "report/analysis/entries.h"
 #include "report/analysis/groups.h"
 #include "report/analysis/keys.h"
 #include "report/facts/facts.h"
@@ -23,7 +24,7 @@ struct row {
 	const struct cell *cells;
 	size_t width;
 	uint64_t count;
-	uint64_t entries; /* with `counts_entries`: the count at its symbol's first offset */
+	uint64_t entries; /* with `counts_entries`: see entries.h */
 	uint64_t period;
 	bool has_costs; /* it holds sampled operations */
 	struct costs costs;
@@ -60,6 +61,7 @@ struct breakdown {
 	uint64_t period;
 	row_list rows;
 	VECTOR(struct event_rows) events; /* if there are several; the most sampled first */
+	struct jumps jumps;		  /* of a followed trace, which the caller fills first */
 	struct code_uses uses;
 	struct resolver resolver;
 	struct arena arena;

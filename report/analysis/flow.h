@@ -82,7 +82,7 @@ struct flow {
 
 	/*
 	 * Results. A group is one instruction, and counts how often it ran. Its key always has the
-	 * DSO and the offset, so a function's entries are the count at its first offset.
+	 * DSO and the offset.
 	 */
 	struct groups groups;
 	/* Where the keys ask for tasks and for no place within a DSO, only these have the tasks. */

@@ -189,6 +189,34 @@ static void drop_unknown_zeros(struct line_coverage *coverage)
 	coverage->list.count = kept;
 }
 
+static bool is_line_of(const struct covered *covered, const struct covered *function)
+{
+	return covered->path == function->path && !covered->function;
+}
+
+/* A declaration has no code, and genhtml 2 wants a function to start at a line that it is given. */
+static void move_functions_to_code(struct line_coverage *coverage)
+{
+	const struct covered *list = coverage->list.items;
+
+	vector_for_each(function, &coverage->list) {
+		struct covered wanted = { function->path, .line = function->line };
+		size_t first = 0;
+
+		for (size_t end = function->function ? coverage->list.count : 0; first < end;) {
+			size_t middle = first + (end - first) / 2;
+
+			if (compare_names(&list[middle], &wanted) < 0)
+				first = middle + 1;
+			else
+				end = middle;
+		}
+		if (function->function && first < coverage->list.count &&
+		    is_line_of(&list[first], function))
+			function->line = list[first].line;
+	}
+}
+
 void line_coverage_fill(struct line_coverage *coverage, struct profile *profile)
 {
 	CLEANUP(map_deinit) struct map seen = { 0 };
@@ -201,4 +229,5 @@ void line_coverage_fill(struct line_coverage *coverage, struct profile *profile)
 			add_dso(coverage, profile, &seen, idle->filter->met.items[0]->segment->dso);
 	merge(coverage, 0, false);
 	drop_unknown_zeros(coverage);
+	move_functions_to_code(coverage);
 }

@@ -18,7 +18,8 @@ void profile_deinit(struct profile *profile)
 
 uint64_t profile_entries(const struct profile *profile, struct dso_offset start)
 {
-	return groups_peak(&profile->flow.groups, start, 1);
+	return entries_of_symbol(&profile->breakdown->jumps, &profile->breakdown->resolver,
+				 &profile->flow.groups, start);
 }
 
 /* ---- Stops */

@@ -65,7 +65,7 @@ void profile_deinit(struct profile *profile);
 const struct profile_stop *profile_find_stop(const struct profile *profile, enum stop_reason reason,
 					     const struct dso *dso);
 
-/* How often the function that starts there was entered. */
+/* How often the function that starts there was entered. The resolver must be on its DSO. */
 uint64_t profile_entries(const struct profile *profile, struct dso_offset start);
 
 static inline uint64_t profile_branches(const struct profile *profile)

@@ -1,7 +1,7 @@
 #include "report/analysis/profile_count.h"
 
 #include "report/facts/filters.h"
-#include "report/symbols/code_scan.h"
+#include "report/symbols/ifunc.h"
 
 /*
  * The symbol of an IFUNC is its resolver, which the loader runs whether or not there will be a
@@ -9,7 +9,7 @@
  * pick are an upper one, as memcpy shares its code with memmove.
  */
 struct ifunc_calls {
-	VECTOR(const char *) names; /* with their aliases, after which a stub may be named */
+	VECTOR(const char *) names; /* with all their resolvers' names, which a stub may bear */
 	uint64_t through_stubs;
 	uint64_t of_choices;
 	uint64_t of_plain_exports; /* which such a stub may have led to instead */
@@ -59,13 +59,13 @@ static uint64_t entries_at(struct symbol_search *search, uint64_t offset)
 
 static void add_resolver(struct symbol_search *search, const struct function_symbol *resolver)
 {
-	code_extents choices = { 0 };
+	ifunc_choices choices = { 0 };
 
 	map_set(&search->resolvers, resolver->offset, search);
-	elf_file_read_choices(binary_file(search->profile->breakdown->resolver.binary),
-			      (struct code_extent){ resolver->offset, resolver->size }, &choices);
+	ifunc_read_choices(binary_file(search->profile->breakdown->resolver.binary),
+			   resolver->offset, resolver->size, &choices);
 	vector_for_each(choice, &choices)
-		search->ifunc.of_choices += entries_at(search, choice->offset);
+		search->ifunc.of_choices += entries_at(search, *choice);
 	search->ifunc.has_no_upper_bound |= !choices.count;
 	vector_deinit(&choices);
 }
@@ -74,7 +74,7 @@ static void add_alias(void *context, const struct function_symbol *function)
 {
 	struct symbol_search *search = context;
 
-	if (function->is_ifunc && map_get(&search->resolvers, function->offset))
+	if (map_get(&search->resolvers, function->offset))
 		*vector_push(&search->ifunc.names) = arena_copy(
 			&search->profile->arena, function->name, strcspn(function->name, "@"));
 }
@@ -137,6 +137,16 @@ static void add_ifunc_calls(struct symbol_search *search)
 
 /* ---- Functions */
 
+/* A jump from there to a part goes on with a call that was already counted. */
+static bool lies_in_whole(void *context, uint64_t offset)
+{
+	struct symbol_search *search = context;
+	const char *symbol = resolver_symbol(&search->profile->breakdown->resolver, offset);
+
+	return symbol_is_named(symbol, search->name) &&
+	       piece_of_named(symbol, search->name) == PIECE_WHOLE;
+}
+
 static void count_function(void *context, const struct function_symbol *function)
 {
 	struct symbol_search *search = context;
@@ -155,6 +165,12 @@ static void count_function(void *context, const struct function_symbol *function
 	} else if (piece != PIECE_COLD) {
 		uint64_t entries = entries_at(search, function->offset);
 
+		if (piece == PIECE_PART)
+			entries -= min_u64(
+				entries,
+				jumps_count(&search->profile->breakdown->jumps,
+					    (struct dso_offset){ search->dso, function->offset },
+					    lies_in_whole, search));
 		search->entries.of[piece] += entries;
 		search->ifunc.of_plain_exports += function->is_exported ? entries : 0;
 	}

@@ -48,6 +48,8 @@ static bool prepare(struct following *following, const struct arguments *argumen
 	struct error error;
 
 	breakdown->counts_entries = breakdown->keys.set & BIT(KEY_SYMBOL);
+	if (breakdown->counts_entries && !flow->keeps_edges)
+		flow->keeps_edges = FLOW_JUMP_EDGES;
 	flow->sideband = &following->sideband;
 	flow->keys = breakdown->keys.set;
 	flow->filters = following->filters = filters_locate(facts, &following->sideband.setup.info);
@@ -85,6 +87,7 @@ bool follow(struct following *following, const struct arguments *arguments, stru
 	facts->followed = !following->obstacle;
 	if (following->obstacle)
 		return true;
+	jumps_init(&profile->breakdown->jumps, &profile->flow);
 	if (!input_fill_breakdown(arguments, profile->breakdown,
 				  flow_groups_by_keys(&profile->flow)))
 		return false;

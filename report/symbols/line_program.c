@@ -21,19 +21,6 @@ struct line_header {
 	const uint8_t *operand_counts; /* of each standard opcode, from 1 on */
 };
 
-static uint64_t read_leb128(struct cursor *cursor, bool is_signed)
-{
-	uint64_t value = 0, shift = 0;
-	uint8_t byte;
-
-	do {
-		byte = cursor_u8(cursor);
-		value |= shift < 64 ? (uint64_t)(byte & 0x7f) << shift : 0;
-		shift += 7;
-	} while (byte & 0x80);
-	return is_signed && byte & 0x40 && shift < 64 ? value | -BIT(shift) : value;
-}
-
 /* Leaves the cursor over the opcodes. */
 static bool read_header(struct cursor *cursor, struct line_header *header)
 {
@@ -66,7 +53,7 @@ static uint64_t special_advance(const struct line_header *header, uint8_t opcode
 
 static bool run_extended(struct cursor *program, struct line_row *row)
 {
-	struct cursor operands = cursor_take(program, read_leb128(program, false));
+	struct cursor operands = cursor_take(program, cursor_uleb128(program));
 	uint8_t opcode = cursor_u8(&operands);
 
 	if (opcode == EXTENDED_SET_ADDRESS)
@@ -94,10 +81,10 @@ static bool run_opcode(const struct line_header *header, struct cursor *program,
 	case OP_COPY:
 		return true;
 	case OP_ADVANCE_PC:
-		row->address += read_leb128(program, false) * header->instruction_size;
+		row->address += cursor_uleb128(program) * header->instruction_size;
 		break;
 	case OP_ADVANCE_LINE:
-		row->line += read_leb128(program, true);
+		row->line += (uint64_t)cursor_sleb128(program);
 		break;
 	case OP_CONST_ADD_PC:
 		row->address += special_advance(header, UINT8_MAX);
@@ -107,7 +94,7 @@ static bool run_opcode(const struct line_header *header, struct cursor *program,
 		break;
 	default:
 		for (uint8_t i = 0; i < header->operand_counts[opcode - 1]; i++)
-			read_leb128(program, false);
+			cursor_uleb128(program);
 	}
 	return false;
 }

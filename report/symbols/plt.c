@@ -119,7 +119,6 @@ static stub_decoder *decoder_for(uint16_t machine)
 	return machine == EM_AARCH64 ? decode_a64 : machine == EM_ARM ? decode_a32 : NULL;
 }
 
-/* The resolver has a name of its own at the same address. */
 static const char *name_of_ifunc(const struct elf_symbol *symbols, size_t count, uint64_t address)
 {
 	const struct elf_symbol *best = NULL;
@@ -127,9 +126,7 @@ static const char *name_of_ifunc(const struct elf_symbol *symbols, size_t count,
 	for (size_t i = count ? count_until(&symbols->address, count, sizeof(*symbols), address)
 			      : 0;
 	     i-- && symbols[i].address == address;)
-		if (!best || (compare_u64(symbols[i].ifunc, best->ifunc)
-				      ?: compare_u64(elf_symbol_rank(&symbols[i]),
-						     elf_symbol_rank(best))) >= 0)
+		if (!best || elf_symbol_rank(&symbols[i]) >= elf_symbol_rank(best))
 			best = &symbols[i];
 	return best ? best->name : NULL;
 }

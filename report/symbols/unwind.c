@@ -38,27 +38,13 @@ struct cie {
 	uint8_t lsda_encoding;
 };
 
-static uint64_t read_uleb128(struct cursor *cursor)
-{
-	uint64_t value = 0;
-
-	for (unsigned int shift = 0; shift < 64; shift += 7) {
-		uint8_t byte = cursor_u8(cursor);
-
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (!(byte & 0x80))
-			break;
-	}
-	return value;
-}
-
 static uint64_t read_number(const struct elf_file *file, struct cursor *cursor, uint8_t encoding)
 {
 	switch (encoding & POINTER_FORMAT) {
 	case POINTER_NATIVE:
 		return file->is_32_bit ? cursor_u32(cursor) : cursor_u64(cursor);
 	case POINTER_ULEB128:
-		return read_uleb128(cursor);
+		return cursor_uleb128(cursor);
 	case POINTER_U16:
 		return cursor_u16(cursor);
 	case POINTER_S16:
@@ -107,16 +93,16 @@ static struct cie read_cie(const struct elf_file *file, struct cursor section)
 	uint8_t version = cursor_u8(&entry);
 	struct slice letters = cursor_c_string(&entry);
 
-	read_uleb128(&entry); /* the alignment of code, and of data */
-	read_uleb128(&entry);
+	cursor_uleb128(&entry); /* the alignment of code, and of data */
+	cursor_uleb128(&entry);
 	if (version == 1) /* the register that holds the return address */
 		cursor_u8(&entry);
 	else
-		read_uleb128(&entry);
+		cursor_uleb128(&entry);
 	for (size_t i = 0; i < letters.length; i++) {
 		if (letters.chars[i] == 'z') {
 			cie.has_augmentation = true;
-			read_uleb128(&entry);
+			cursor_uleb128(&entry);
 		} else if (letters.chars[i] == 'R') {
 			cie.range_encoding = cursor_u8(&entry);
 		} else if (letters.chars[i] == 'L') {
@@ -144,7 +130,7 @@ static void add_fde(const struct elf_file *file, struct cie cie, struct cursor e
 
 	range.end = add_saturating(range.start, read_number(file, &entry, cie.range_encoding));
 	if (cie.has_augmentation) {
-		uint64_t size = read_uleb128(&entry);
+		uint64_t size = cursor_uleb128(&entry);
 		struct cursor augmentation = cursor_take(&entry, size);
 
 		range.lsda = read_pointer(file, &augmentation, cie.lsda_encoding);
@@ -202,17 +188,17 @@ uint64_t unwind_landing_pad(const struct elf_file *file, const struct unwind_ran
 	uint64_t first_pad = read_pointer(file, &lsda, encoding) ?: range->start;
 
 	if (cursor_u8(&lsda) != POINTER_OMITTED)
-		read_uleb128(&lsda); /* where the types that are caught are listed */
+		cursor_uleb128(&lsda); /* where the types that are caught are listed */
 	encoding = cursor_u8(&lsda);
 
-	uint64_t size = read_uleb128(&lsda);
+	uint64_t size = cursor_uleb128(&lsda);
 
 	for (struct cursor sites = cursor_take(&lsda, size); sites.left;) {
 		uint64_t start = range->start + read_number(file, &sites, encoding);
 		uint64_t length = read_number(file, &sites, encoding);
 		uint64_t pad = read_number(file, &sites, encoding);
 
-		read_uleb128(&sites); /* the action */
+		cursor_uleb128(&sites); /* the action */
 		if (cursor_ok(&sites) && address - start < length)
 			return pad ? first_pad + pad : 0;
 	}

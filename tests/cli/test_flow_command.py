@@ -51,7 +51,7 @@ def test_the_example_is_what_the_builder_makes():
 
 def test_rows_count_instructions_and_entries(flow):
     output = flow(traced_app(loops(5)), "--json", status=0).json
-    assert functions(output) == {("main", 12, 5), ("work", 12, 6)}
+    assert functions(output) == {("main", 12, 1), ("work", 12, 6)}
     assert (output["total"], output["followed"], output["stops"]) == (24, 1, [])
 
 
@@ -74,7 +74,7 @@ def test_top_keeps_the_totals(flow):
 def test_standard_input(root, layout):
     output = run("flow", "-", "--json", "--sysroot", root,
                  stdin=bytes(traced_app(layout=layout))).json
-    assert functions(output) == {("main", 8, 3), ("work", 8, 4)}
+    assert functions(output) == {("main", 8, 1), ("work", 8, 4)}
 
 
 def test_a_raw_buffer_needs_maps(flow, write):
@@ -181,7 +181,7 @@ def test_html_escapes_names(flow, root):
 VMLINUX = replace(PROGRAM, bias=KERNEL_TEXT - 0x201000,
                   symbols=[*PROGRAM.symbols, Symbol("_text", 0x1000, 0)])
 KCORE = replace(PROGRAM, bias=KERNEL_TEXT - 0x1000, symbols=())
-KERNEL_FUNCTIONS = {("main", 8, 3), ("work", 8, 4)}
+KERNEL_FUNCTIONS = {("main", 8, 1), ("work", 8, 4)}
 
 
 def test_a_vmlinux_is_moved_to_where_the_kernel_was(flow, write):
@@ -219,7 +219,7 @@ def test_text_pokes_apply_by_time(flow, write, copied_after):
     code = CODE[:1] + b"\x1b" + CODE[2:] if copied_after else CODE
     vmlinux = write(bytes(replace(VMLINUX, code=code)), "vmlinux")
     output = flow(recording, "--json", "--vmlinux", vmlinux).json
-    assert table(output, "symbol", "entries") == {("main", 4), ("work", 4), ("idle", 2)}
+    assert table(output, "symbol", "entries") == {("main", 2), ("work", 4), ("idle", 2)}
 
 
 @pytest.mark.parametrize("saved", [True, False])
@@ -276,7 +276,7 @@ def source(root):
 def test_lcov_has_zeros(flow, source):
     result = flow(traced_app(), "--format", "lcov", status=0)
     assert result.stdout.split() == f"""
-        TN: SF:{source} FN:3,_start FN:15,idle FN:10,work FNDA:3,_start FNDA:0,idle FNDA:4,work
+        TN: SF:{source} FN:3,_start FN:15,idle FN:10,work FNDA:1,_start FNDA:0,idle FNDA:4,work
         FNF:3 FNH:2 DA:3,3 DA:4,3 DA:5,1 DA:6,1 DA:10,4 DA:11,4 DA:15,0 DA:16,0 LF:8 LH:6
         end_of_record""".split()
     assert "left out" not in result.stderr

@@ -51,7 +51,7 @@ def loops(count=3, then=f"address={WORK} atoms=E"):
 
 
 def ran(count=3, times=1):
-    return {"main": ((2 * count + 2) * times, count * times),
+    return {"main": ((2 * count + 2) * times, times),
             "work": (3 * (count + 1) * times, (count + 1) * times)}
 
 
@@ -143,7 +143,7 @@ MISPREDICT = "bytes=30"
 def test_a_mispredicted_branch_goes_the_other_way(flow):
     trace = f"atoms=EE address={MAIN + 4} atoms=N {MISPREDICT} atoms=EE bytes=2d05"
     assert_whole(flow(recorded(START + trace, registers=speculating)),
-                 {"main": (3, 2), "work": (6, 2)})
+                 {"main": (3, 1), "work": (6, 2)})
 
 
 def test_a_misprediction_of_no_atom_is_a_stop(flow):
@@ -197,8 +197,8 @@ def test_two_processes_may_hold_other_code_at_one_address(flow, write, kind):
 
 
 def test_code_with_no_branch_is_a_stop(flow, write):
-    write(bytes(1 << 20), "zeros")
-    recording = recorded(None).mmap2("/zeros", 1 << 32, 1 << 20, 0).wait(1000)
+    write(words(NOP) * (1 << 18), "nops")
+    recording = recorded(None).mmap2("/nops", 1 << 32, 1 << 20, 0).wait(1000)
     trace = f"{START} address={1 << 32} atoms=E address={MAIN} {loops()}"
     output = flow(recording.trace(frames((legacy_id(0), trace))))
     assert (functions(output), stops(output)) == (ran(), [("mismatch", hex(1 << 32), 1)])
@@ -206,7 +206,7 @@ def test_code_with_no_branch_is_a_stop(flow, write):
 
 def test_missing_code_costs_only_its_own_branches(flow):
     output = flow(recorded(START + loops(then=f"address={LIBRARY} atoms=EEN atoms=NEE")))
-    assert functions(output) == {"main": (8, 3), "work": (9, 3)}
+    assert functions(output) == {"main": (8, 1), "work": (9, 3)}
     assert stops(output) == [("no-code", hex(LIBRARY), 1)]
     assert output["followed"] == pytest.approx(10 / 16, abs=0.001)
 
@@ -231,7 +231,7 @@ def test_other_code_is_a_mismatch(flow, code, address):
 
 def test_a_jump_to_itself_takes_an_atom_each_time(flow):
     output = flow(recorded(START + "atoms=EEE*100"), code=words(0x14000000))
-    assert_whole(output, {"main": (300, 300)})
+    assert_whole(output, {"main": (300, 1)})
 
 
 @pytest.mark.parametrize("loss", ["overflow on", "bytes=08 async info"])
@@ -291,11 +291,12 @@ def test_a32_and_t32_in_etmv4(flow):
         return f"bytes=9b{address >> 1 & 0x7F:02x}{(address >> 8).to_bytes(3, 'little').hex()}"
 
     start = f"async info on bytes=81a0{TID.to_bytes(4, 'little').hex()} "
-    assert_whole(flow(recorded(f"{start} address={MAIN} {loops()}"), code=A32), ran())
+    assert_whole(flow(recorded(f"{start} address={MAIN} {loops()}"), code=A32),
+                 {**ran(), "main": (8, 3)})
     call = f"atoms=EE {thumb(MAIN + 4)} "
     trace = (f"{thumb(MAIN)} {call} atoms=E {call} atoms=NE {thumb(WORK)} atoms=E "
              f"{thumb(MAIN + 8)} exception=2 {thumb(MAIN + 10)}")
-    assert_whole(flow(recorded(start + trace), code=T32), ran(2))
+    assert_whole(flow(recorded(start + trace), code=T32), {**ran(2), "main": (6, 2)})
 
 
 def branch_to(address):

@@ -145,7 +145,7 @@ def test_a_function_that_only_one_run_entered(diff, write):
 @follows
 def test_entries_have_the_tolerance(diff):
     a, b = traced_app(loops(100)), traced_app(loops(115))
-    assert pairs(diff(a, b, "--json", status=1).json) == {("main", 100, 115), ("work", 101, 116)}
+    assert pairs(diff(a, b, "--json", status=1).json) == {("work", 101, 116)}
     diff(a, b, "--tolerance", "20", status=0)
 
 

@@ -298,6 +298,26 @@ def test_a_gate_takes_in_the_copies(write, make_root, saved, first, second, name
     assert run("flow", "--json", path, *root).json["row_count"] == 3
 
 
+@pytest.mark.parametrize("name, count", [("main", 2), ("work", 1004)])
+def test_a_loop_at_the_start_is_no_entry(write, make_root, saved, name, count):
+    path, root = write(traced_app(loops(1000) + loops(2))), ("--sysroot", make_root())
+    assert measure(path, f"symbol:{name}", *root) == (count, None)
+    assert measure(saved(path, *root), f"symbol:{name}") == (count, None)
+    for keys in ("symbol", "tid,symbol", "symbol,address"):
+        rows = run("flow", "--json", "--by", keys, path, *root).json["rows"]
+        assert sum(row["entries"] for row in rows if row["symbol"] == name) == count
+
+
+@pytest.mark.parametrize("second, trace, count", [
+    ("f.cold", "tnt=110", 1), ("g", "tnt=110", 3), ("f.part.0", "tnt=0", 1)])
+def test_jumps_between_the_pieces_of_a_function(write, make_root, second, trace, count):
+    """f: jmp second; second: jnz f; syscall"""
+    program = replace(PROGRAM, code=bytes.fromhex("eb01 cc 75fb 0f05"),
+                      symbols=[Symbol("f", 0x1000, 2), Symbol(second, 0x1003, 4)])
+    path = write(traced_app(f"tip.pge={APP.start:#x} {trace} tip.pgd"))
+    assert measure(path, "symbol:f", "--sysroot", make_root(program)) == (count, None)
+
+
 # ---- Compiled programs. Their code has no conditional branch, so the trace is easy to write.
 
 def compile_traced(tmp_path, source, *options):
@@ -344,10 +364,14 @@ volatile int sink;
 __attribute__((noipa)) void never(void) {
     sink = 1;
 }
-static inline void gone(void) {
+static inline void
+gone(void)
+{
     sink = 2;
 }
-void twice(void) {
+void
+twice(void)
+{
     sink = 3;
 }
 void both(void) {
@@ -385,6 +409,7 @@ def test_lcov_has_inlined_functions(write, inlined):
     text = run("flow", "--format=lcov", write(inlined()), status=0).stdout
     assert {name: count for count, name in records(text, "FNDA")} == {
         "_start": "1", "both": "1", "gone": "1", "twice": "1", "never": "0"}
+    assert {line for line, _ in records(text, "FN")} <= {line for line, _ in records(text, "DA")}
 
 
 @compiles
