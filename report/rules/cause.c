@@ -129,11 +129,21 @@ void causes_choose(struct findings *findings, enum severity severity, bool is_re
 			(struct stage){ STAGE_FAILED, cause->message };
 }
 
-static unsigned int rank_of(const struct finding *finding)
+enum rank {
+	RANK_PROVEN_CAUSE,
+	RANK_LIKELY_CAUSE,
+	RANK_CANDIDATE,
+	RANK_OTHER,
+	RANK_EXPLAINED,
+};
+
+static enum rank rank_of(const struct finding *finding)
 {
 	if (finding->explained_by)
-		return 3;
-	return finding->role == ROLE_CAUSE ? 0 : finding->role == ROLE_CANDIDATE ? 1 : 2;
+		return RANK_EXPLAINED;
+	if (finding->role == ROLE_CAUSE)
+		return finding->certainty == PROVEN ? RANK_PROVEN_CAUSE : RANK_LIKELY_CAUSE;
+	return finding->role == ROLE_CANDIDATE ? RANK_CANDIDATE : RANK_OTHER;
 }
 
 static enum stage_id place_in_chain(const struct finding *finding)
