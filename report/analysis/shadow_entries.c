@@ -163,9 +163,9 @@ static size_t user_depth(const struct shadow_stack *stack)
 
 /*
  * The tracer of a task is stopped and started again inside __schedule(), on two different ways. The
- * frames up to that one therefore last while the task is switched out.
+ * frames up to that one therefore last while the task is switched out. False if it has none.
  */
-void stack_lose_kernel_frames(struct shadow_stack *stack, struct flow_place *to)
+static bool cut_to_scheduler(struct shadow_stack *stack)
 {
 	size_t depth = stack_depth(stack);
 
@@ -173,7 +173,21 @@ void stack_lose_kernel_frames(struct shadow_stack *stack, struct flow_place *to)
 	       !string_equals(stack->base[depth].function->name, "__schedule"))
 		depth--;
 	stack_cut(stack, depth, EXIT_UNSEEN);
+	stack->state->paused_at = NULL;
+	return depth > user_depth(stack);
+}
+
+void stack_lose_kernel_frames(struct shadow_stack *stack, struct flow_place *to)
+{
+	cut_to_scheduler(stack);
 	stack_enter_unknown(stack, to);
+}
+
+static bool runs_kernel_code(const struct shadow_stack *stack)
+{
+	const struct dso *dso = stack_depth(stack) ? stack->top->function->dso : NULL;
+
+	return dso && dso_in_kernel(dso);
 }
 
 /* ---- Back in user code */
@@ -308,11 +322,16 @@ static bool returns_unseen(const struct shadow_stack *stack)
 	return top->link == LINK_OUTSIDE || top->link == LINK_UNKNOWN;
 }
 
-void stack_take_trace_off(struct shadow_stack *stack, struct flow_place *to)
+void stack_take_trace_off(struct shadow_stack *stack)
 {
 	struct stack_state *state = stack->state;
 	const struct flow_block *call = state->untargeted_call;
 
+	/* With no filter, it is the kernel that has stopped the tracer. */
+	if (!stack->stacks->is_filtered && runs_kernel_code(stack)) {
+		cut_to_scheduler(stack);
+		state->has_left = true;
+	}
 	if (state->has_left || state->whereabouts != FOLLOWED)
 		return;
 	state->has_left = true;
@@ -321,11 +340,6 @@ void stack_take_trace_off(struct shadow_stack *stack, struct flow_place *to)
 		stack_enter(stack,
 			    (struct frame){ stack->stacks->functions->untraced, call->after,
 					    call->last, .link = LINK_CALL, .was_called = true });
-	if (!stack->stacks->is_filtered && stack_depth(stack) && stack->top->function->dso &&
-	    dso_in_kernel(stack->top->function->dso)) {
-		state->paused_at = to; /* the kernel has stopped the tracer */
-		return;
-	}
 	state->whereabouts = OUTSIDE;
 	while (stack_depth(stack) && returns_unseen(stack))
 		stack_leave(stack, EXIT_UNSEEN);
@@ -377,17 +391,23 @@ void stack_take_trace_on(struct shadow_stack *stack, struct flow_place *to)
 		stack_start_over(stack, to);
 }
 
-/* Kernel code that is missing hides no more than a trace of user code leaves out anyway. */
+/*
+ * A gap that lies within the kernel hides no more than a trace of user code leaves out anyway. Such
+ * are missing kernel code, and the moments around a context switch that belong to no known thread.
+ */
 void stack_take_gap(struct shadow_stack *stack, struct flow_place *from, enum stop_reason reason)
 {
 	struct interruption *interruption = &stack->state->interruption;
+	bool is_in_kernel = from ? from->in_kernel : reason == STOP_NO_TASK && runs_kernel_code(stack);
 
-	if (reason == STOP_LOST || !interruption->is_active || !from || !from->in_kernel) {
+	if (reason == STOP_LOST || !is_in_kernel) {
 		stack_lose(stack);
 		return;
 	}
-	stack_cut(stack, interruption->depth, EXIT_UNSEEN);
-	interruption->had_gap = true;
+	if (reason != STOP_NO_TASK || !cut_to_scheduler(stack)) {
+		stack_cut(stack, user_depth(stack), EXIT_UNSEEN);
+		interruption->had_gap = true;
+	}
 	stack->state->has_left = true;
 	stack->state->paused_at = NULL;
 }

@@ -380,7 +380,7 @@ void shadow_stacks_take(struct shadow_stacks *stacks, const struct flow_event *e
 		stack_take_interrupt(stack, event->from, event->to);
 		break;
 	case FLOW_TRACE_OFF:
-		stack_take_trace_off(stack, event->to);
+		stack_take_trace_off(stack);
 		break;
 	case FLOW_TRACE_ON:
 		catch_up(stack);

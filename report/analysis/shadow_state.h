@@ -194,7 +194,7 @@ void stack_take_far_branch(struct shadow_stack *stack, const struct flow_block *
 			   struct flow_place *to);
 void stack_take_interrupt(struct shadow_stack *stack, struct flow_place *from,
 			  struct flow_place *to);
-void stack_take_trace_off(struct shadow_stack *stack, struct flow_place *to);
+void stack_take_trace_off(struct shadow_stack *stack);
 void stack_take_trace_on(struct shadow_stack *stack, struct flow_place *to);
 void stack_take_gap(struct shadow_stack *stack, struct flow_place *from, enum stop_reason reason);
 
