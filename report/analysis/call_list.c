@@ -88,7 +88,7 @@ static void visit_switch(struct frame_reader *reader, struct shadow_stack *stack
 		.function = stack->stacks->functions->switched_out,
 		.thread = stack->thread,
 		.start = stack->clock,
-		.cost = { 0, nanoseconds, nanoseconds },
+		.cost = { .time = nanoseconds, .switched_out = nanoseconds },
 		.level = stack->top->level + 1,
 		.has_start = true,
 		.has_end = true,

@@ -5,6 +5,9 @@
 /* With fewer ticks than this, most stacks would weigh nothing. */
 #define FEWEST_TICKS 200
 
+/* How far an abridged tree looks for frames that are worth a row. */
+#define MOST_NODES_PER_ROW 3
+
 struct tree_builder {
 	struct frame_reader reader;
 	struct call_tree *tree;
@@ -122,8 +125,8 @@ size_t call_tree_keep_heaviest(struct call_tree *tree, size_t count)
 
 	call_nodes_for_each(node, tree) * vector_push(&linked) = tree->nodes.items[node->index];
 	vector_sort(&linked, tree->weight == WEIGHT_TIME ? by_time : by_instructions);
-	vector_for_each(node, &tree->nodes)
-		(*node)->first_child = (*node)->next_sibling = NULL;
+	vector_for_each(node, &linked)
+		(*node)->parent->first_child = (*node)->next_sibling = NULL;
 	tree->depth = 0;
 	for (size_t i = min_u64(count, linked.count); i--;) {
 		struct call_node *node = linked.items[i];
@@ -241,4 +244,62 @@ void call_tree_cut(struct call_tree *tree, uint32_t depth)
 		}
 	}
 	tree->depth = (uint32_t)min_u64(tree->depth, depth);
+}
+
+static bool is_inside_library(const struct call_node *node)
+{
+	const struct dso *dso = node->function->dso;
+
+	return dso == node->parent->function->dso &&
+	       (dso_in_kernel(dso) || strstr(path_basename(dso->name), ".so"));
+}
+
+static bool only_leads_on(const struct call_tree *tree, const struct call_node *node)
+{
+	const struct call_node *child = node->first_child;
+	uint64_t weight = call_cost_weight(node->total, tree->weight);
+
+	return child && !child->next_sibling && node->depth > 1 && node->function->dso &&
+	       node->recursion == 1 &&
+	       call_cost_weight(child->total, tree->weight) >= weight - weight / 5 &&
+	       (!node->function->has_symbol || is_inside_library(node));
+}
+
+static size_t count_telling_nodes(const struct call_tree *tree)
+{
+	size_t count = 0;
+
+	call_nodes_for_each(node, tree)
+		count += !only_leads_on(tree, node);
+	return count;
+}
+
+size_t call_tree_abridge(struct call_tree *tree, size_t count)
+{
+	size_t kept = MOST_NODES_PER_ROW * count;
+	size_t all = call_tree_keep_heaviest(tree, kept);
+	VECTOR(struct call_node *) skipped = { 0 };
+
+	if (all <= count)
+		return all;
+	while (count_telling_nodes(tree) > count)
+		call_tree_keep_heaviest(tree, --kept);
+	call_nodes_for_each(node, tree)
+		if (only_leads_on(tree, node))
+			*vector_push(&skipped) = tree->nodes.items[node->index];
+	vector_for_each(each, &skipped) {
+		struct call_node *node = *each, *child = node->first_child;
+		struct call_node **link = &node->parent->first_child;
+
+		while (*link != node)
+			link = &(*link)->next_sibling;
+		*link = child;
+		child->parent = node->parent;
+		child->next_sibling = node->next_sibling;
+		child->skipped = node->skipped + 1;
+	}
+	vector_deinit(&skipped);
+	call_nodes_for_each(node, tree)
+		tree->nodes.items[node->index]->depth = node->parent->depth + 1;
+	return all;
 }

@@ -32,6 +32,7 @@ struct call_node {
 	struct call_node *next_sibling;
 	uint32_t depth;	    /* 0 in the root */
 	uint32_t recursion; /* in a folded tree, how many levels this node stands for */
+	uint32_t skipped; /* in an abridged tree, the frames between it and its parent */
 	uint32_t index;	    /* in `nodes` */
 	bool is_untraced;   /* it ran outside the range of the address filters */
 };
@@ -68,6 +69,12 @@ void call_tree_cut(struct call_tree *tree, uint32_t depth);
 
 /* Unlinks all but the `count` heaviest nodes, and changes no cost. Returns how many there were. */
 size_t call_tree_keep_heaviest(struct call_tree *tree, size_t count);
+
+/*
+ * The same, but a frame that only leads to one callee takes up none of the `count` if it is inside a
+ * library or the kernel, or has no symbol. Its callee then takes its place.
+ */
+size_t call_tree_abridge(struct call_tree *tree, size_t count);
 
 static inline uint64_t call_cost_weight(struct call_cost cost, enum call_weight weight)
 {

@@ -111,6 +111,12 @@ static size_t length_of_hot_name(const char *name)
 static struct code_place place_in_symbol(struct function_table *table, struct dso_offset location,
 					 const char *symbol)
 {
+	static const char *const sigreturns[] = { "__restore_rt", "__restore", "__kernel_sigreturn", "__kernel_rt_sigreturn" };
+
+	array_for_each(name, sigreturns)
+		if (string_equals(symbol, *name))
+			return (struct code_place){ .function = table->sigreturn };
+
 	size_t length = length_of_hot_name(symbol);
 	struct function *function =
 		function_named(table, location.dso, symbol, length, kind_of_symbol(symbol));
@@ -192,6 +198,8 @@ static struct code_place place_without_symbol(struct function_table *table,
 
 	if (!range)
 		return (struct code_place){ .function = rest_of_dso(table, location.dso) };
+	if (range->is_signal_return)
+		return (struct code_place){ .function = table->sigreturn };
 	location.offset -= address - range->start;
 	return (struct code_place){
 		function_starting_at(table, location, kind_of_range(file, range)),

@@ -232,23 +232,20 @@ static void leave_thunk(struct shadow_stack *stack, struct flow_place *to)
 
 /* ---- Returns */
 
-/* True if it belongs to an inner call, which it may not have returned to. */
+/*
+ * A retpoline overwrites the return address of its inner call with its target. False if that target
+ * shows it to be the frame's own return.
+ */
 static bool take_inner_return(struct shadow_stack *stack, struct flow_place *to)
 {
 	if (!stack->top->inner_calls)
 		return false;
 	if (pop_inner_call(stack).return_to == to)
 		return true;
-	if (stack_may_start_at(stack, to) && stack->top->link != LINK_SIGNAL) {
-		leave_thunk(stack, to);
-		return true;
-	}
-	if (stack->top->inner_calls && !stack_may_start_at(stack, to)) {
-		/* A return thunk makes one more call than it returns from. */
-		if (pop_inner_call(stack).return_to == to)
-			return true;
-	}
-	return stack->top->link == LINK_CALL && is_in_frame(stack->top, function_at(stack, to));
+	if (!stack_may_start_at(stack, to))
+		return is_in_frame(stack->top, function_at(stack, to)) && stack->top->link != LINK_UNKNOWN;
+	leave_thunk(stack, to);
+	return true;
 }
 
 /* As after makecontext(), or in a thread that the kernel has just made. */
@@ -277,14 +274,15 @@ static void return_to_outside(struct shadow_stack *stack, struct flow_place *to)
 static void take_return(struct shadow_stack *stack, struct flow_place *to)
 {
 	const struct code_place *target = &place_locate(stack, to)->code;
+	const struct function *sigreturn = stack->stacks->functions->sigreturn;
 	enum frame_link link = stack->top->link;
 
-	if (to == stack->top->return_to)
+	if (to == stack->top->return_to && link != LINK_SIGNAL)
 		stack_leave(stack, EXIT_RETURN);
-	else if (take_inner_return(stack, to))
+	else if (target->function != sigreturn && take_inner_return(stack, to))
 		return;
-	else if (link == LINK_SIGNAL)
-		stack_replace(stack, stack->stacks->functions->sigreturn, false, EXIT_RETURN);
+	else if (link == LINK_SIGNAL || target->function == sigreturn)
+		stack_replace(stack, sigreturn, false, EXIT_RETURN);
 	else if (link == LINK_OUTSIDE)
 		return_to_outside(stack, to);
 	else if (link == LINK_UNKNOWN && !target->is_start)

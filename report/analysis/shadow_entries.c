@@ -336,6 +336,11 @@ void stack_take_trace_off(struct shadow_stack *stack)
 		return;
 	state->has_left = true;
 	state->untargeted_call = NULL;
+	/* With no filter and no branch, it was a system call that the decoder does not know as one. */
+	if (!stack->stacks->is_filtered && state->last_step && !state->last_step->taken) {
+		leave_user_code(stack, state->last_step->block->after, state->last_step->block->last);
+		return;
+	}
 	if (call)
 		stack_enter(stack,
 			    (struct frame){ stack->stacks->functions->untraced, call->after,

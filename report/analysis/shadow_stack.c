@@ -178,6 +178,7 @@ static void take_switch_in(struct shadow_stack *stack, const struct flow_event *
 
 /* The frequent kinds of branch have their rule here, and leave the rest to stack_take_branch(). */
 enum action_kind {
+	ACTION_END,
 	ACTION_CALL,	  /* to the start of an ordinary function */
 	ACTION_TAIL_CALL, /* likewise */
 	ACTION_RETURN,
@@ -186,22 +187,16 @@ enum action_kind {
 	ACTION_OTHER,
 };
 
+/* A branch that may change a stack. */
 struct action {
 	enum action_kind kind;
-	uint32_t instructions; /* since the last action, with the branch */
+	uint32_t instructions; /* of the path, up to and with the branch */
 	struct flow_place *to; /* NULL if it is where the next path starts */
 	const struct function
 		*function; /* the one that is entered, or that an indirect jump is in */
 	struct flow_place *return_to;
 	struct flow_place *call_site;
 	const struct flow_block *block;
-};
-
-/* What `user` of a flow_path points to: the branches in it that may change a stack. */
-struct actions {
-	uint32_t count;
-	uint32_t instructions_after;
-	struct action list[];
 };
 
 /* False if the step cannot change a stack. */
@@ -237,27 +232,31 @@ static bool action_of(struct shadow_stack *stack, const struct flow_step *step,
 	return true;
 }
 
-static NOINLINE const struct actions *find_actions(struct shadow_stack *stack,
-						   struct flow_path *path)
+/* What `user` of a flow_path points to: its actions, and then ACTION_END. */
+static NOINLINE const struct action *find_actions(struct shadow_stack *stack,
+						  struct flow_path *path)
 {
+	static struct action none = { .kind = ACTION_END };
 	struct action action;
+	uint32_t instructions = 0;
 	size_t count = 0;
 
 	for (uint32_t i = 0; i < path->step_count; i++)
 		count += action_of(stack, &path->steps[i], &action);
+	if (!count)
+		return path->user = &none;
 
-	struct actions *actions = arena_alloc(&stack->stacks->state->arena,
-					      sizeof(*actions) + count * sizeof(action));
+	struct action *next = path->user = arena_alloc(
+		&stack->stacks->state->arena, (count + 1) * sizeof(action));
 
 	for (uint32_t i = 0; i < path->step_count; i++) {
-		actions->instructions_after += path->steps[i].block->instructions;
-		if (!action_of(stack, &path->steps[i], &action))
-			continue;
-		action.instructions = actions->instructions_after;
-		actions->list[actions->count++] = action;
-		actions->instructions_after = 0;
+		instructions += path->steps[i].block->instructions;
+		if (action_of(stack, &path->steps[i], &action)) {
+			action.instructions = instructions;
+			*next++ = action;
+		}
 	}
-	return path->user = actions;
+	return path->user;
 }
 
 static ALWAYS_INLINE void take_call(struct shadow_stack *stack, const struct action *action,
@@ -314,18 +313,24 @@ static inline void prepare_to_run(struct shadow_stack *stack, struct flow_place 
 static void take_paths(struct shadow_stack *stack, const struct flow_event *event)
 {
 	struct flow_path *const *paths = event->paths;
+	size_t count = event->path_count;
+	const struct flow_path *last = paths[count - 1];
 
+	/* The loop below has branches that are hard to predict, and would wait for each load. */
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(paths[i]->user);
 	prepare_to_run(stack, paths[0]->start);
-	for (size_t i = 0, count = event->path_count; i < count; i++) {
-		const struct actions *actions = paths[i]->user ?: find_actions(stack, paths[i]);
-		const struct action *action = actions->list;
+	for (size_t i = 0; i < count; i++) {
+		const struct action *action = paths[i]->user ?: find_actions(stack, paths[i]);
+		uint64_t before = stack->clock.instructions;
 
-		for (const struct action *end = action + actions->count; action < end; action++) {
-			stack->clock.instructions += action->instructions;
+		for (; action->kind != ACTION_END; action++) {
+			stack->clock.instructions = before + action->instructions;
 			take_action(stack, action, action->to ?: flow_event_target(event, i));
 		}
-		stack->clock.instructions += actions->instructions_after;
+		stack->clock.instructions = before + paths[i]->instructions;
 	}
+	stack->state->last_step = &last->steps[last->step_count - 1];
 }
 
 /* ---- Events */
@@ -408,6 +413,7 @@ void shadow_stacks_take_step(struct shadow_stacks *stacks, const struct flow_eve
 	stack->state->now = event->time;
 	prepare_to_run(stack, step->block->first);
 	stack->clock.instructions += step->block->instructions;
+	stack->state->last_step = step;
 	if (action_of(stack, step, &action))
 		take_action(stack, &action, to);
 }

@@ -27,9 +27,9 @@
 
 /* What a thread has used up so far. The cost of a frame is the difference of two of these. */
 struct thread_clock {
-	uint64_t instructions;
 	uint64_t time;	       /* perf's; 0 if the trace has no clock */
 	uint64_t switched_out; /* nanoseconds */
+	uint64_t instructions;
 };
 
 /* How a frame hangs from the one below it. A tail call keeps the link. */
@@ -169,7 +169,7 @@ const struct code_place *shadow_stacks_locate(struct shadow_stacks *stacks,
 static inline struct thread_clock frame_cost(const struct shadow_stack *stack,
 					     const struct frame *frame)
 {
-	return (struct thread_clock){ stack->clock.instructions - frame->start.instructions,
-				      stack->clock.time - frame->start.time,
-				      stack->clock.switched_out - frame->start.switched_out };
+	return (struct thread_clock){ stack->clock.time - frame->start.time,
+				      stack->clock.switched_out - frame->start.switched_out,
+				      stack->clock.instructions - frame->start.instructions };
 }

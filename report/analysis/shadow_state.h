@@ -70,6 +70,7 @@ struct stack_state {
 	struct flow_place *paused_at;		  /* where the trace of the kernel should go on */
 	bool has_left;				  /* the last branch explains a FLOW_TRACE_OFF */
 	const struct flow_block *untargeted_call; /* the last branch, if its target is not known */
+	const struct flow_step *last_step;
 	VECTOR(struct inner_call) inner_calls;
 	size_t next_child; /* in the list of its children: the first whose fork has not come back */
 

@@ -77,6 +77,7 @@ void call_nodes_describe(const struct call_tree *tree, struct call_timing timing
 		value_add_text(row, "dso", name.dso);
 		value_add_count(row, "depth", node->depth);
 		value_add_count(row, "recursion", node->recursion);
+		value_add_count(row, "skipped", node->skipped);
 		value_add_bool(row, "untraced", call_node_is_untraced(node));
 		value_add_count(row, "calls", node->calls);
 		value_add_count(row, "instructions", node->own.instructions);

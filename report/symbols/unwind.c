@@ -34,6 +34,7 @@ enum {
 struct cie {
 	bool is_readable;
 	bool has_augmentation;
+	bool is_signal_return;
 	uint8_t range_encoding;
 	uint8_t lsda_encoding;
 };
@@ -107,6 +108,8 @@ static struct cie read_cie(const struct elf_file *file, struct cursor section)
 			cie.range_encoding = cursor_u8(&entry);
 		} else if (letters.chars[i] == 'L') {
 			cie.lsda_encoding = cursor_u8(&entry);
+		} else if (letters.chars[i] == 'S') {
+			cie.is_signal_return = true;
 		} else if (letters.chars[i] == 'P') {
 			uint8_t encoding = cursor_u8(&entry);
 
@@ -137,6 +140,7 @@ static void add_fde(const struct elf_file *file, struct cie cie, struct cursor e
 	}
 	if (!cursor_ok(&entry) || range.start == range.end)
 		return;
+	range.is_signal_return = cie.is_signal_return;
 	range.is_fragment = describes_a_frame(cursor_u8(&entry));
 	*vector_push(ranges) = range;
 }

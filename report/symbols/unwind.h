@@ -16,6 +16,7 @@ struct unwind_range {
 	uint64_t lsda; /* its table of call sites and landing pads, or 0 */
 	/* It starts with a frame already set up, as the cold part of a function does. */
 	bool is_fragment;
+	bool is_signal_return; /* signal handlers return to it */
 };
 
 typedef VECTOR(struct unwind_range) unwind_ranges;

@@ -78,7 +78,8 @@ static const char *describe_node(struct arena *arena, const struct value *node, 
 	uint64_t recursion = value_number(node, "recursion");
 
 	return arena_format(
-		arena, "%s%s%s%s", indentation(arena, value_number(node, "depth"), step),
+		arena, "%s%s%s%s%s", indentation(arena, value_number(node, "depth"), step),
+		value_number(node, "skipped") ? "... " : "",
 		value_text(node, "symbol"), value_number(node, "untraced") ? " [untraced]" : "",
 		recursion > 1 ? arena_format(arena, " [%s deep]", format_count(arena, recursion))
 			      : "");
@@ -127,8 +128,8 @@ static void add_tree(struct page *page, const struct value *calls)
 	uint64_t left_out = value_number(calls, "stack_count") - value_length(calls, "tree");
 
 	if (left_out)
-		page_line(page, TONE_QUIET, "and %s; use --top N for more, or --symbol NAME",
-			  format_plural(arena, left_out, "lighter stack"));
+		page_line(page, TONE_QUIET, "and %s; --top N shows more, and --symbol NAME a part",
+			  format_plural(arena, left_out, "more stack"));
 }
 
 static void add_flame_graph(struct page *page, const struct value *calls)

@@ -190,7 +190,7 @@ static enum status output_page(struct calls *calls, enum status status)
 	if (!calls->request.slowest) {
 		call_tree_fold_recursion(&folded, &calls->tree);
 		value_add_count(result, "stack_count",
-				call_tree_keep_heaviest(&folded, top_or(calls, ROWS_ON_A_SCREEN)));
+				argument(arguments, "top") ? call_tree_keep_heaviest(&folded, calls->query.top) : call_tree_abridge(&folded, ROWS_ON_A_SCREEN));
 		call_nodes_describe(&folded, calls->timing, &calls->names,
 				    value_add_list(result, "tree"));
 	}
