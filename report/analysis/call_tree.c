@@ -1,6 +1,7 @@
 #include "report/analysis/call_tree.h"
 
-#define FIRST_INDEX_SIZE 256
+/* Few stacks then seldom collide, and a collision costs a mispredicted branch at each call. */
+#define FIRST_INDEX_SIZE (16 * KIB)
 
 /* With fewer ticks than this, most stacks would weigh nothing. */
 #define FEWEST_TICKS 200
@@ -38,29 +39,42 @@ static void subtract_cost(struct call_cost *sum, struct call_cost cost)
 
 /* ---- Nodes */
 
+/* It repeats its node's key, so that a search for the node reads nothing else. */
+struct call_slot {
+	const struct call_node *parent;
+	const struct function *function;
+	struct call_node *node;
+};
+
 /* The slot of that child, or the free one where it belongs. A struct map is too slow for this. */
-static inline struct call_node **find_slot(const struct call_tree *tree,
-					   const struct call_node *parent,
-					   const struct function *function)
+static inline struct call_slot *find_slot(const struct call_tree *tree,
+					  const struct call_node *parent,
+					  const struct function *function)
 {
-	uint64_t hash =
-		((uintptr_t)parent ^ (uintptr_t)function << 17) * UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t key = (uintptr_t)parent ^ (uint64_t)(uintptr_t)function << 21;
 
-	for (size_t i = (size_t)(hash >> 32);; i++) {
-		struct call_node **slot = &tree->index[i & (tree->index_size - 1)];
+	for (size_t i = (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> tree->index_shift);; i++) {
+		struct call_slot *slot = &tree->index[i & (tree->index_size - 1)];
 
-		if (!*slot || ((*slot)->parent == parent && (*slot)->function == function))
+		if (likely(slot->parent == parent && slot->function == function) || !slot->node)
 			return slot;
 	}
+}
+
+static void index_node(struct call_tree *tree, struct call_node *node)
+{
+	*find_slot(tree, node->parent, node->function) =
+		(struct call_slot){ node->parent, node->function, node };
 }
 
 static void rebuild_index(struct call_tree *tree, size_t size)
 {
 	free(tree->index);
-	tree->index = alloc_zeroed(size, sizeof(struct call_node *));
+	tree->index = alloc_zeroed(size, sizeof(struct call_slot));
 	tree->index_size = size;
+	tree->index_shift = (unsigned int)__builtin_clzll(size - 1);
 	vector_for_each(node, &tree->nodes)
-		*find_slot(tree, (*node)->parent, (*node)->function) = *node;
+		index_node(tree, *node);
 }
 
 static NOINLINE struct call_node *add_node(struct call_tree *tree, struct call_node *parent,
@@ -68,26 +82,20 @@ static NOINLINE struct call_node *add_node(struct call_tree *tree, struct call_n
 {
 	struct call_node *node = arena_one(&tree->arena, struct call_node);
 
-	*node = (struct call_node){ function,	    parent,
-				    .recent = node, .depth = parent ? parent->depth + 1 : 0,
+	*node = (struct call_node){ function, parent, .depth = parent ? parent->depth + 1 : 0,
 				    .recursion = 1, .index = (uint32_t)tree->nodes.count };
 	*vector_push(&tree->nodes) = node;
 	if (2 * tree->nodes.count > tree->index_size)
 		rebuild_index(tree, max_u64(2 * tree->index_size, FIRST_INDEX_SIZE));
 	else
-		*find_slot(tree, parent, function) = node;
+		index_node(tree, node);
 	return node;
 }
 
 static inline struct call_node *child_of(struct call_tree *tree, struct call_node *parent,
 					 const struct function *function)
 {
-	struct call_node *child = parent->recent;
-
-	if (child->function == function && child != parent)
-		return child;
-	child = *find_slot(tree, parent, function) ?: add_node(tree, parent, function);
-	return parent->recent = child;
+	return find_slot(tree, parent, function)->node ?: add_node(tree, parent, function);
 }
 
 /* ---- Order */

@@ -23,7 +23,6 @@ struct call_cost {
 struct call_node {
 	const struct function *function; /* NULL in the root, which stands for all stacks */
 	struct call_node *parent;
-	struct call_node *recent; /* the tree's own */
 	uint64_t calls;
 	struct call_cost total; /* with all that it called */
 
@@ -45,8 +44,9 @@ struct call_tree {
 	bool is_clock_coarse; /* it ticked too seldom to weigh stacks by */
 	uint32_t depth;	      /* of the deepest node */
 
-	struct call_node **index; /* by parent and function */
+	struct call_slot *index; /* by parent and function */
 	size_t index_size;
+	unsigned int index_shift;
 	struct arena arena;
 };
 

@@ -128,7 +128,7 @@ static void add_tree(struct page *page, const struct value *calls)
 	uint64_t left_out = value_number(calls, "stack_count") - value_length(calls, "tree");
 
 	if (left_out)
-		page_line(page, TONE_QUIET, "and %s; --top N shows more, and --symbol NAME a part",
+		page_line(page, TONE_QUIET, "and %s; see --top and --symbol",
 			  format_plural(arena, left_out, "more stack"));
 }
 
