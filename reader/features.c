@@ -211,6 +211,7 @@ static bool feature_decode(const struct features *features, unsigned int id, str
 void features_deinit(struct features *features)
 {
 	vector_deinit(&features->build_ids);
+	observations_deinit(&features->observations);
 	arena_deinit(&features->arena);
 }
 
@@ -260,8 +261,17 @@ static void note_overrun(struct feature *feature, unsigned int id, const struct 
 		return;
 	feature->damaged = true;
 	damage_note(damage, DAMAGE_FEATURE, cursor->offset,
-		    "the contents of feature %s overrun its %" PRIu64 " bytes", feature_name(id),
-		    feature->section.size);
+		    "the contents of feature %s overrun its %" PRIu64 " bytes",
+		    feature_name(id) ?: "of unknown type", feature->section.size);
+}
+
+/* Damage here spoils nothing of the command line before it. */
+static void read_observations(struct features *features, struct cursor bytes, struct damage *damage)
+{
+	observations_parse(&features->observations, &bytes, &features->arena);
+	if (!cursor_ok(&bytes))
+		damage_note(damage, DAMAGE_FEATURE, bytes.offset,
+			    "what ptinspect record added to feature CMDLINE is malformed");
 }
 
 void features_add(struct features *features, unsigned int id, uint64_t size, struct cursor bytes,
@@ -288,6 +298,8 @@ void features_add(struct features *features, unsigned int id, uint64_t size, str
 	else if (!feature_decode(features, id, &bytes, feature->contents))
 		damage_note_limit(damage, bytes.offset, MAX_TABLE_BYTES, "bytes of feature tables");
 	note_overrun(feature, id, &bytes, damage);
+	if (id == FEATURE_CMDLINE && !feature->damaged)
+		read_observations(features, bytes, damage);
 }
 
 void features_name_events(struct features *features, struct events *events, struct damage *damage)

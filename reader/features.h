@@ -9,6 +9,7 @@
 #include "reader/build_id.h"
 #include "reader/events.h"
 #include "reader/header.h"
+#include "reader/observations.h"
 
 #define FEATURES(X) \
 	X(TRACING_DATA, 1) \
@@ -86,6 +87,7 @@ struct known_build_id {
 struct features {
 	struct feature by_id[FEATURE_BITS];
 	VECTOR(struct known_build_id) build_ids;
+	struct observations observations;
 	struct arena arena;
 	uint64_t bytes_kept;
 };
