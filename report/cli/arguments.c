@@ -9,6 +9,7 @@
 #include "reader/base/text.h"
 #include "report/cli/messages.h"
 #include "report/cli/suggest.h"
+#include "report/facts/command_line.h"
 #include "report/facts/kernel_version.h"
 
 enum status usage_error(const struct arguments *arguments, const char *format, ...)
@@ -119,6 +120,32 @@ static bool parse_option(struct arguments *arguments, char ***words)
 	return accept_option(arguments, spec, value ?: *++*words);
 }
 
+static bool is_for_perf(const struct arguments *arguments, const char *word)
+{
+	size_t length = strcspn(word + 2, "=");
+
+	option_for_each(option, arguments->command)
+		if (word[1] == '-'
+			    ? strncmp(option->name, word + 2, length) == 0 && !option->name[length]
+			    : option->letter == word[1])
+			return false;
+	return arguments->command->wraps_perf;
+}
+
+/* Moves `*words` as parse_option() does. */
+static bool pass_on(struct arguments *arguments, char ***words)
+{
+	const char *word = **words;
+
+	*vector_push(&arguments->passed_on) = word;
+	if (!perf_option_takes_next_word(word))
+		return true;
+	if (!(*words)[1] || string_equals((*words)[1], "--"))
+		return refuse(arguments, "%s needs a value", word);
+	*vector_push(&arguments->passed_on) = *++*words;
+	return true;
+}
+
 static bool check_operands(struct arguments *arguments)
 {
 	const struct command *command = arguments->command;
@@ -174,8 +201,10 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv)
 			options_ended = true;
 		else if (string_equals(*word, "--help") || string_equals(*word, "-h"))
 			arguments->wants_help = true;
-		else if (!parse_option(arguments, &word))
+		else if (!(is_for_perf(arguments, *word) ? pass_on : parse_option)(arguments,
+										   &word))
 			return false;
+		options_ended |= arguments->command->wraps_perf && arguments->operands.count;
 	}
 	return arguments->wants_help ||
 	       (check_operands(arguments) && choose_threads(arguments) && choose_simd(arguments));
@@ -185,6 +214,7 @@ void arguments_deinit(struct arguments *arguments)
 {
 	vector_deinit(&arguments->operands);
 	vector_deinit(&arguments->given);
+	vector_deinit(&arguments->passed_on);
 }
 
 const char *argument(const struct arguments *arguments, const char *name)

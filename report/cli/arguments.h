@@ -18,6 +18,7 @@ struct arguments {
 	/* With those of -i. A command that takes -i and got no operand has "perf.data" here. */
 	VECTOR(const char *) operands;
 	VECTOR(struct given_option) given;
+	VECTOR(const char *) passed_on; /* perf's options with their values, if it wraps perf */
 
 	const char *format; /* "text" unless told otherwise */
 	unsigned int threads;

@@ -87,6 +87,7 @@ struct command {
 	const char *question; /* that a user brings to it, in at most 66 columns */
 	size_t min_operands;
 	size_t max_operands;
+	bool wraps_perf; /* other options than ours are perf's, and the first operand ends them */
 	const struct option_spec *options; /* ends with { 0 } */
 	enum status (*run)(const struct arguments *arguments);
 };
@@ -105,6 +106,7 @@ extern const struct command flow_command;
 extern const struct command calls_command;
 extern const struct command shrink_command;
 extern const struct command bpf_command;
+extern const struct command record_command;
 extern const struct command probe_command;
 extern const struct command explain_command;
 extern const struct command completion_command;

@@ -14,6 +14,7 @@ enum subject {
 	SUBJECT_NONE,
 	SUBJECT_VERDICT,
 	SUBJECT_BYTES,
+	SUBJECT_EXIT_STATUS,
 	SUBJECT_CLASS,
 	SUBJECT_PACKET,
 	SUBJECT_RECORD,
@@ -53,6 +54,7 @@ static enum subject find_subject(struct suggestion *suggestion)
 
 	suggestion_offer_as(suggestion, SUBJECT_VERDICT, "verdict");
 	suggestion_offer_as(suggestion, SUBJECT_BYTES, "bytes");
+	suggestion_offer_as(suggestion, SUBJECT_EXIT_STATUS, "exit_status");
 	suggestion_offer_as(suggestion, SUBJECT_FOLLOWED, "followed");
 	for (enum packet_class class = 0; class < CLASS_COUNT; class ++)
 		suggestion_offer_as(suggestion, SUBJECT_CLASS, packet_class_name(class));
@@ -244,6 +246,9 @@ static bool measure(const struct expectation *expectation, const struct run *run
 	case SUBJECT_BYTES:
 		*actual = run->trace_bytes;
 		return run->trace_kind;
+	case SUBJECT_EXIT_STATUS:
+		*actual = run->exit_status;
+		return run->has_exited;
 	case SUBJECT_RECORD:
 		*actual = run_records(run, expectation->name);
 		return !run->is_raw;

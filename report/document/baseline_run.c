@@ -238,6 +238,8 @@ const char *baseline_fill_run(struct run *run, const struct value *tree)
 	run->verdict = value_named(verdict_name, VERDICT_UNKNOWN, value_text(tree, "verdict"));
 	if (run->verdict > VERDICT_UNKNOWN)
 		return "verdict";
+	run->has_exited = !value_is_null(value_at(tree, "workload.exit_status"));
+	run->exit_status = value_number(tree, "workload.exit_status");
 	if (!has_type(value_at(tree, "findings"), VALUE_LIST))
 		return "findings";
 	value_for_each(finding, value_at(tree, "findings"))

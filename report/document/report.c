@@ -16,6 +16,7 @@ void report_init(struct report *report, const struct facts *facts, const struct 
 	summarize_file(facts, tree);
 	value_add_text(tree, "verdict", verdict_name(run->verdict));
 	value_add_text(tree, "headline", summary_headline(facts, &run->findings, arena));
+	summarize_workload(facts, tree);
 	chain_describe(&run->findings.chain, value_add_list(tree, "stages"));
 	findings_describe(&run->findings, value_add_list(tree, "findings"));
 

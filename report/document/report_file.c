@@ -27,6 +27,33 @@ void summarize_file(const struct facts *facts, struct value *report)
 	}
 }
 
+void summarize_workload(const struct facts *facts, struct value *report)
+{
+	const struct observations *observations = facts_observations(facts);
+	enum ending ending = observations->ending;
+
+	if (!ending) {
+		value_add_null(report, "workload");
+		return;
+	}
+
+	struct value *workload = value_add_object(report, "workload");
+
+	value_add_if(ending == ENDING_EXITED, workload, "exit_status", VALUE_INTEGER,
+		     observations->code);
+	value_add_if(ending != ENDING_EXITED && observations->code, workload, "signal",
+		     VALUE_INTEGER, observations->code);
+	value_add_bool(workload, "interrupted", ending == ENDING_INTERRUPTED);
+}
+
+static void summarize_observations(const struct observations *observations, struct value *host)
+{
+	if (observations->privileges.known)
+		value_add_integer(host, "perf_event_paranoid", observations->privileges.paranoid);
+	if (observations->perf_messages)
+		value_add_text(host, "perf_messages", observations->perf_messages);
+}
+
 static void summarize_container(const struct container *container, struct value *host)
 {
 	static const char *const certainties[] = {
@@ -79,6 +106,7 @@ void summarize_host(const struct facts *facts, struct value *report)
 	value_add_copy(host, "cmdline", features_value(features, FEATURE_CMDLINE, "cmdline"));
 	summarize_container(&facts->container, host);
 	summarize_build_ids(features, host);
+	summarize_observations(&features->observations, host);
 
 	array_for_each(feature, features->by_id)
 		value_for_each(member, feature->damaged ? NULL : feature->contents)

@@ -62,6 +62,15 @@ static void describe_ranges(const struct filter_model *model, struct value *list
 		describe_binding(&model->first_sound, false, list);
 }
 
+static void describe_observed(const struct observed_filter *observed, struct value *object)
+{
+	value_add_text(object, "filesystem", observed->filesystem);
+	value_add_if(observed->before.inode, object, "inode", VALUE_HEX, observed->before.inode);
+	value_add_if(observed->after.inode, object, "inode_after", VALUE_HEX,
+		     observed->after.inode);
+	value_add_if(observed->address, object, "address", VALUE_HEX, observed->address);
+}
+
 void summarize_filters(const struct facts *facts, struct value *report)
 {
 	struct value *list = value_add_list(report, "filters");
@@ -70,6 +79,8 @@ void summarize_filters(const struct facts *facts, struct value *report)
 		struct value *object = filter_describe(filter, list);
 
 		value_add_text(object, "mapped_path", filter->mapped_path);
+		if (filter->observed)
+			describe_observed(filter->observed, object);
 		describe_mappings(filter, object);
 		describe_ranges(&filter->model, value_add_list(object, "ranges"));
 	}

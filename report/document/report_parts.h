@@ -10,6 +10,7 @@ const char *summary_headline(const struct facts *facts, const struct findings *f
 			     struct arena *arena);
 
 void summarize_file(const struct facts *facts, struct value *report);
+void summarize_workload(const struct facts *facts, struct value *report);
 void summarize_host(const struct facts *facts, struct value *report);
 void summarize_events(const struct facts *facts, struct value *report);
 void summarize_trace(const struct facts *facts, const struct run *run, struct value *report);

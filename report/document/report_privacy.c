@@ -18,20 +18,22 @@ static const char *const paths[] = {
 		"filters.action events.words events.settings events.attr.config "
 		"events.attr.sample_type events.attr.read_format events.attr.branch_sample_type "
 		"events.attr.sample_regs_user events.attr.sample_regs_intr events.attr.aux_action "
-		"host.container.certainty",
+		"host.container.certainty host.perf_event_paranoid",
 	[PRIVATE_SENTENCE] = "stages.text findings.message findings.advice findings.commands "
 			     "findings.evidence.text host.container.signs",
-	[PRIVATE_TERMS] = "host.kernel host.arch host.perf_version host.cpuid host.cpudesc "
-			  "host.pmus.name events.name filters.typed filters.resolved",
+	[PRIVATE_TERMS] =
+		"host.kernel host.arch host.perf_version host.cpuid host.cpudesc "
+		"host.pmus.name events.name filters.typed filters.resolved filters.filesystem",
 	[PRIVATE_PATH] =
 		"file.path filters.path filters.mapped_path host.build_ids.path binaries.dso",
 	[PRIVATE_HOST] = "host.hostname",
 	[PRIVATE_ID] = "host.build_ids.id bpf_programs.tag binaries.id",
 	[PRIVATE_ADDRESS] = "filters.offset filters.mappings.offset filters.file_mappings.offset "
 			    "filters.ranges.offset binaries.functions.offset",
-	[PRIVATE_POINTER] = "filters.mappings.start filters.ranges.start events.attr.config1 "
-			    "events.attr.config2 "
-			    "events.attr.config3 events.attr.config4 events.attr.sig_data",
+	[PRIVATE_POINTER] =
+		"filters.address filters.mappings.start filters.ranges.start events.attr.config1 "
+		"events.attr.config2 "
+		"events.attr.config3 events.attr.config4 events.attr.sig_data",
 	[PRIVATE_COMMAND] = "host.cmdline",
 };
 

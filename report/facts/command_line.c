@@ -212,6 +212,21 @@ static const char *find_decoded_file(struct parser *parser)
 	return decodes ? input : NULL;
 }
 
+static void parse_record_arguments(struct parser *parser)
+{
+	const char *word;
+
+	while ((word = next_word(parser)) && word[0] == '-' && !string_equals(word, "--")) {
+		if (word[1] == '-')
+			parse_long(parser, word + 2);
+		else
+			parse_letters(parser, word + 1);
+	}
+	for (word = string_equals(word, "--") ? next_word(parser) : word; word;
+	     word = next_word(parser))
+		*vector_push(&parser->line->workload) = word;
+}
+
 void command_line_init(struct command_line *line, const struct features *features,
 		       struct arena *arena)
 {
@@ -232,18 +247,28 @@ void command_line_init(struct command_line *line, const struct features *feature
 	line->is_record = string_equals(word, "record");
 	if (string_equals(word, "inject"))
 		line->decoded_file = find_decoded_file(&parser);
-	if (!line->is_record)
-		return;
+	if (line->is_record)
+		parse_record_arguments(&parser);
+}
 
-	while ((word = next_word(&parser)) && word[0] == '-' && !string_equals(word, "--")) {
-		if (word[1] == '-')
-			parse_long(&parser, word + 2);
-		else
-			parse_letters(&parser, word + 1);
-	}
-	for (word = string_equals(word, "--") ? next_word(&parser) : word; word;
-	     word = next_word(&parser))
-		*vector_push(&line->workload) = word;
+void command_line_of_options(struct command_line *line, const char *const *words, size_t count,
+			     struct arena *arena)
+{
+	struct value *list = value_create(arena, VALUE_LIST);
+
+	for (size_t i = 0; i < count; i++)
+		value_add_text(list, NULL, words[i]);
+	*line = (struct command_line){ .known = true, .is_record = true, .offset = NO_OFFSET };
+	parse_record_arguments(&(struct parser){ line, arena, perf_options, list->first });
+}
+
+bool perf_option_takes_next_word(const char *option)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	CLEANUP(command_line_deinit) struct command_line line;
+
+	command_line_of_options(&line, (const char *[]){ option, "next" }, 2, &arena);
+	return !line.workload.count;
 }
 
 void command_line_deinit(struct command_line *line)

@@ -26,6 +26,9 @@ struct command_line {
 
 void command_line_init(struct command_line *line, const struct features *features,
 		       struct arena *arena);
+/* Of the words that would follow `perf record`. */
+void command_line_of_options(struct command_line *line, const char *const *words, size_t count,
+			     struct arena *arena);
 void command_line_deinit(struct command_line *line);
 
 /* The last option with this name, or NULL. */
@@ -36,3 +39,6 @@ bool command_line_event_has(const struct command_line *line, const char *word);
 
 /* Whether some -e that holds this word names a privilege level, as with the modifier u. */
 bool command_line_names_privilege(const struct command_line *line, const char *word);
+
+/* Whether this word, such as -m or -aF, is an option of `perf record` whose value follows it. */
+bool perf_option_takes_next_word(const char *option);

@@ -96,6 +96,9 @@ void container_init(struct container *container, struct facts *facts)
 	if (stats->foreign_tasks.count)
 		add_evidence(container, CONTAINER_PROVEN, stats->foreign_tasks.offset,
 			     "perf ran in a PID namespace: tasks outside it appear as pid 0");
+	else if (facts_observations(facts)->privileges.in_pid_namespace)
+		add_evidence(container, CONTAINER_PROVEN, facts_observations(facts)->offset,
+			     "ptinspect record ran in a PID namespace other than the root");
 	if (strlen(hostname) == SHORT_ID_LENGTH && strspn(hostname, HEX_DIGITS) == SHORT_ID_LENGTH)
 		add_evidence(container, CONTAINER_LIKELY,
 			     facts_feature_offset(facts, FEATURE_HOSTNAME),

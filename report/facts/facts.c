@@ -14,6 +14,13 @@ const char *verdict_name(enum verdict verdict)
 	return names[verdict];
 }
 
+const struct observations *facts_observations(const struct facts *facts)
+{
+	static const struct observations none;
+
+	return facts->recording ? &facts->recording->features.observations : &none;
+}
+
 uint64_t facts_feature_offset(const struct facts *facts, enum feature_id id)
 {
 	const struct feature *feature = &facts->recording->features.by_id[id];

@@ -99,6 +99,9 @@ static inline uint64_t facts_useful_packets(const struct facts *facts)
 	return facts->classes[CLASS_FLOW] + facts->classes[CLASS_DATA];
 }
 
+/* What `ptinspect record` added to the recording. All zeros for any other, and for a probe. */
+const struct observations *facts_observations(const struct facts *facts);
+
 uint64_t facts_feature_offset(const struct facts *facts, enum feature_id id);
 
 /* The offset of the first record of a type, or NO_OFFSET. */

@@ -31,6 +31,68 @@ bool filter_went_through_proc(const struct filter *filter)
 	       fnmatch(PROC_ROOT_PATTERN, filter->path, 0) != 0;
 }
 
+/* On others, such as overlayfs and FUSE, stat() need not give the inode that the kernel compares.
+ */
+static bool has_true_inodes(const struct filter *filter)
+{
+	static const char *const filesystems[] = { "ext2", "ext3", "ext4",  "xfs",
+						   "f2fs", "zfs",  "btrfs", "tmpfs" };
+
+	array_for_each(name, filesystems)
+		if (filter->observed && string_equals(filter->filesystem, *name))
+			return filter->observed->before.inode;
+	return false;
+}
+
+bool filter_holds_inode_of(const struct filter *filter, const struct mapping *mapping)
+{
+	const struct segment *segment = mapping->segment;
+
+	return has_true_inodes(filter) &&
+	       file_identity_equals(
+		       filter->observed->before,
+		       (struct file_identity){ segment->major, segment->minor, segment->inode });
+}
+
+bool filter_file_was_replaced(const struct filter *filter)
+{
+	return filter->observed && filter->observed->before.inode &&
+	       filter->observed->before.inode != filter->observed->after.inode;
+}
+
+/* Devices are not compared, since btrfs gives stat() another one than it gives a mapping. */
+static bool meets_only_other_inodes(const struct filter *filter)
+{
+	if (!filter->observed || !has_true_inodes(filter))
+		return false;
+	vector_for_each(mapping, &filter->met)
+		if (!(*mapping)->segment->inode ||
+		    (*mapping)->segment->inode == filter->observed->before.inode)
+			return false;
+	return filter->met.count;
+}
+
+static bool meets_only_its_inode(const struct filter *filter)
+{
+	vector_for_each(mapping, &filter->met)
+		if (!filter_holds_inode_of(filter, *mapping))
+			return false;
+	return filter->met.count;
+}
+
+/* A clause, if what ptinspect record saw proves that the filter did not bind. Otherwise NULL. */
+static const char *proof_of_failure(const struct filter *filter)
+{
+	if (filter->observed && filter->observed->trial == OBSERVED_CANNOT_BIND)
+		return "in a trial just before the recording, a filter on this file did not bind";
+	if (!meets_only_other_inodes(filter))
+		return NULL;
+	return filter_file_was_replaced(filter)
+		       ? "the file was replaced during the recording, and the filter kept the "
+			 "inode of the old one"
+		       : "the file that was mapped has another inode than the path had for perf";
+}
+
 /* The first of the mappings that the filter meets, for which the event was or was not restarted. */
 static const struct mapping *find_restart(const struct facts *facts, const struct filter *filter,
 					  enum restart restart, const struct segment *other_than)
@@ -65,6 +127,8 @@ static struct attachment attachment_to_file(const struct facts *facts, const str
 	bool has_traced_everything =
 		facts->classes[CLASS_SYNC] && !facts_blind_spot(facts, HIDES_CODE);
 
+	if (!marked && proof_of_failure(filter))
+		return failed(proof_of_failure(filter), filter->observed->offset);
 	if (unmarked && must_meet_each_mapping(filter) && !facts_blind_spot(facts, HIDES_RECORDS) &&
 	    !facts_blind_spot(facts, HIDES_PERIODS | BIT(BLIND_LOST_TRACE) | BIT(BLIND_SOME_CPUS)))
 		return failed("the kernel restarts the tracer for a mapping that a filter matches, "
@@ -74,6 +138,9 @@ static struct attachment attachment_to_file(const struct facts *facts, const str
 		return bound("the kernel restarted the tracer when the file was mapped, so the "
 			     "filter bound",
 			     marked->offset);
+	if (meets_only_its_inode(filter))
+		return bound("the mapped file has the very inode that the filter holds",
+			     filter->observed->offset);
 	if (filter_file_stopped_trace(facts, filter))
 		return bound("a stop region in the same file took effect", NO_OFFSET);
 	if (filter->suspect && filter_went_through_proc(filter))
@@ -97,6 +164,10 @@ static struct attachment find_attachment(const struct facts *facts, const struct
 			     NO_OFFSET);
 	if (filter->state != FILTER_SOUND || !filter_selects(filter))
 		return unknown("it names no code that was mapped");
+	if (filter->by_address)
+		return bound("ptinspect record gave the kernel the code's addresses, which need no "
+			     "inode",
+			     filter->observed->offset);
 	if (filter->path && !filter->in_kernel)
 		return attachment_to_file(facts, filter);
 	if (filter->met.count)
@@ -107,6 +178,9 @@ static struct attachment find_attachment(const struct facts *facts, const struct
 
 void filters_find_attachments(const struct facts *facts)
 {
-	vector_for_each(filter, &facts->filters->list)
+	vector_for_each(filter, &facts->filters->list) {
 		filter->attachment = find_attachment(facts, filter);
+		filter->attachment_is_proven =
+			filter->attachment.state == ATTACHMENT_FAILED && proof_of_failure(filter);
+	}
 }

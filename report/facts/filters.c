@@ -190,7 +190,8 @@ static void run_model(const struct filters *filters, struct filter *filter)
 {
 	struct filter_model *model = &filter->model;
 
-	if (!filter_has_range(filter) || filter->match < MATCH_SHORTENED || filter->in_kernel)
+	if (!filter_has_range(filter) || filter->match < MATCH_SHORTENED || filter->in_kernel ||
+	    filter->by_address)
 		return;
 
 	struct file_filter on_file =
@@ -232,6 +233,28 @@ void filter_judge(const struct filters *filters, struct filter *filter)
 		filter->ifunc = filter_find_ifunc(filter->binary, filter->range);
 	run_model(filters, filter);
 	filter->state = state_of(filters, filter);
+}
+
+bool filters_may_use_addresses(const struct filters *filters)
+{
+	return !filters->excludes_kernel || kernel_only_addresses(filters->kernel) != BUG_PRESENT;
+}
+
+void filter_give_by_address(struct filter *filter)
+{
+	filter->by_address = true;
+	filter->attachment =
+		(struct attachment){ ATTACHMENT_BOUND,
+				     "ptinspect record gives the kernel the code's addresses",
+				     NO_OFFSET };
+	/* One range of addresses cannot hold two segments either. */
+	if (filter->met.count > 1)
+		return;
+	filter_model_deinit(&filter->model);
+	filter->model = (struct filter_model){ 0 };
+	filter->open_ended = false;
+	if (filter->state == FILTER_MISPLACED)
+		filter->state = FILTER_SOUND;
 }
 
 struct range filter_extent(const struct filter *filter)

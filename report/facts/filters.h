@@ -7,6 +7,7 @@
 #pragma once
 
 #include "decoder/trace/tracer.h"
+#include "reader/observations.h"
 #include "report/facts/filter_model.h"
 #include "report/facts/filter_paths.h"
 #include "report/facts/filter_resolve.h"
@@ -65,7 +66,12 @@ struct filter {
 	const struct elf_symbol *ifunc; /* the range holds only its resolver; or NULL */
 	bool not_elf;
 	bool not_in_task;	/* the running task of a probe does not map the file yet */
-	const char *filesystem; /* as mount prints it. No recording holds it, so NULL there. */
+	bool in_task_root;	/* it does, but from a root in which the path names another file */
+	const char *filesystem; /* as mount prints it; NULL where it is unknown */
+
+	/* What `ptinspect record` saw of it, or NULL. */
+	const struct observed_filter *observed;
+	bool by_address; /* the kernel is given this code's addresses, and no file */
 
 	/* Empty where the range is unknown, the kernel too old for it, or the trace denies it. */
 	struct filter_model model;
@@ -113,6 +119,12 @@ void filter_add_mapping(struct filter *filter, const struct mapping *mapping);
 void filter_resolve(struct filters *filters, struct filter *filter, const char *path,
 		    const char *kallsyms);
 void filter_judge(const struct filters *filters, struct filter *filter);
+
+/* Whether the kernel takes a filter on addresses of user code, with this event. */
+bool filters_may_use_addresses(const struct filters *filters);
+
+/* For a judged filter of a probe: from now on it is judged as one that needs no inode. */
+void filter_give_by_address(struct filter *filter);
 
 static inline bool filter_has_range(const struct filter *filter)
 {

@@ -72,6 +72,21 @@ static void find_marked_file(struct filter *filter, const struct sideband *sideb
 	}
 }
 
+/* The same, where ptinspect record saved the filter's inode or the address that it had. */
+static void find_observed_file(struct filter *filter, const struct sideband *sideband)
+{
+	code_mappings_for_each(mapping, sideband) {
+		struct range addresses = { mapping->start, mapping->segment->size };
+
+		if (filter->by_address ? range_holds(addresses, filter->observed->address)
+				       : filter_holds_inode_of(filter, mapping)) {
+			filter->match = MATCH_ALIAS;
+			filter->mapped_path = mapping->segment->path;
+			return;
+		}
+	}
+}
+
 static void find_file(struct filter *filter, const struct sideband *sideband, bool is_only_filter)
 {
 	code_mappings_for_each(mapping, sideband) {
@@ -83,6 +98,8 @@ static void find_file(struct filter *filter, const struct sideband *sideband, bo
 			filter->mapped_path = mapping->segment->path;
 		}
 	}
+	if (filter->match == MATCH_NONE && filter->observed)
+		find_observed_file(filter, sideband);
 	if (filter->match == MATCH_NONE && is_only_filter)
 		find_marked_file(filter, sideband);
 	code_mappings_for_each(mapping, sideband)
@@ -201,9 +218,43 @@ static void describe_session(struct filters *filters, const struct facts *facts)
 	}
 }
 
+/* What ptinspect record resolved, where perf stored no filters, or only their addresses. */
+static void parse_observed(struct filters *filters, const struct observations *observations,
+			   struct filter_specs *specs)
+{
+	bool is_needed = !specs->list.count;
+	struct error ignored;
+
+	vector_for_each(observed, &observations->filters)
+		is_needed |= observed->address != 0;
+	if (!is_needed)
+		return;
+	filter_specs_deinit(specs);
+	vector_for_each(observed, &observations->filters)
+		filter_parse(specs, observed->resolved, DIALECT_PERF, &filters->arena, &ignored);
+}
+
+static void add_observed(struct filters *filters, struct filter *filter,
+			 const struct observed_filter *observed)
+{
+	filter->observed = observed;
+	filter->typed = observed->typed;
+	filter->filesystem = observed->filesystem;
+	filter->by_address = observed->address;
+	if (filter->offset == NO_OFFSET || filter->by_address)
+		filter->offset = observed->offset;
+	if (observed->ifunc) {
+		struct elf_symbol *ifunc = arena_one(&filters->arena, struct elf_symbol);
+
+		*ifunc = (struct elf_symbol){ .name = observed->ifunc, .ifunc = true };
+		filter->ifunc = ifunc;
+	}
+}
+
 struct filters *filters_locate(const struct facts *facts, const struct auxtrace_info *info)
 {
 	const char *arch = features_text(&facts->recording->features, FEATURE_ARCH, "arch") ?: "";
+	const struct observations *observations = facts_observations(facts);
 	struct filters *filters = alloc_one(struct filters);
 	CLEANUP(filter_specs_deinit) struct filter_specs typed = { 0 };
 	CLEANUP(filter_specs_deinit) struct filter_specs stored = { 0 };
@@ -215,11 +266,12 @@ struct filters *filters_locate(const struct facts *facts, const struct auxtrace_
 	parse_typed(filters, facts, &typed);
 	if (info->filter)
 		filter_parse(&stored, info->filter, DIALECT_PERF, &filters->arena, &ignored);
+	parse_observed(filters, observations, &stored);
 
 	bool is_stored = stored.list.count > 0;
 	const struct filter_specs *specs = is_stored ? &stored : &typed;
 	uint64_t typed_offset = facts->options.filter ? NO_OFFSET : facts->command_line.offset;
-	uint64_t offset = is_stored ? info->filter_offset : typed_offset;
+	uint64_t stored_offset = info->filter ? info->filter_offset : NO_OFFSET;
 
 	filters->too_many = specs->too_many;
 	for (size_t i = 0; i < specs->list.count; i++) {
@@ -229,8 +281,10 @@ struct filters *filters_locate(const struct facts *facts, const struct auxtrace_
 			filter->typed = typed.list.items[i].text;
 		else if (filter_spec_is_numeric(&filter->spec))
 			filter->typed = NULL;
-		filter->offset = offset;
+		filter->offset = is_stored ? stored_offset : typed_offset;
 		filter->form = is_stored ? PATH_CANONICAL : typed_form(facts, &filter->spec);
+		if (observations->filters.count == specs->list.count)
+			add_observed(filters, filter, &observations->filters.items[i]);
 	}
 	vector_for_each(filter, &filters->list)
 		locate(filters, filter, facts);

@@ -20,6 +20,12 @@ void filters_destroy(struct filters *filters);
 /* Sets the `attachment` of each filter in `facts->filters`. */
 void filters_find_attachments(const struct facts *facts);
 
+/* Whether this mapping has the very inode that ptinspect record saw at the filter's path. */
+bool filter_holds_inode_of(const struct filter *filter, const struct mapping *mapping);
+
+/* Whether ptinspect record found another file at that path afterwards. */
+bool filter_file_was_replaced(const struct filter *filter);
+
 /* Whether perf turned a path through /proc/PID/root into one in its own root. */
 bool filter_went_through_proc(const struct filter *filter);
 

@@ -18,6 +18,7 @@
 
 enum {
 	CAPABILITY_SETUID = 7,
+	CAPABILITY_IPC_LOCK = 14,
 	CAPABILITY_SYS_ADMIN = 21,
 	CAPABILITY_SYSLOG = 34,
 	CAPABILITY_PERFMON = 38,
@@ -235,6 +236,18 @@ bool machine_grants_kernel_addresses(const struct machine *machine)
 		return false;
 	return is_capable(machine, CAPABILITY_SYSLOG) ||
 	       (machine->kptr_restrict.value == 0 && machine->paranoid.value <= 1);
+}
+
+bool machine_locks_any_memory(const struct machine *machine)
+{
+	return is_capable(machine, CAPABILITY_IPC_LOCK) || machine->paranoid.value < 0;
+}
+
+uint64_t machine_lock_allowance(const struct machine *machine, struct arena *arena)
+{
+	return (uint64_t)read_setting(machine, "/proc/sys/kernel/perf_event_mlock_kb", arena)
+		       .value *
+	       KIB;
 }
 
 bool machine_in_pid_namespace(const struct machine *machine)

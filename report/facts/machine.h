@@ -63,6 +63,11 @@ bool machine_grants_kernel_addresses(const struct machine *machine);
 bool machine_in_pid_namespace(const struct machine *machine);
 bool machine_in_user_namespace(const struct machine *machine);
 
+/* Whether the buffers of events may be of any size. */
+bool machine_locks_any_memory(const struct machine *machine);
+/* The bytes of such buffers that each user may have for each CPU, before ulimit -l applies. */
+uint64_t machine_lock_allowance(const struct machine *machine, struct arena *arena);
+
 #define FILESYSTEM_OVERLAY "overlay"
 
 struct mount {

@@ -9,6 +9,7 @@
 #include "report/facts/facts.h"
 #include "report/facts/filter_bugs.h"
 #include "report/sideband/maps_file.h"
+#include "report/symbols/sysroot.h"
 
 #define LOAD_BIAS MIB /* any will do that maps nothing at address 0 */
 
@@ -98,6 +99,38 @@ static void map_segments(struct facts *facts, struct filter *filter, const struc
 	}
 }
 
+/*
+ * A task in a container has its own file at the filter's path. No path leads perf to it, since perf
+ * resolves /proc/PID/root to its own root. But `record` can filter that file's code by address.
+ */
+static bool open_in_task_root(struct facts *facts, struct filter *filter)
+{
+	const struct probe_request *request = facts->request;
+
+	if (!request->by_record || !request->lists_mappings || strchr(request->task, ',') ||
+	    filter->path[0] != '/' || kernel_only_addresses(facts->kernel) == BUG_PRESENT)
+		return false;
+
+	const char *root = arena_format(&facts->arena, "/proc/%s/root/", request->task);
+	const char *typed =
+		filter->path + (string_starts_with(filter->path, root) ? strlen(root) - 1 : 0);
+	AUTO_FREE char *name = sysroot_canonical(root, typed);
+	AUTO_FREE char *ours = realpath(filter->path, NULL);
+	const char *theirs = arena_format(&facts->arena, "%s%s", root, name ?: "");
+	struct stat status, our_status;
+	struct error ignored;
+
+	if (!name || stat(theirs, &status) != 0 || !mapped_name(facts, name, &status) ||
+	    (ours && stat(ours, &our_status) == 0 && our_status.st_dev == status.st_dev &&
+	     our_status.st_ino == status.st_ino) ||
+	    !(filter->binary = elf_file_open(theirs, &ignored)))
+		return false;
+	filter->path = arena_string(&facts->arena, name);
+	filter->in_task_root = true;
+	map_segments(facts, filter, &status);
+	return true;
+}
+
 static void open_file(struct facts *facts, struct filter *filter)
 {
 	AUTO_FREE char *path = realpath(filter->path, NULL);
@@ -133,7 +166,7 @@ static void add_filter(struct facts *facts, const struct filter_spec *spec)
 {
 	struct filter *filter = filters_add(facts->filters, spec);
 
-	if (filter->path)
+	if (filter->path && !open_in_task_root(facts, filter))
 		open_file(facts, filter);
 	if (!filter->unresolved)
 		filter_resolve(facts->filters, filter, filter->path,

@@ -27,6 +27,7 @@ struct probe_request {
 	bool cpu_wide;
 	bool per_thread;
 	bool no_inherit;
+	bool by_record; /* `ptinspect record` asks, which can filter by address */
 
 	/* facts_probe() works these out. */
 	struct probe_event event; /* the given one, or else the one that fits the filters */

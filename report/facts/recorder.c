@@ -125,7 +125,11 @@ static bool opened_privileged_event(const struct facts *facts)
 static unsigned int user_of(const struct facts *facts)
 {
 	const struct machine *machine = facts->machine;
+	const struct observed_privileges *observed = &facts_observations(facts)->privileges;
 
+	if (observed->known)
+		return (observed->may_trace_kernel ? MAY_TRACE_KERNEL : 0) |
+		       (observed->as_root ? AS_ROOT : 0);
 	if (machine)
 		return (machine_may_trace_kernel(machine) ? MAY_TRACE_KERNEL : 0) |
 		       (machine_runs_as_root(machine) ? AS_ROOT : 0);

@@ -48,6 +48,10 @@ static void try_on(struct facts *facts, struct attr attr, pid_t task, int cpu)
 		event = open_event(&attr, task, cpu);
 	}
 	facts->trial = (struct trial){ .made = true, .event_error = event < 0 ? errno : 0 };
+	/* Such a file's path means nothing here, and the kernel will not be given it. */
+	vector_for_each(each, &facts->filters->list)
+		if (each->in_task_root)
+			return;
 	if (event >= 0 && filter && facts->filters->list.count &&
 	    ioctl(event, PERF_EVENT_IOC_SET_FILTER, filter) != 0)
 		facts->trial.filter_error = errno;
@@ -272,6 +276,6 @@ void trial_make(struct facts *facts)
 	if (facts->machine->pmu.present && facts->request->event.tracer)
 		try_event(facts);
 	vector_for_each(filter, &facts->filters->list)
-		if (filter->path && filter->resolved && !filter->in_kernel)
+		if (filter->path && filter->resolved && !filter->in_kernel && !filter->in_task_root)
 			try_binding(facts, filter);
 }

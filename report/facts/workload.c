@@ -148,6 +148,13 @@ bool workload_knows_program(const char *name)
 	       matches(name, multicall_programs);
 }
 
+bool workload_starts_children(const char *name)
+{
+	return matches(name, shells) ||
+	       matches(name, NAMES("time", "timeout", "sudo", "flock", "runuser", "xargs", "make",
+				   "ninja", "ctest", "meson", "cargo"));
+}
+
 bool workload_only_carries(const char *path)
 {
 	const char *name = path_basename(path);
@@ -293,6 +300,14 @@ static const struct mapping *lone_loader(const struct sideband *sideband,
 	return loader;
 }
 
+/* A shell or a launcher that could not start its command does not end well. */
+static bool ended_well(const struct facts *facts)
+{
+	const struct observations *observations = facts_observations(facts);
+
+	return observations->ending == ENDING_EXITED && !observations->code;
+}
+
 /* The fate of a command that was executed. */
 static void judge_programs(const struct facts *facts, struct workload *workload)
 {
@@ -325,7 +340,7 @@ static void judge_programs(const struct facts *facts, struct workload *workload)
 		workload->fate = WORKLOAD_IDLE;
 	} else if (!sees_all || !programs.last) {
 		return;
-	} else if (!programs.workers && !workload->survivor &&
+	} else if (!programs.workers && !workload->survivor && !ended_well(facts) &&
 		   started_nothing(facts, programs.last, typed)) {
 		workload->fate = kind_of(programs.last) == SHELL ? WORKLOAD_BARE_SHELL
 								 : WORKLOAD_NOT_LAUNCHED;

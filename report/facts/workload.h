@@ -55,5 +55,8 @@ bool workload_is_loader(const char *path);
 /* Whether it is a common program that is judged by its name, such as sleep, env or sh. */
 bool workload_knows_program(const char *name);
 
+/* Whether it is a common program that runs another as its child, and does not exec it. */
+bool workload_starts_children(const char *name);
+
 /* Whether the file is a shell, a launcher, libc or an emulator, which nobody means to trace. */
 bool workload_only_carries(const char *path);

@@ -45,8 +45,16 @@ static bool suggest_filter_test(const struct facts *facts, struct findings *find
 		struct filter_case subject =
 			filter_case_of(facts, facts->filters, filter, findings);
 
-		finding_advice(finding, "To see whether the filter can bind, run this where the "
-					"recording was made:");
+		finding_advice(
+			finding, "%s",
+			record_would_help(&subject)
+				? "Run either line where the recording was made. The first "
+				  "records again, and saves what this file lacks. The second "
+				  "only tries whether the filter can bind:"
+				: "To see whether the filter can bind, run this where the "
+				  "recording was made:");
+		if (record_would_help(&subject))
+			suggest_record(&subject, finding);
 		suggest_probe(&subject, finding);
 		return true;
 	}

@@ -1,6 +1,8 @@
 /*
  * Filters that name the right code, and that the kernel did not bind to its mapping.
  */
+#include <inttypes.h>
+
 #include "report/facts/filter_bugs.h"
 #include "report/facts/workload_fault.h"
 #include "report/rules/filter_case.h"
@@ -133,6 +135,12 @@ static void advise_on_overlay(const struct filter_case *subject, struct finding 
 			       "Or " MOVE_OFF_THE_OVERLAY
 			       " The second line shows the filesystem's type; run it %s:",
 			       place);
+	else if (record_can_use_addresses(subject))
+		finding_advice(finding,
+			       "Run the first line %s: it filters by address where a filter cannot "
+			       "bind. Or " MOVE_OFF_THE_OVERLAY
+			       " The second line only tries whether it binds:",
+			       place);
 	else
 		finding_advice(finding,
 			       "To get the filter to bind, " MOVE_OFF_THE_OVERLAY
@@ -141,22 +149,42 @@ static void advise_on_overlay(const struct filter_case *subject, struct finding 
 			       place);
 	if (by_address)
 		finding_command(finding, "%s", by_address);
+	else if (record_can_use_addresses(subject))
+		suggest_record(subject, finding);
 	suggest_probe(subject, finding);
+}
+
+/* Where it is known that the filter cannot bind, and the advice says how to move the file. */
+static void offer_record(const struct filter_case *subject, struct finding *finding)
+{
+	if (!record_can_use_addresses(subject))
+		return;
+	finding_advice(finding, "%s Or let ptinspect filter by address, which needs no inode:",
+		       finding->advice);
+	suggest_record(subject, finding);
 }
 
 static void report_known_overlay(const struct filter_case *subject)
 {
 	struct kernel_version kernel = subject->filters->kernel;
-	bool present = overlayfs_bug(kernel) == BUG_PRESENT;
+	bool was_seen = subject->filter->attachment_is_proven;
+	bool present = was_seen || overlayfs_bug(kernel) == BUG_PRESENT;
 	struct finding *finding = finding_add(subject->findings,
-					      !present		   ? POSSIBLE
-					      : kernel.hides_patch ? LIKELY
-								   : PROVEN,
+					      !present				? POSSIBLE
+					      : kernel.hides_patch && !was_seen ? LIKELY
+										: PROVEN,
 					      "the filter %s attach to %s",
-					      present ? "will not" : "may not", subject->path);
+					      !present			  ? "may not"
+					      : subject->facts->recording ? "did not"
+									  : "will not",
+					      subject->path);
 
 	finding_evidence(finding, NO_OFFSET, "%s is on overlayfs", subject->path);
+	if (was_seen)
+		finding_evidence(finding, subject->filter->attachment.offset, "%s",
+				 subject->filter->attachment.evidence);
 	cite_overlayfs_bug(subject, finding);
+	offer_record(subject, finding);
 	blame_filter(subject, finding);
 }
 
@@ -216,6 +244,7 @@ static void report_failed_trial(const struct filter_case *subject)
 	} else {
 		finding_advice(finding, "Run the binary from another filesystem, such as a tmpfs.");
 	}
+	offer_record(subject, finding);
 	blame_filter(subject, finding);
 }
 
@@ -225,8 +254,19 @@ static bool was_tried(const struct filter_case *subject)
 	       subject->filter->attachment.state != ATTACHMENT_UNKNOWN;
 }
 
+/* Whether what ptinspect record saw, or did, leaves no room for this fault. */
+static bool record_rules_out_overlay(const struct filter *filter)
+{
+	return filter->observed &&
+	       (filter->by_address || filter->attachment.state == ATTACHMENT_BOUND ||
+		filter->observed->trial == OBSERVED_BINDS ||
+		(filter->filesystem && !filter_is_on_overlayfs(filter)));
+}
+
 static void check_overlayfs(const struct filter_case *subject)
 {
+	if (record_rules_out_overlay(subject->filter))
+		return;
 	if (was_tried(subject)) {
 		if (subject->filter->attachment.state == ATTACHMENT_FAILED &&
 		    filter_is_on_overlayfs(subject->filter))
@@ -325,6 +365,10 @@ static void advise_on_other_inode(const struct filter_case *subject, struct find
 {
 	const char *by_address = filter_by_address(subject);
 
+	if (filter_file_was_replaced(subject->filter)) {
+		finding_advice(finding, "Build first, and record afterwards.");
+		return;
+	}
 	if (by_address) {
 		finding_advice(finding, "%s",
 			       subject->findings->recorder.traits & BY_RAW
@@ -339,8 +383,13 @@ static void advise_on_other_inode(const struct filter_case *subject, struct find
 		finding,
 		"The path must lead the recorder to the very file that runs. If the workload "
 		"builds or replaces that file, build first and record afterwards. If it runs "
-		"in a chroot or a container, record from inside. To check the file and its "
-		"filesystem, run:");
+		"in a chroot or a container, record from inside. %s",
+		record_would_help(subject)
+			? "The first line saves the file's inode and filesystem, which tell these "
+			  "apart. The second only checks the file:"
+			: "To check the file and its filesystem, run:");
+	if (record_would_help(subject))
+		suggest_record(subject, finding);
 	suggest_probe(subject, finding);
 }
 
@@ -363,12 +412,24 @@ static void check_not_bound(const struct filter_case *subject)
 	if (!subject->facts->recording || !(failed || may_hold_other_inode(subject)))
 		return;
 
-	struct finding *finding = finding_add(
-		subject->findings, failed ? LIKELY : POSSIBLE, "the filter %s to the %s that ran",
-		failed ? "did not bind" : "may not have bound", subject->path);
+	struct finding *finding =
+		finding_add(subject->findings,
+			    filter->attachment_is_proven ? PROVEN
+			    : failed			 ? LIKELY
+							 : POSSIBLE,
+			    "the filter %s to the %s that ran",
+			    failed ? "did not bind" : "may not have bound", subject->path);
 
 	cite_coverage(subject, finding);
 	finding_evidence(finding, filter->attachment.offset, "%s", filter->attachment.evidence);
+	if (filter_file_was_replaced(filter))
+		finding_evidence(finding, filter->observed->offset,
+				 "the path had the inode %" PRIu64 " before, and %s afterwards",
+				 filter->observed->before.inode,
+				 filter->observed->after.inode
+					 ? arena_format(finding->arena, "%" PRIu64,
+							filter->observed->after.inode)
+					 : "no file");
 	if (may_attach_from_outside(subject->facts))
 		finding_evidence(finding, subject->facts->container.signs.items[0].offset,
 				 "the task is in a container, and for a recorder outside it the "
@@ -394,7 +455,9 @@ static const struct rule filter_not_bound_rule = {
 	.recognised = "The kernel restarts the tracer for a mapping that matches, which leaves an "
 		      "AUX record just before the MMAP record. That mark is missing, though the "
 		      "tracer marks its other stops. Or the range holds code that must have run. "
-		      "Or perf turned a path through /proc/PID/root into one in its own root.",
+		      "Or perf turned a path through /proc/PID/root into one in its own root. It "
+		      "is proven where ptinspect record saved the filter's inode, and the mapping "
+		      "has another.",
 	.look_alikes = "Where there is also a sign of an overlay on an affected kernel, the cause "
 		       "is filter-overlayfs.",
 	.fix = "Build before you record, record in the mount namespace of the workload, or filter "

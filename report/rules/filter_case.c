@@ -180,21 +180,56 @@ const char *filter_by_address(const struct filter_case *subject)
 			    quote_terms(subject->findings, text));
 }
 
+/* `-p PID ` where the recorder attached to a task that is known, or else "". */
+static const char *attach_option(const struct filter_case *subject)
+{
+	const struct filter *filter = subject->filter;
+
+	if (!(subject->findings->recorder.traits & ATTACHED))
+		return "";
+	if (!subject->facts->recording)
+		return arena_format(&subject->findings->arena, "-p %s ",
+				    subject->facts->request->task);
+	if (!filter->mapped.count || filter->mapped.items[0]->pid <= 0)
+		return "";
+	return arena_format(&subject->findings->arena, "-p %" PRId32 " ",
+			    filter->mapped.items[0]->pid);
+}
+
+bool record_would_help(const struct filter_case *subject)
+{
+	const struct facts *facts = subject->facts;
+	unsigned int traits = subject->findings->recorder.traits;
+
+	return traits & BY_PERF && !(traits & CPU_WIDE) && subject->path &&
+	       !facts_observations(facts)->present &&
+	       !(facts->request && facts->request->by_record);
+}
+
+bool record_can_use_addresses(const struct filter_case *subject)
+{
+	return record_would_help(subject) && filters_may_use_addresses(subject->filters);
+}
+
+void suggest_record(const struct filter_case *subject, struct finding *finding)
+{
+	const char *task = attach_option(subject);
+
+	finding_command(finding, "ptinspect record %s--filter %s%s", task, subject->text,
+			*task ? "" : " -- COMMAND");
+}
+
 void suggest_probe(const struct filter_case *subject, struct finding *finding)
 {
 	const struct filter *filter = subject->filter;
-	const char *text = filter_text(filter), *task = "";
+	const char *text = filter_text(filter);
 
 	/* probe speaks perf's grammar, and need not run in the recorder's directory. */
 	if (subject->filters->simpleperf && !filter->resolved)
 		text = arena_format(finding->arena, "filter * @%s",
 				    filter->match == MATCH_ALIAS ? filter->mapped_path
 								 : filter->path);
-	if (subject->findings->recorder.traits & ATTACHED && filter->mapped.count &&
-	    filter->mapped.items[0]->pid > 0)
-		task = arena_format(finding->arena, "-p %" PRId32 " ",
-				    filter->mapped.items[0]->pid);
-	finding_command(finding, "ptinspect probe %s--filter %s", task,
+	finding_command(finding, "ptinspect probe %s--filter %s", attach_option(subject),
 			quote_terms(subject->findings, text));
 }
 

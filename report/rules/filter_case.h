@@ -59,6 +59,15 @@ bool suggest_range(const struct filter_case *subject, struct finding *finding,
  */
 const char *filter_by_address(const struct filter_case *subject);
 
+/* Whether `ptinspect record` could make this recording, and is not what made it. */
+bool record_would_help(const struct filter_case *subject);
+
+/* Whether it could then also give the filter by address. */
+bool record_can_use_addresses(const struct filter_case *subject);
+
+/* Adds the command that records with this filter. */
+void suggest_record(const struct filter_case *subject, struct finding *finding);
+
 /* Adds the command that tries the filter on the machine. */
 void suggest_probe(const struct filter_case *subject, struct finding *finding);
 

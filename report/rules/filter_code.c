@@ -58,6 +58,7 @@ static void check_not_run(const struct filter_case *subject)
 	    filter_entry_ran(subject->facts, filter))
 		return;
 
+	const struct observations *observations = facts_observations(subject->facts);
 	bool failed = subject->facts->chain.stages[STAGE_CODE].state == STAGE_FAILED;
 	const struct blind_spot *unseen = facts_blind_spot(subject->facts, HIDES_CODE);
 	struct finding *finding =
@@ -70,6 +71,8 @@ static void check_not_run(const struct filter_case *subject)
 	if (filter->attachment.state == ATTACHMENT_BOUND)
 		finding_evidence(finding, filter->attachment.offset, "%s",
 				 filter->attachment.evidence);
+	if (observations->ending == ENDING_EXITED && !observations->code)
+		finding_evidence(finding, observations->offset, "the command exited with status 0");
 	cite_other_code(subject, finding);
 	if (unseen)
 		finding_evidence(finding, unseen->offset, "or it ran unseen, since %s",
@@ -84,9 +87,13 @@ static void check_not_run(const struct filter_case *subject)
 				      { .text = "If the trace stays empty: " SEE_WHAT_RAN }));
 	else if (!unseen && !filter_covers_nearly_all(filter) && !filter->model.doubtful)
 		suggest_range(subject, finding, ACTION_FILTER, filter_largest_mapping(filter),
-			      "The function may be inlined or replaced, or the program may have "
-			      "failed before it: check the program's exit status. To see what did "
-			      "run, widen the filter and use ptinspect targets:");
+			      arena_format(finding->arena,
+					   "The function may be inlined or replaced%s. To see what "
+					   "did run, widen the filter and use ptinspect targets:",
+					   observations->ending
+						   ? ""
+						   : ", or the program may have failed before it: "
+						     "check the program's exit status"));
 	finding_blame(finding);
 }
 
@@ -110,6 +117,8 @@ static void check_ifunc(const struct filter_case *subject)
 		finding, subject->filter->offset,
 		"in %s, %s is an IFUNC: the loader runs it once, to pick an implementation",
 		subject->path, name);
+	if (!subject->filter->binary)
+		return;
 	vector_for_each(symbol, &subject->filter->binary->symbols) {
 		if (symbol->function && !symbol->ifunc && symbol->address != ifunc->address &&
 		    strstr(symbol->name, ifunc->name) && listed++ < MAX_LISTED) {
@@ -154,6 +163,13 @@ static void check_lost(const struct filter_case *subject)
 	if (by_address) {
 		finding_advice(finding, "Filter by address, which no new task loses:");
 		finding_command(finding, "%s", by_address);
+	} else if (record_can_use_addresses(subject) && !facts_are_attached(subject->facts)) {
+		finding_advice(finding,
+			       "%s ptinspect record attaches with a filter by address, which "
+			       "no new task loses:",
+			       finding->advice);
+		finding_command(finding, "ptinspect record --by-address --filter %s -p PID",
+				subject->text);
 	}
 	if (!is_seen)
 		finding->severity = SEVERITY_NOTE;
@@ -190,7 +206,8 @@ static const struct rule filter_ifunc_resolver_rule = {
 	.cause = "The symbol of an IFUNC, such as glibc's memcpy, is that of a small resolver. The "
 		 "loader runs it once, and all calls then go to the implementation that it picked.",
 	.recognised = "The range starts at a symbol of the type STT_GNU_IFUNC, and holds no more "
-		      "than that. It needs the binary: give --sysroot, or use ptinspect probe.",
+		      "than that. It needs the binary: give --sysroot, or use ptinspect probe or "
+		      "ptinspect record.",
 	.look_alikes = "Without the binary, the trace looks good, but is very short.",
 	.fix = "Name the implementation that this CPU uses. To find it, record once without the "
 	       "filter and run ptinspect targets.",

@@ -1,6 +1,7 @@
 /*
  * Ways in which the events can miss a workload that ran well. The file shows that each could have
  * happened, but not that it did, so they are candidates, and only where something is lacking.
+ * `ptinspect record` adds evidence for two of them.
  */
 #include <inttypes.h>
 
@@ -63,10 +64,37 @@ static void check_cgroups(const struct facts *facts, struct findings *findings)
 		       "the workload may have run in another cgroup");
 }
 
+/* The observed thread that used the most CPU time, among those that were recorded or were not. */
+static const struct observed_thread *busiest_thread(const struct facts *facts, bool recorded)
+{
+	const struct observed_thread *busiest = NULL;
+
+	vector_for_each(thread, &facts_observations(facts)->threads)
+		if (thread->recorded == recorded &&
+		    thread->cpu_time > (busiest ? busiest->cpu_time : 0))
+			busiest = thread;
+	return busiest;
+}
+
 static void check_threads(const struct facts *facts, struct findings *findings)
 {
-	add_blind_spot(facts, findings, BLIND_SOME_THREADS,
-		       "the work may have been done by another thread");
+	const struct observed_thread *worker =
+		busiest_thread(facts, true) ? NULL : busiest_thread(facts, false);
+	struct finding *finding =
+		add_blind_spot(facts, findings, BLIND_SOME_THREADS,
+			       worker ? "the work was done by another thread"
+				      : "the work may have been done by another thread");
+
+	if (!finding || !worker)
+		return;
+	finding->certainty = LIKELY;
+	finding_evidence(finding, facts_observations(facts)->offset,
+			 "the recorded threads used no CPU time, and thread %" PRId32
+			 " of the same process used %s",
+			 worker->tid, counted(findings, worker->cpu_time / 1000000, "millisecond"));
+	finding_advice(finding,
+		       "Record the whole process with -p, or that thread with -t %" PRId32 ".",
+		       worker->tid);
 }
 
 static void check_other_files(const struct facts *facts, struct findings *findings)
@@ -83,10 +111,18 @@ static void check_asleep(const struct facts *facts, struct findings *findings)
 	struct finding *finding =
 		add_candidate(facts, findings, "the attached task may have slept throughout");
 
-	if (finding)
-		finding_evidence(finding, facts->command_line.offset,
-				 "%s attached to a running task, and no record shows it on a CPU",
-				 recorder_name(finding->recorder));
+	if (!finding)
+		return;
+	finding_evidence(finding, facts->command_line.offset,
+			 "%s attached to a running task, and no record shows it on a CPU",
+			 recorder_name(finding->recorder));
+	if (facts_observations(facts)->threads.count && !busiest_thread(facts, true) &&
+	    !busiest_thread(facts, false)) {
+		finding->certainty = LIKELY;
+		finding->message = "the attached task slept throughout";
+		finding_evidence(finding, facts_observations(facts)->offset,
+				 "no thread of its process used any CPU time");
+	}
 }
 
 static void check_daemon(const struct facts *facts, struct findings *findings)
@@ -171,7 +207,8 @@ static const struct rule threads_left_out_rule = {
 	.cause = "With -t, the other threads of the process leave nothing. A program's first "
 		 "thread often only waits for them.",
 	.recognised = "The trace is empty or there are no samples, and the command line has -t. "
-		      "Only ever possible.",
+		      "Likely where ptinspect record saw that only other threads used CPU time, "
+		      "and otherwise possible.",
 	.look_alikes = "In children-not-traced the missing threads started during the recording.",
 	.fix = "Give the process with -p, in place of -t.",
 };
@@ -195,7 +232,8 @@ static const struct rule task_asleep_rule = {
 	.title = "the attached task did not run",
 	.cause = "A task is traced and sampled only while it is on a CPU.",
 	.recognised = "The recorder attached to a running task, nothing was recorded, and no "
-		      "record shows that the task ran. Only ever possible.",
+		      "record shows that the task ran. Likely where ptinspect record saw it use no "
+		      "CPU time, and otherwise possible.",
 	.look_alikes = "In workload-idle the recorder started the idle command itself.",
 	.fix = "Make the task do some work while it is recorded. If it only waits for a child that "
 	       "was already running, attach to that child.",

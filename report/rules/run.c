@@ -78,6 +78,8 @@ static void add_setup(struct run *run, const struct facts *facts)
 	run->kernel = utf8_valid_copy(arena, facts->kernel_release);
 	run->in_container = facts->container.belief != CONTAINER_NO_SIGN;
 	run->aux_watermark = facts->trace_event ? facts->trace_event->attr.aux_watermark : 0;
+	run->has_exited = facts_observations(facts)->ending == ENDING_EXITED;
+	run->exit_status = facts_observations(facts)->code;
 	run->bpf_programs = facts->bpf->all.count;
 	value_for_each(pmu,
 		       features_value(&facts->recording->features, FEATURE_PMU_MAPPINGS, "pmus"))

@@ -74,6 +74,9 @@ struct run {
 	VECTOR(const char *) rules; /* the ids of those that it was checked by */
 	uint64_t rules_revision;
 
+	bool has_exited; /* the command did, as far as `record` saw */
+	uint64_t exit_status;
+
 	bool is_raw; /* a bare buffer, which has no records */
 	named_counts records;
 	const char *trace_kind; /* NULL if there is no trace */

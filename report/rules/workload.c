@@ -1,9 +1,22 @@
 /*
  * Did the workload run where the events could see it? If not, there are neither samples nor trace.
  */
+#include <inttypes.h>
+
 #include "report/facts/facts.h"
 #include "report/facts/workload_fault.h"
 #include "report/rules/rule.h"
+
+/* What shells, launchers and the dynamic loader exit with when they cannot start a program. */
+#define STATUS_NOT_EXECUTABLE 126
+#define STATUS_NOT_FOUND 127
+
+static bool says_not_started(const struct observations *observations)
+{
+	return observations->ending == ENDING_EXITED &&
+	       (observations->code == STATUS_NOT_EXECUTABLE ||
+		observations->code == STATUS_NOT_FOUND);
+}
 
 static void check_exec(const struct facts *facts, struct findings *findings)
 {
@@ -60,6 +73,13 @@ static void check_exec(const struct facts *facts, struct findings *findings)
 		return;
 	}
 	finding_doubt(finding, facts_blind_spot(facts, BIT(BLIND_LOST_RECORDS)));
+	if (says_not_started(facts_observations(facts))) {
+		finding->certainty = PROVEN;
+		finding_evidence(finding, facts_observations(facts)->offset,
+				 "the command exited with status %" PRIu32
+				 ", which says that a program could not be started",
+				 facts_observations(facts)->code);
+	}
 	if (unfinished && workload->fate == WORKLOAD_NEVER_EXECUTED) {
 		finding->certainty = POSSIBLE;
 		finding_evidence(finding, NO_OFFSET,
@@ -67,6 +87,64 @@ static void check_exec(const struct facts *facts, struct findings *findings)
 				 "a perf that is killed before it has saved anything");
 	}
 	finding_blame(finding);
+}
+
+/* These have the same numbers on x86 and on Arm. */
+static const char *signal_words(struct findings *findings, uint32_t signal)
+{
+	static const char *const names[] = {
+		[1] = "HUP",   [2] = "INT",   [3] = "QUIT",  [4] = "ILL",
+		[5] = "TRAP",  [6] = "ABRT",  [7] = "BUS",   [8] = "FPE",
+		[9] = "KILL",  [11] = "SEGV", [13] = "PIPE", [14] = "ALRM",
+		[15] = "TERM", [24] = "XCPU", [25] = "XFSZ", [31] = "SYS",
+	};
+
+	if (signal < ARRAY_SIZE(names) && names[signal])
+		return arena_format(&findings->arena, "SIG%s", names[signal]);
+	return arena_format(&findings->arena, "signal %" PRIu32, signal);
+}
+
+static void check_failed(const struct facts *facts, struct findings *findings)
+{
+	const struct observations *observations = facts_observations(facts);
+	const struct command_line *line = &facts->command_line;
+	bool was_killed = observations->ending == ENDING_KILLED;
+
+	if (!was_killed && !(observations->ending == ENDING_EXITED && observations->code))
+		return;
+
+	const char *name = line->workload.count ? quote_path(findings, line->workload.items[0])
+						: "the command";
+	const char *ending = was_killed
+				     ? arena_format(&findings->arena, "was killed by %s",
+						    signal_words(findings, observations->code))
+				     : arena_format(&findings->arena, "exited with status %" PRIu32,
+						    observations->code);
+	enum stage_state code = facts->chain.stages[STAGE_CODE].state;
+	bool may_be_cause =
+		facts->verdict == VERDICT_EMPTY && (code == STAGE_FAILED || code == STAGE_UNKNOWN);
+	/* Many programs exit with 1 after all their work, so a status alone is no evidence. */
+	bool is_cause = code == STAGE_FAILED && (was_killed || says_not_started(observations));
+	struct finding *finding =
+		may_be_cause ? finding_add(findings, is_cause ? LIKELY : POSSIBLE,
+					   "%s %s, %sbefore it reached the filter's range", name,
+					   ending, is_cause ? "" : "perhaps ")
+			     : finding_add(findings, PROVEN, "%s %s", name, ending);
+
+	finding_evidence(finding, observations->offset, "ptinspect record saved its wait status");
+	if (code == STAGE_FAILED)
+		finding_evidence(finding, NO_OFFSET, "%s", facts->chain.stages[STAGE_CODE].text);
+	if (may_be_cause) {
+		finding_advice(finding, "Mend the command first. To see where it failed, record it "
+					"with no filter, and list its last calls:");
+		finding_command(finding, "ptinspect record --for crash -- COMMAND");
+		finding_command(finding, "ptinspect flow --last 10");
+		finding_blame(finding);
+	} else if (facts->classes[CLASS_FLOW]) {
+		finding_advice(finding, "To see what it did last:");
+		finding_command(finding, "ptinspect flow --last 10 %s",
+				quote_path(findings, facts->path));
+	}
 }
 
 static void check_privileged(const struct facts *facts, struct findings *findings)
@@ -167,6 +245,25 @@ static const struct rule exec_failed_rule = {
 	       "path, its execute permission and its interpreter.",
 };
 
+static const struct rule workload_failed_rule = {
+	.id = "workload-failed",
+	.stage = STAGE_CODE,
+	.severity = SEVERITY_NOTE,
+	.check = check_failed,
+	.explains_counts = true,
+	.title = "the workload crashed or exited with an error",
+	.cause = "The recorded command was killed by a signal, or exited with a status other than "
+		 "0. "
+		 "Its trace can still be good, but it may have ended before the code of interest.",
+	.recognised = "Only a recording by ptinspect record holds the wait status. It is a note, "
+		      "unless a filtered trace is empty. Then a signal is the likely cause where "
+		      "every other stage passed, and an exit status is a candidate. A recording "
+		      "that the user interrupted has no such finding.",
+	.look_alikes = "Programs such as grep and diff exit with 1 when all went well. In "
+		       "exec-failed the program never started.",
+	.fix = "If the command was meant to succeed, run it by itself and mend it first.",
+};
+
 static const struct rule privileged_exec_rule = {
 	.id = "privileged-exec",
 	.stage = STAGE_WORKLOAD,
@@ -206,5 +303,6 @@ static const struct rule workload_idle_rule = {
 
 const struct rule_group workload_rules = {
 	.title = "The workload",
-	.rules = RULES(&exec_failed_rule, &privileged_exec_rule, &workload_idle_rule),
+	.rules = RULES(&exec_failed_rule, &workload_failed_rule, &privileged_exec_rule,
+		       &workload_idle_rule),
 };

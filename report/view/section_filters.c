@@ -81,6 +81,8 @@ static void add_misplaced_range(struct table *table, const struct value *filter)
 static void add_filter(struct page *page, const struct value *filter, bool redacted)
 {
 	page_line(page, TONE_PLAIN, "%s", value_text(filter, "typed") ?: "");
+	if (!value_is_null(value_at(filter, "address")))
+		page_line(page, TONE_QUIET, "  ptinspect record gave it to the kernel by address");
 	if (value_is_null(value_at(filter, "offset"))) {
 		page_line(page, TONE_QUIET, "  the recording does not hold its range");
 		return;

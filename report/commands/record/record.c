@@ -1,0 +1,111 @@
+/*
+ * ptinspect record: check, run perf record, save what only the live machine knows, and report.
+ */
+#include "report/cli/expect.h"
+#include "report/cli/follow.h"
+#include "report/cli/messages.h"
+#include "report/cli/output.h"
+#include "report/cli/policy.h"
+#include "report/commands/record/by_address.h"
+#include "report/commands/record/check.h"
+#include "report/commands/record/session.h"
+
+/* `report` spells --report as --output. Here --output and --filter are about the recording. */
+static const char *name_in_report(const char *name)
+{
+	if (string_equals(name, "output") || string_equals(name, "filter"))
+		return NULL;
+	return string_equals(name, "report") ? "output" : name;
+}
+
+/* The arguments with which `report` is run on the recording. */
+static void derive_report_arguments(struct arguments *derived, const struct record_request *request)
+{
+	const struct arguments *arguments = request->arguments;
+
+	*derived = (struct arguments){
+		.command = arguments->command,
+		.format = arguments->format,
+		.threads = arguments->threads,
+		.simd = arguments->simd,
+	};
+	*vector_push(&derived->operands) = request->output;
+	vector_for_each(given, &arguments->given)
+		option_for_each(option, &report_command)
+			if (string_equals(option->name, name_in_report(given->spec->name)))
+				*vector_push(&derived->given) =
+					(struct given_option){ option, given->value };
+}
+
+/* Where perf would refuse a name that is plain to us, it is given the numbers instead. */
+static void overrule_objections(struct filters *filters)
+{
+	vector_for_each(filter, &filters->list) {
+		if (filter->lookup.objection && filter->resolved) {
+			filter->typed = filter->resolved;
+			filter->lookup.objection = NULL;
+		}
+	}
+}
+
+static enum status run(const struct arguments *arguments)
+{
+	CLEANUP(record_request_deinit) struct record_request request = { 0 };
+	CLEANUP(arguments_deinit) struct arguments for_report = { 0 };
+	CLEANUP(facts_deinit) struct facts facts = { 0 };
+	struct session session = { .request = &request, .facts = &facts };
+	struct policy policy;
+
+	if (!record_request_init(&request, arguments) || !expectations_are_valid(arguments) ||
+	    !policy_parse(&policy, arguments, &request.arena) ||
+	    !perf_find(&session.perf, &request.arena))
+		return STATUS_TROUBLE;
+	derive_report_arguments(&for_report, &request);
+	facts_probe(&facts, &request.probe);
+	overrule_objections(facts.filters);
+
+	const char *reason = filters_choose_addresses(&facts, &request);
+
+	if (!reason && argument(arguments, "by-address"))
+		return usage_error(arguments, "--by-address needs one process to trace, and Linux "
+					      "5.18 unless the kernel is traced too");
+	if (request.traces && !record_check(&facts, &request, &policy, &for_report))
+		return STATUS_TROUBLE;
+	if ((session.by_address = reason))
+		complain("filtering by address, since %s", reason);
+	if (argument(arguments, "dry-run"))
+		return session_print(&session) ? output_close(&for_report, stdout, STATUS_OK)
+					       : STATUS_TROUBLE;
+	return session_record(&session) ? report_command.run(&for_report) : STATUS_TROUBLE;
+}
+
+static const struct option_spec options[] = {
+	{ "output", 'o', "FILE", "the recording (default: perf.data)", NULL },
+	{ "event", 'e', "EVENT", "as for perf (default: this machine's trace PMU)", NULL },
+	{ "filter", 0, "FILTER", "an address filter, as for perf; may be repeated", NULL },
+	{ "only", 0, "SYMBOL", "trace only this function of COMMAND; may be repeated", NULL },
+	{ "by-address", 0, NULL, "filter by address, even where a file's filter binds", NULL },
+	{ "for", 0, "PURPOSE", "keep the end, the finest times, or all of the run",
+	  "crash|latency|coverage" },
+	{ "pid", 'p', "PID", "attach to this running process", NULL },
+	{ "dry-run", 0, NULL, "print perf's command, and record nothing", NULL },
+	{ "report", 0, "FILE", "write the report to FILE, not to standard output", NULL },
+	OPTION_FORMAT("text|json|html|junit"),
+	OPTION_REDACT,
+	{ "expect", 0, "TEST", "fail unless TEST holds, such as 'flow>0'; may be repeated", NULL },
+	OPTION_FAIL_ON,
+	OPTION_ALLOW,
+	OPTION_FOLLOW,
+	OPTION_SYSROOT,
+	{ 0 },
+};
+
+const struct command record_command = {
+	.name = "record",
+	.operands = "[PERF-OPTION...] [--] [COMMAND...]",
+	.question = "How do I get a trace of this command, and is it a good one?",
+	.max_operands = ANY_NUMBER,
+	.wraps_perf = true,
+	.options = options,
+	.run = run,
+};
