@@ -128,6 +128,17 @@ static void redact_other_command(struct draft *draft, const struct value *word, 
 						       word->text, strcspn(word->text, "=")));
 }
 
+static void add_observations(struct draft *draft, struct packer *section)
+{
+	const struct observations *original = &draft->reading->recording->features.observations;
+	CLEANUP(observations_deinit) struct observations kept = { 0 };
+
+	if (!original->present)
+		return;
+	redact_observations(draft->redaction, original, &kept);
+	observations_pack(&kept, section);
+}
+
 static void add_command_line(struct draft *draft, const struct value *typed)
 {
 	const struct command_line *line = &draft->reading->command_line;
@@ -153,6 +164,7 @@ static void add_command_line(struct draft *draft, const struct value *typed)
 	pack_u32(section, (uint32_t)words.count);
 	vector_for_each(word, &words)
 		pack_string(section, *word);
+	add_observations(draft, section);
 	vector_deinit(&words);
 }
 

@@ -23,6 +23,10 @@ void redaction_list_shown(const struct facts *facts, struct value *list)
 {
 	array_for_each(phrase, always_shown)
 		value_add_marked(list, NULL, *phrase);
+	if (facts_observations(facts)->present)
+		value_add_marked(list, NULL,
+				 "the command's exit status, perf_event_paranoid, the filters' "
+				 "filesystems, and threads' CPU times");
 	if (facts->trace_bytes)
 		value_add_marked(list, NULL,
 				 facts->trace->tracer->driver.is_sampler
@@ -175,4 +179,27 @@ void redact_record(struct redaction *redaction, struct record *record)
 	default:
 		break;
 	}
+}
+
+void redact_observations(struct redaction *redaction, const struct observations *original,
+			 struct observations *copy)
+{
+	copy->ending = original->ending;
+	copy->code = original->code;
+	copy->privileges = original->privileges;
+	copy->perf_messages = redaction ? NULL : original->perf_messages;
+	vector_for_each(thread, &original->threads)
+		*vector_push(&copy->threads) = *thread;
+	vector_for_each(filter, &original->filters)
+		*vector_push(&copy->filters) = (struct observed_filter){
+			.typed = redact_text(redaction, PRIVATE_TERMS, filter->typed),
+			.resolved = redact_text(redaction, PRIVATE_TERMS, filter->resolved),
+			.filesystem = redact_text(redaction, PRIVATE_TERMS, filter->filesystem),
+			.ifunc = redact_text(redaction, PRIVATE_NAME, filter->ifunc),
+			.before = filter->before,
+			.after = filter->after,
+			.address = redaction ? move_address(redaction, filter->address)
+					     : filter->address,
+			.trial = filter->trial,
+		};
 }

@@ -26,5 +26,9 @@ void redact_attr(const struct redaction *redaction, struct attr *attr);
 /* Changes the fields that record_pack() writes. The trace in a sample is left to the caller. */
 void redact_record(struct redaction *redaction, struct record *record);
 
+/* Fills an empty copy. perf's messages are free text, so they are left out of a redacted one. */
+void redact_observations(struct redaction *redaction, const struct observations *original,
+			 struct observations *copy);
+
 /* Adds what a redacted file can still show, as phrases. */
 void redaction_list_shown(const struct facts *facts, struct value *list);
