@@ -53,7 +53,7 @@ ABSENT := $(patsubst %:0,%,$(filter %:0,$(ADAPTERS)))
 WITHOUT_libipt := libipt (Debian: libipt-dev, Fedora: libipt-devel): dump cannot list Intel PT \
 	payloads
 WITHOUT_opencsd := OpenCSD (Debian: libopencsd-dev, Fedora: opencsd-devel): flow cannot follow \
-	CoreSight trace, and ETMv3 and PTM are not decoded
+	32-bit Arm code or a tracer that speculates, and ETMv3 and PTM are not decoded
 WITHOUT_zydis := Zydis 4 (Debian: libzydis-dev, Fedora: zydis-devel): flow cannot follow \
 	Intel PT
 WITHOUT_demangle := libstdc++ (Debian: g++, Fedora: gcc-c++): C++ names stay mangled

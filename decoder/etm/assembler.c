@@ -2,19 +2,19 @@
 
 #include "decoder/etm/bare.h"
 
-/* What a payload counts for in the queue beyond its bytes, so that small ones are bounded too. */
+/* Each payload adds this to the size of the queue, so that many small ones reach its limit too. */
 #define PAYLOAD_OVERHEAD 256
 
-/* perf reads every ring once a round, so all that was written before a payload is in by then. */
+/* perf reads every ring once a round, so after two, all records older than a payload are in. */
 #define ROUNDS_TO_AWAIT_IDS 2
 
-struct waiting {
-	struct waiting *next;
-	struct cutter *cutter;
+struct queued_payload {
+	struct queued_payload *next;
+	struct aux_splitter *splitter;
 	struct saved_bytes bytes;
 	uint64_t overhead;
 	uint64_t round;
-	void *copy; /* of bytes that were only lent */
+	void *copy; /* of the bytes, if the reader only lent them */
 };
 
 struct etm_assembler {
@@ -23,8 +23,8 @@ struct etm_assembler {
 	struct etm_cpus cpus;
 	struct router router;
 
-	struct waiting *first;
-	struct waiting *last;
+	struct queued_payload *first;
+	struct queued_payload *last;
 	uint64_t waiting_bytes;
 	uint64_t round;
 };
@@ -37,77 +37,77 @@ static struct etm_assembler *etm_assembler_of(struct assembler *base)
 	return container_of(base, struct etm_assembler, base);
 }
 
-static struct cutter *cutter_of(struct etm_assembler *assembler, struct buffer *buffer)
+static struct aux_splitter *splitter_of(struct etm_assembler *assembler, struct buffer *buffer)
 {
 	if (!buffer->state) {
-		struct cutter *cutter = alloc_one(struct cutter);
+		struct aux_splitter *splitter = alloc_one(struct aux_splitter);
 
-		route_init(&cutter->route, &assembler->router, buffer);
-		buffer->state = cutter;
+		route_init(&splitter->route, &assembler->router, buffer);
+		buffer->state = splitter;
 	}
 	return buffer->state;
 }
 
-static bool awaits_ids(const struct etm_assembler *assembler, const struct waiting *waiting)
+static bool awaits_ids(const struct etm_assembler *assembler, const struct queued_payload *payload)
 {
-	const struct etm_formats *formats = &waiting->cutter->formats;
+	const struct etm_formats *formats = &payload->splitter->formats;
 
 	return etm_cpus_await_ids(&assembler->cpus) &&
 	       (formats->framed.count || !formats->raw.count) &&
-	       assembler->round - waiting->round < ROUNDS_TO_AWAIT_IDS;
+	       assembler->round - payload->round < ROUNDS_TO_AWAIT_IDS;
 }
 
 static void drop_first(struct etm_assembler *assembler)
 {
-	struct waiting *waiting = assembler->first;
+	struct queued_payload *payload = assembler->first;
 
-	assembler->waiting_bytes -= waiting->overhead;
-	assembler->first = waiting->next;
-	free(waiting->copy);
-	free(waiting);
+	assembler->waiting_bytes -= payload->overhead;
+	assembler->first = payload->next;
+	free(payload->copy);
+	free(payload);
 }
 
 /* Passes on all that is ready, and as much more as leaves at most `limit` bytes waiting. */
 static void release(struct etm_assembler *assembler, uint64_t limit)
 {
-	struct waiting *waiting;
+	struct queued_payload *payload;
 
-	while ((waiting = assembler->first)) {
+	while ((payload = assembler->first)) {
 		uint64_t excess =
 			assembler->waiting_bytes - min_u64(assembler->waiting_bytes, limit);
-		uint64_t size = waiting->bytes.span.size;
+		uint64_t size = payload->bytes.span.size;
 
-		if (!excess && awaits_ids(assembler, waiting))
+		if (!excess && awaits_ids(assembler, payload))
 			return;
-		cutter_take(waiting->cutter, &waiting->bytes, excess);
-		assembler->waiting_bytes -= size - waiting->bytes.span.size;
-		if (waiting->bytes.span.size)
+		aux_splitter_take(payload->splitter, &payload->bytes, excess);
+		assembler->waiting_bytes -= size - payload->bytes.span.size;
+		if (payload->bytes.span.size)
 			return;
 		drop_first(assembler);
 	}
 }
 
-static void enqueue(struct etm_assembler *assembler, struct cutter *cutter,
+static void enqueue(struct etm_assembler *assembler, struct aux_splitter *splitter,
 		    struct saved_bytes bytes)
 {
-	struct waiting *waiting = alloc_one(struct waiting);
+	struct queued_payload *payload = alloc_one(struct queued_payload);
 	bool ends_record = bytes.position + bytes.span.size == bytes.record_end;
 
-	*waiting = (struct waiting){
-		.cutter = cutter,
+	*payload = (struct queued_payload){
+		.splitter = splitter,
 		.bytes = bytes,
 		.overhead = ends_record ? PAYLOAD_OVERHEAD : 0,
 		.round = assembler->round,
 	};
-	*(assembler->first ? &assembler->last->next : &assembler->first) = waiting;
-	assembler->last = waiting;
-	assembler->waiting_bytes += bytes.span.size + waiting->overhead;
+	*(assembler->first ? &assembler->last->next : &assembler->first) = payload;
+	assembler->last = payload;
+	assembler->waiting_bytes += bytes.span.size + payload->overhead;
 	release(assembler, ETM_MAX_WAITING_BYTES);
 
-	struct span *left = assembler->first ? &waiting->bytes.span : NULL;
+	struct span *left = assembler->first ? &payload->bytes.span : NULL;
 
 	if (left && left->bytes)
-		left->bytes = waiting->copy = alloc_copy(left->bytes, left->size);
+		left->bytes = payload->copy = alloc_copy(left->bytes, left->size);
 }
 
 static void on_record(struct assembler *base, const struct record *record)
@@ -124,7 +124,7 @@ static void on_aux(struct assembler *base, struct buffer *buffer, const struct a
 {
 	struct etm_assembler *assembler = etm_assembler_of(base);
 
-	cutter_add_aux(cutter_of(assembler, buffer), aux_event);
+	aux_splitter_add_aux(splitter_of(assembler, buffer), aux_event);
 	release(assembler, ETM_MAX_WAITING_BYTES);
 }
 
@@ -138,7 +138,7 @@ static void on_payload(struct assembler *base, struct buffer *buffer, const stru
 				     .begins_snapshot = assembler->trace->info.snapshot };
 
 	while (recording_next_payload(assembler->trace->recording, &bytes.span)) {
-		enqueue(assembler, cutter_of(assembler, buffer), bytes);
+		enqueue(assembler, splitter_of(assembler, buffer), bytes);
 		bytes.position += bytes.span.size;
 		bytes.begins_snapshot = false;
 	}
@@ -146,7 +146,7 @@ static void on_payload(struct assembler *base, struct buffer *buffer, const stru
 
 static void on_sample(struct assembler *base, struct buffer *buffer, const struct record *record)
 {
-	struct route *route = &cutter_of(etm_assembler_of(base), buffer)->route;
+	struct route *route = &splitter_of(etm_assembler_of(base), buffer)->route;
 	const struct cursor *aux = &record->sample.aux;
 
 	route_cut(route);
@@ -186,7 +186,7 @@ static void finish(struct assembler *base)
 	release(assembler, 0);
 	vector_for_each(buffer, &assembler->trace->buffers)
 		if ((*buffer)->state)
-			cutter_finish((*buffer)->state);
+			aux_splitter_finish((*buffer)->state);
 }
 
 static void destroy(struct assembler *base)
@@ -197,7 +197,7 @@ static void destroy(struct assembler *base)
 		drop_first(assembler);
 	vector_for_each(buffer, &assembler->trace->buffers) {
 		if ((*buffer)->state)
-			cutter_deinit((*buffer)->state);
+			aux_splitter_deinit((*buffer)->state);
 		free((*buffer)->state);
 	}
 	router_deinit(&assembler->router);
@@ -233,9 +233,9 @@ struct occurrences etm_unlabelled_bytes(const struct trace *trace)
 
 struct etm_formats etm_buffer_formats(const struct buffer *buffer)
 {
-	const struct cutter *cutter = buffer->state;
+	const struct aux_splitter *splitter = buffer->state;
 
-	return cutter ? cutter->formats : (struct etm_formats){ 0 };
+	return splitter ? splitter->formats : (struct etm_formats){ 0 };
 }
 
 const struct etm_unit *etm_stream_unit(const struct trace *trace, const struct stream *stream)

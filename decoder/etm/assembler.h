@@ -1,14 +1,16 @@
 /*
- * The CoreSight assembler, and what it has learnt once the trace is finished.
+ * The CoreSight assembler, which turns AUX payloads into streams, and what it can tell once the
+ * trace is finished.
  *
- *     payloads -> a queue -> each buffer's cutter -> the router -> frames -> streams
+ *     payloads -> a queue -> each buffer's AUX splitter -> the router -> frames -> streams
  *
  * A payload waits in the queue for the records that say how to read it: its AUX records, and the
- * trace IDs of other CPUs. Once more than ETM_MAX_WAITING_BYTES wait, the oldest go on without.
+ * trace IDs of other CPUs. Once more than ETM_MAX_WAITING_BYTES wait, the oldest are read without
+ * those records.
  */
 #pragma once
 
-#include "decoder/etm/cutter.h"
+#include "decoder/etm/aux_splitter.h"
 
 #define ETM_MAX_WAITING_BYTES (16 * MIB)
 

@@ -7,7 +7,7 @@
 #include "reader/record.h"
 
 #define SAMPLE_SIZE SOURCE_WINDOW
-/* A way of reading wins outright if it decodes so many times as much as the other. */
+/* Raw or framed is chosen only if it decodes so many times as many bytes as the other. */
 #define CLEAR_LEAD 4
 
 #define SEPARATORS "," SPACES

@@ -1,10 +1,19 @@
 #include "decoder/etm/branches.h"
 
-static uint64_t signed_field(uint32_t opcode, unsigned int low, unsigned int width)
-{
-	uint64_t sign = BIT(width - 1);
+#include <endian.h>
 
-	return (((opcode >> low) & (2 * sign - 1)) ^ sign) - sign;
+#include "decoder/etm/a64.h"
+
+unsigned int fixed_size(UNUSED const uint8_t *bytes, size_t size)
+{
+	return size >= OPCODE_SIZE ? OPCODE_SIZE : 0;
+}
+
+unsigned int thumb_size(const uint8_t *bytes, size_t size)
+{
+	unsigned int needed = size >= 2 && bytes[1] >= 0xe8 ? 4 : 2;
+
+	return size >= needed ? needed : 0;
 }
 
 /* Of a BL or BLX in A32 or T32. */
@@ -24,11 +33,9 @@ static uint32_t call_target_32(enum arm_isa isa, uint64_t call, uint32_t opcode)
 
 uint64_t arm_branch_target(enum arm_isa isa, uint64_t address, uint32_t opcode)
 {
+	uint32_t stored = htole32(opcode);
+
 	if (isa != ISA_A64)
 		return call_target_32(isa, address, opcode);
-	if ((opcode & 0x7c000000) == 0x14000000) /* B, BL */
-		return address + OPCODE_SIZE * signed_field(opcode, 0, 26);
-	if ((opcode & 0x7e000000) == 0x36000000) /* TBZ, TBNZ */
-		return address + OPCODE_SIZE * signed_field(opcode, 5, 14);
-	return address + OPCODE_SIZE * signed_field(opcode, 5, 19);
+	return a64_decode((const uint8_t *)&stored, sizeof(stored), address).target;
 }

@@ -1,9 +1,13 @@
 /*
- * The targets of Arm's direct branches, which OpenCSD works out but does not tell.
+ * What the range walker needs to know of instructions, and OpenCSD's ranges do not say.
  */
 #pragma once
 
 #include "decoder/etm/ranges.h"
+#include "decoder/flow/instruction.h"
 
-/* For any direct branch in A64, and for a direct call in A32 or T32. */
+instruction_sizer fixed_size; /* for A32 and A64 */
+instruction_sizer thumb_size;
+
+/* The target of any direct branch in A64, or of a direct call in A32 or T32. */
 uint64_t arm_branch_target(enum arm_isa isa, uint64_t address, uint32_t opcode);

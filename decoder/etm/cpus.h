@@ -24,11 +24,11 @@ struct etm_cpu {
 struct etm_cpus {
 	VECTOR(struct etm_cpu) list;
 	struct map by_number;
-	const struct etm_cpu *bare; /* in place of the list: it wrote all of a bare buffer */
+	const struct etm_cpu *bare; /* a bare buffer has this one tracer, and no list */
 	bool expects_hw_ids;	    /* the perf that wrote this knew of them, or one has come */
 	size_t with_hw_id;
 
-	/* AUX_OUTPUT_HW_ID records that are of no use. */
+	/* AUX_OUTPUT_HW_ID records that cannot be used. */
 	struct occurrences hw_ids_without_cpu;
 	struct occurrences hw_ids_too_new;
 	struct occurrences hw_ids_changed;
@@ -51,7 +51,7 @@ static inline const struct etm_cpu *etm_cpus_first(const struct etm_cpus *cpus)
 	return cpus->bare ?: cpus->list.items;
 }
 
-/* Who wrote under this ID in the buffer of CPU `near`, which may be NO_CPU. */
+/* The CPU that wrote with this trace ID in the buffer of CPU `near`, which may be NO_CPU. */
 const struct etm_cpu *etm_cpus_owner(const struct etm_cpus *cpus, uint8_t trace_id, int32_t near);
 
 /* Whether a record to come could still change an ID's owner. */

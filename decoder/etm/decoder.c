@@ -1,5 +1,6 @@
 #include "decoder/etm/decoder.h"
 
+#include "decoder/etm/cuts.h"
 #include "decoder/etm/encodings.h"
 #include "reader/record.h"
 
@@ -34,13 +35,19 @@ struct etm_decoder {
 
 	const struct chunk *chunk; /* during a feed */
 	uint64_t chunk_start;
-	uint64_t recent_offsets[ETM_MAX_PACKET_SIZE]; /* of the bytes before it, by position */
-	uint64_t settled;			      /* all before this is in the tally */
+	/* The last bytes before the chunk and their offsets, by position. */
+	uint8_t recent_bytes[ETM_MAX_PACKET_SIZE];
+	uint64_t recent_offsets[ETM_MAX_PACKET_SIZE];
+	uint64_t counted;   /* all before this position is in the tally */
+	uint64_t run_start; /* while in sync, the listener's run() has had all before this */
 
 	bool synced;
 	size_t step;
 	bool running; /* traced code has run since the last A-sync */
 	enum etm_level level;
+	/* A part does not know the level at its start, so it counts those flow packets apart. */
+	bool inherits_level;
+	uint64_t flow_at_inherited_level;
 	int32_t tid; /* of targets, from the context ID; 0 if unknown */
 
 	/* While looking for an A-sync. */
@@ -48,6 +55,12 @@ struct etm_decoder {
 	uint64_t zeros;
 	bool only_zeros; /* since sync was lost at `lost_offset`: so far, that may be padding */
 	uint64_t lost_offset;
+};
+
+struct packet_run {
+	struct chunk packets;
+	const struct etm_decoder *decoder;
+	uint64_t position;
 };
 
 static const struct etm_decoder *etm_decoder_of(const struct decoder *base)
@@ -62,17 +75,61 @@ static uint64_t offset_at(const struct etm_decoder *decoder, uint64_t position)
 	return chunk_offset(decoder->chunk, position - decoder->chunk_start);
 }
 
+uint64_t etm_run_offset(const struct chunk *run, size_t index)
+{
+	const struct packet_run *whole = container_of(run, struct packet_run, packets);
+
+	return offset_at(whole->decoder, whole->position + index);
+}
+
+/* Gives the listener the packets that were counted since the last run. */
+static void pass_run(struct etm_decoder *decoder)
+{
+	const struct packet_listener *listener = &decoder->base.listener;
+	uint64_t start = decoder->run_start;
+	uint8_t joined[ETM_MAX_PACKET_SIZE];
+	struct packet_run run = { { .bytes = joined, .size = decoder->counted - start },
+				  decoder,
+				  start };
+
+	if (!listener->run || !decoder->synced || !run.packets.size)
+		return;
+	if (start >= decoder->chunk_start) {
+		run.packets.bytes = decoder->chunk->bytes + (start - decoder->chunk_start);
+	} else { /* a packet that began in an earlier chunk is a run of its own */
+		for (uint64_t at = start; at < decoder->counted; at++)
+			joined[at - start] =
+				at < decoder->chunk_start
+					? decoder->recent_bytes[at % ETM_MAX_PACKET_SIZE]
+					: decoder->chunk->bytes[at - decoder->chunk_start];
+	}
+	run.packets.offset = offset_at(decoder, start);
+	listener->run(listener->context, &run.packets);
+	decoder->run_start = decoder->counted;
+}
+
+static void set_level(struct etm_decoder *decoder, enum etm_level level)
+{
+	if (decoder->inherits_level) {
+		decoder->flow_at_inherited_level = decoder->contexts.flow[ETM_LEVEL_UNKNOWN];
+		decoder->contexts.flow[ETM_LEVEL_UNKNOWN] = 0;
+		decoder->inherits_level = false;
+	}
+	decoder->level = level;
+}
+
 static void set_aside_to(struct etm_decoder *decoder, enum undecoded_reason reason,
 			 uint64_t position)
 {
-	decoder->base.tally.undecoded[reason] += position - decoder->settled;
-	decoder->settled = position;
+	decoder->base.tally.undecoded[reason] += position - decoder->counted;
+	decoder->counted = position;
 }
 
 void etm_contexts_add(struct etm_contexts *sum, const struct etm_contexts *other)
 {
 	occurrences_add(&sum->packets, &other->packets);
 	sum->packets_with_id += other->packets_with_id;
+	sum->has_aarch32 |= other->has_aarch32;
 	context_ids_add(&sum->ids, &other->ids);
 	for (size_t level = 0; level < ETM_LEVEL_COUNT; level++)
 		sum->flow[level] += other->flow[level];
@@ -81,7 +138,7 @@ void etm_contexts_add(struct etm_contexts *sum, const struct etm_contexts *other
 static void note_anomaly(struct etm_decoder *decoder, enum anomaly anomaly)
 {
 	occurrences_note(&decoder->base.tally.anomalies[anomaly],
-			 offset_at(decoder, decoder->settled));
+			 offset_at(decoder, decoder->counted));
 }
 
 static void follow_context(struct etm_decoder *decoder, const struct etm_fields *fields)
@@ -89,12 +146,13 @@ static void follow_context(struct etm_decoder *decoder, const struct etm_fields 
 	struct occurrences *packets = &decoder->contexts.packets;
 
 	if (fields->level != ETM_LEVEL_UNKNOWN)
-		decoder->level = fields->level;
+		set_level(decoder, fields->level);
 	if (fields->after_overflow)
 		note_anomaly(decoder, ANOMALY_OVERFLOW);
 	if (fields->is_context && packets->count++ == 0)
-		packets->offset = offset_at(decoder, decoder->settled);
+		packets->offset = offset_at(decoder, decoder->counted);
 	decoder->contexts.packets_with_id += fields->has_any_id;
+	decoder->contexts.has_aarch32 |= fields->is_aarch32;
 	if (!fields->has_context_id)
 		return;
 	context_ids_keep(&decoder->contexts.ids, fields->context_id);
@@ -126,11 +184,13 @@ static void lose_sync(struct etm_decoder *decoder, enum anomaly anomaly, bool on
 {
 	const struct packet_listener *listener = &decoder->base.listener;
 
+	pass_run(decoder);
+	set_level(decoder, ETM_LEVEL_UNKNOWN);
 	decoder->synced = false;
 	decoder->reason = UNDECODED_SKIPPED;
 	decoder->zeros = 0;
 	decoder->only_zeros = only_zeros;
-	decoder->lost_offset = offset_at(decoder, decoder->settled);
+	decoder->lost_offset = offset_at(decoder, decoder->counted);
 	if (!only_zeros)
 		note_anomaly(decoder, anomaly);
 	if (listener->lost_sync)
@@ -140,7 +200,7 @@ static void lose_sync(struct etm_decoder *decoder, enum anomaly anomaly, bool on
 static void reject_overlong(struct etm_decoder *decoder)
 {
 	lose_sync(decoder, ANOMALY_BAD_PACKET, false);
-	set_aside_to(decoder, UNDECODED_SKIPPED, decoder->settled + ETM_MAX_PACKET_SIZE);
+	set_aside_to(decoder, UNDECODED_SKIPPED, decoder->counted + ETM_MAX_PACKET_SIZE);
 }
 
 /* Its last zeros may be the first of an A-sync. */
@@ -153,7 +213,7 @@ static void reject(struct etm_decoder *decoder, const uint8_t *bytes, size_t siz
 	while (zeros < size && bytes[size - 1 - zeros] == 0)
 		zeros++;
 	lose_sync(decoder, too_new ? ANOMALY_UNSUPPORTED : ANOMALY_BAD_PACKET, zeros == size);
-	set_aside_to(decoder, UNDECODED_SKIPPED, decoder->settled + size);
+	set_aside_to(decoder, UNDECODED_SKIPPED, decoder->counted + size);
 	decoder->zeros = zeros;
 }
 
@@ -162,7 +222,7 @@ static void count_bytes(struct etm_packet_sink *sink, size_t size, size_t flow)
 	struct etm_decoder *decoder = container_of(sink, struct etm_decoder, sink);
 
 	decoder->base.tally.decoded += size;
-	decoder->settled += size;
+	decoder->counted += size;
 	if (likely(decoder->running))
 		decoder->contexts.flow[decoder->level] += flow;
 	else
@@ -187,7 +247,7 @@ static void take_notable(struct etm_decoder *decoder, unsigned int traits, const
 
 static bool seeks_timestamps(const struct etm_decoder *decoder)
 {
-	return !decoder->timestamps.nonzero && decoder->base.tally.decoded < TIMESTAMP_SEARCH_SIZE;
+	return !decoder->timestamps.nonzero && decoder->counted < TIMESTAMP_SEARCH_SIZE;
 }
 
 static void take_timestamp(struct etm_decoder *decoder, const uint8_t *bytes, size_t size)
@@ -200,7 +260,7 @@ static void take_timestamp(struct etm_decoder *decoder, const uint8_t *bytes, si
 	if (timestamp)
 		decoder->timestamps.nonzero = true;
 	else
-		occurrences_note(&decoder->timestamps.zeros, offset_at(decoder, decoder->settled));
+		occurrences_note(&decoder->timestamps.zeros, offset_at(decoder, decoder->counted));
 }
 
 static enum etm_wish take_packet(struct etm_packet_sink *sink, unsigned int kind,
@@ -224,7 +284,7 @@ static enum etm_wish take_packet(struct etm_packet_sink *sink, unsigned int kind
 		take_timestamp(decoder, bytes, size);
 	if (listener->packet)
 		listener->packet(listener->context,
-				 &(struct packet){ kind, offset_at(decoder, decoder->settled),
+				 &(struct packet){ kind, offset_at(decoder, decoder->counted),
 						   bytes, size, parsed });
 	decoder->base.tally.packets[kind]++;
 	decoder->running |= (traits & ETM_RUNS) != 0;
@@ -241,13 +301,14 @@ static void synchronise(struct etm_decoder *decoder, uint64_t end)
 	size_t size = decoder->unit.protocol->async_zeros + 1;
 
 	decoder->parser->reset(decoder->parser);
-	decoder->base.tally.undecoded[decoder->reason] += end - size - decoder->settled;
-	decoder->settled = end - size; /* which takes back zeros that were set aside */
+	decoder->base.tally.undecoded[decoder->reason] += end - size - decoder->counted;
+	decoder->counted = end - size; /* which takes back zeros that were set aside */
+	decoder->run_start = decoder->counted;
 	decoder->synced = true;
 	decoder->step = FIRST_STEP;
-	decoder->level = ETM_LEVEL_UNKNOWN;
 	decoder->tid = 0;
 	decoder->parser->feed(decoder->parser, async + sizeof(async) - size, size);
+	pass_run(decoder);
 }
 
 /* These two start at `at` in the chunk, and return how far they came. */
@@ -278,43 +339,55 @@ static size_t search(struct etm_decoder *decoder, size_t at)
 
 static size_t decode(struct etm_decoder *decoder, size_t at)
 {
-	size_t size = min_u64(decoder->step, decoder->chunk->size - at);
+	/* For pass_run(), a packet from an earlier chunk is finished before the next one begins. */
+	bool finishes_packet =
+		decoder->base.listener.run && decoder->counted < decoder->chunk_start;
+	size_t size = finishes_packet ? 1 : min_u64(decoder->step, decoder->chunk->size - at);
 	uint64_t start = decoder->chunk_start + at;
 	bool taken = decoder->parser->feed(decoder->parser, decoder->chunk->bytes + at, size);
 
 	decoder->step = min_u64(2 * decoder->step, ETM_MAX_FEED);
-	if (decoder->synced && start + size - decoder->settled > ETM_MAX_PACKET_SIZE)
+	if (decoder->synced && start + size - decoder->counted > ETM_MAX_PACKET_SIZE)
 		reject_overlong(decoder);
-	if (decoder->synced && !taken && decoder->settled < start + size)
+	if (decoder->synced && !taken && decoder->counted < start + size)
 		lose_sync(decoder, ANOMALY_BAD_PACKET, false);
+	pass_run(decoder);
 	if (decoder->synced)
 		return at + size;
-	if (decoder->settled >= start)
-		return decoder->settled - decoder->chunk_start;
+	if (decoder->counted >= start)
+		return decoder->counted - decoder->chunk_start;
 
 	/* ETMv3 rejects only the first of too many zeros, and holds on to the others. */
 	if (decoder->only_zeros)
-		decoder->zeros += start - decoder->settled;
+		decoder->zeros += start - decoder->counted;
 	return at;
+}
+
+/* Passes over the bytes of the chunk before `from`, which only a part has. */
+static void feed_from(struct etm_decoder *decoder, const struct chunk *chunk, size_t from)
+{
+	uint64_t end = decoder->chunk_start + chunk->size;
+
+	decoder->chunk = chunk;
+	for (size_t at = from; at < chunk->size;)
+		at = decoder->synced ? decode(decoder, at) : search(decoder, at);
+
+	/* In sync, only a packet that is not whole and the last byte may still be asked about. */
+	uint64_t recent = decoder->synced ? end - decoder->counted + 1 : ETM_MAX_PACKET_SIZE;
+
+	for (uint64_t at = end - min_u64(chunk->size, min_u64(recent, ETM_MAX_PACKET_SIZE));
+	     at < end; at++) {
+		decoder->recent_bytes[at % ETM_MAX_PACKET_SIZE] =
+			chunk->bytes[at - decoder->chunk_start];
+		decoder->recent_offsets[at % ETM_MAX_PACKET_SIZE] = offset_at(decoder, at);
+	}
+	decoder->chunk_start = end;
+	flush_targets(decoder->targets);
 }
 
 static void feed(struct decoder *base, const struct chunk *chunk)
 {
-	struct etm_decoder *decoder = container_of(base, struct etm_decoder, base);
-	uint64_t end = decoder->chunk_start + chunk->size;
-
-	decoder->chunk = chunk;
-	for (size_t at = 0; at < chunk->size;)
-		at = decoder->synced ? decode(decoder, at) : search(decoder, at);
-
-	/* In sync, only a packet that is not whole and the last byte may still be asked about. */
-	uint64_t recent = decoder->synced ? end - decoder->settled + 1 : ETM_MAX_PACKET_SIZE;
-
-	for (uint64_t at = end - min_u64(chunk->size, min_u64(recent, ETM_MAX_PACKET_SIZE));
-	     at < end; at++)
-		decoder->recent_offsets[at % ETM_MAX_PACKET_SIZE] = offset_at(decoder, at);
-	decoder->chunk_start = end;
-	flush_targets(decoder->targets);
+	feed_from(container_of(base, struct etm_decoder, base), chunk, 0);
 }
 
 static void gap(struct decoder *base)
@@ -326,6 +399,7 @@ static void gap(struct decoder *base)
 		base->listener.lost_sync(base->listener.context, offset_at(decoder, end - 1) + 1,
 					 false);
 	set_aside_to(decoder, decoder->synced ? UNDECODED_CUT_OFF : decoder->reason, end);
+	set_level(decoder, ETM_LEVEL_UNKNOWN);
 	decoder->synced = false;
 	decoder->reason = UNDECODED_BEFORE_SYNC;
 	decoder->zeros = 0;
@@ -340,6 +414,69 @@ static void destroy(struct decoder *base)
 	free(decoder->targets);
 	free(decoder);
 }
+
+/* ---- Parts, each of which runs from one cut to another */
+
+static struct part decode_part(const struct decoder *base, const struct chunk *chunk)
+{
+	const struct etm_unit *unit = etm_decoder_unit(base);
+	const struct etmv4_grammar *grammar =
+		etmv4_grammar(etmv4_dialect_of(unit), etm_decoder_of(base)->sink.notable);
+	const uint8_t *first = etmv4_first_cut(grammar, chunk->bytes, chunk->size);
+	const uint8_t *last = first ? etmv4_last_cut(grammar, chunk->bytes, chunk->size) : NULL;
+
+	if (last == first)
+		return (struct part){ 0 };
+
+	struct etm_decoder *part = container_of(etm_decoder_create(unit), struct etm_decoder, base);
+	struct chunk until_last = *chunk;
+	size_t from = (size_t)(first - chunk->bytes);
+
+	part->base.listener = base->listener;
+	part->base.listener.context = base->listener.fork(base->listener.context);
+	part->counted = from;
+	part->inherits_level = true;
+	part->timestamps.nonzero = true; /* the search for them ends before the first part */
+	until_last.size = (size_t)(last - chunk->bytes);
+	feed_from(part, &until_last, from);
+	return (struct part){ &part->base, chunk->offset + from, until_last.size - from };
+}
+
+/* Both decoders are about to read an A-sync, so neither holds any of a packet. */
+static void join_part(struct decoder *base, const struct part *joined)
+{
+	struct etm_decoder *decoder = container_of(base, struct etm_decoder, base);
+	struct etm_decoder *part = container_of(joined->decoder, struct etm_decoder, base);
+	enum etm_level level = part->inherits_level ? decoder->level : part->level;
+
+	set_aside_to(decoder, decoder->reason, decoder->chunk_start);
+	set_aside_to(part, part->reason, part->chunk_start);
+	set_level(part, level);
+	decoder->contexts.flow[decoder->level] += part->flow_at_inherited_level;
+	decoder->level = level;
+	etm_contexts_add(&decoder->contexts, &part->contexts);
+	tally_add(&base->tally, &part->base.tally);
+	base->listener.join(base->listener.context, part->base.listener.context);
+
+	decoder->chunk_start += joined->size;
+	decoder->counted = decoder->run_start = decoder->chunk_start;
+	decoder->synced = part->synced;
+	decoder->reason = part->reason;
+	decoder->step = part->step;
+	decoder->zeros = 0;
+	decoder->only_zeros = false;
+	decoder->parser->reset(decoder->parser);
+	destroy(&part->base);
+}
+
+void etm_decoder_offer_runs(struct decoder *base)
+{
+	base->decode_part = decode_part;
+	base->join_part = join_part;
+	base->parts_from = TIMESTAMP_SEARCH_SIZE;
+}
+
+/* ---- Creating one, and asking it */
 
 struct decoder *etm_decoder_create_with(etm_parser_factory *factory, const struct etm_unit *unit)
 {

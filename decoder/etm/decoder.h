@@ -16,6 +16,7 @@ struct etm_contexts {
 	uint64_t packets_with_id;
 	struct context_ids ids;
 	uint64_t flow[ETM_LEVEL_COUNT]; /* packets */
+	bool has_aarch32;		/* in ETMv4 or ETE */
 };
 
 void etm_contexts_add(struct etm_contexts *sum, const struct etm_contexts *other);
@@ -38,6 +39,15 @@ const struct etm_first_timestamps *etm_decoder_first_timestamps(const struct dec
 /* In place of a listener. Where the trace names no known thread, `cpu` and `tid` tell. */
 void etm_decoder_read_targets(struct decoder *base, struct target_sink *sink, int32_t cpu,
 			      int32_t tid);
+
+/*
+ * Lets the listener of an ETMv4 or ETE decoder have run() in place of packet(), and fork() and
+ * join(). No bytes may be read after the end of these runs.
+ */
+void etm_decoder_offer_runs(struct decoder *base);
+
+/* For such a listener, during its call: the file offset of a run's byte. */
+uint64_t etm_run_offset(const struct chunk *run, size_t index);
 
 /* For a listener, during its call. Gives an address only if execution went there. */
 void etm_packet_fields(const struct decoder *base, const struct packet *packet,

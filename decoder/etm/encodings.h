@@ -49,6 +49,37 @@ static inline uint64_t replace_low_bits(uint64_t old, uint64_t low, unsigned int
 	return bits < 64 ? (old >> bits << bits) | low : low;
 }
 
+/* Addresses in instruction set 0 lack their two low bits, and those in set 1 (T32) lack one. */
+static inline unsigned int short_address_bits(const uint8_t *bytes, bool is_thumb)
+{
+	return (bytes[0] & GOES_ON ? 15U : 7U) + (is_thumb ? 1U : 2U);
+}
+
+static inline uint64_t short_address(const uint8_t *bytes, uint64_t last, bool is_thumb)
+{
+	size_t more = bytes[0] >> 7;
+	uint64_t low = (bytes[0] & 0x7fU) | bytes[more] * more << 7;
+
+	return replace_low_bits(last, low << (is_thumb ? 1 : 2) | is_thumb,
+				short_address_bits(bytes, is_thumb));
+}
+
+static inline uint64_t long_address(const uint8_t *bytes, size_t size, bool is_thumb)
+{
+	uint64_t high = little_endian(bytes + 2, size - 2) << 16;
+
+	if (is_thumb)
+		return high | (bytes[0] & 0x7fU) << 1 | (unsigned int)bytes[1] << 8 | 1;
+	return high | (bytes[0] & 0x7fU) << 2 | (bytes[1] & 0x7fU) << 9;
+}
+
+static inline void push_address(struct etmv4_packet *packet, uint64_t address)
+{
+	packet->addresses[2] = packet->addresses[1];
+	packet->addresses[1] = packet->addresses[0];
+	packet->addresses[0] = address;
+}
+
 static inline bool in_aarch32(const struct etmv4_packet *packet)
 {
 	return packet->has_context && !(packet->context_info & CONTEXT_AARCH64);

@@ -81,7 +81,7 @@ static void lane_add(struct lane *lane, const uint8_t *bytes, size_t size)
 
 #define EVEN_BYTES UINT64_C(0x0001000100010001) /* the low bit of each */
 
-/* Four bits of a frame's last byte, back under their even bytes. */
+/* Moves four bits of a frame's last byte to the low bits of the even bytes that they belong to. */
 #define LOW_BITS(four) ((four)*UINT64_C(0x0000200040008001) & EVEN_BYTES)
 #define FOUR_FROM(n) LOW_BITS(n), LOW_BITS((n) + 1), LOW_BITS((n) + 2), LOW_BITS((n) + 3)
 

@@ -10,12 +10,12 @@
 #include "decoder/trace/decoder.h"
 
 #define FRAME_SIZE 16
-/* Split at once. Several IDs' shares of it must be worth another thread's waking. */
+/* So much is split at once. Each ID's share should be large enough to give to another thread. */
 #define FRAME_BATCH_SIZE (60 * KIB)
 #define FRAME_ID_COUNT 128
 #define FRAME_NO_ID FRAME_ID_COUNT /* for data from before the first ID */
 
-/* Where the splitting of one run of frames stands. All zeros is its start. */
+/* The state of splitting one run of frames. At the start it is all zeros. */
 struct frame_reader {
 	bool has_id;
 	uint8_t id;

@@ -138,6 +138,7 @@ static const struct header {
 struct etmv4_grammar {
 	/* By state and byte: the next state, and below it the byte's mark. State 0 is HEADER. */
 	uint16_t steps[MAX_STATES << 8];
+	size_t state_count;
 	struct etmv4_dialect dialect;
 	unsigned int notable;
 	struct etmv4_grammar *next;
@@ -292,6 +293,7 @@ static void compile(struct etmv4_grammar *grammar)
 		}
 		grammar->steps[at] = (uint16_t)(*number << 8 | step.mark);
 	}
+	grammar->state_count = count;
 }
 
 const struct etmv4_grammar *etmv4_grammar(struct etmv4_dialect dialect, unsigned int notable)
@@ -374,4 +376,38 @@ size_t etmv4_mark(const struct etmv4_grammar *grammar, const uint8_t *bytes, siz
 	while (!mark_is_header(marks[size]))
 		size--;
 	return size;
+}
+
+size_t etmv4_measure(const struct etmv4_grammar *grammar, const uint8_t *bytes, uint8_t *mark)
+{
+	size_t step = advance(grammar->steps, 0, bytes[0]);
+	size_t size = 1;
+
+	*mark = (uint8_t)step;
+	while (!ends_packet(step))
+		step = advance(grammar->steps, step, bytes[size++]);
+	return size;
+}
+
+static bool walk_ends_packet(const struct etmv4_grammar *grammar, size_t state,
+			     const uint8_t *bytes, size_t size)
+{
+	size_t step = state << 8;
+
+	for (size_t at = 0; at < size; at++)
+		step = advance(grammar->steps, step, bytes[at]);
+	return ends_packet(step);
+}
+
+bool etmv4_always_ends_packet(const struct etmv4_grammar *grammar, const uint8_t *bytes,
+			      size_t size)
+{
+	for (size_t state = 0; state < grammar->state_count; state++)
+		if (!walk_ends_packet(grammar, state, bytes, size))
+			return false;
+	for (size_t at = 0; at < size; at++)
+		if (bytes[at] == ETM_ASYNC_END && (!at || !bytes[at - 1]) &&
+		    !walk_ends_packet(grammar, 0, bytes + at + 1, size - at - 1))
+			return false;
+	return true;
 }

@@ -58,6 +58,16 @@ const struct etmv4_grammar *etmv4_grammar(struct etmv4_dialect dialect, unsigned
 size_t etmv4_mark(const struct etmv4_grammar *grammar, const uint8_t *bytes, size_t size,
 		  uint8_t *marks);
 
+/* The size of the whole packet at `bytes`, and in `mark` the mark of its header. */
+size_t etmv4_measure(const struct etmv4_grammar *grammar, const uint8_t *bytes, uint8_t *mark);
+
+/*
+ * Whether a packet ends with these bytes, whatever came before them. That includes the case that
+ * a decoder has lost sync, and finds an A-sync among them.
+ */
+bool etmv4_always_ends_packet(const struct etmv4_grammar *grammar, const uint8_t *bytes,
+			      size_t size);
+
 static inline bool mark_is_header(uint8_t mark)
 {
 	return (mark & MARK_KIND) != MARK_PAYLOAD;

@@ -16,6 +16,9 @@ static bool admits_etmv4(struct feed_guard *guard, const struct etmv4_packet *pa
 		return false;
 	if (speculated > min_u64(guard->unit->registers.idr8, MAX_SPECULATION) + fields->atoms)
 		return false;
+	if (packet->kind == ETMV4_EXCEPT && guard->bare_atoms && etm_unit_speculates(guard->unit) &&
+	    etm_unit_has_return_stack(guard->unit))
+		return false;
 	guard->awaits_address = packet->kind == ETMV4_EXCEPT;
 	guard->bare_atoms = traits & ETM_ADDRESS ? 0 : guard->bare_atoms + fields->atoms;
 	guard->bare_atoms -= min_u64(guard->bare_atoms, etmv4_cancelled(packet));

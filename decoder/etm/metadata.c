@@ -20,6 +20,7 @@
 #define TRCCONFIGR_VMID BIT(7)
 #define TRCCONFIGR_VMIDOPT BIT(15) /* the VMID is CONTEXTIDR_EL2 */
 #define TRCIDR1_SEE_DEVARCH 0xff
+#define TS_SOURCE_VIRTUAL 1 /* older versions of perf do not save the source */
 #define ARM32_ASID_BITS 8
 #define ETE_FIRST_VERSION 0x50
 
@@ -60,7 +61,7 @@ static void parse_etmv3(struct etm_unit *unit, struct cursor parameters)
 	unit->protocol = etm_protocol_of(registers, true);
 }
 
-/* Writers get the magic wrong both ways, so it gives the layout, and TRCIDR1 the protocol. */
+/* Writers confuse the magics of ETMv4 and ETE, so the magic gives only the layout. */
 static void parse_etmv4(struct etm_unit *unit, struct cursor parameters, bool has_devarch)
 {
 	struct etm_registers *registers = &unit->registers;
@@ -73,6 +74,7 @@ static void parse_etmv4(struct etm_unit *unit, struct cursor parameters, bool ha
 	registers->idr8 = read_register(&parameters);
 	registers->auth_status = read_register(&parameters);
 	registers->devarch = has_devarch ? read_register(&parameters) : 0;
+	unit->has_virtual_time = cursor_u64(&parameters) == TS_SOURCE_VIRTUAL;
 	unit->protocol = etm_protocol_of(registers, false);
 }
 

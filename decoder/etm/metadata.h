@@ -56,6 +56,8 @@ struct etm_unit {
 	uint64_t offset; /* of its block */
 	const struct etm_protocol *protocol;
 	struct etm_registers registers;
+	/* Its timestamps are those of the CPU's virtual counter, which perf's clock also uses. */
+	bool has_virtual_time;
 };
 
 /* `before_v4` says which set of registers these are. */
@@ -69,6 +71,12 @@ enum etm_context_source etm_unit_context_source(const struct etm_unit *unit);
 
 /* The thread that a context ID names. 0 if none, as when the kernel does not keep it there. */
 int32_t etm_unit_thread(const struct etm_unit *unit, uint32_t context_id);
+
+/* Whether the tracer may write atoms that it later takes back. */
+static inline bool etm_unit_speculates(const struct etm_unit *unit)
+{
+	return etm_is_v4_or_later(unit->protocol) && unit->registers.idr8;
+}
 
 /* Whether a return to the last call leaves out its address. */
 bool etm_unit_has_return_stack(const struct etm_unit *unit);

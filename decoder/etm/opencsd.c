@@ -149,7 +149,7 @@ static dcd_tree_handle_t tree_create(const struct etm_unit *unit, int flags,
 	return NULL;
 }
 
-/* Every index is 0: they have only 32 bits, and the packets' sizes tell as much. */
+/* Every index is 0, since the library's have only 32 bits. We add up the packets' sizes instead. */
 static bool tree_feed(dcd_tree_handle_t tree, const uint8_t *bytes, size_t size)
 {
 	uint32_t taken = 0;
@@ -244,6 +244,7 @@ static struct etm_fields etmv4_fields(const struct etm_unit *unit, const ocsd_et
 	if (!context->updated)
 		return fields;
 	fields.is_context = true;
+	fields.is_aarch32 = !context->SF;
 	fields.level = context->EL ? ETM_LEVEL_KERNEL : ETM_LEVEL_USER;
 	fields.has_any_id = context->updated_c || (in_vmid && context->updated_v);
 	fields.has_context_id = in_vmid ? context->updated_v : context->updated_c;
@@ -359,7 +360,7 @@ struct etm_parser *opencsd_parser_create(const struct etm_unit *unit, struct etm
 	return NULL;
 }
 
-/* ---- The range decoder, which is a tree under another name */
+/* ---- The range decoder. Its handle is that of a tree. */
 
 static uint32_t on_read(const void *context, ocsd_vaddr_t address,
 			UNUSED ocsd_mem_space_acc_t space, uint32_t size, uint8_t *bytes)
@@ -385,30 +386,50 @@ static enum arm_isa isa_of(ocsd_isa isa)
 	return isa == ocsd_isa_arm ? ISA_A32 : ISA_T32;
 }
 
+static struct etm_range range_of(const ocsd_generic_trace_elem *element)
+{
+	ocsd_instr_subtype subtype = element->last_i_subtype;
+
+	return (struct etm_range){
+		.start = element->st_addr,
+		.end = element->en_addr,
+		.instructions = element->num_instr_range,
+		.isa = isa_of(element->isa),
+		.waypoint = waypoint_of(element->last_i_type),
+		.taken = element->last_instr_exec,
+		.conditional = element->last_instr_cond,
+		.is_call = subtype == OCSD_S_INSTR_BR_LINK,
+		.is_return =
+			subtype == OCSD_S_INSTR_V8_RET || subtype == OCSD_S_INSTR_V7_IMPLIED_RET,
+		.is_exception_return = subtype == OCSD_S_INSTR_V8_ERET,
+	};
+}
+
 static ocsd_datapath_resp_t on_element(const void *context, UNUSED ocsd_trc_index_t index,
 				       UNUSED uint8_t channel,
 				       const ocsd_generic_trace_elem *element)
 {
 	struct range_sink *sink = (struct range_sink *)context;
+	ocsd_gen_trc_elem_t type = element->elem_type;
 
-	if (element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE)
-		sink->range(sink,
-			    &(struct etm_range){
-				    .start = element->st_addr,
-				    .end = element->en_addr,
-				    .instructions = element->num_instr_range,
-				    .isa = isa_of(element->isa),
-				    .waypoint = waypoint_of(element->last_i_type),
-				    .taken = element->last_instr_exec,
-				    .conditional = element->last_instr_cond,
-				    .is_call = element->last_i_subtype == OCSD_S_INSTR_BR_LINK,
-			    });
-	else if (element->elem_type == OCSD_GEN_TRC_ELEM_ADDR_NACC)
+	if (type == OCSD_GEN_TRC_ELEM_INSTR_RANGE) {
+		struct etm_range range = range_of(element);
+
+		sink->range(sink, &range);
+	} else if (type == OCSD_GEN_TRC_ELEM_ADDR_NACC) {
 		sink->unreadable(sink, element->st_addr);
+	} else if (type == OCSD_GEN_TRC_ELEM_EXCEPTION && sink->exception) {
+		sink->exception(sink, element->excep_ret_addr ? &element->en_addr : NULL);
+	} else if (type == OCSD_GEN_TRC_ELEM_TRACE_ON && sink->trace_on) {
+		sink->trace_on(sink);
+	} else if (type == OCSD_GEN_TRC_ELEM_TIMESTAMP && sink->timestamp) {
+		sink->timestamp(sink, element->timestamp);
+	}
 	return OCSD_RESP_CONT;
 }
 
-/* At the last addresses, the bounds check of the library's cache wraps, and it reads astray. */
+/* At the last addresses, the bounds check of the library's cache wraps, and it reads out of bounds.
+ */
 static ocsd_err_t connect_code(dcd_tree_handle_t tree, struct range_sink *sink)
 {
 	return ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX - OPCODE_SIZE, OCSD_MEM_SPACE_ANY,

@@ -56,6 +56,7 @@ struct etm_fields {
 	bool is_context; /* it would carry the context ID, if that were traced and had changed */
 	bool has_any_id; /* from either register */
 	bool has_context_id; /* from the one that holds thread IDs */
+	bool is_aarch32;     /* says an ETMv4 or ETE context */
 	bool after_overflow;
 	bool cancels;  /* an ETMv3 exception that takes back the last instruction */
 	uint8_t atoms; /* branches that it decides; in ETMv3, instructions */

@@ -2,36 +2,18 @@
 
 #include "decoder/etm/encodings.h"
 
-/* ---- Addresses. Those of instruction set 0 lack two low bits, and those of set 1 (T32) one. */
-
-static void push_address(struct etmv4_packet *packet, uint64_t address)
-{
-	packet->addresses[2] = packet->addresses[1];
-	packet->addresses[1] = packet->addresses[0];
-	packet->addresses[0] = address;
-}
+/* ---- Addresses */
 
 static void read_short_address(struct etmv4_packet *packet, bool is_thumb)
 {
-	const uint8_t *bytes = packet->bytes + 1;
-	unsigned int shift = is_thumb ? 1 : 2;
-	size_t more = bytes[0] >> 7;
-	uint64_t low = (bytes[0] & 0x7fU) | bytes[more] * more << 7;
-
-	packet->address_bits = (uint8_t)(7 + 8 * more + shift);
-	push_address(packet, replace_low_bits(packet->addresses[0], low << shift | is_thumb,
-					      packet->address_bits));
+	packet->address_bits = (uint8_t)short_address_bits(packet->bytes + 1, is_thumb);
+	push_address(packet, short_address(packet->bytes + 1, packet->addresses[0], is_thumb));
 }
 
 static inline void read_long_address(struct etmv4_packet *packet, size_t size, bool is_thumb)
 {
-	const uint8_t *bytes = packet->bytes + 1;
-	uint64_t address = little_endian(bytes + 2, size - 2) << 16;
+	uint64_t address = long_address(packet->bytes + 1, size, is_thumb);
 
-	if (is_thumb)
-		address |= (bytes[0] & 0x7fU) << 1 | (unsigned int)bytes[1] << 8 | 1;
-	else
-		address |= (bytes[0] & 0x7fU) << 2 | (bytes[1] & 0x7fU) << 9;
 	if (size == 4 && !in_aarch32(packet))
 		address = replace_low_bits(packet->addresses[0], address, 32);
 	push_address(packet, address);
@@ -228,6 +210,7 @@ void etmv4_read_fields(const struct etm_unit *unit, const void *parsed, struct e
 	if (!packet->context)
 		return;
 	fields->is_context = true;
+	fields->is_aarch32 = in_aarch32(packet);
 	fields->level = *packet->context & CONTEXT_EL ? ETM_LEVEL_KERNEL : ETM_LEVEL_USER;
 	fields->context_id = cid_of(packet, &fields->has_any_id);
 	fields->has_context_id = fields->has_any_id;

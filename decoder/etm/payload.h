@@ -8,7 +8,7 @@
 
 #define ETMV4_KEPT_ADDRESSES 3
 
-/* The last packet that was read, and what it and those before it have set up. */
+/* The last packet that was read, and the state that later packets are compressed against. */
 struct etmv4_packet {
 	struct etmv4_dialect dialect;
 	unsigned int kind;
@@ -35,6 +35,15 @@ static inline bool etmv4_exception_is_at_target(const uint8_t *bytes)
 {
 	return (bytes[1] & 0x41) == 0x40;
 }
+
+/* For a Q packet: it gives the address at which execution went on. */
+static inline bool etmv4_q_has_address(const uint8_t *bytes)
+{
+	return (bytes[0] & 0xf) < 0xc;
+}
+
+/* Every header from this one up is that of an atom packet. */
+#define ETMV4_FIRST_ATOM_HEADER 0xc0
 
 struct etmv4_atoms {
 	uint8_t count;

@@ -2,7 +2,7 @@
  * A range decoder: OpenCSD's instruction decoder, which turns packets and code into ranges that
  * ran.
  *
- * It takes the trace on trust. walker.c feeds it, and judges what it makes of the code.
+ * It does not check that the code fits the trace. range_walker.c feeds it, and does that.
  */
 #pragma once
 
@@ -34,6 +34,8 @@ struct etm_range {
 	bool taken;
 	bool conditional;
 	bool is_call;
+	bool is_return;
+	bool is_exception_return;
 };
 
 /* All the reads for a packet come before all its other calls. */
@@ -42,6 +44,10 @@ struct range_sink {
 	size_t (*read)(struct range_sink *sink, uint64_t address, uint8_t *bytes, size_t size);
 	void (*range)(struct range_sink *sink, const struct etm_range *range);
 	void (*unreadable)(struct range_sink *sink, uint64_t address);
+	/* These three may be NULL. An exception's return address is NULL if it is not known. */
+	void (*exception)(struct range_sink *sink, const uint64_t *return_address);
+	void (*trace_on)(struct range_sink *sink);
+	void (*timestamp)(struct range_sink *sink, uint64_t timestamp);
 };
 
 /* NULL without the library, or if it refuses the registers. */

@@ -5,8 +5,8 @@
 
 struct output {
 	struct stream *stream;
-	uint64_t piece;		  /* that its last bytes came from */
-	uint64_t snapshot_offset; /* and the snapshot */
+	uint64_t piece;		  /* the piece that its last bytes came from */
+	uint64_t snapshot_offset; /* of the snapshot that they came from */
 };
 
 void router_init(struct router *router, struct trace *trace, const struct etm_cpus *cpus)
@@ -45,7 +45,7 @@ static struct output *open_output(struct router *router, const struct etm_unit *
 	if (output)
 		return output;
 
-	/* Past the limit this only notes the damage, which is not worth a decoder each time. */
+	/* Past the limit, trace_add_stream() only notes damage, so do not make a decoder. */
 	bool decoded = unit && router->trace->streams.count < MAX_STREAMS;
 	struct stream *stream = trace_add_stream(
 		router->trace, unit ? &unit->protocol->base : router->trace->protocol,
@@ -67,7 +67,7 @@ static struct stream_id own_id(const struct route *route)
 	return (struct stream_id){ buffer->cpu, buffer->tid, cpu ? cpu->trace_id : NO_TRACE_ID };
 }
 
-/* A thread's raw trace may come from any CPU. Like perf, take them all to be as the first. */
+/* A thread's raw trace may come from any CPU. Like perf, use the first one's registers. */
 static struct output *own_output(const struct route *route)
 {
 	const struct etm_cpus *cpus = route->router->cpus;
@@ -76,7 +76,7 @@ static struct output *own_output(const struct route *route)
 	return open_output(route->router, cpu ? &cpu->unit : NULL, own_id(route));
 }
 
-/* A stream has only those of a sink's snapshots that hold some of its bytes. */
+/* A snapshot of a shared sink counts for a stream only if it holds some of that stream's bytes. */
 static void join_snapshot(const struct route *route, struct output *output)
 {
 	if (route->snapshot.offset > output->snapshot_offset) {
@@ -86,7 +86,7 @@ static void join_snapshot(const struct route *route, struct output *output)
 }
 
 /* Readies an output for bytes of the current piece. */
-static struct stream *join(struct route *route, struct output *output)
+static struct stream *prepare_output(struct route *route, struct output *output)
 {
 	if (output->piece != route->piece)
 		stream_gap(output->stream);
@@ -136,7 +136,7 @@ static void on_data(void *context, uint8_t trace_id, const struct chunk *chunk)
 	struct output *output = open_output(route->router, owner ? &owner->unit : NULL, id);
 
 	if (output)
-		stream_feed_chunk(join(route, output), chunk);
+		stream_feed_chunk(prepare_output(route, output), chunk);
 }
 
 static void on_barrier(void *context)
@@ -188,7 +188,7 @@ void route_feed(struct route *route, struct span span)
 	struct output *output = own_output(route);
 
 	if (output)
-		stream_feed(join(route, output), span);
+		stream_feed(prepare_output(route, output), span);
 }
 
 void route_set_aside(struct route *route, enum undecoded_reason reason, struct span span)
@@ -214,5 +214,5 @@ void route_mark(struct route *route, struct mark mark)
 
 void route_mark_hole(struct route *route, uint64_t offset)
 {
-	mark_streams(route, (struct mark){ .lost = true, .offset = offset });
+	mark_streams(route, (struct mark){ .lost = true, .is_hole = true, .offset = offset });
 }

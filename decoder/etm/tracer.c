@@ -3,10 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "decoder/etm/a64_walker.h"
 #include "decoder/etm/bare.h"
 #include "decoder/etm/excerpt.h"
+#include "decoder/etm/follow.h"
 #include "decoder/etm/summary.h"
-#include "decoder/etm/walker.h"
 #include "reader/base/format.h"
 
 #define CONFIG2_SINK UINT64_C(0xffffffff)
@@ -94,6 +95,22 @@ static void read_targets(struct stream *stream, struct target_sink *sink)
 static bool check_raw(struct recording *recording, struct error *error)
 {
 	return etm_bare_setup(&(struct etm_bare){ 0 }, recording, error);
+}
+
+static bool needs_opencsd(const struct trace *trace, const struct stream *stream)
+{
+	const struct etm_unit *unit = etm_stream_unit(trace, stream);
+
+	return (unit && !a64_walker_fits(unit)) ||
+	       (stream->decoder && etm_decoder_contexts(stream->decoder)->has_aarch32);
+}
+
+static const char *missing_follower(const struct trace *trace)
+{
+	vector_for_each(stream, &trace->streams)
+		if (!HAVE_OPENCSD && needs_opencsd(trace, *stream))
+			return "OpenCSD";
+	return NULL;
 }
 
 static void follow(struct stream *stream, struct flow_sink *sink)
@@ -294,8 +311,8 @@ const struct tracer_ops etm_tracer = {
 	.create_assembler = etm_assembler_create,
 	.check_raw = check_raw,
 	.read_targets = read_targets,
-	.missing_follower = HAVE_OPENCSD ? NULL : "OpenCSD",
-	.follow = HAVE_OPENCSD ? follow : NULL,
+	.missing_follower = missing_follower,
+	.follow = follow,
 
 	.describe_config = describe_config,
 	.describe_trace = etm_describe_cpus,

@@ -108,7 +108,7 @@ static const struct flow_event *give(struct ordered_cursor *cursor, enum flow_ev
 	struct flow_event *event = &cursor->event;
 
 	event->kind = kind;
-	event->time = cursor->thread->time;
+	event->time = cursor->store->hides_times ? 0 : cursor->thread->time;
 	event->from = from;
 	event->to = to;
 	event->paths = cursor->paths;
@@ -228,7 +228,7 @@ static const struct flow_event *read_item(struct ordered_cursor *cursor)
 		cursor->next = after;
 		return NULL;
 	}
-	if (cursor->clock > thread->time) {
+	if (cursor->clock > thread->time && !cursor->store->hides_times) {
 		thread->time = cursor->clock;
 		return give(cursor, FLOW_TIME, NULL, NULL);
 	}

@@ -138,6 +138,9 @@ static inline struct flow_place *flow_event_target(const struct flow_event *even
 struct ordered_stream *ordered_create(void);
 void ordered_destroy(struct ordered_stream *stream);
 
+/* The times in the log are ticks of an unknown clock. They order the turns, but readers get 0. */
+void ordered_hide_times(struct ordered_stream *stream);
+
 /* The threads that did anything, by pid and tid. */
 size_t ordered_thread_count(const struct ordered_stream *stream);
 struct ordered_thread *ordered_thread(const struct ordered_stream *stream, size_t index);

@@ -43,6 +43,11 @@ void ordered_destroy(struct ordered_stream *store)
 	free(store);
 }
 
+void ordered_hide_times(struct ordered_stream *stream)
+{
+	stream->hides_times = true;
+}
+
 int ordered_error(const struct ordered_stream *store)
 {
 	return store->error;

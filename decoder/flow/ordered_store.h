@@ -61,6 +61,7 @@ struct ordered_stream {
 	VECTOR(struct log_slice) slices;
 	VECTOR(struct logged_code *) codes;
 	struct map threads_by_id;
+	bool hides_times;
 
 	/* The words before those in `newest` are in the file. */
 	VECTOR(uint32_t) newest;

@@ -102,7 +102,7 @@ static void add_turns_of_stream(struct ordered_stream *store, struct flow_sink *
 		struct turn turn = make_turn(store, next, end, &clock);
 
 		turn.follows_gap = next > first && !slices[next - 1].code;
-		if (turn.follows_gap && before && turn.cpu != NO_CPU)
+		if (turn.follows_gap && before && turn.cpu != NO_CPU && !store->hides_times)
 			add_lost_turns(store, sink, &slices[next - 1],
 				       (struct period){ before, turn.time });
 		*vector_push(&turn.thread->turns) = turn;
@@ -139,7 +139,7 @@ static void finish_thread(struct ordered_stream *store, struct stored_thread *st
 		}
 	}
 	stored->turns.count = kept;
-	stored->thread.first_time = turns[0].time;
+	stored->thread.first_time = store->hides_times ? 0 : turns[0].time;
 	vector_append(&store->turns, turns, kept);
 }
 
@@ -201,7 +201,7 @@ void ordered_store_finish(struct ordered_stream *store, struct flow_sink *sink)
 		finish_thread(store, store->threads.items[i]);
 	}
 	vector_sort(&store->turns, by_time);
-	store->clock_step = measure_clock(store);
+	store->clock_step = store->hides_times ? 0 : measure_clock(store);
 }
 
 size_t ordered_thread_count(const struct ordered_stream *store)

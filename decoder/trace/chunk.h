@@ -49,3 +49,18 @@ static inline uint64_t chunk_offset(const struct chunk *chunk, size_t index)
 	return chunk->offset + run->distance + steps +
 	       (run->distance % SPREAD_PERIOD + steps) / (SPREAD_PERIOD - 1);
 }
+
+/* Changes a spread so that it fits a chunk of the same offset without its first `size` bytes. */
+static inline void spread_drop(struct spread *spread, size_t size)
+{
+	uint16_t distance = (uint16_t)chunk_offset(&(struct chunk){ .spread = spread }, size);
+	uint32_t kept = 1;
+
+	for (uint32_t i = 1; i < spread->count; i++)
+		if (spread->runs[i].index > size)
+			spread->runs[kept++] =
+				(struct spread_run){ (uint16_t)(spread->runs[i].index - size),
+						     spread->runs[i].distance };
+	spread->runs[0] = (struct spread_run){ 0, distance };
+	spread->count = kept;
+}

@@ -14,6 +14,8 @@
 #include "decoder/trace/chunk.h"
 #include "decoder/trace/tally.h"
 
+struct mark;
+
 /* The widest vectors that a decoder may use. */
 enum simd_level {
 	SIMD_NONE,
@@ -41,8 +43,8 @@ struct packet_listener {
 	void (*release)(void *context); /* when its stream is destroyed; may be NULL */
 	void (*flush)(void *context);	/* asks it to pass on what it holds back; may be NULL */
 
-	/* Hears of each mark that says that trace was lost, with its offset. May be NULL. */
-	void (*lost_trace)(void *context, uint64_t offset);
+	/* Hears of each mark that says that trace was lost. May be NULL. */
+	void (*lost_trace)(void *context, const struct mark *mark);
 
 	/* In place of packet(), where the decoder offers it: whole, valid packets in bulk. */
 	void (*run)(void *context, const struct chunk *packets);
@@ -56,7 +58,7 @@ struct packet_listener {
 
 struct part {
 	struct decoder *decoder; /* which has read it; NULL if there is no part */
-	uint64_t offset;	 /* in the file */
+	uint64_t offset;	 /* that of its chunk, plus the number of bytes before it */
 	size_t size;
 };
 
@@ -73,4 +75,5 @@ struct decoder {
 	struct part (*decode_part)(const struct decoder *decoder, const struct chunk *chunk);
 	/* Stands for a feed of the part's bytes, and destroys its decoder. */
 	void (*join_part)(struct decoder *decoder, const struct part *part);
+	uint64_t parts_from; /* so many bytes at the start of the stream are never in a part */
 };

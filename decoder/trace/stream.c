@@ -27,6 +27,7 @@ struct queued_stream {
 
 	/* For the thread that reads the recording. */
 	uint64_t set_aside[UNDECODED_COUNT];
+	uint64_t fed;
 	bool fed_since_gap;
 
 	/* For the thread that decodes, as are the stream's results. */
@@ -181,8 +182,7 @@ static void place_mark(struct queued_stream *queued, const struct mark *mark)
 	if (mark->end && (mark->lost || overflowed))
 		timeline_mark(&stream->timeline, mark->end, mark->end, TIMELINE_LOST);
 	if (mark->lost && stream->decoder && stream->decoder->listener.lost_trace)
-		stream->decoder->listener.lost_trace(stream->decoder->listener.context,
-						     mark->offset);
+		stream->decoder->listener.lost_trace(stream->decoder->listener.context, mark);
 	if (observer->mark)
 		observer->mark(observer->context, stream, mark);
 }
@@ -228,6 +228,7 @@ static void decode_part(struct job *job, uint8_t *scratch)
 	struct span *span = &request_job->request.span;
 	struct chunk chunk = chunk_of(span, scratch);
 
+	chunk.spread = request_job->request.spread;
 	span->meter = NULL; /* its ends are read again */
 	request_job->part = decoder->decode_part(decoder, &chunk);
 }
@@ -245,10 +246,13 @@ static void join_part(struct request_job *job, uint8_t *scratch)
 {
 	struct decoder *decoder = job->queued->stream.decoder;
 	struct span *span = &job->request.span;
+	struct chunk whole = { .offset = span->offset, .spread = job->request.spread };
 	struct span head = span_take(span, job->part.offset - span->offset);
 
-	run_request(job->queued, &(struct request){ REQUEST_FEED, .span = head }, scratch);
-	note_if_still_idle(job->queued, job->part.offset);
+	run_request(job->queued,
+		    &(struct request){ REQUEST_FEED, .span = head, .spread = whole.spread },
+		    scratch);
+	note_if_still_idle(job->queued, chunk_offset(&whole, head.size));
 	decoder->join_part(decoder, &job->part);
 
 	struct span part = span_take(span, job->part.size);
@@ -256,6 +260,10 @@ static void join_part(struct request_job *job, uint8_t *scratch)
 	job->queued->bytes_done += part.size;
 	if (job->queued->stream.time_reader)
 		read_time_of_part(job->queued->stream.time_reader, part, scratch);
+	if (whole.spread) {
+		spread_drop((struct spread *)job->copy, head.size + part.size);
+		span->offset = whole.offset;
+	}
 }
 
 static void run_request_job(struct job *job, uint8_t *scratch)
@@ -309,16 +317,26 @@ static bool can_cut_parts(const struct queued_stream *queued)
 	       (decoder->listener.fork || !decoder->listener.context);
 }
 
-/* In pieces that fit a thread's scratch memory, each of which any thread may begin. */
-static void submit_with_parts(struct queued_stream *queued, struct span span)
+/*
+ * In pieces that fit a thread's scratch memory, each of which any thread may begin. A chunk with a
+ * spread is small enough to be one piece.
+ */
+static void submit_with_parts(struct queued_stream *queued, struct span span,
+			      const struct spread *spread)
 {
-	while (span.size) {
-		struct span piece = span_take(&span, WORKER_SCRATCH_SIZE);
-		struct job *job = request_job_create(
-			queued, &(struct request){ REQUEST_FEED, .span = piece });
+	const struct decoder *decoder = queued->stream.decoder;
 
-		job->prepare = decode_part;
-		job->weight += PART_WEIGHT(piece.size, queued->stream.decoder->listener.fork);
+	for (uint64_t position = queued->fed; span.size;) {
+		bool is_early = position < decoder->parts_from;
+		struct span piece =
+			span_take(&span, is_early && !spread ? decoder->parts_from - position
+							     : WORKER_SCRATCH_SIZE);
+		struct job *job = request_job_create(
+			queued, &(struct request){ REQUEST_FEED, .span = piece, .spread = spread });
+
+		position += piece.size;
+		job->prepare = is_early ? NULL : decode_part;
+		job->weight += PART_WEIGHT(piece.size, decoder->listener.fork);
 		workers_submit(queued->config->workers, &queued->queue, job);
 	}
 }
@@ -339,10 +357,11 @@ static void feed(struct stream *stream, struct span span, const struct spread *s
 	count_bytes(stream, span.size,
 		    chunk_offset(&(struct chunk){ .offset = span.offset, .spread = spread }, 0));
 	queued->fed_since_gap = true;
-	if (span.size >= MIN_PART_SIZE && !spread && can_cut_parts(queued))
-		submit_with_parts(queued, span);
+	if (span.size >= MIN_PART_SIZE && can_cut_parts(queued))
+		submit_with_parts(queued, span, spread);
 	else
 		submit(queued, &(struct request){ REQUEST_FEED, .span = span, .spread = spread });
+	queued->fed += span.size;
 	if (!span.bytes && span.fd != queued->config->lasting_fd)
 		workers_wait(queued->config->workers);
 }

@@ -27,6 +27,7 @@ struct mark {
 	uint64_t end;	 /* 0 if unknown */
 	bool empty;	 /* there were none */
 	bool lost;	 /* trace was lost at `end` */
+	bool is_hole;	 /* rather, it was lost just before the bytes at `offset` */
 	bool unsaved;	 /* there were some, but the file lacks them */
 	uint64_t offset; /* of the record that tells of the loss, or 0 */
 };

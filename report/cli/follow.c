@@ -16,10 +16,14 @@ static const char *find_obstacle(const struct facts *facts, struct arena *arena)
 
 	if (facts->verdict == VERDICT_NO_TRACE)
 		return NULL;
-	if (tracer->missing_follower)
+
+	const char *library =
+		tracer->missing_follower ? tracer->missing_follower(facts->trace) : NULL;
+
+	if (library)
 		return arena_format(
 			arena, "this ptinspect was built without %s, which it needs to follow %s",
-			tracer->missing_follower, facts->trace->protocol->title);
+			library, facts->trace->protocol->title);
 	if (tracer->driver.is_sampler)
 		return arena_format(arena,
 				    "%s samples single operations, so there is no control flow to "

@@ -13,7 +13,7 @@ from .etm import REGISTERS, STREAMS, Source, bare_loop, repeated, shared_sink
 from .harness import MB, Bench, Table, agree, at_least, cpu_count, execute, speed
 
 SIZE = 5 * MB
-TARGET = 0.8
+TARGET = 10
 BLOCKS, BRANCHES, SYNC_PERIOD = 3000, 200_000, 5000
 NOP, B_NE, BR = 0xD503201F, 0x54000001, 0xD61F0000
 

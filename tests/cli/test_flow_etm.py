@@ -18,8 +18,6 @@ from fixtures.builder.coresight import (
 from fixtures.builder.elf import EM_AARCH64, Program, Symbol
 from harness import finding_ids, needs_opencsd, run
 
-pytestmark = needs_opencsd
-
 MAIN, WORK, LIBRARY = 0x401000, 0x401010, 0x7F001000
 APP = Mapping("/opt/app", MAIN, 0x2000, 0x1000)
 MAPS = [APP, Mapping("/opt/gone.so", LIBRARY, 0x1000, 0x1000)]
@@ -86,8 +84,24 @@ def test_counts_are_exact(flow, fields):
     assert_whole(flow(recorded(START + loops(5), **fields)), ran(5))
 
 
-def test_an_authenticated_return_is_a_branch(flow):
-    assert_whole(flow(recorded(START + loops()), code=a64(back=RETAA)), ran())
+@pytest.mark.parametrize("code", [
+    a64(back=RETAA), a64(back=0x5500005F), a64(back=0xD65F0FE3),
+    a64(branch=0x54FFFFF1), a64(branch=0xF4233FE2), a64(branch=0x7520BFE5),
+], ids=["retaa", "retaasppc", "retabsppcr", "bc.ne", "cbge", "cblt"])
+def test_branches_of_later_architectures(flow, code):
+    assert_whole(flow(recorded(START + loops()), code=code), ran())
+
+
+@pytest.mark.parametrize("atom", [False, True])
+def test_the_tracer_says_whether_a_wait_gets_an_atom(flow, atom):
+    def registers(cpu):
+        ete = tracer("ete", cpu, cs_etm().config)
+        return replace(ete, registers=[*ete.registers[:4], 0x20001088 | atom << 31,
+                                       *ete.registers[5:]])
+
+    output = flow(recorded(START + "atoms=E " * (1 + atom), registers=registers, raw=True),
+                  code=words(0xD503207F, RET))
+    assert_whole(output, {"main": (2, 1)})
 
 
 def test_packets_between_the_branches_change_nothing(flow):
@@ -122,6 +136,22 @@ def test_a_source_address_stands_for_the_branches_before_it(flow):
     assert_whole(flow(recorded(START + trace, kind="ete", raw=True)), ran())
 
 
+def test_a_source_address_with_no_branch_is_a_mismatch(flow):
+    trace = f"bytes=b4{(MAIN + 4) >> 2 & 0x7F:02x}"
+    output = flow(recorded(START + trace, kind="ete", raw=True), code=words(NOP, NOP, RET))
+    assert (output["total"], stops(output)) == (0, [("mismatch", hex(MAIN + 8), 1)])
+
+
+def test_following_goes_on_at_the_address_of_a_q_packet(flow):
+    def registers(cpu):
+        plain = tracer("etmv4", cpu, cs_etm().config)
+        return replace(plain, registers=[*plain.registers[:2], 0x28018EA1, *plain.registers[3:]])
+
+    output = flow(recorded(f"{START} bytes=a5{WORK >> 2 & 0x7F:02x}07 atoms=E",
+                           registers=registers))
+    assert (functions(output), stops(output)) == ({"work": (3, 1)}, [("lost", None, 1)])
+
+
 def test_the_return_stack(flow):
     trace = "atoms=EEE atoms=EEE atoms=EEN atoms=E " + f"address={WORK} atoms=E {SYSCALL}"
     assert_whole(flow(recorded(START + trace, event=cs_etm("contextid1,retstack"))), ran())
@@ -140,12 +170,14 @@ def speculating(cpu):
 MISPREDICT = "bytes=30"
 
 
+@needs_opencsd
 def test_a_mispredicted_branch_goes_the_other_way(flow):
     trace = f"atoms=EE address={MAIN + 4} atoms=N {MISPREDICT} atoms=EE bytes=2d05"
     assert_whole(flow(recorded(START + trace, registers=speculating)),
                  {"main": (3, 1), "work": (6, 2)})
 
 
+@needs_opencsd
 def test_a_misprediction_of_no_atom_is_a_stop(flow):
     trace = f"atoms=EE bytes=2d02 address={MAIN + 4} {MISPREDICT} atoms=EE bytes=2d02"
     output = flow(recorded(START + trace, registers=speculating))
@@ -153,6 +185,7 @@ def test_a_misprediction_of_no_atom_is_a_stop(flow):
     assert [stop["reason"] for stop in output["stops"]] == ["lost"]
 
 
+@needs_opencsd
 def test_speculative_branches_count_once_committed(flow):
     trace = f"atoms=EE address={MAIN + 4} atoms=EEE bytes=2e02 bytes=2d03"
     assert_whole(flow(recorded(START + trace, registers=speculating)),
@@ -175,7 +208,26 @@ def test_context_ids_tell_threads_apart_whatever_the_threads(flow):
     assert flow(recording, "--by", "tid", "-j3")["rows"] == output["rows"]
 
 
-@pytest.mark.parametrize("kind", ["etmv4", "ptm"])
+@pytest.mark.parametrize("raw", [False, True], ids=["framed", "raw"])
+def test_threads_share_one_stream_at_its_sync_points(flow, write, raw):
+    """As in real trace, atoms come between a Trace Info and its address, and all code is missing
+    now and then."""
+    turn = etm(f"{loops(9)} on context={MAIN},cid=7 {loops(2, f'address={LIBRARY} atoms=NE')} "
+               f"on context={MAIN},cid={TID} atoms=E async info atoms=E "
+               f"context={MAIN + 4},cid={TID} atoms=E ")
+    trace = etm(START) + turn * 1500
+    recording = recorded(None).fork(pid=7).wait(1000)
+    recording.trace(trace if raw else frames((legacy_id(0), trace)), RAW_FORMAT * raw)
+    one, three = (flow(recording, "--by", "tid", "--last", "2", jobs) | {"path": ""} for jobs in ("-j1", "-j3"))
+    assert {row["tid"]: row["instructions"] for row in one["rows"]} == {
+        TID: 55 * 1500, 7: 12 * 1500}
+    assert three == one
+    path = write(recording)
+    assert len({run("report", "--follow", "--json", path, jobs).output
+                for jobs in ("-j1", "-j3")}) == 1
+
+
+@pytest.mark.parametrize("kind", ["etmv4", pytest.param("ptm", marks=needs_opencsd)])
 def test_two_processes_may_hold_other_code_at_one_address(flow, write, kind):
     def turn(tid):
         if kind == "etmv4":
@@ -196,19 +248,21 @@ def test_two_processes_may_hold_other_code_at_one_address(flow, write, kind):
     assert {row["dso"]: row["instructions"] for row in rows} == {APP.path: 6, "/other": 12}
 
 
-def test_code_with_no_branch_is_a_stop(flow, write):
-    write(words(NOP) * (1 << 18), "nops")
-    recording = recorded(None).mmap2("/nops", 1 << 32, 1 << 20, 0).wait(1000)
+@pytest.mark.parametrize("filler", [0, NOP], ids=["zeros", "nops"])
+def test_code_with_no_branch_is_a_stop(flow, write, filler):
+    write(words(NOP) + words(filler) * (1 << 20), "dump")
+    recording = recorded(None).mmap2("/dump", 1 << 32, 1 << 22, 0).wait(1000)
     trace = f"{START} address={1 << 32} atoms=E address={MAIN} {loops()}"
     output = flow(recording.trace(frames((legacy_id(0), trace))))
-    assert (functions(output), stops(output)) == (ran(), [("mismatch", hex(1 << 32), 1)])
+    assert functions(output) == ran()
+    assert [(stop["reason"], stop["dso"]) for stop in output["stops"]] == [("mismatch", "/dump")]
 
 
 def test_missing_code_costs_only_its_own_branches(flow):
     output = flow(recorded(START + loops(then=f"address={LIBRARY} atoms=EEN atoms=NEE")))
     assert functions(output) == {"main": (8, 1), "work": (9, 3)}
     assert stops(output) == [("no-code", hex(LIBRARY), 1)]
-    assert output["followed"] == pytest.approx(10 / 16, abs=0.001)
+    assert output["followed"] == pytest.approx(11 / 17, abs=0.001)
 
 
 def test_short_addresses_outlast_a_stop(flow):
@@ -219,7 +273,7 @@ def test_short_addresses_outlast_a_stop(flow):
 
 @pytest.mark.parametrize("code, address", [
     (a64(call=BR), MAIN),  # an indirect branch, for which the trace has no address
-    (a64(back=0x17FFFFFA), WORK + 8),  # a direct one, for which it has another
+    (a64(back=0x17FFFFFA), MAIN),  # a direct one that goes here, where the trace goes elsewhere
     (a64(branch=0x17FFFFFF), MAIN + 4),  # one that is always taken, and was not
 ], ids=["indirect", "direct", "unconditional"])
 def test_other_code_is_a_mismatch(flow, code, address):
@@ -254,6 +308,7 @@ def test_truncated_records_and_holes_are_losses(flow, raw, flags, hole, lost):
     assert [stop[::2] for stop in stops(output)] == [("lost", 1)] * lost
 
 
+@needs_opencsd
 @pytest.mark.parametrize("terms, context_id, tid", [
     ("contextid1,contextid2", (7 << 8 | 9).to_bytes(4, "little"), 7),
     ("contextid1,contextid2", (7).to_bytes(4, "little"), TID),
@@ -286,6 +341,7 @@ def test_last_gives_the_end_and_the_calls(flow):
     assert [call["symbol"] for call in thread["calls"]] == ["work", "work", "main"]
 
 
+@needs_opencsd
 def test_a32_and_t32_in_etmv4(flow):
     def thumb(address):
         return f"bytes=9b{address >> 1 & 0x7F:02x}{(address >> 8).to_bytes(3, 'little').hex()}"
@@ -299,6 +355,45 @@ def test_a32_and_t32_in_etmv4(flow):
     assert_whole(flow(recorded(start + trace), code=T32), {**ran(2), "main": (6, 2)})
 
 
+AARCH32 = f"bytes=81a0{TID.to_bytes(4, 'little').hex()}"
+
+
+@needs_opencsd
+def test_a_stream_may_change_between_aarch64_and_aarch32(flow):
+    """The A32 code is a loop of two instructions, after the A64 code."""
+    turn = (f"on context={MAIN},cid={TID} {loops()} on {AARCH32} address={MAIN + 28} atoms=EE "
+            f"async info atoms=E {AARCH32} address={MAIN + 28} atoms=E "
+            f"exception=14 address={MAIN + 32} context={ARM_KERNEL_TEXT},el=1 ")
+    output = flow(recorded("async info " + turn * 2), code=a64() + words(0xE320F000, 0xEAFFFFFD))
+    assert (output["total"], output["followed"], stops(output)) == (2 * (20 + 9), 1, [])
+
+
+@needs_opencsd
+@pytest.mark.parametrize("exception", ["exception=14", "bytes=065c"], ids=["after", "at_target"])
+def test_an_exception_after_a_return_with_no_call_in_aarch32(flow, exception):
+    trace = f"async info on {AARCH32} address={WORK} atoms=E {exception} address={MAIN + 4}"
+    output = flow(recorded(trace, event=cs_etm("contextid1,retstack")), code=A32)
+    assert functions(output) == {"work": (3, 1)}
+
+
+@needs_opencsd
+def test_an_exception_after_a_return_by_the_stack_in_aarch32(flow):
+    trace = f"async info on {AARCH32} address={MAIN} atoms=EEN exception=14 address={MAIN + 8} "
+    trace += f"address={MAIN} atoms=EE exception=14 address={MAIN + 4}"
+    assert_whole(flow(recorded(trace, event=cs_etm("contextid1,retstack")), code=A32),
+                 {"main": (3, 2), "work": (6, 2)})
+
+
+@needs_opencsd
+def test_an_exception_after_a_speculated_return_with_no_call_is_a_stop(flow):
+    def registers(cpu):
+        plain = speculating(cpu)
+        return replace(plain, registers=[plain.registers[0] | 0x1000, *plain.registers[1:]])
+
+    trace = f"async info on context={WORK} atoms=E exception=14 address={MAIN + 4} bytes=2d02"
+    assert [stop[0] for stop in stops(flow(recorded(trace, registers=registers)))] == ["lost"]
+
+
 def branch_to(address):
     """An A32 address in full, as ETMv3 and PTM write it."""
     return "bytes=" + bytes([0x81 | address >> 1 & 0x7E, 0x80 | address >> 8 & 0x7F,
@@ -306,6 +401,7 @@ def branch_to(address):
                              0x08 | address >> 29]).hex()
 
 
+@needs_opencsd
 @pytest.mark.parametrize("kind", ["etmv3", "ptm"])
 def test_the_32_bit_protocols(flow, kind):
     main = MAIN.to_bytes(4, "little").hex()
@@ -332,6 +428,7 @@ def arm32(kind, trace, terms=""):
     return recorded("bytes=000000000080 " + trace, kind=kind, event=cs_etm(terms), per_thread=True)
 
 
+@needs_opencsd
 @pytest.mark.parametrize("kind, start", [
     ("ptm", ptm_sync(WORK)), ("etmv3", f"bytes=0821{WORK.to_bytes(4, 'little').hex()} bytes=8c"),
 ], ids=["ptm", "etmv3"])
@@ -340,6 +437,7 @@ def test_32_bit_trace_begins_at_its_first_i_sync(flow, kind, start):
     assert_whole(flow(arm32(kind, trace), code=A32), {"work": (3, 1)})
 
 
+@needs_opencsd
 def test_a_return_with_no_call_before_it_is_a_stop(flow):
     output = flow(arm32("ptm", f"{ptm_sync(WORK)} bytes=8484", "retstack"), code=A32)
     assert stops(output) == [("lost", None, 1)]
@@ -349,6 +447,7 @@ def calls(output):
     return [int(call["address"], 16) for call in output["last"][0]["calls"]]
 
 
+@needs_opencsd
 @pytest.mark.parametrize("kind, trace", [
     ("ptm", f"{ptm_sync(MAIN)} bytes=84 {branch_to(MAIN + 4)} bytes=86 {branch_to(WORK)} "
             f"{branch_to(MAIN + 12)}"),
@@ -360,6 +459,7 @@ def test_a_return_address_is_not_where_the_call_went(flow, kind, trace):
     assert calls(flow(arm32(kind, trace), "--last", "9", code=code)) == [WORK, WORK]
 
 
+@needs_opencsd
 @pytest.mark.parametrize("thumb, code, target", [
     (0, words(0xEB0003FE), MAIN + 0x1000),
     (0, words(0xEBFFFBFE), MAIN - 0x1000),
@@ -374,6 +474,7 @@ def test_a_call_out_of_the_traced_range_is_listed(flow, thumb, code, target):
     assert calls(flow(arm32("ptm", trace), "--last", "9", code=code)) == [target]
 
 
+@needs_opencsd
 @pytest.mark.parametrize("address", [branch_to, ptm_sync])
 def test_a_return_stack_is_not_trusted_below_missing_code(flow, address):
     """Work calls a library, which returns by the stack, and then calls itself and returns twice."""
@@ -405,12 +506,14 @@ def test_an_exception_with_no_address_is_a_stop(flow):
     assert [stop["reason"] for stop in output["stops"]] == ["lost"]
 
 
+@needs_opencsd
 def test_an_instruction_that_is_cancelled_twice_is_a_stop(flow):
     cancel = "bytes=c1c1c1c1c1 "
     trace = f"bytes=0821{WORK.to_bytes(4, 'little').hex()} bytes=88 {cancel * 12} bytes=3f7f80"
     assert "lost" in [stop["reason"] for stop in flow(arm32("etmv3", trace), code=A32)["stops"]]
 
 
+@needs_opencsd
 @pytest.mark.parametrize("between", ["0201", "10", "71"], ids=["time", "cycles", "event"])
 def test_a_cancel_reaches_past_other_packets(flow, between):
     trace = f"atoms=EE address={MAIN + 4} atoms=EEE bytes={between} bytes=2e02 bytes=2d03"
@@ -418,12 +521,14 @@ def test_a_cancel_reaches_past_other_packets(flow, between):
                  {"main": (2, 1), "work": (3, 1)})
 
 
+@needs_opencsd
 def test_an_overlong_field_is_no_depth_of_speculation(flow):
     overlong = f"async bytes=01ff0024{'ff' * 7}06000000 exception=2 address={MAIN} "
     output = flow(recorded(overlong + START + "atoms=EE bytes=2d03", registers=speculating))
     assert functions(output) == {"main": (1, 1), "work": (3, 1)}
 
 
+@needs_opencsd
 def test_more_speculation_than_the_tracer_can_have_is_a_stop(flow):
     damaged = f"async bytes=01047f exception=2 address={MAIN} "
     output = flow(recorded(damaged + START + "atoms=EE bytes=2d02", registers=speculating))

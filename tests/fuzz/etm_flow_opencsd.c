@@ -3,7 +3,7 @@
  * and chunking may change nothing.
  */
 #include "decoder/etm/decoder.h"
-#include "decoder/etm/walker.h"
+#include "decoder/etm/follow.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,7 @@
 #include "tests/support/flow_memory.h"
 
+#include "decoder/etm/decoder.h"
+#include "decoder/etm/follow.h"
 #include "decoder/pt/counter.h"
 #include "decoder/pt/tracer.h"
 #include "tests/support/pt_feed.h"
@@ -14,7 +16,6 @@ static const struct flow_task process, file;
 /* Nothing looks inside a DSO, so any address can stand for one. */
 #define THE_DSO ((const struct dso *)&file)
 
-static const struct code_origin inside = { THE_DSO, .bias = X86_PROGRAM_START };
 static const struct code_origin inside_file = { .dso = THE_DSO };
 static const struct code_origin outside;
 
@@ -50,7 +51,7 @@ static void read_code(struct flow_sink *sink, const struct flow_task *task, uint
 	offset -= min_u64(offset, address % FLOW_CODE_SIZE);
 	code->start = start + offset;
 	code->size = min_u64(FLOW_CODE_SIZE - code->start % FLOW_CODE_SIZE, memory->size - offset);
-	code->origin = task == &file ? &inside_file : &inside;
+	code->origin = task == &file ? &inside_file : &memory->origin;
 	code->present = true;
 	memcpy(code->bytes, memory->code + offset, code->size);
 }
@@ -151,11 +152,14 @@ void flow_memory_follow(struct flow_memory *memory, const uint8_t *trace, size_t
 			     .tsc_usable = true,
 			     .tsc_ctc_numerator = PT_MACHINE_TSC_PER_TICK,
 			     .tsc_ctc_denominator = 1 },
+		.time_conv = { .mult = 1, .usable = true },
 		.config = PT_CONFIG_TSC | PT_CONFIG_MTC | PT_MACHINE_MTC_PERIOD << 14,
 	};
-	struct stream stream = { .decoder = pt_counter_create(SIMD_AVX2) };
+	struct stream stream = { .decoder = memory->etm_unit ? etm_decoder_create(memory->etm_unit)
+							     : pt_counter_create(SIMD_AVX2) };
 
 	memory->counts = alloc_zeroed(memory->size + 1, sizeof(uint64_t));
+	memory->origin = (struct code_origin){ THE_DSO, .bias = memory->start };
 	memory->sink = (struct flow_sink){
 		period_of,
 		identify,
@@ -170,14 +174,17 @@ void flow_memory_follow(struct flow_memory *memory, const uint8_t *trace, size_t
 		.setup = &setup,
 	};
 	flow_sink_init(&memory->sink);
-	pt_follow(&stream, &memory->sink);
+	if (memory->etm_unit)
+		etm_follow(stream.decoder, &memory->sink, &stream);
+	else
+		pt_follow(&stream, &memory->sink);
 
 	struct packet_listener listener = stream.decoder->listener;
 
 	if (memory->random)
-		pt_feed_in_parts(stream.decoder, trace, size, memory->random);
+		memory->tally = pt_feed_in_parts(stream.decoder, trace, size, memory->random);
 	else
-		pt_feed(stream.decoder, trace, size, NULL, 0);
+		memory->tally = pt_feed(stream.decoder, trace, size, NULL, 0);
 	listener.release(listener.context);
 	flow_sink_finish(&memory->sink);
 	memory->followed = memory->sink.followed;
@@ -196,6 +203,7 @@ bool flow_memory_equals(const struct flow_memory *a, const struct flow_memory *b
 	if (a->keeps_order && b->keeps_order && (a->order != b->order || a->edges != b->edges))
 		return false;
 	return a->followed == b->followed && a->skipped == b->skipped &&
+	       memcmp(&a->tally, &b->tally, sizeof(a->tally)) == 0 &&
 	       memcmp(a->stops, b->stops, sizeof(a->stops)) == 0 &&
 	       memcmp(a->counts, b->counts, a->size * sizeof(uint64_t)) == 0;
 }

@@ -1,8 +1,9 @@
 /*
- * Follows an Intel PT trace through one piece of code in memory, with no recording around it.
+ * Follows a trace through one piece of code in memory, with no recording around it.
  */
 #pragma once
 
+#include "decoder/etm/metadata.h"
 #include "decoder/flow/flow.h"
 #include "tests/support/random.h"
 
@@ -13,6 +14,7 @@ struct flow_memory {
 	uint64_t start;
 	bool keeps_order; /* which also sets `order`, and checks the stream against the counts */
 	bool shares_code; /* as for a mapping of a file, at another address than its offset */
+	const struct etm_unit *etm_unit; /* for CoreSight; NULL for Intel PT */
 	/*
 	 * Or NULL. It cuts the trace into chunks and parts, and lets the code expire now and then.
 	 */
@@ -25,7 +27,9 @@ struct flow_memory {
 	uint64_t followed;
 	uint64_t skipped;
 	uint64_t stops[STOP_REASON_COUNT];
+	struct tally tally;
 
+	struct code_origin origin;
 	struct flow_sink sink;
 };
 

@@ -1,5 +1,5 @@
 /*
- * The cutter: divides one buffer's saved bytes into the pieces that its AUX records delimit.
+ * The AUX splitter: divides one buffer's saved bytes into the pieces that its AUX records delimit.
  *
  * The tracer is stopped and its sink drained for each AUX record, so each stands alone, and only
  * the record says whether it is raw or in frames. Bytes that no record covers are still
@@ -13,7 +13,7 @@
 struct etm_formats {
 	struct occurrences raw; /* these two count only records with bytes */
 	struct occurrences framed;
-	struct occurrences ragged; /* framed, but not a whole number of frames */
+	struct occurrences ragged; /* marked as framed, but not a whole number of frames */
 };
 
 /* All or part of an AUXTRACE record's payload. */
@@ -31,24 +31,24 @@ struct aux_piece {
 	struct mark mark;
 };
 
-/* All zeros, with its route initialised, is a new cutter. */
-struct cutter {
+/* All zeros, with its route initialised, is a new splitter. */
+struct aux_splitter {
 	struct route route;
 	struct etm_formats formats;
 	VECTOR(struct aux_piece) pieces;
-	size_t first_piece; /* those before it are done with */
+	size_t first_piece; /* those before it have been used up */
 	uint64_t next;	    /* the position after the last byte that was routed */
 	uint64_t cut;	    /* the position where the last piece ended */
 };
 
-void cutter_deinit(struct cutter *cutter);
+void aux_splitter_deinit(struct aux_splitter *splitter);
 
-void cutter_add_aux(struct cutter *cutter, const struct aux_event *aux_event);
+void aux_splitter_add_aux(struct aux_splitter *splitter, const struct aux_event *aux_event);
 
 /*
- * Takes from the front of `bytes` all that AUX records have covered or passed over. Of the rest,
- * it takes only enough to have taken `least` bytes.
+ * Routes the bytes at the front of `bytes` whose AUX records have come, or can no longer come. If
+ * those are fewer than `least`, it routes more without their records.
  */
-void cutter_take(struct cutter *cutter, struct saved_bytes *bytes, uint64_t least);
+void aux_splitter_take(struct aux_splitter *splitter, struct saved_bytes *bytes, uint64_t least);
 
-void cutter_finish(struct cutter *cutter);
+void aux_splitter_finish(struct aux_splitter *splitter);
