@@ -234,9 +234,25 @@ static void parse_observed(struct filters *filters, const struct observations *o
 		filter_parse(specs, observed->resolved, DIALECT_PERF, &filters->arena, &ignored);
 }
 
-static void add_observed(struct filters *filters, struct filter *filter,
-			 const struct observed_filter *observed)
+/* The filters of a first pass outlive the recording's features, which a rewind frees. */
+static const struct observed_filter *copy_observed(const struct observed_filter *original,
+						   struct arena *arena)
 {
+	struct observed_filter *copy = arena_one(arena, struct observed_filter);
+
+	*copy = *original;
+	copy->typed = arena_string(arena, original->typed);
+	copy->resolved = arena_string(arena, original->resolved);
+	copy->filesystem = arena_string(arena, original->filesystem);
+	copy->ifunc = arena_string(arena, original->ifunc);
+	return copy;
+}
+
+static void add_observed(struct filters *filters, struct filter *filter,
+			 const struct observed_filter *original)
+{
+	const struct observed_filter *observed = copy_observed(original, &filters->arena);
+
 	filter->observed = observed;
 	filter->typed = observed->typed;
 	filter->filesystem = observed->filesystem;

@@ -15,8 +15,9 @@ import pytest
 
 from fixtures.builder import LS, LS_FILTER, sampled_ls, traced_ls
 from fixtures.builder.observations import ENDING, EXITED, ObservedFilter, observed
+from fixtures.cases.flow import readme_example
 from harness import (
-    BINARY, FIXTURES, TIMEOUT, alarms, finding_ids, findings, needs_program, report, run,
+    BINARY, FIXTURES, TIMEOUT, alarms, finding_ids, findings, needs, needs_program, report, run,
 )
 from programs import tool
 
@@ -283,6 +284,23 @@ def test_finds_the_addresses_of_a_program_and_its_library(stand_in, program, rea
     assert "perf" in saved()["host"]["perf_messages"] in result.stderr
 
 
+@needs_recording
+@pytest.mark.parametrize("send, number", [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
+def test_a_signal_ends_a_held_command_too(stand_in, send, number):
+    cat = os.path.realpath(shutil.which("cat"))
+    with subprocess.Popen(
+            [BINARY, "record", *TRACE, *JSON, "--by-address", f"--filter=filter * @{cat}", "cat"],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, start_new_session=True,
+            env={**os.environ, "STAND_IN": f"real:{stand_in}"},
+            preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
+        process.stdin.write(b"running\n")
+        assert process.stdout.readline() == b"running\n"
+        send(process.pid, number)
+        assert process.wait(TIMEOUT) == 0
+    assert saved()["workload"] == {"exit_status": None, "signal": number, "interrupted": True}
+    assert saved()["stages"][0]["state"] == "passed"
+
+
 @needs_program("cc")
 def test_stops_before_a_library_that_is_loaded_later(stand_in, program):
     plugin = program.parent / "libplugin.so"
@@ -326,6 +344,14 @@ def test_later_entries_and_fields_are_skipped(write, big_endian):
     longer = (ENDING, recording.encoding.u32(EXITED, 7, 99))
     output = report(write(observed(recording, ending=None, more=[(1000, b"new"), longer])))
     assert output["workload"]["exit_status"] == 7 and not alarms(output)
+
+
+@needs("zydis")
+def test_flow_names_a_filter_that_was_given_by_address(write):
+    seen = ObservedFilter("filter 0x0/0x100000@/opt/app", typed="filter * @app", address=1)
+    output = run("flow", "--json", "--by", "filter", "--sysroot", FIXTURES / "root",
+                 write(observed(readme_example(), seen))).json
+    assert [row["filter"] for row in output["rows"]] == [seen.resolved]
 
 
 def test_a_later_version_is_not_guessed_at(write):
