@@ -282,7 +282,8 @@ static const struct rule jit_code_rule = {
 	.perf_messages = MESSAGES("Failed to get instruction"),
 	.look_alikes = "A program that runs from a memfd looks the same. One that moves its own "
 		       "code to huge pages is code-remapped. An executable stack is not counted.",
-	.fix = "For names alone, have the runtime write /tmp/perf-PID.map. For the code too, have "
+	.fix = "For names alone, have the runtime write /tmp/perf-PID.map; on another machine, put "
+	       "it in tmp/ under --sysroot. For the code too, have "
 	       "it write a jitdump file, and run perf inject --jit on the recording. "
 	       "For samples, record with -k mono. perf refuses that option with a trace: for Intel "
 	       "PT, the runtime must honour JITDUMP_USE_ARCH_TIMESTAMP=1.",
@@ -291,6 +292,8 @@ static const struct rule jit_code_rule = {
 		  "it write a jitdump file, record with -k mono, and run perf inject --jit on the "
 		  "result.",
 		  .when = BY_PERF, .unless = TRACING },
+		{ "On another machine, put the map in tmp/ under --sysroot.", .when = BY_PERF,
+		  .unless = TRACING },
 		{ "Run the runtime with JITDUMP_USE_ARCH_TIMESTAMP=1, which it must honour, have "
 		  "it write a jitdump file, and run perf inject --jit on the recording.",
 		  .when = BY_PERF, .tracer = &pt_tracer },
