@@ -58,7 +58,7 @@ struct observed_filter {
 struct observed_thread {
 	int32_t tid;
 	bool recorded;
-	uint64_t cpu_time; /* nanoseconds during the recording, counted in clock ticks */
+	uint64_t cpu_time; /* nanoseconds while perf ran, counted in clock ticks */
 };
 
 struct observed_privileges {
