@@ -80,9 +80,11 @@ static void leave_code(struct a64_walker *walker)
 static void note_trace_off(struct a64_walker *walker)
 {
 	uint64_t target = graph_address(walker->graph);
+	/* Many tracers give the address of an exception's handler though that is not traced. */
+	bool has_target = walker->place == PLACE_KNOWN && target != walker->handler;
 
 	end_last_branch(walker);
-	worker_log_trace_off(walker->walk.worker, walker->place == PLACE_KNOWN ? &target : NULL);
+	worker_log_trace_off(walker->walk.worker, has_target ? &target : NULL);
 	graph_forget_place(walker->graph);
 	leave_code(walker);
 }
@@ -144,6 +146,8 @@ static void take_target(struct a64_walker *walker)
 		etm_walk_skip(&walker->walk, 1);
 	} else if (moves) {
 		worker_log_position(walker->walk.worker);
+	} else if (walker->place == PLACE_NEEDS_HANDLER) {
+		walker->handler = etmv4_address(&walker->packet);
 	}
 	end_last_branch(walker);
 	go_to_address(walker);
@@ -351,6 +355,7 @@ static void arrive_at_sync_point(struct a64_walker *walker)
 static void start_at_sync_point(struct a64_walker *walker)
 {
 	walker->walk.has_stopped = false;
+	walker->handler = 0;
 	walker->context_is_new = true;
 	go_to_address(walker);
 }

@@ -51,6 +51,7 @@ struct a64_walker {
 		PLACE_IN_AARCH32,
 	} place;
 	bool is_after_atom;	      /* so an address must be the one that the code leads to */
+	uint64_t handler;	      /* of the last exception, or 0 */
 	bool context_is_new;	      /* the graph has not been told of it */
 	struct range_walker *aarch32; /* made on first use */
 	struct graph_position position;

@@ -9,5 +9,5 @@
 instruction_sizer fixed_size; /* for A32 and A64 */
 instruction_sizer thumb_size;
 
-/* The target of any direct branch in A64, or of a direct call in A32 or T32. */
+/* The target of a direct branch. The high half of a short T32 opcode does not matter. */
 uint64_t arm_branch_target(enum arm_isa isa, uint64_t address, uint32_t opcode);

@@ -263,8 +263,8 @@ static void take_timestamp(struct etm_decoder *decoder, const uint8_t *bytes, si
 		occurrences_note(&decoder->timestamps.zeros, offset_at(decoder, decoder->counted));
 }
 
-static enum etm_wish take_packet(struct etm_packet_sink *sink, unsigned int kind,
-				 const uint8_t *bytes, size_t size, const void *parsed)
+static enum etm_packet_filter take_packet(struct etm_packet_sink *sink, unsigned int kind,
+					  const uint8_t *bytes, size_t size, const void *parsed)
 {
 	struct etm_decoder *decoder = container_of(sink, struct etm_decoder, sink);
 	const struct packet_listener *listener = &decoder->base.listener;
@@ -274,7 +274,7 @@ static enum etm_wish take_packet(struct etm_packet_sink *sink, unsigned int kind
 	if (unlikely(decoder->synced && kind == ETM_BAD_PACKET))
 		reject(decoder, bytes, size);
 	if (unlikely(!decoder->synced))
-		return ETM_WANT_NONE;
+		return ETM_NO_PACKETS;
 
 	unsigned int traits = decoder->traits[kind];
 
@@ -290,8 +290,8 @@ static enum etm_wish take_packet(struct etm_packet_sink *sink, unsigned int kind
 	decoder->running |= (traits & ETM_RUNS) != 0;
 	count_bytes(sink, size, (traits & ETM_FLOW) != 0);
 	return decoder->running && !listener->packet && !seeks_timestamps(decoder)
-		       ? ETM_WANT_NOTABLE
-		       : ETM_WANT_NEXT;
+		       ? ETM_NOTABLE_PACKETS
+		       : ETM_ALL_PACKETS;
 }
 
 /* The A-sync that ends before `end` may have begun in an earlier chunk, so feed one of our own. */

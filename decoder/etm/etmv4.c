@@ -21,7 +21,7 @@ struct etmv4_parser {
 	struct etm_parser base;
 	struct etm_packet_sink *sink;
 	const struct etmv4_grammar *grammar; /* from the first reset on */
-	enum etm_wish wish;
+	enum etm_packet_filter filter;
 	struct etmv4_packet packet;
 	/*
 	 * The marks that have been counted so far, from MARK_PAYLOAD on. A trace has about a dozen.
@@ -197,11 +197,11 @@ static void take_packets(struct etmv4_parser *parser, const uint8_t *bytes, uint
 	size_t at = 0;
 
 	memset(marks + size, MARK_RESERVED | MARK_NOTABLE, WORD); /* ends both searches */
-	while (at < size && parser->wish != ETM_WANT_NONE) {
+	while (at < size && parser->filter != ETM_NO_PACKETS) {
 		size_t start = at;
 		size_t flow = 0;
 
-		if (parser->wish == ETM_WANT_NOTABLE) {
+		if (parser->filter == ETM_NOTABLE_PACKETS) {
 			start = find_notable(marks, at, &flow);
 			sink->pass(sink, start - at, flow);
 		}
@@ -212,8 +212,9 @@ static void take_packets(struct etmv4_parser *parser, const uint8_t *bytes, uint
 		unsigned int kind =
 			etmv4_read(&parser->packet, marks[start], bytes + start, at - start);
 
-		parser->wish = sink->packet(sink, kind, bytes + start, at - start, &parser->packet);
-		if (parser->wish != ETM_WANT_NONE)
+		parser->filter =
+			sink->packet(sink, kind, bytes + start, at - start, &parser->packet);
+		if (parser->filter != ETM_NO_PACKETS)
 			*sink->branches += branches_of(&parser->packet);
 		memset(marks + start, MARK_PAYLOAD, at - start); /* the sink has counted it */
 	}
@@ -247,7 +248,7 @@ static void reset(struct etm_parser *base)
 	struct etmv4_dialect dialect = parser->packet.dialect;
 
 	parser->grammar = parser->grammar ?: etmv4_grammar(dialect, parser->sink->notable);
-	parser->wish = ETM_WANT_NEXT;
+	parser->filter = ETM_ALL_PACKETS;
 	parser->packet = (struct etmv4_packet){ .dialect = dialect };
 	parser->held_size = 0;
 }

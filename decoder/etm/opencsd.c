@@ -202,7 +202,7 @@ static void on_packet(const void *context, ocsd_datapath_op_t operation,
 
 	unsigned int kind = kind_of(parser->unit->protocol, *(const unsigned int *)packet);
 
-	if (parser->sink->packet(parser->sink, kind, bytes, size, packet) != ETM_WANT_NONE)
+	if (parser->sink->packet(parser->sink, kind, bytes, size, packet) != ETM_NO_PACKETS)
 		*parser->sink->branches += branches_of(parser->unit, kind, packet);
 }
 
@@ -394,6 +394,7 @@ static struct etm_range range_of(const ocsd_generic_trace_elem *element)
 		.start = element->st_addr,
 		.end = element->en_addr,
 		.instructions = element->num_instr_range,
+		.last_size = element->last_instr_sz,
 		.isa = isa_of(element->isa),
 		.waypoint = waypoint_of(element->last_i_type),
 		.taken = element->last_instr_exec,

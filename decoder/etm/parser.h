@@ -18,16 +18,16 @@
 #define ETM_MAX_FEED (8 * KIB)
 
 /* Which packets a sink must be given next. A parser may always give it more. */
-enum etm_wish {
-	ETM_WANT_NONE, /* it has lost sync */
-	ETM_WANT_NOTABLE,
-	ETM_WANT_NEXT,
+enum etm_packet_filter {
+	ETM_NO_PACKETS, /* it has lost sync */
+	ETM_NOTABLE_PACKETS,
+	ETM_ALL_PACKETS,
 };
 
 struct etm_packet_sink {
 	/* Is called in order, as soon as a packet's last byte is fed. */
-	enum etm_wish (*packet)(struct etm_packet_sink *sink, unsigned int kind,
-				const uint8_t *bytes, size_t size, const void *parsed);
+	enum etm_packet_filter (*packet)(struct etm_packet_sink *sink, unsigned int kind,
+					 const uint8_t *bytes, size_t size, const void *parsed);
 	/* For the `size` bytes of packets between those, of which `flow` are of that class. */
 	void (*pass)(struct etm_packet_sink *sink, size_t size, size_t flow);
 	/*
@@ -65,7 +65,7 @@ struct etm_fields {
 struct etm_parser {
 	/*
 	 * The first bytes after a reset must be a whole A-sync, in one call. False if
-	 * the parser gave up. After that, or ETM_WANT_NONE, it needs a reset.
+	 * the parser gave up. After that, or ETM_NO_PACKETS, it needs a reset.
 	 */
 	bool (*feed)(struct etm_parser *parser, const uint8_t *bytes, size_t size);
 	/* The sink may still be given a packet that was not whole, and must ignore it. */

@@ -96,14 +96,14 @@ static size_t on_read(struct range_sink *base, uint64_t address, uint8_t *bytes,
 static bool find_successor(struct range_walker *walker, const struct etm_range *range,
 			   uint64_t *address)
 {
-	uint64_t branch = range->end - OPCODE_SIZE;
-	uint32_t opcode;
+	uint64_t branch = range->end - range->last_size;
+	uint32_t opcode = 0;
 
 	*address = range->end;
 	if (!range->taken)
 		return range->waypoint != WAYPOINT_NONE;
-	if (range->waypoint != WAYPOINT_DIRECT || (range->isa != ISA_A64 && !range->is_call) ||
-	    read_code(walker, branch, (uint8_t *)&opcode, OPCODE_SIZE) != OPCODE_SIZE)
+	if (range->waypoint != WAYPOINT_DIRECT ||
+	    read_code(walker, branch, (uint8_t *)&opcode, OPCODE_SIZE) < range->last_size)
 		return false;
 	*address = arm_branch_target(range->isa, branch, le32toh(opcode));
 	return true;
@@ -164,11 +164,9 @@ static void stop(struct range_walker *walker, enum stop_reason reason, uint64_t 
 		halt(walker);
 }
 
-/* The size of a T32 range's last instruction is not known, so its start stands for that. */
 static void stop_at_last_branch(struct range_walker *walker)
 {
-	stop(walker, STOP_MISMATCH,
-	     walker->last.isa == ISA_T32 ? walker->last.start : walker->last.end - OPCODE_SIZE);
+	stop(walker, STOP_MISMATCH, walker->last.end - walker->last.last_size);
 }
 
 /* ---- From the range decoder */

@@ -29,6 +29,7 @@ struct etm_range {
 	uint64_t start;
 	uint64_t end;
 	uint32_t instructions;
+	uint8_t last_size; /* of the last instruction */
 	enum arm_isa isa;
 	enum waypoint waypoint;
 	bool taken;

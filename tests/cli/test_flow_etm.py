@@ -341,18 +341,60 @@ def test_last_gives_the_end_and_the_calls(flow):
     assert [call["symbol"] for call in thread["calls"]] == ["work", "work", "main"]
 
 
+def moving_thread(path, virtual):
+    """The thread runs on CPU 1 and then on CPU 0, whose trace comes first in the file."""
+    def registers(cpu):
+        plain = tracer("etmv4", cpu, cs_etm().config)
+        return replace(plain, registers=[*plain.registers[:5], 32 * (path == "opencsd"), 0xCC,
+                                         virtual])
+
+    commit = "bytes=2d{:02x}".format if path == "opencsd" else lambda _: ""
+    first = (f"{START} timestamp=10 atoms=EE address={MAIN + 4} atoms=N "
+             f"exception=14 address={MAIN + 8} {commit(4)} timestamp=99")
+    second = (f"async info on context={MAIN + 8},cid={TID} timestamp=20 atoms=E "
+              f"address={WORK} exception=14 address={WORK + 8} {commit(2)}")
+    recording = recorded(None, registers=registers)
+    recording.record("TIME_CONV", recording.encoding.u64(0, 1000, 5))
+    return recording.trace(frames((legacy_id(0), second))).trace(
+        frames((legacy_id(1), first)), cpu=1)
+
+
+@pytest.mark.parametrize("path", ["graph", pytest.param("opencsd", marks=needs_opencsd)])
+@pytest.mark.parametrize("virtual, times", [(1, ["10005", "20005"]), (0, [None, None])],
+                         ids=["perf's clock", "another clock"])
+def test_timestamps_order_a_thread_that_moves(flow, path, virtual, times):
+    thread, = flow(moving_thread(path, virtual), "--last", "9")["last"]
+    assert (thread["symbol"], thread["address"]) == ("work", hex(WORK + 4))
+    assert [(call["symbol"], call["time"]) for call in thread["calls"]] == [
+        ("work", time) for time in times]
+
+
+@pytest.mark.parametrize("start, code", [
+    (START, a64()),
+    pytest.param(f"async info on bytes=81a0{TID.to_bytes(4, 'little').hex()} address={MAIN} ", A32,
+                 marks=needs_opencsd),
+], ids=["a64", "a32"])
+def test_calls_and_returns_nest_across_an_interrupt(write, flow, tmp_path, start, code):
+    back = start.removeprefix("async info").replace(str(MAIN), str(WORK + 4))
+    recording = recorded(start + loops(
+        then=f"address={WORK} exception=14 address={WORK + 4} {back} atoms=E"))
+    assert_whole(flow(recording, code=code), ran())
+    output = run("calls", "--json", write(recording), "--sysroot", tmp_path).json
+    assert {tuple(row["stack"]): row["instructions"] for row in output["stacks"]} == {
+        ("main",): 8, ("main", "work"): 12}
+
+
 @needs_opencsd
 def test_a32_and_t32_in_etmv4(flow):
     def thumb(address):
         return f"bytes=9b{address >> 1 & 0x7F:02x}{(address >> 8).to_bytes(3, 'little').hex()}"
 
     start = f"async info on bytes=81a0{TID.to_bytes(4, 'little').hex()} "
-    assert_whole(flow(recorded(f"{start} address={MAIN} {loops()}"), code=A32),
-                 {**ran(), "main": (8, 3)})
+    assert_whole(flow(recorded(f"{start} address={MAIN} {loops()}"), code=A32), ran())
     call = f"atoms=EE {thumb(MAIN + 4)} "
     trace = (f"{thumb(MAIN)} {call} atoms=E {call} atoms=NE {thumb(WORK)} atoms=E "
              f"{thumb(MAIN + 8)} exception=2 {thumb(MAIN + 10)}")
-    assert_whole(flow(recorded(start + trace), code=T32), {**ran(2), "main": (6, 2)})
+    assert_whole(flow(recorded(start + trace), code=T32), ran(2))
 
 
 AARCH32 = f"bytes=81a0{TID.to_bytes(4, 'little').hex()}"
@@ -415,7 +457,7 @@ def test_the_32_bit_protocols(flow, kind):
                  f"bytes=8c {branch_to(WORK)} bytes=8c {branch_to(MAIN + 12)}")
     output = flow(recorded("bytes=000000000080 " + trace, kind=kind, event=cs_etm(""),
                            per_thread=True), code=A32)
-    assert functions(output) == {"main": (5, 2), "work": (9, 3)}
+    assert functions(output) == {"main": (5, 1), "work": (9, 3)}
     assert stops(output) == [("no-code", hex(LIBRARY), 1)]
     assert output["followed"] == pytest.approx(8 / 11 if kind == "ptm" else 14 / 17, abs=0.001)
 
@@ -472,6 +514,23 @@ def test_a_return_address_is_not_where_the_call_went(flow, kind, trace):
 def test_a_call_out_of_the_traced_range_is_listed(flow, thumb, code, target):
     trace = f"{ptm_sync(MAIN + thumb)} bytes=84 {ptm_sync(MAIN + 4)}"
     assert calls(flow(arm32("ptm", trace), "--last", "9", code=code)) == [target]
+
+
+@needs_opencsd
+@pytest.mark.parametrize("branch, distance", [
+    ("01e0", 6), ("00e0", 4), ("fee7", 0), ("02d1", 8), ("fed1", 0), ("08b1", 6), ("00bb", 68),
+    ("00f002b8", 8), ("fff7febf", 0), ("40f00280", 8), ("7ff4feaf", 0),
+], ids=str)
+def test_t32_branches_go_where_their_addresses_say(flow, branch, distance):
+    """With branch broadcast, a wrong idea of a target would be a mismatch."""
+    def thumb(address):
+        return f"bytes=9b{address >> 1 & 0x7F:02x}{(address >> 8).to_bytes(3, 'little').hex()}"
+
+    def reasons(target):
+        trace = f"async info on {AARCH32} {thumb(MAIN)} atoms=E {thumb(target)}"
+        return [stop[0] for stop in stops(flow(recorded(trace), code=bytes.fromhex(branch)))]
+
+    assert (reasons(MAIN + distance), reasons(MAIN + distance + 2)) == ([], ["mismatch"])
 
 
 @needs_opencsd

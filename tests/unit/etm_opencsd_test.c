@@ -41,14 +41,15 @@ struct word {
 	uint8_t bytes[ETM_MAX_PACKET_SIZE];
 };
 
-static enum etm_wish end_word(struct etm_packet_sink *sink, unsigned int kind,
-			      UNUSED const uint8_t *bytes, size_t size, UNUSED const void *parsed)
+static enum etm_packet_filter end_word(struct etm_packet_sink *sink, unsigned int kind,
+				       UNUSED const uint8_t *bytes, size_t size,
+				       UNUSED const void *parsed)
 {
 	struct word *word = container_of(sink, struct word, sink);
 
 	word->kind = kind;
 	word->size = size;
-	return ETM_WANT_NEXT;
+	return ETM_ALL_PACKETS;
 }
 
 /* Valid packets, as OpenCSD alone judges: it gets random bytes until it has a packet. */
