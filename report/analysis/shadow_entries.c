@@ -346,10 +346,9 @@ void stack_take_trace_off(struct shadow_stack *stack)
 			    (struct frame){ stack->stacks->functions->untraced, call->after,
 					    call->last, .link = LINK_CALL, .was_called = true });
 	state->whereabouts = OUTSIDE;
+	stack->top->is_untraced = true;
 	while (stack_depth(stack) && returns_unseen(stack))
 		stack_leave(stack, EXIT_UNSEEN);
-	if (stack_depth(stack))
-		stack->top->is_untraced = true;
 }
 
 /* Code outside the range has called a function, returned to one, or unwound to one. */

@@ -56,7 +56,8 @@ void calls_describe(const struct call_tree *tree, const struct shadow_stacks *st
 
 	struct value *notes = value_add_list(object, "notes");
 
-	note_clock(tree, stacks, timing, notes);
+	if (tree->root->first_child)
+		note_clock(tree, stacks, timing, notes);
 	if (shows_function(tree, stacks->functions->unknown))
 		notes_add(notes, "[unknown] stands for callers that the trace does not show: those "
 				 "from before its start, or from before a gap.");

@@ -228,6 +228,8 @@ void calls_layout(struct page *page, const struct value *calls)
 	add_spread(page, calls);
 	value_for_each(call, value_at(calls, "slowest"))
 		add_slow_call(page, call);
+	if (value_length(calls, "slowest"))
+		page_heading(page, "Notes");
 	add_notes(page, calls);
 }
 
