@@ -26,6 +26,7 @@
 #define ORDERED_CALLS 1000000
 #define FLAME_GRAPH_FRAMES 50000
 #define TRACE_EVENTS 200000
+#define TRACE_EVENTS_PER_THREAD 50000 /* speedscope slows down steeply with the events of one thread */
 
 /* Formats that spell out every stack grow with the square of a recursion's depth. */
 #define SPELT_OUT_DEPTH 1000
@@ -266,7 +267,9 @@ static void write_trace_events(struct calls *calls, FILE *file)
 				!calls->request.min_duration
 			? WEIGHT_INSTRUCTIONS
 			: unit_of_length(calls);
-	uint64_t most = top_or(calls, TRACE_EVENTS);
+	size_t threads =
+		calls->request.selection.has_tid ? 1 : ordered_thread_count(calls->stacks.stream);
+	uint64_t most = top_or(calls, min_u64(TRACE_EVENTS_PER_THREAD * threads, TRACE_EVENTS));
 	uint64_t shortest =
 		calls_find_threshold(&calls->stacks, unit, calls->request.min_duration, most);
 
