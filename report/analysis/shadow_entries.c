@@ -336,9 +336,11 @@ void stack_take_trace_off(struct shadow_stack *stack)
 		return;
 	state->has_left = true;
 	state->untargeted_call = NULL;
-	/* With no filter and no branch, it was a system call that the decoder does not know as one. */
+	/* With no filter and no branch, it was a system call that the decoder does not know as one.
+	 */
 	if (!stack->stacks->is_filtered && state->last_step && !state->last_step->taken) {
-		leave_user_code(stack, state->last_step->block->after, state->last_step->block->last);
+		leave_user_code(stack, state->last_step->block->after,
+				state->last_step->block->last);
 		return;
 	}
 	if (call)
@@ -402,7 +404,8 @@ void stack_take_trace_on(struct shadow_stack *stack, struct flow_place *to)
 void stack_take_gap(struct shadow_stack *stack, struct flow_place *from, enum stop_reason reason)
 {
 	struct interruption *interruption = &stack->state->interruption;
-	bool is_in_kernel = from ? from->in_kernel : reason == STOP_NO_TASK && runs_kernel_code(stack);
+	bool is_in_kernel =
+		from ? from->in_kernel : reason == STOP_NO_TASK && runs_kernel_code(stack);
 
 	if (reason == STOP_LOST || !is_in_kernel) {
 		stack_lose(stack);

@@ -79,8 +79,8 @@ static const char *describe_node(struct arena *arena, const struct value *node, 
 
 	return arena_format(
 		arena, "%s%s%s%s%s", indentation(arena, value_number(node, "depth"), step),
-		value_number(node, "skipped") ? "... " : "",
-		value_text(node, "symbol"), value_number(node, "untraced") ? " [untraced]" : "",
+		value_number(node, "skipped") ? "... " : "", value_text(node, "symbol"),
+		value_number(node, "untraced") ? " [untraced]" : "",
 		recursion > 1 ? arena_format(arena, " [%s deep]", format_count(arena, recursion))
 			      : "");
 }

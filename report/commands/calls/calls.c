@@ -26,7 +26,8 @@
 #define ORDERED_CALLS 1000000
 #define FLAME_GRAPH_FRAMES 50000
 #define TRACE_EVENTS 200000
-#define TRACE_EVENTS_PER_THREAD 50000 /* speedscope slows down steeply with the events of one thread */
+#define TRACE_EVENTS_PER_THREAD \
+	50000 /* speedscope slows down steeply with the events of one thread */
 
 /* Formats that spell out every stack grow with the square of a recursion's depth. */
 #define SPELT_OUT_DEPTH 1000
@@ -127,7 +128,8 @@ static const char *why_no_symbol(struct calls *calls)
 	const char *name = private_mark(arena, PRIVATE_NAME, QUOTE_IF_NEEDED, symbol);
 
 	if (!count.is_found)
-		return arena_format(arena, "no binary that was found has a function named %s", name);
+		return arena_format(arena, "no binary that was found has a function named %s",
+				    name);
 	if (count.doubt || count.count)
 		return arena_format(arena, "no frame is named %s: %s", name,
 				    count.doubt ?: "its code ran under another name");
@@ -191,7 +193,9 @@ static enum status output_page(struct calls *calls, enum status status)
 	if (!calls->request.slowest) {
 		call_tree_fold_recursion(&folded, &calls->tree);
 		value_add_count(result, "stack_count",
-				argument(arguments, "top") ? call_tree_keep_heaviest(&folded, calls->query.top) : call_tree_abridge(&folded, ROWS_ON_A_SCREEN));
+				argument(arguments, "top")
+					? call_tree_keep_heaviest(&folded, calls->query.top)
+					: call_tree_abridge(&folded, ROWS_ON_A_SCREEN));
 		call_nodes_describe(&folded, calls->timing, &calls->names,
 				    value_add_list(result, "tree"));
 	}

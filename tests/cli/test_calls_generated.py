@@ -1,0 +1,79 @@
+"""`calls` against generated programs whose true calls are known. The traces are synthetic."""
+
+from collections import Counter
+
+import pytest
+
+from call_programs import X86, Run
+from harness import needs, run
+
+SEEDS = range(25)
+isas = pytest.mark.parametrize("isa", [pytest.param(X86, marks=needs("zydis"))])
+
+
+@pytest.fixture
+def calls(write, tmp_path):
+    def follow(truth, *options):
+        (tmp_path / "opt").mkdir(exist_ok=True)
+        (tmp_path / "opt/app").write_bytes(bytes(truth.program))
+        output = run("calls", "--json", write(truth.recording()), "--sysroot", tmp_path, *options,
+                     status=0).json
+        assert output["stops"] == []
+        return output
+    return follow
+
+
+def column(output, key):
+    return +Counter({tuple(row["stack"]): row[key] for row in output["stacks"]})
+
+
+def regrouped(counts, new_stack):
+    result = Counter()
+    for stack, count in counts.items():
+        result[new_stack(stack)] += count
+    del result[()]
+    return result
+
+
+def test_the_programs_do_everything():
+    happened = sum((Run(seed, X86()).happened for seed in SEEDS), Counter())
+    rare = ["signal", ("ijump", "longjmp"), ("ret", "switch"), ("ret", "thunk"), ("jump", "thunk"),
+            ("jump", "tail"), ("ijump", "tail"), ("syscall", "sigreturn"), ("icall", "")]
+    assert min(happened[each] for each in rare) >= 20, happened
+
+
+@isas
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_stack_has_its_true_calls_and_instructions(calls, isa, seed):
+    truth = Run(seed, isa())
+    output = calls(truth)
+    assert column(output, "calls") == truth.calls
+    assert column(output, "instructions") == truth.instructions
+    assert output["total"] == truth.steps
+
+
+@isas
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_trace_that_starts_in_the_middle_invents_no_frame(calls, isa, seed):
+    truth = Run(seed, isa(), steps=1000, skip=500)
+    output = calls(truth)
+    endings = {stack[start:] for stack in truth.instructions for start in range(len(stack))}
+    reported = column(output, "instructions")
+    for stack in reported:
+        assert stack[1:] in endings if stack[0] == "[unknown]" else stack in truth.instructions
+    assert output["total"] == truth.steps
+
+
+@isas
+@pytest.mark.parametrize("seed", SEEDS[:4])
+def test_symbol_and_depth_regroup_the_true_stacks(calls, isa, seed):
+    truth = Run(seed, isa())
+    output = calls(truth, "--symbol", "f0", "--depth", 3, "--ordered")
+    assert column(output, "instructions") == regrouped(
+        truth.instructions, lambda stack: stack[stack.index("f0"):][:3] if "f0" in stack else ())
+
+    stack, listed = [], Counter()
+    for call in output["ordered"]:
+        stack[call["depth"] - 1:] = [call["symbol"]]
+        listed[tuple(stack)] += call["whole"]
+    assert listed and listed <= column(output, "calls")
