@@ -9,6 +9,7 @@
 /* Deeper frames are indented no further, and get their depth as a number. */
 #define DEEPEST_INDENT 18
 #define MOST_CALLERS 8
+#define LONGEST_SYMBOL 60 /* in a headline, which can wrap only at spaces */
 #define ROWS_PER_ARENA 1024
 
 static bool has_clock(const struct value *calls)
@@ -46,7 +47,8 @@ static void add_headline(struct page *page, const struct value *calls)
 		stops += value_number(stop, "count");
 	text_append(&text, format_plural(arena, total, "instruction"));
 	if (symbol)
-		text_format(&text, " in %s", symbol);
+		text_format(&text, " in %s",
+			    strlen(symbol) <= LONGEST_SYMBOL ? symbol : "that function");
 	if (has_clock(calls))
 		text_format(&text, ", taking %s",
 			    format_duration(arena, value_number(calls, "total_time")));

@@ -104,20 +104,21 @@ def test_every_command_gives_the_causes_and_warnings_of_report(case, write, tmp_
     recording = write(case.recording())
     expected = alarming(report(recording))
     # With no binaries, following can find no fault of its own in the code.
-    for command in (["samples"], ["targets"], ["flow", "--sysroot", tmp_path], ["bpf"]):
+    for command in (["samples"], ["targets"], ["flow", "--sysroot", tmp_path],
+                    ["calls", "--sysroot", tmp_path], ["bpf"]):
         result = run(*command, "--json", recording)
         if result.status != 2:
             assert alarming(result.json) == expected, command
 
 
-@pytest.mark.parametrize("command", ["samples", "targets", "flow", "bpf"])
+@pytest.mark.parametrize("command", ["samples", "targets", "flow", "calls", "bpf"])
 def test_text_shows_the_cause_and_hides_what_it_explains(write, command):
     recording = write(traced_ls(TIMING_ONLY, filter="filter 0x100/0x10@/usr/bin/ls"))
     text = run(command, recording, status=0).stdout
     assert "cause  filter-outside-exec" in text and "trace-empty" not in text
 
 
-@pytest.mark.parametrize("command", ["targets", "flow"])
+@pytest.mark.parametrize("command", ["targets", "flow", "calls"])
 def test_a_command_with_no_answer_still_names_the_cause(write, command):
     recording = write(no_samples.ran("env -i LANG=C app", "env"))
     assert "exec-failed" in run(command, recording, status=2).stderr

@@ -47,7 +47,8 @@ def rounds(*waits):
     trace, time = f"psb tsc={START} psbend tip.pge={MAIN} ", START
     for index, wait in enumerate(waits):
         time += wait
-        trace += f"tip.pgd tsc={time - wait + 1} tsc={time} {rest_of_work()} tnt={int(index + 1 < len(waits))} "
+        trace += f"tip.pgd tsc={time - wait + 1} tsc={time} {rest_of_work()}"
+        trace += f"tnt={int(index + 1 < len(waits))} "
     return trace + "tip.pgd "
 
 

@@ -18,9 +18,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const struct command *const commands[] = {
-	&report_command,  &diff_command,    &dump_command,
-	&samples_command, &targets_command, &flow_command,
-	&shrink_command,  &bpf_command,	    NULL,
+	&report_command, &diff_command,	  &dump_command, &samples_command, &targets_command,
+	&flow_command,	 &shrink_command, &bpf_command,	 &calls_command,   NULL,
 };
 
 #define TRACE "fixtures/container.data"
@@ -40,6 +39,8 @@ static const struct line {
 	{ "shrink -j1 --redact", TRACE },
 #if HAVE_ZYDIS
 	{ "flow -j1 --last=3 --sysroot=fixtures/root --buildid-dir=/proc/self/fdinfo",
+	  "fixtures/app.data" },
+	{ "calls -j1 --ordered --sysroot=fixtures/root --buildid-dir=/proc/self/fdinfo",
 	  "fixtures/app.data" },
 #endif
 	{ "bpf", "fixtures/recorded/bpf-loaded.data" },
