@@ -61,7 +61,8 @@
 	X(HIPERF_CPU_OFF, 195) \
 	X(HIPERF_HM_DEVHOST, 196) \
 	X(HIPERF_FILES_UNISTACK_TABLE, 197) \
-	X(PTINSPECT_SHRUNK, 241)
+	X(PTINSPECT_SHRUNK, 241) \
+	X(PTINSPECT_REDACTED, 242)
 
 enum feature_id {
 #define X(symbol, number) FEATURE_##symbol = (number),

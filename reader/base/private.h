@@ -16,7 +16,8 @@ enum private_kind {
 	PRIVATE_ADDRESS,  /* "0x...": an address, or an offset that may be one */
 	PRIVATE_POINTER,  /* certainly an address */
 	PRIVATE_SENTENCE, /* from a saved report, which has no marks */
-	PRIVATE_TERMS,	  /* an event, a filter or a kernel release: mostly public words */
+	PRIVATE_VERSION,  /* a kernel release, a CPU's model or a setting: its numbers are public */
+	PRIVATE_TERMS,	  /* an event or a filter: mostly public words */
 
 	/* These are for whole values (value.h), and never mark a span. */
 	PRIVATE_COMMAND, /* a list of arguments */

@@ -27,12 +27,7 @@ static bool diagnose_source(struct report *report, const struct arguments *argum
 		arguments, path,
 		(struct recording_options){ .source = source, .seekable = follows });
 	CLEANUP(facts_deinit) struct facts facts = { .path = path, .recording = recording };
-	CLEANUP(breakdown_deinit)
-	struct breakdown breakdown = {
-		&facts,
-		{ { KEY_DSO, KEY_SYMBOL }, 2, BIT(KEY_DSO) | BIT(KEY_SYMBOL) },
-		.uses.unit = "instruction"
-	};
+	CLEANUP(breakdown_deinit) struct breakdown breakdown = breakdown_by_function(&facts);
 	CLEANUP(following_deinit) struct following following = { .profile.breakdown = &breakdown };
 
 	if (report->run.key)

@@ -30,5 +30,13 @@ struct following {
  */
 bool follow(struct following *following, const struct arguments *arguments, struct facts *facts);
 
+/* What --follow groups by. */
+static inline struct breakdown breakdown_by_function(const struct facts *facts)
+{
+	return (struct breakdown){ facts,
+				   { { KEY_DSO, KEY_SYMBOL }, 2, BIT(KEY_DSO) | BIT(KEY_SYMBOL) },
+				   .uses.unit = "instruction" };
+}
+
 /* Before the facts are. */
 void following_deinit(struct following *following);

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "reader/base/text.h"
-#include "reader/header.h"
 #include "report/cli/messages.h"
+#include "report/cli/protection.h"
 #include "report/cli/replacement.h"
 #include "report/document/json.h"
 #include "report/document/redact.h"
@@ -26,52 +26,6 @@ static const char *output_path(const struct arguments *arguments)
 	const char *path = argument(arguments, "output");
 
 	return string_equals(path, "-") ? NULL : path;
-}
-
-static bool is_same_file(const struct stat *output, const char *input)
-{
-	struct stat status;
-	int result =
-		string_equals(input, "-") ? fstat(STDIN_FILENO, &status) : stat(input, &status);
-
-	return result == 0 && status.st_dev == output->st_dev && status.st_ino == output->st_ino;
-}
-
-static bool is_in_directory(const char *path, const char *directory)
-{
-	AUTO_FREE char *real = realpath(path, NULL);
-	struct stat parent;
-
-	if (!real || !string_starts_with(path_basename(real), "data"))
-		return false;
-	*(char *)path_basename(real) = '\0';
-	return stat(real, &parent) == 0 && is_same_file(&parent, directory);
-}
-
-static bool is_an_input(const struct arguments *arguments, const char *path,
-			const struct stat *status)
-{
-	vector_for_each(operand, &arguments->operands)
-		if (is_same_file(status, *operand) || is_in_directory(path, *operand))
-			return true;
-	vector_for_each(given, &arguments->given)
-		if (string_equals(given->spec->argument, "FILE") &&
-		    !string_equals(given->spec->name, "output") &&
-		    is_same_file(status, given->value))
-			return true;
-	return false;
-}
-
-bool may_hold_a_recording(const char *path)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	uint8_t start[512];
-	ssize_t size = fd < 0 ? 0 : read(fd, start, sizeof(start));
-
-	if (fd >= 0)
-		close(fd);
-	return size > 0 && (header_has_magic(start, (size_t)size) ||
-			    header_describe_archive(start, (size_t)size));
 }
 
 /* Unlike realpath(), it also follows a link to a file that is not there yet. */
@@ -128,7 +82,15 @@ static int open_for_writing(const char *path, const struct stat *old, mode_t mod
 	return open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
 }
 
-static FILE *create(const struct arguments *arguments, mode_t mode, off_t replaceable_size)
+static bool may_overwrite(const char *path, const char *protection)
+{
+	if (protection)
+		complain("%s: -o would overwrite %s; choose another name", path, protection);
+	return !protection;
+}
+
+static FILE *create(const struct arguments *arguments, mode_t mode,
+		    const char *(*protection)(const struct arguments *arguments, const char *path))
 {
 	const char *path = output_path(arguments);
 	struct stat status;
@@ -136,18 +98,10 @@ static FILE *create(const struct arguments *arguments, mode_t mode, off_t replac
 	replacement = NULL;
 	if (!path)
 		return stdout;
+	if (!may_overwrite(path, protection(arguments, path)))
+		return NULL;
 
 	bool exists = stat(path, &status) == 0;
-
-	if (exists && S_ISREG(status.st_mode) &&
-	    (is_an_input(arguments, path, &status) ||
-	     (status.st_size > replaceable_size && may_hold_a_recording(path)))) {
-		complain("%s: -o would overwrite an input or a recording, or an archive that may "
-			 "hold one",
-			 path);
-		return NULL;
-	}
-
 	int fd = open_for_writing(path, exists ? &status : NULL, mode);
 
 	if (fd >= 0)
@@ -158,12 +112,12 @@ static FILE *create(const struct arguments *arguments, mode_t mode, off_t replac
 
 FILE *output_create(const struct arguments *arguments, mode_t mode)
 {
-	return create(arguments, mode, 0);
+	return create(arguments, mode, protection_from_results);
 }
 
 FILE *output_create_recording(const struct arguments *arguments, mode_t mode)
 {
-	return create(arguments, mode, 64 * KIB);
+	return create(arguments, mode, protection_from_shrink);
 }
 
 FILE *output_open(const struct arguments *arguments)
@@ -183,6 +137,9 @@ enum status output_abandon(FILE *file)
 enum status output_close(const struct arguments *arguments, FILE *file, enum status status)
 {
 	if (status == STATUS_TROUBLE && replacement && ftell(file) == 0)
+		return output_abandon(file);
+	if (replacement && !may_overwrite(output_path(arguments),
+					  protection_of_files_read(output_path(arguments))))
 		return output_abandon(file);
 	/* After an earlier failure there may be nothing left to flush, and errno is stale. */
 	if (ferror(file))

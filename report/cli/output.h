@@ -12,14 +12,11 @@
 #include "report/cli/arguments.h"
 #include "report/view/page.h"
 
-/* A perf.data or an archive. No output replaces one: with perf record, -o names the recording. */
-bool may_hold_a_recording(const char *path);
-
 /* These complain and return NULL if the file cannot or must not be written. */
 FILE *output_open(const struct arguments *arguments);
 FILE *output_create(const struct arguments *arguments, mode_t mode_if_new);
 
-/* For a perf.data of ours. It may replace another that is small enough to be an earlier one. */
+/* For a shrunk recording, which may replace only another. */
 FILE *output_create_recording(const struct arguments *arguments, mode_t mode_if_new);
 
 /* Closes it, and leaves the path as it was. Yields STATUS_TROUBLE. */

@@ -225,6 +225,7 @@ static bool read_following(struct run_following *following, const struct value *
 			value_named(stop_reason_name, STOP_REASON_COUNT - 1,
 				    value_text(stop, "reason")),
 			value_text(stop, "dso"),
+			NO_OFFSET,
 		};
 	return has_type(value_at(flow, "stops"), VALUE_LIST) &&
 	       has_type(value_at(flow, "row_count"), VALUE_COUNT) &&

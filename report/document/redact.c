@@ -23,7 +23,7 @@ static void join_command(struct value *words)
 static void redact_value(struct stand_ins *stand_ins, struct value *value, bool fields)
 {
 	bool is_field = !value->marked && value->privacy != PRIVATE_ADDRESS &&
-			value->privacy != PRIVATE_TERMS;
+			value->privacy != PRIVATE_TERMS && value->privacy != PRIVATE_VERSION;
 
 	if (value->privacy == PRIVATE_NOT || (value->type < VALUE_TEXT && value->type != VALUE_HEX))
 		return;

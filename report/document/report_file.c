@@ -2,6 +2,7 @@
  * The file itself: its layout, and the machine that it came from.
  */
 #include "report/document/report_parts.h"
+#include "report/facts/shrunk.h"
 
 #define MAX_LISTED_BUILD_IDS 65536
 
@@ -14,6 +15,8 @@ void summarize_file(const struct facts *facts, struct value *report)
 	value_add_text(file, "layout", layout_name(recording->layout));
 	value_add_text(file, "byte_order", recording->header.big_endian ? "big" : "little");
 	value_add_if(recording->size, file, "size", VALUE_BYTES, recording->size);
+	value_add_bool(file, "shrunk", is_shrunk(recording));
+	value_add_bool(file, "redacted", is_redacted(recording));
 
 	struct value *features = value_add_list(file, "features");
 

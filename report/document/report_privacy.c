@@ -21,8 +21,8 @@ static const char *const paths[] = {
 		"host.container.certainty host.perf_event_paranoid",
 	[PRIVATE_SENTENCE] = "stages.text findings.message findings.advice findings.commands "
 			     "findings.evidence.text host.container.signs",
+	[PRIVATE_VERSION] = "host.kernel host.arch host.perf_version host.cpuid host.cpudesc",
 	[PRIVATE_TERMS] =
-		"host.kernel host.arch host.perf_version host.cpuid host.cpudesc "
 		"host.pmus.name events.name filters.typed filters.resolved filters.filesystem",
 	[PRIVATE_PATH] =
 		"file.path filters.path filters.mapped_path host.build_ids.path binaries.dso",
@@ -59,7 +59,8 @@ static const char *const probe_paths[] = {
 	[PRIVATE_NOT] =
 		("tool_version headline machine.pmu.name machine.capabilities machine.pid_ns "
 		 "filters.action filters.unreadable filters.segments.offset"),
-	[PRIVATE_TERMS] = ("machine.kernel machine.cpu_vendor event filter filters.typed "
+	[PRIVATE_VERSION] = "machine.kernel machine.cpu_vendor",
+	[PRIVATE_TERMS] = ("event filter filters.typed "
 			   "filters.resolved filters.filesystem"),
 	[PRIVATE_ADDRESS] = "filters.offset filters.segments.address filters.ranges.offset",
 };

@@ -293,30 +293,101 @@ static bool begins_path(const char *start, const char *next)
 	       !strchr(",0123456789", *next);
 }
 
-/* In an event, a filter or a release, punctuation, offsets and the vocabulary's words stay. */
-static const char *replace_terms(struct stand_ins *stand_ins, const char *text)
+/* One that could not be parsed. A tracepoint's filter is told from it by its operators. */
+static bool resembles_address_filter(const char *text)
+{
+	static const char *const actions[] = { "filter", "start", "stop", "tracestop" };
+
+	array_for_each(action, actions)
+		if (string_starts_with(text + strspn(text, SPACES), *action))
+			return !strpbrk(text, "=<>~&");
+	return false;
+}
+
+static bool is_at_event_start(const char *text, const char *word)
+{
+	return word == text || strchr(",{", word[-1]);
+}
+
+/* Whether it is the whole value of a term that we know, as in cpu/event=0x3c,period=1000/. */
+static bool is_value_of_term(struct stand_ins *stand_ins, const char *text, const char *word,
+			     size_t length)
+{
+	const char *term = word;
+
+	if (word == text || word[-1] != '=' || !word[length] || !strchr(",/", word[length]))
+		return false;
+	while (term > text && !strchr(",/", term[-1]))
+		term--;
+
+	const char *name = arena_copy(stand_ins->arena, term, (size_t)(word - 1 - term));
+
+	return memchr(text, '/', (size_t)(term - text)) && !strpbrk(text, "\"'") &&
+	       !strpbrk(name, " =!<>") && !string_equals(name, "name") &&
+	       has_only_public_words(name);
+}
+
+/*
+ * An event's name and a tracepoint's filter are the user's own, so a number in them may be a port,
+ * an account or part of an IP address. It is public only where perf gives it its meaning.
+ */
+static bool has_public_digits(struct stand_ins *stand_ins, const char *text, const char *word,
+			      size_t length)
+{
+	size_t digits = 0;
+
+	for (size_t i = 0; i < length; i++)
+		digits += isdigit((unsigned char)word[i]) != 0;
+	if (!digits || is_value_of_term(stand_ins, text, word, length))
+		return true;
+	/* A raw event, r01c2, or a breakpoint, mem:0x1000. */
+	if (*word == 'r' && is_at_event_start(text, word))
+		return strspn(word + 1, DIGITS "abcdef") == length - 1;
+	if (word - text >= 4 && string_starts_with(word - 4, "mem:0x"))
+		return is_at_event_start(text, word - 4);
+	if (digits > MAX_VERSION_DIGITS)
+		return false;
+	if (is_letter(*word)) /* L1, armv8 */
+		return true;
+	if (word == text || word[-1] != '_' || !strchr("/,", word[length]))
+		return false;
+
+	/* The number of a PMU, as in arm_spe_0, follows a word that is not a number too. */
+	const char *before = word - 1;
+
+	while (before > text && isdigit((unsigned char)before[-1]))
+		before--;
+	return before > text && is_letter(before[-1]);
+}
+
+/* Punctuation and the vocabulary's words stay. So do offsets and versions, if `keeps_numbers`. */
+static const char *replace_words(struct stand_ins *stand_ins, const char *text, bool keeps_numbers)
 {
 	CLEANUP(text_deinit) struct text out = { 0 };
-	const char *filters = replace_filters(stand_ins, text, DIALECT_PERF)
-				      ?: replace_filters(stand_ins, text, DIALECT_SIMPLEPERF);
 
-	if (filters)
-		return filters;
 	for (const char *next = text; *next;) {
 		bool is_path = *next != ' ' && begins_path(text, next);
 		size_t length = is_path ? strcspn(next, ",") : word_length(next) ?: 1;
 		const char *word = arena_intern(stand_ins->arena, next, length);
+		bool may_stay = keeps_numbers || has_public_digits(stand_ins, text, next, length);
 
 		if (is_path)
 			word = replace_path(stand_ins, word);
-		else if (string_is_hex(word))
+		else if (may_stay && string_is_hex(word))
 			word = replace_address(stand_ins, word, LOWEST_LIKELY_ADDRESS);
-		else if (is_in_word(*word) && !is_public_word(word, length))
+		else if (is_in_word(*word) && !(may_stay && is_public_word(word, length)))
 			word = next_in(stand_ins, NAMES, word, length);
 		text_append(&out, word);
 		next += length;
 	}
 	return arena_string(stand_ins->arena, text_string(&out));
+}
+
+static const char *replace_terms(struct stand_ins *stand_ins, const char *text)
+{
+	return replace_filters(stand_ins, text, DIALECT_PERF)
+		?: replace_filters(stand_ins, text, DIALECT_SIMPLEPERF)
+		?: replace_words(stand_ins, text, resembles_address_filter(text));
 }
 
 const char *stand_in_for(struct stand_ins *stand_ins, enum private_kind kind, const char *text)
@@ -332,6 +403,8 @@ const char *stand_in_for(struct stand_ins *stand_ins, enum private_kind kind, co
 		return replace_number(stand_ins, text, LOWEST_MAPPING);
 	case PRIVATE_ADDRESS:
 		return replace_number(stand_ins, text, LOWEST_LIKELY_ADDRESS);
+	case PRIVATE_VERSION:
+		return replace_words(stand_ins, text, true);
 	case PRIVATE_TERMS:
 		return replace_terms(stand_ins, text);
 	case PRIVATE_SENTENCE:

@@ -15,10 +15,19 @@ static bool has_short_padding(const struct features *features)
 	return false;
 }
 
+bool is_shrunk(const struct recording *recording)
+{
+	return header_has_feature(&recording->header, FEATURE_PTINSPECT_SHRUNK) ||
+	       (recording->layout == LAYOUT_FILE &&
+		recording_count(recording, RECORD_FINISHED_ROUND) == 1 &&
+		has_short_padding(&recording->features));
+}
+
 bool shrunk_without_chain(const struct recording *recording)
 {
-	return recording->layout == LAYOUT_FILE &&
-	       !recording->features.by_id[FEATURE_PTINSPECT_SHRUNK].present &&
-	       recording_count(recording, RECORD_FINISHED_ROUND) == 1 &&
-	       has_short_padding(&recording->features);
+	struct cursor mark = recording->features.by_id[FEATURE_PTINSPECT_SHRUNK].bytes;
+
+	if (!header_has_feature(&recording->header, FEATURE_PTINSPECT_SHRUNK))
+		return is_shrunk(recording);
+	return cursor_u32(&mark) == SHRUNK_FORMAT_WITHOUT_CHAIN;
 }

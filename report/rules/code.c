@@ -240,7 +240,7 @@ static void check_erratum(const struct facts *facts, const struct code_uses *cod
 			 "%s with no address, and no interrupt to explain it",
 			 counted(findings, exits.count, "TIP.PGD packet"));
 	finding_evidence(finding, facts_feature_offset(facts, FEATURE_CPUID),
-			 "the CPU, %s, has that erratum", quote_terms(findings, cpuid));
+			 "the CPU, %s, has that erratum", quote_version(findings, cpuid));
 }
 
 static const struct rule kernel_code_missing_rule = {

@@ -5,6 +5,7 @@
 #include "report/facts/facts.h"
 #include "report/rules/cause.h"
 #include "report/rules/filter_case.h"
+#include "report/rules/redacted.h"
 
 /* In the order of the manual. Each is the NAME_rules of the file NAME.c. */
 #define GROUPS(X) \
@@ -171,5 +172,6 @@ void rules_check(struct findings *findings, const struct rule_input *input)
 		drop_notes(findings);
 		run_rules(check_part, input, findings);
 	}
+	withdraw_advice_on_stand_ins(findings, input->facts);
 	findings_sort(findings);
 }

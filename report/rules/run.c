@@ -127,7 +127,8 @@ static void add_following(struct run *run, const struct profile *profile)
 
 		*vector_push(&following->stops) =
 			(struct run_stop){ (*stop)->all.reason,
-					   utf8_valid_copy(arena, dso ? dso->name : NULL) };
+					   utf8_valid_copy(arena, dso ? dso->name : NULL),
+					   (*stop)->all.offset };
 	}
 }
 

@@ -43,6 +43,7 @@ struct run_function {
 struct run_stop {
 	enum stop_reason reason;
 	const char *dso; /* or NULL */
+	uint64_t offset; /* of the first, in the file; NO_OFFSET in a saved report */
 };
 
 /* A function or a DSO that an expectation names, looked up while the binaries were at hand. */

@@ -20,6 +20,11 @@ const char *quote_path(struct findings *findings, const char *path)
 			    path[0] == '/' ? QUOTE_IF_NEEDED : QUOTE_ALWAYS, path);
 }
 
+const char *quote_version(struct findings *findings, const char *version)
+{
+	return private_mark(&findings->arena, PRIVATE_VERSION, QUOTE_ALWAYS, version);
+}
+
 const char *quote_terms(struct findings *findings, const char *terms)
 {
 	return private_mark(&findings->arena, PRIVATE_TERMS, QUOTE_ALWAYS, terms);
@@ -29,8 +34,8 @@ const char *quote_release(struct findings *findings, const char *release)
 {
 	for (const char *c = release; *c; c++)
 		if (!isalnum((unsigned char)*c) && !strchr(".-+_~", *c))
-			return quote_terms(findings, release);
-	return private_mark(&findings->arena, PRIVATE_TERMS, QUOTE_NEVER, release);
+			return quote_version(findings, release);
+	return private_mark(&findings->arena, PRIVATE_VERSION, QUOTE_NEVER, release);
 }
 
 const char *address_words(struct findings *findings, uint64_t address)

@@ -13,6 +13,7 @@ const char *quote_path(struct findings *findings, const char *path);
 
 /* An event, a filter or a CPU model. */
 const char *quote_terms(struct findings *findings, const char *terms);
+const char *quote_version(struct findings *findings, const char *version);
 
 /* A kernel's release, in quotes only if it is not plainly one. */
 const char *quote_release(struct findings *findings, const char *release);

@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sys/stat.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include "reader/base/alloc.h"
+#include "reader/base/map.h"
 #include "reader/base/text.h"
 
 #define MAX_LINKS 40 /* as in the kernel */
@@ -104,6 +105,36 @@ char *sysroot_locate(const char *sysroot, const char *path)
 	return outside.bytes;
 }
 
+static pthread_mutex_t opened_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map opened;
+
+static uint64_t identity_of(const struct stat *file)
+{
+	return hash_bytes(hash_bytes(0, &file->st_dev, sizeof(file->st_dev)), &file->st_ino,
+			  sizeof(file->st_ino));
+}
+
+static void note_opened(int descriptor)
+{
+	struct stat file;
+
+	if (fstat(descriptor, &file) != 0)
+		return;
+	pthread_mutex_lock(&opened_lock);
+	map_set(&opened, identity_of(&file), &opened);
+	pthread_mutex_unlock(&opened_lock);
+}
+
+bool was_opened_for_reading(const struct stat *file)
+{
+	pthread_mutex_lock(&opened_lock);
+
+	bool found = map_get(&opened, identity_of(file));
+
+	pthread_mutex_unlock(&opened_lock);
+	return found;
+}
+
 int open_regular_file(const char *path, struct error *error)
 {
 	struct stat status;
@@ -118,5 +149,7 @@ int open_regular_file(const char *path, struct error *error)
 
 	if (descriptor < 0)
 		error_set(error, NO_OFFSET, "%s", strerror(errno));
+	else
+		note_opened(descriptor);
 	return descriptor;
 }

@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "reader/error.h"
 
 /*
@@ -19,3 +21,6 @@ char *sysroot_locate(const char *sysroot, const char *path);
 
 /* Opens a regular file for reading, and nothing else: a FIFO would block. -1 on failure. */
 int open_regular_file(const char *path, struct error *error);
+
+/* Whether that has opened this file, on any thread, so that an output must not replace it. */
+bool was_opened_for_reading(const struct stat *file);

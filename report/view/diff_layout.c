@@ -306,6 +306,8 @@ void diff_layout(struct page *page, const struct value *diff)
 	page_headline(page, tone, "%s", value_text(diff, "headline"));
 	add_gate_failure(page, diff);
 	add_runs(page, diff);
+	note_shrinking(page, value_at(diff, "a"), "A");
+	note_shrinking(page, value_at(diff, "b"), "B");
 	section_expectations(page, value_at(diff, "b.expectations"));
 	page_findings(page, value_at(diff, "findings"));
 	if (is_different) {

@@ -141,6 +141,18 @@ static const char *verdict_in_capitals(struct arena *arena, const struct value *
 	return verdict;
 }
 
+void note_shrinking(struct page *page, const struct value *report, const char *name)
+{
+	if (value_number(report, "file.redacted"))
+		page_paragraph(page,
+			       "%s was shrunk and redacted, so its counts are not those of the "
+			       "run, and its names, paths and addresses are stand-ins.",
+			       name);
+	else if (value_number(report, "file.shrunk"))
+		page_paragraph(page, "%s was shrunk, so its counts are not those of the run.",
+			       name);
+}
+
 void report_layout(struct page *page, const struct value *report)
 {
 	uint64_t failed = 0;
@@ -154,6 +166,7 @@ void report_layout(struct page *page, const struct value *report)
 					    format_plural(page->arena, failed, "expectation"))
 			     : "",
 		      value_text(report, "headline") ?: "");
+	note_shrinking(page, report, "This file");
 	page_findings(page, value_at(report, "findings"));
 	section_expectations(page, value_at(report, "expectations"));
 	section_chain(page, report, "");

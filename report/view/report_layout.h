@@ -11,3 +11,6 @@ void report_layout(struct page *page, const struct value *report);
 void report_layout_line(struct page *page, const struct value *report);
 
 void section_expectations(struct page *page, const struct value *expectations);
+
+/* Says so if the recording, here called `name`, is one that shrink wrote. */
+void note_shrinking(struct page *page, const struct value *report, const char *name);

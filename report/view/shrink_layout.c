@@ -34,15 +34,24 @@ void shrink_layout(struct page *page, const struct value *result)
 {
 	struct arena *arena = page->arena;
 
-	page_headline(page, TONE_GOOD, "%s: %s, from %s. The diagnosis is the same.",
-		      value_at(result, "redacted") ? "The redacted file"
-						   : value_text(result, "output"),
-		      format_value(arena, value_at(result, "size.kept")),
-		      format_value(arena, value_at(result, "size.original")));
+	page_headline(
+		page, TONE_GOOD, "%s: %s, from %s. ptinspect report%s gives the same diagnosis.",
+		value_at(result, "redacted") ? "The redacted file" : value_text(result, "output"),
+		format_value(arena, value_at(result, "size.kept")),
+		format_value(arena, value_at(result, "size.original")),
+		value_number(result, "followed") && !value_at(result, "still_shown") ? " --follow"
+										     : "");
 	page_field(page, "verdict", value_at(result, "verdict"));
 	value_for_each(finding, value_at(result, "findings"))
 		page_field_format(page, value_text(finding, "severity"), "%s (%s)",
 				  value_text(finding, "id"), value_text(finding, "certainty"));
+
+	if (!value_number(result, "followed") && value_number(result, "trace_bytes.original"))
+		page_paragraph(page,
+			       "What only following finds, such as code that contradicts the "
+			       "trace, was not looked for. To keep it, %s.",
+			       value_at(result, "still_shown") ? "use --follow in place of --redact"
+							       : "add --follow");
 
 	struct table *table = page_table(page, "", "original", "kept", "dropped");
 

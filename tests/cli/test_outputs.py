@@ -14,7 +14,8 @@ import time
 import pytest
 
 from fixtures.builder import traced_ls
-from harness import BINARY, run
+from fixtures.cases.flow import CODE, PROGRAM, traced_app
+from harness import BINARY, needs, run
 
 
 @pytest.fixture
@@ -95,3 +96,35 @@ def test_a_fifo_and_standard_output_are_written_in_place(recording, tmp_path):
     with (tmp_path / "log").open("w+b") as log:
         subprocess.run([BINARY, "report", recording, "-o", "/dev/stdout"], stdout=log, check=True)
         assert b"OK" in log.read()
+
+
+def is_refused(*arguments, over):
+    before = over.read_bytes()
+    result = run(*arguments, "-o", over)
+    return (result.status, over.read_bytes()) == (2, before) and "overwrite" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["report", "dump", "shrink"])
+def test_nothing_in_the_directory_of_a_recording_is_replaced(command, recording, tmp_path):
+    directory = traced_ls(layout="directory").write(tmp_path / "threads.data")
+    (directory / "kcore_dir").mkdir()
+    for name in "kcore_dir/kallsyms", "notes":
+        (directory / name).write_text("text")
+    (tmp_path / "link").symlink_to(directory / "notes")
+    for name in "kcore_dir/kallsyms", "data.0", "notes", "../link":
+        assert is_refused(command, directory, over=directory / name)
+    for source in directory / "data", recording:
+        for name in "kcore_dir/kallsyms", "data.0":
+            assert is_refused(command, source, over=directory / name)
+
+
+@pytest.mark.parametrize("command", [
+    ["dump"], ["targets"], pytest.param(["flow"], marks=needs("zydis")),
+    pytest.param(["report", "--follow"], marks=needs("zydis")),
+], ids=" ".join)
+@pytest.mark.parametrize("code", [bytes(PROGRAM), bytes(0x1000) + CODE], ids=["ELF", "memory dump"])
+def test_code_that_is_read_is_not_replaced(command, code, write, tmp_path):
+    (tmp_path / "opt").mkdir()
+    arguments = (*command, write(traced_app()), "--sysroot", tmp_path)
+    assert is_refused(*arguments, over=write(code, "opt/app"))
+    assert run(*arguments, "-o", write(b"an earlier result", "opt/out")).status == 0

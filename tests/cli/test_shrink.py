@@ -1,5 +1,6 @@
 """shrink: the diagnosis stays, the file is small, perf reads it, and --redact leaves no secret."""
 
+import gzip
 import re
 import struct
 import subprocess
@@ -13,8 +14,9 @@ from fixtures.builder import (
 )
 from fixtures.builder.coresight import coresight_ls
 from fixtures.cases import no_samples
+from fixtures.cases.flow import MAIN, PROGRAM, REBUILT, loops, traced_app
 from harness import (
-    FIXTURES, RECORDED, alarms, built_with, needs_perf, needs_zstd, packets, report, run,
+    FIXTURES, RECORDED, alarms, built_with, needs, needs_perf, needs_zstd, packets, report, run,
 )
 from test_redact import BUILD_ID, MARK, PATHS, SCENARIOS, marked
 
@@ -187,19 +189,74 @@ def test_a_diagnosis_that_would_change_writes_nothing(write, tmp_path):
     """tool may be a link to tool2024, but so long a number is no version, and is not kept."""
     path = write(traced_ls(TIMING_ONLY, maps=[LS._replace(path="/opt/tool2024")],
                            options="--filter 'filter 0x4000/0x10@/opt/tool'"))
-    out = write(b"older", "out")
+    out = tmp_path / "out"
+    run("shrink", path, "-o", out, status=0)
+    older = out.read_bytes()
     result = run("shrink", "--redact", path, "-o", out, status=2)
     assert "nothing was written" in result.stderr and "would lose" in result.stderr
-    assert out.read_bytes() == b"older" and len(list(tmp_path.iterdir())) == 2
+    assert out.read_bytes() == older and len(list(tmp_path.iterdir())) == 2
 
 
-def test_the_input_and_large_recordings_are_never_replaced(write):
-    path, large = write(sampled_ls()), write(sampled_ls(3000))
-    for out in path, large:
+def test_it_replaces_only_what_it_wrote(write, shrink):
+    path = write(sampled_ls())
+    own = shrink(path)
+    unmarked = (FIXTURES / "shrunk/inlined.format-1.data").read_bytes()
+    others = [write(each) for each in (traced_ls(), gzip.compress(path.read_bytes()), unmarked,
+                                       pt(BRANCHES), b"notes")]
+    for source, out in [(path, path), (own, own)] + [(path, other) for other in others]:
         before = out.read_bytes()
-        assert "overwrite" in run("shrink", path, "-o", out, status=2).stderr
+        assert "overwrite" in run("shrink", source, "-o", out, status=2).stderr
         assert out.read_bytes() == before
+    for out in own, write(b""), shrink(unmarked):
+        run("shrink", others[0], "-o", out, status=0)
+        assert report(out)["verdict"] == "ok"
     assert "-o OUT" in run("shrink", path, status=2).stderr
+
+
+@pytest.mark.parametrize("source, options", [
+    (traced_ls(), []), (pt(BRANCHES), ["--raw", "pt"]), (traced_ls(killed=True), []),
+], ids=["file", "bare buffer", "unfinished"])
+def test_the_marks_are_reported_and_outlast_another_shrink(write, tmp_path, source, options):
+    def marks(path, *options):
+        file = report(path, *options)["file"]
+        return file["shrunk"], file["redacted"]
+
+    path, plain, private = write(source), tmp_path / "plain", tmp_path / "private"
+    assert marks(path, *options) == (False, False)
+    run("shrink", path, "-o", plain, *options)
+    run("shrink", path, "-o", private, "--redact", *options)
+    assert (marks(plain), marks(private)) == ((True, False), (True, True))
+    assert "This file was shrunk, so" in run("report", plain).stdout
+    assert "B was shrunk and redacted" in run("diff", plain, private).stdout
+    run("shrink", private, "-o", plain)
+    assert marks(plain) == (True, True)
+
+
+def test_a_file_of_format_2_opens_whole_and_has_no_advice_on_a_stand_in():
+    output = report(FIXTURES / "shrunk/container.format-2.data")
+    cause = output["findings"][0]
+    assert diagnosis(output) == diagnosis(report(FIXTURES / "container.data"))
+    assert output["file"]["redacted"] and "nameA" in cause["message"]
+    assert cause["commands"] == [] and "bind mount" in cause["advice"]
+    assert cause["advice"].endswith("run this on the original recording.")
+
+
+@needs("zydis")
+@pytest.mark.parametrize("before", [0, 3000], ids=["at the start", "far in"])
+def test_follow_keeps_a_mismatch(write, tmp_path, before):
+    (tmp_path / "opt").mkdir()
+    program = write(bytes(REBUILT if not before else PROGRAM), "opt/app")
+    fault = f"tip.pge={MAIN:#x} tnt=000 tip.pgd " if before else ""
+    path = write(traced_app((SYNC + loops()) * before + SYNC + fault + loops()))
+    out, options = tmp_path / "out", ("--follow", "--sysroot", program.parents[1])
+    assert "add --follow" in " ".join(run("shrink", path, "-o", out, status=0).stdout.split())
+    run("shrink", path, "-o", out, *options, status=0)
+    original, shrunk = report(path, *options), report(out, *options)
+    assert "code-mismatch" in alarms(shrunk) and diagnosis(shrunk) == diagnosis(original)
+    assert shrunk["flow"]["stops"][0]["address"] == original["flow"]["stops"][0]["address"]
+    assert out.stat().st_size < 8 * KIB
+    refusal = run("shrink", path, "-o", out, "--redact", *options, status=2).stderr
+    assert "would lose the proven warning code-mismatch" in refusal
 
 
 # ---- Secrets
@@ -237,6 +294,32 @@ def test_no_other_record_or_feature_comes_out(shrink, layout):
     recording.record(84, SECRET * 64 + struct.pack("<Q", 1) + SECRET * 40)
     recording.feature(129, b"%s\0%s\0kernel_version\x005.4-%s\0" % (SECRET, SECRET, SECRET))
     assert not leaks(shrink(recording, "--redact"))
+
+
+@pytest.mark.parametrize("name, expression", [
+    ("db-10.20.30.40:5432", "daddr == 0x0a141e28 && dport == 5432"),
+    ("cpu-clock/name=p5432,period=777777/", "start==5432"),
+    ("host_10_20_30_40", 'path ~ "/pid=5432/" || addr == "10.20.30.40"'),
+    ("cpu/name=5432/", "uid=5432"),
+])
+def test_no_number_in_a_name_or_a_tracepoints_filter_comes_out(shrink, write, name, expression):
+    line = ["perf", "record", "-e", name, "--filter", expression, "ls"]
+    path = write(sampled_ls(0, event=Event(name, 2, 316), cmdline=line))
+    shrunk = report(shrink(path, "--redact"))
+    for text in str(shrunk["host"]["cmdline"]), *(
+            str([output["events"][0]["name"], [each["message"] for each in output["findings"]],
+                 [line["text"] for each in output["findings"] for line in each["evidence"]]])
+            for output in (shrunk, report(path, "--redact"))):
+        assert not re.search(r"5432|a141e28|\b[1-4]0[._]|[._][1-4]0\b", text)
+
+
+@pytest.mark.parametrize("name", [
+    "cpu/event=0x3c,umask=0x1,period=100003/u", "arm_spe_0/min_latency=100/", "r01c2:u",
+    "armv8_pmuv3_0/cycles/", "L1-dcache-load-misses", "cs_etm/@tmc_etr0/u", "mem:0x1000",
+])
+def test_the_numbers_of_perfs_own_terms_stay(write, name):
+    path = write(sampled_ls(event=Event(name, 4, 0)))
+    assert report(path, "--redact")["events"][0]["name"] == name
 
 
 def test_no_sampled_data_comes_out(shrink):

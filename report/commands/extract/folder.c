@@ -7,7 +7,7 @@
 
 #include "reader/base/text.h"
 #include "report/cli/messages.h"
-#include "report/cli/output.h"
+#include "report/cli/protection.h"
 #include "report/cli/replacement.h"
 
 #define MAX_WAITING_EACH (128 * KIB)

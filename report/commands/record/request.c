@@ -7,6 +7,7 @@
 
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
+#include "report/cli/protection.h"
 
 #define DEFAULT_PATH "/bin:/usr/bin"
 

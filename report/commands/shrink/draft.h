@@ -28,6 +28,9 @@ void draft_add_features(struct draft *draft);
 /* In place of those three, for LAYOUT_RAW. */
 void draft_add_bare_buffer(struct draft *draft);
 
+/* For any layout: the features that say that the file is shrunk, and whether it is redacted. */
+void draft_add_marks(struct draft *draft);
+
 typedef VECTOR(struct stream_bytes) stream_parts;
 
 /* The excerpts that a buffer carries. Those of a bare one have no buffer. The caller frees it. */

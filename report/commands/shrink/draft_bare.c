@@ -115,5 +115,5 @@ void draft_add_bare_buffer(struct draft *draft)
 		add_filter(draft, redact_text(draft->redaction, PRIVATE_TERMS, given->filter));
 	if (given->kernel)
 		pack_string(writer_feature(&draft->writer, FEATURE_OSRELEASE),
-			    redact_text(draft->redaction, PRIVATE_TERMS, given->kernel));
+			    redact_text(draft->redaction, PRIVATE_VERSION, given->kernel));
 }

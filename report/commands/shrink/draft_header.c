@@ -56,20 +56,22 @@ void draft_add_events(struct draft *draft)
 
 /* ---- The command line */
 
-/*
- * The options whose values are perf's own terms and numbers, and so have stand-ins that keep them.
- */
-static bool takes_terms(const char *option)
+/* The values of these options are perf's own terms or numbers, which their stand-ins keep. */
+static const char *redact_option_value(struct redaction *redaction,
+				       const struct typed_option *option)
 {
-	static const char *const names[] = {
-		"event", "group", "filter", "addr-filter", "pid",   "tid",	  "cpu",
-		"count", "freq",  "delay",  "mmap-pages",  "synth", "aux-sample", "snapshot",
-	};
+	static const char *const with_terms[] = { "event", "group", "filter", "addr-filter" };
+	static const char *const with_numbers[] = { "pid",	  "tid",     "cpu",	   "count",
+						    "freq",	  "delay",   "mmap-pages", "synth",
+						    "aux-sample", "snapshot" };
 
-	array_for_each(name, names)
-		if (string_equals(option, *name))
-			return true;
-	return false;
+	array_for_each(name, with_terms)
+		if (string_equals(option->name, *name))
+			return redact_text(redaction, PRIVATE_TERMS, option->value);
+	array_for_each(name, with_numbers)
+		if (string_equals(option->name, *name))
+			return redact_text(redaction, PRIVATE_VERSION, option->value);
+	return "value";
 }
 
 static const char *redact_option(struct redaction *redaction, const struct typed_option *option)
@@ -85,9 +87,7 @@ static const char *redact_option(struct redaction *redaction, const struct typed
 			text_format(&word, "%s%s", redact_text(redaction, PRIVATE_PATH, path),
 				    rest ? "," : "");
 	else if (option->value)
-		text_append(&word, takes_terms(option->name)
-					   ? redact_text(redaction, PRIVATE_TERMS, option->value)
-					   : "value");
+		text_append(&word, redact_option_value(redaction, option));
 	return arena_string(arena, text_string(&word));
 }
 
@@ -192,7 +192,7 @@ static void add_simpleperf_info(struct draft *draft, const struct value *info)
 	array_for_each(key, keys) {
 		if (value_text(info, *key)) {
 			pack_c_string(section, *key);
-			pack_c_string(section, redact_text(draft->redaction, PRIVATE_TERMS,
+			pack_c_string(section, redact_text(draft->redaction, PRIVATE_VERSION,
 							   value_text(info, *key)));
 		}
 	}
@@ -249,7 +249,7 @@ static void add_feature(struct draft *draft, unsigned int id, const struct featu
 	case FEATURE_ARCH:
 	case FEATURE_CPUDESC:
 	case FEATURE_CPUID:
-		add_string(draft, id, PRIVATE_TERMS, first);
+		add_string(draft, id, PRIVATE_VERSION, first);
 		break;
 	case FEATURE_NRCPUS:
 		value_for_each(count, feature->contents)
@@ -285,6 +285,7 @@ static void add_feature(struct draft *draft, unsigned int id, const struct featu
 	case FEATURE_BPF_PROG_INFO:
 	case FEATURE_BPF_BTF:
 	case FEATURE_PTINSPECT_SHRUNK:
+	case FEATURE_PTINSPECT_REDACTED:
 		break;
 	default:
 		if (!draft->redaction && feature->bytes.left == feature->section.size &&
@@ -302,7 +303,15 @@ void draft_add_features(struct draft *draft)
 		if (features->by_id[id].present)
 			add_feature(draft, id, &features->by_id[id]);
 	add_build_ids(draft, features);
+}
+
+void draft_add_marks(struct draft *draft)
+{
+	const struct recording *original = draft->reading->recording;
+
 	/* What an earlier shrink dropped is still missing, so the draft keeps that format. */
-	if (!shrunk_without_chain(draft->reading->recording))
-		pack_u32(writer_feature(&draft->writer, FEATURE_PTINSPECT_SHRUNK), SHRUNK_FORMAT);
+	pack_u32(writer_feature(&draft->writer, FEATURE_PTINSPECT_SHRUNK),
+		 shrunk_without_chain(original) ? SHRUNK_FORMAT_WITHOUT_CHAIN : SHRUNK_FORMAT);
+	if (draft->redaction || is_redacted(original))
+		writer_feature(&draft->writer, FEATURE_PTINSPECT_REDACTED);
 }

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "reader/base/format.h"
-#include "report/cli/input.h"
+#include "report/cli/follow.h"
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
 #include "report/commands/shrink/draft.h"
@@ -23,6 +23,27 @@ static void diagnosis_deinit(struct diagnosis *diagnosis)
 	run_deinit(&diagnosis->run);
 	facts_deinit(&diagnosis->facts);
 	recording_close(diagnosis->facts.recording);
+}
+
+/* Reads an open recording and checks the rules, as `report` would with these arguments. */
+static bool diagnose(struct diagnosis *diagnosis, const struct arguments *arguments)
+{
+	struct facts *facts = &diagnosis->facts;
+	CLEANUP(breakdown_deinit) struct breakdown breakdown = breakdown_by_function(facts);
+	CLEANUP(following_deinit) struct following following = { .profile.breakdown = &breakdown };
+	bool follows = argument(arguments, "follow");
+
+	if (!(follows ? follow(&following, arguments, facts)
+		      : input_read(arguments, facts,
+				   (struct read_plan){ .needs = NEED_FOR_RULES })))
+		return false;
+	if (following.obstacle) {
+		complain("%s: cannot follow the instructions: %s", format_input(facts->path),
+			 following.obstacle);
+		return false;
+	}
+	run_init(&diagnosis->run, facts, follows ? &following.profile : NULL);
+	return true;
 }
 
 /* ---- Drafting */
@@ -61,6 +82,7 @@ static void write_draft(struct draft *draft, bool redacts, struct packer *file)
 		draft_add_records(draft);
 		draft_add_features(draft);
 	}
+	draft_add_marks(draft);
 	writer_finish(&draft->writer, file);
 	draft->redaction = NULL;
 }
@@ -74,7 +96,7 @@ static bool make_draft(const struct arguments *arguments, const struct diagnosis
 	CLEANUP(facts_deinit)
 	struct facts facts = { .path = original->facts.path, .recording = recording };
 
-	subset_init(&subset, &original->facts, &original->run.findings, quota);
+	subset_init(&subset, &original->facts, &original->run, quota);
 
 	struct second_reading reading = { recording,
 					  { .subset = &subset },
@@ -103,8 +125,23 @@ static bool make_draft(const struct arguments *arguments, const struct diagnosis
 
 /* ---- The proof */
 
-static bool diagnose_draft(struct diagnosis *diagnosis, const struct packer *file)
+/* The draft has to hold what the other options said of the original. */
+static bool applies_to_draft(const char *option)
 {
+	static const char *const names[] = { "follow", "sysroot", "buildid-dir", "vmlinux",
+					     "kallsyms" };
+
+	array_for_each(name, names)
+		if (string_equals(option, *name))
+			return true;
+	return false;
+}
+
+static bool diagnose_draft(struct diagnosis *diagnosis, const struct arguments *arguments,
+			   const struct packer *file)
+{
+	CLEANUP(arguments_deinit)
+	struct arguments for_draft = { .threads = 1, .simd = arguments->simd };
 	struct source source;
 	struct error error;
 
@@ -115,14 +152,14 @@ static bool diagnose_draft(struct diagnosis *diagnosis, const struct packer *fil
 	diagnosis->facts.path = "the draft";
 	diagnosis->facts.recording =
 		recording_open("-", (struct recording_options){ .source = &source }, &error);
-	if (!diagnosis->facts.recording ||
-	    !facts_read(&diagnosis->facts, &(struct read_plan){ .needs = NEED_FOR_RULES },
-			&error)) {
+	if (!diagnosis->facts.recording) {
 		complain("the shrunk file cannot be read back: %s", error.message);
 		return false;
 	}
-	run_init(&diagnosis->run, &diagnosis->facts, NULL);
-	return true;
+	vector_for_each(given, &arguments->given)
+		if (applies_to_draft(given->spec->name) && !argument(arguments, "redact"))
+			*vector_push(&for_draft.given) = *given;
+	return diagnose(diagnosis, &for_draft);
 }
 
 static size_t count_alike(const struct run *run, const struct finding *finding)
@@ -153,6 +190,27 @@ static void list_extra_alarms(const struct run *run, const struct run *other, co
 	}
 }
 
+static bool has_stop(const struct run *run, const struct run_stop *wanted)
+{
+	vector_for_each(stop, &run->following.stops)
+		if (stop->reason == wanted->reason && string_equals(stop->dso, wanted->dso))
+			return true;
+	return false;
+}
+
+/* A finding on stops can be a mere note, and can stand for several files. */
+static void list_lost_stops(const struct run *original, const struct run *draft,
+			    struct text *differences)
+{
+	vector_for_each(stop, &original->following.stops) {
+		if (!must_keep_stop(stop) || has_stop(draft, stop))
+			continue;
+		text_separate(differences, "; ");
+		text_format(differences, "it would lose the %s stop in %s",
+			    stop_reason_name(stop->reason), stop->dso);
+	}
+}
+
 static void list_changed_stages(const struct chain *original, const struct chain *draft,
 				struct text *differences)
 {
@@ -179,6 +237,7 @@ static void compare(const struct run *original, const struct run *draft, struct 
 			    verdict_name(draft->verdict), verdict_name(original->verdict));
 	list_extra_alarms(original, draft, "lose", differences);
 	list_extra_alarms(draft, original, "gain", differences);
+	list_lost_stops(original, draft, differences);
 	if (!original->is_raw && findings_reach(&original->findings, SEVERITY_WARNING))
 		list_changed_stages(&original->findings.chain, &draft->findings.chain, differences);
 }
@@ -212,7 +271,7 @@ static enum status shrink(const struct arguments *arguments, const struct diagno
 		CLEANUP(diagnosis_deinit) struct diagnosis draft = { 0 };
 
 		if (!make_draft(arguments, original, *quota, &file) ||
-		    !diagnose_draft(&draft, &file))
+		    !diagnose_draft(&draft, arguments, &file))
 			return output_abandon(out);
 		compare(&original->run, &draft.run, &differences);
 		if (!differences.length)
@@ -220,6 +279,11 @@ static enum status shrink(const struct arguments *arguments, const struct diagno
 	}
 	complain("%s: nothing was written, since the diagnosis would change: %s",
 		 format_input(original->facts.path), text_string(&differences));
+	if (argument(arguments, "redact") &&
+	    (argument(arguments, "follow") || argument(arguments, "sysroot")))
+		complain("--redact removes the paths and addresses that lead to the code; share "
+			 "the output of 'ptinspect report --json --redact' with the same options "
+			 "instead");
 	return output_abandon(out);
 }
 
@@ -262,12 +326,9 @@ static enum status run(const struct arguments *arguments)
 		return STATUS_TROUBLE;
 	original.facts.recording = input_open_with(arguments, original.facts.path,
 						   (struct recording_options){ .seekable = true });
-	if (!original.facts.recording ||
-	    !input_read(arguments, &original.facts,
-			(struct read_plan){ .needs = NEED_FOR_RULES }) ||
+	if (!original.facts.recording || !diagnose(&original, arguments) ||
 	    !can_be_shrunk(&original.facts))
 		return output_abandon(out);
-	run_init(&original.run, &original.facts, NULL);
 	return shrink(arguments, &original, out);
 }
 
@@ -275,6 +336,11 @@ static const struct option_spec options[] = {
 	OPTION_INPUT,
 	{ "output", 'o', "FILE", "the perf.data to write", NULL },
 	{ "redact", 0, NULL, "copy only what is known to be safe, for sharing", NULL },
+	{ "follow", 0, NULL, "also keep what following the instructions finds", NULL },
+	OPTION_SYSROOT,
+	OPTION_BUILDID_DIR,
+	OPTION_VMLINUX,
+	OPTION_KALLSYMS,
 	OPTION_FORMAT("text|json"),
 	OPTION_JOBS,
 	OPTION_RAW,

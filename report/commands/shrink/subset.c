@@ -162,14 +162,17 @@ static void choose_trace(struct subset *subset)
 			map_set(&subset->buffers, (uintptr_t)*buffer, subset);
 }
 
-void subset_init(struct subset *subset, const struct facts *facts, const struct findings *findings,
+void subset_init(struct subset *subset, const struct facts *facts, const struct run *run,
 		 uint64_t quota)
 {
 	*subset = (struct subset){ .facts = facts, .quota = quota };
-	vector_for_each(finding, &findings->list)
-		if ((*finding)->severity > SEVERITY_NOTE)
+	vector_for_each(finding, &run->findings.list)
+		if ((*finding)->severity > SEVERITY_NOTE || (*finding)->explains_stops)
 			vector_for_each(evidence, &(*finding)->evidence)
 				cite(subset, evidence->offset);
+	vector_for_each(stop, &run->following.stops)
+		if (must_keep_stop(stop))
+			cite(subset, stop->offset);
 	array_for_each(spot, facts->blind_spots)
 		if (spot->clause)
 			cite(subset, spot->offset);

@@ -19,9 +19,15 @@ struct subset {
 };
 
 /* Uses nothing of `facts->recording`, which may have been rewound since. */
-void subset_init(struct subset *subset, const struct facts *facts, const struct findings *findings,
+void subset_init(struct subset *subset, const struct facts *facts, const struct run *run,
 		 uint64_t quota);
 void subset_deinit(struct subset *subset);
+
+/* A stop that is the fault of a file's code. The others show in the findings on the trace. */
+static inline bool must_keep_stop(const struct run_stop *stop)
+{
+	return stop->dso && (stop->reason == STOP_MISMATCH || stop->reason == STOP_NO_CODE);
+}
 
 bool is_filtered_file(const struct subset *subset, struct slice path);
 

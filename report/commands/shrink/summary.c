@@ -51,6 +51,7 @@ struct value *shrink_summary(const struct arguments *arguments, const struct dia
 	value_add_text(tree, "output", argument(arguments, "output"))->privacy = PRIVATE_PATH;
 	value_add_marked(tree, "layout", layout_name(before->recording->layout));
 	value_add_marked(tree, "verdict", verdict_name(shrunk->run.verdict));
+	value_add_bool(tree, "followed", original->run.following.is_done);
 	add_alarms(&shrunk->run, value_add_list(tree, "findings"));
 	add_pair(tree, "size", VALUE_BYTES, before->recording->size, after->recording->size);
 	add_pair(tree, "trace_bytes", VALUE_BYTES, before->trace_bytes, after->trace_bytes);
