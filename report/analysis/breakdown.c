@@ -107,15 +107,32 @@ static struct cell cell_of(struct breakdown *breakdown, const struct group_key *
 	}
 }
 
+/* Neighbouring groups mostly have the same cells, and their rows then share them. */
+static const struct cell *keep_cells(struct breakdown *breakdown, const struct cell *cells)
+{
+	const struct row *last = vector_last(&breakdown->rows);
+	bool is_same = last;
+
+	for (size_t i = 0; is_same && i < breakdown->keys.count; i++)
+		is_same = cells[i].type == last->cells[i].type &&
+			  (cells[i].type == VALUE_TEXT ? cells[i].text == last->cells[i].text
+						       : cells[i].number == last->cells[i].number);
+	return is_same ? last->cells
+		       : (void *)arena_copy(&breakdown->arena, cells,
+					    breakdown->keys.count * sizeof(*cells));
+}
+
 /* `cells` are those of every key but the filter. */
 static void add_row(struct breakdown *breakdown, const struct cell *cells, const char *filter,
 		    const struct group *group)
 {
 	size_t width = breakdown->keys.count;
-	struct cell *copy = arena_alloc(&breakdown->arena, width * sizeof(*copy));
+	struct cell all[KEY_COUNT];
 
 	for (size_t i = 0; i < width; i++)
-		copy[i] = breakdown->keys.list[i] == KEY_FILTER ? text_cell(filter) : cells[i];
+		all[i] = breakdown->keys.list[i] == KEY_FILTER ? text_cell(filter) : cells[i];
+
+	const struct cell *copy = keep_cells(breakdown, all);
 
 	uint64_t entries = breakdown->counts_entries ? entries_of_group(&breakdown->jumps,
 									&breakdown->resolver, group)
@@ -134,6 +151,7 @@ static void add_row(struct breakdown *breakdown, const struct cell *cells, const
 	if (breakdown->keys.set & BIT(KEY_SYMBOL) && !row_text(breakdown, row, KEY_SYMBOL) &&
 	    group->key.location.dso != &guest_dso && group->key.location.offset != UNKNOWN_OFFSET)
 		row->location = group->key.location;
+	fold_last_row(&breakdown->rows);
 }
 
 /* perf takes the same filter twice, and it must not count twice. */
@@ -163,7 +181,7 @@ static bool add_under_filters(struct breakdown *breakdown, const struct cell *ce
 /* The resolver must have selected the group's DSO, if the keys ask for names. */
 static void add_rows(struct breakdown *breakdown, const struct group *group)
 {
-	struct cell cells[KEY_COUNT] = { 0 };
+	struct cell cells[KEY_COUNT];
 
 	for (size_t i = 0; i < breakdown->keys.count; i++)
 		cells[i] = cell_of(breakdown, &group->key, breakdown->keys.list[i]);

@@ -2,12 +2,14 @@
 
 #include "decoder/trace/tracer.h"
 #include "report/analysis/flow_code.h"
+#include "report/analysis/range_sums.h"
 
 struct flow_state {
 	struct flow_code_sink code;
 	struct flow *flow;
 	struct map stops; /* struct flow_stop, by reason, doubt and DSO */
 	struct map edges; /* struct flow_edge, by a hash, where all are kept */
+	struct range_sums sums;
 	bool is_finished;
 	struct arena arena;
 };
@@ -48,18 +50,17 @@ static void take_range(struct flow_sink *sink, const struct range_count *range)
 {
 	struct flow_state *state = state_of(sink);
 	struct flow *flow = state->flow;
-	struct code_address place = range->start;
-	struct group_key key;
+	struct group_key key = key_of(state, range->start);
+	uint64_t last = key.location.offset;
 
-	for (unsigned int i = 0; i < range->length; place.address += range->sizes[i++]) {
-		key = key_of(state, place);
-		groups_add(&flow->groups, &key, range->count);
-	}
+	range_sums_add(&state->sums, key, flow->by_address, range);
 	flow->total += range->length * range->count;
-	if (flow->keeps_edges == FLOW_ALL_EDGES)
-		*vector_push(&flow->ranges) =
-			(struct flow_straight_range){ key_of(state, range->start).location,
-						      key.location.offset, range->count };
+	if (flow->keeps_edges != FLOW_ALL_EDGES)
+		return;
+	for (unsigned int i = 0; i + 1 < range->length; i++)
+		last += range->sizes[i];
+	*vector_push(&flow->ranges) =
+		(struct flow_straight_range){ key.location, last, range->count };
 }
 
 static void take_thread_count(struct flow_sink *sink, const struct flow_identity *identity,
@@ -333,8 +334,7 @@ void flow_finish(struct flow *flow)
 	charge_mismatches(flow);
 	vector_sort(&flow->stops, by_cost);
 	finish_edges(state);
-	if (state->code.sink.take_thread_count)
-		groups_sort(&flow->groups);
+	range_sums_finish(&state->sums, flow->by_address, &flow->groups);
 	for (size_t i = 0; flow->finds_last && i < ordered_thread_count(flow->ordered); i++)
 		add_thread(flow, ordered_thread(flow->ordered, i));
 }

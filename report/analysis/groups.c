@@ -65,7 +65,12 @@ static int by_location(const void *left, const void *right)
 
 void groups_sort(struct groups *groups)
 {
-	vector_sort(&groups->list, by_location);
+	for (size_t i = 1; i < groups->list.count; i++) {
+		if (by_location(&groups->list.items[i - 1], &groups->list.items[i]) > 0) {
+			vector_sort(&groups->list, by_location);
+			return;
+		}
+	}
 }
 
 uint64_t groups_peak(const struct groups *groups, struct dso_offset start, uint64_t size)

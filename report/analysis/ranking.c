@@ -4,7 +4,9 @@ static int compare_cells(const struct cell *a, const struct cell *b)
 {
 	if (a->type != b->type || a->type == VALUE_NULL)
 		return compare_u64(b->type, a->type);
-	return a->type == VALUE_TEXT ? strcmp(a->text, b->text) : compare_u64(a->number, b->number);
+	if (a->type != VALUE_TEXT)
+		return compare_u64(a->number, b->number);
+	return a->text == b->text ? 0 : strcmp(a->text, b->text);
 }
 
 static int by_cells(const void *left, const void *right)
@@ -13,7 +15,7 @@ static int by_cells(const void *left, const void *right)
 	const struct row *b = right;
 	int order = 0;
 
-	for (size_t i = 0; !order && i < a->width; i++)
+	for (size_t i = 0; a->cells != b->cells && !order && i < a->width; i++)
 		order = compare_cells(&a->cells[i], &b->cells[i]);
 	return order;
 }
@@ -22,7 +24,9 @@ static int by_location(const struct row *a, const struct row *b)
 {
 	if (!a->location.dso || !b->location.dso)
 		return compare_u64(!a->location.dso, !b->location.dso);
-	return strcmp(a->location.dso->name, b->location.dso->name)
+	return (a->location.dso == b->location.dso
+			? 0
+			: strcmp(a->location.dso->name, b->location.dso->name))
 		       ?: compare_u64(a->location.offset, b->location.offset);
 }
 
@@ -48,6 +52,20 @@ static void add_to(struct row *sum, const struct row *row)
 	sum->sort_value += row->sort_value;
 	costs_add(&sum->costs, &row->costs);
 	sum->period = add_saturating(sum->period, row->period);
+}
+
+void fold_last_row(row_list *rows)
+{
+	if (rows->count < 2)
+		return;
+
+	struct row *last = &rows->items[rows->count - 1];
+
+	if (last[-1].cells == last->cells && last[-1].event == last->event &&
+	    !by_location(last - 1, last)) {
+		add_to(last - 1, last);
+		rows->count--;
+	}
 }
 
 static void merge_locations(row_list *rows)
