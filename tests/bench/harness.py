@@ -127,5 +127,9 @@ def speed(size: int, seconds: float) -> str:
     return f"{rate:,.0f} MB/s" if rate >= 10 else f"{rate:.1f} MB/s"
 
 
+def at_most(ratio: float, target: float) -> str:
+    return f"{target:g}x " + ("met" if ratio <= target else "MISSED")
+
+
 def at_least(ratio: float, target: float) -> str:
     return f"{target:g}x " + ("met" if ratio >= target else "MISSED")

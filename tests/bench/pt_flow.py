@@ -1,10 +1,13 @@
 """`flow` on {SIZE} of Intel PT, against libipt's block decoder with a warm section cache
 
 A bare buffer NAME.pt of --trace is followed if NAME.maps lies beside it. Its files are looked up
-in a folder named code there or, without one, on this machine.
+in a folder named code there or, without one, on this machine. A perf.data of --trace is held against
+`perf script --itrace=e`, with the folders root and buildid beside it as sysroot and build-id cache.
 """
 
 import json
+import shutil
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Sequence
 
@@ -12,13 +15,18 @@ from fixtures.builder import Mapping, Recording, traced_ls
 from fixtures.builder.records import START_TIME
 
 from . import traces
-from .harness import MB, Bench, BenchError, Table, agree, at_least, cpu_count, execute, speed
+from .harness import (MB, Bench, BenchError, Table, agree, at_least, at_most, cpu_count, execute,
+                      speed)
 
 SIZE = 200 * MB
 REAL_TARGET, PER_CPU_TARGET = 20, 10
 CPUS = 4
 SLICE = 250_000  # nanoseconds between context switches
 PIDS = (100, 200)
+FUNCTIONS = 500  # 20,000 instructions, as many as a run of the mruby interpreter reaches
+# To perf, by a word in the file's name. Following is faster the more a program repeats itself.
+PERF_TARGETS = {"tour": 30, "python": 20, "node": 6}
+LAST_TARGET = 2  # the time of --last, at most, to that of plain following
 # libipt also counts the code that follows the last packet before an overflow or the end.
 TOLERANCE = 1e-3
 
@@ -88,20 +96,52 @@ def per_cpu(unit: bytes, repeats: int, code: Mapping, first: int, last: int) -> 
     return recording.finished_round()
 
 
-def run_per_cpu(bench: Bench, table: Table) -> None:
-    code_path, trace_path = bench.scratch / "program", bench.scratch / "program.pt"
+@dataclass(frozen=True)
+class Generated:
+    """A generated program in the scratch folder, and a trace of it that pauses at each SLICE."""
+    code: Mapping
+    trace: bytes
+    first: int
+    last: int
+    instructions: int
+
+
+def generate(bench: Bench, functions: int, size: int) -> Generated:
+    code_path, trace_path = bench.scratch / f"program{functions}", bench.scratch / "program.pt"
     first = (START_TIME // SLICE + 4) * SLICE
-    made = json.loads(execute([bench.program("pt_program"), str(traces.UNIT_SIZE), str(first),
-                               str(SLICE), code_path, trace_path]))
-    unit = trace_path.read_bytes()
-    code = Mapping("/program", made["start"], code_path.stat().st_size, 0)
+    made = json.loads(execute([bench.program("pt_program"), str(size), str(first), str(SLICE),
+                               str(functions), code_path, trace_path]))
+    return Generated(Mapping(f"/{code_path.name}", made["start"], code_path.stat().st_size, 0),
+                     trace_path.read_bytes(), first, made["last_tsc"], made["instructions"])
+
+
+def run_per_cpu(bench: Bench, table: Table) -> None:
+    made = generate(bench, FUNCTIONS, traces.UNIT_SIZE)
+    unit, code = made.trace, made.code
     repeats = traces.repeats_for(unit, bench.scaled(SIZE))
     table.row("synthetic, per CPU, timed, compressed")
-    with bench.written(per_cpu(unit, repeats, code, first, made["last_tsc"])) as path:
+    with bench.written(per_cpu(unit, repeats, code, made.first, made.last)) as path:
         total = measure(bench, table, ["--by", "pid,dso", "--sysroot", bench.scratch, path],
                         repeats * len(unit), repeats, libipt(bench, unit, bench.scratch, [code]),
                         PER_CPU_TARGET)
-    agree("the instructions that were followed and those that ran", total, made["instructions"])
+    agree("the instructions that were followed and those that ran", total, made.instructions)
+
+
+def run_recording(bench: Bench, table: Table, path: Path) -> None:
+    root, cache = path.parent / "root", path.parent / "buildid"
+    flow = bench.ptinspect("flow", "-j1", "--sysroot", root, "--buildid-dir", cache, path)
+    commands = [flow, [*flow, "--last", "5"]]
+    if shutil.which("perf"):
+        commands.append(["perf", "--buildid-dir", cache.resolve(), "script", "--force", "-i", path,
+                         "--symfs", root, "--itrace=e"])
+    plain, last, *perf = bench.seconds_in_turn(commands)
+    target = next((ratio for word, ratio in PERF_TARGETS.items() if word in path.name), None)
+    table.row(path.name, f"{plain:.3f} s")
+    for seconds in perf:
+        table.row("  perf script --itrace=e", f"{seconds:.3f} s", f"{seconds / plain:.3g}x",
+                  at_least(seconds / plain, target) if target else "")
+    table.row("  --last 5", f"{last:.3f} s", f"{last / plain:.3g}x",
+              at_most(last / plain, LAST_TARGET))
 
 
 def run(bench: Bench) -> None:
@@ -113,3 +153,8 @@ def run(bench: Bench) -> None:
         if path.suffix == ".pt" and path.with_suffix(".maps").is_file():
             run_real(bench, table, path)
     run_per_cpu(bench, table)
+    if recordings := [path for path in bench.real_traces("intel_pt") if path.suffix != ".pt"]:
+        print()
+        table = Table("recording", "time", "to flow -j1", "target", first_width=40)
+        for path in recordings:
+            run_recording(bench, table, path)

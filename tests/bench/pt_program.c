@@ -1,5 +1,5 @@
 /*
- * pt_program SIZE FIRST_TSC SLICE CODE TRACE
+ * pt_program SIZE FIRST_TSC SLICE FUNCTIONS CODE TRACE
  *
  * Writes a generated program to the file CODE, and about SIZE bytes of its synthetic Intel PT trace
  * to TRACE: user code only, with timing packets and compressed returns, as perf records by default.
@@ -9,8 +9,6 @@
 #include <stdio.h>
 
 #include "tests/support/pt_machine.h"
-
-#define FUNCTIONS 500 /* 20,000 instructions, as many as a run of the mruby interpreter reaches */
 
 static bool write_file(const char *path, const uint8_t *bytes, size_t size)
 {
@@ -24,8 +22,8 @@ static bool write_file(const char *path, const uint8_t *bytes, size_t size)
 
 int main(int argc, char **argv)
 {
-	if (argc != 6) {
-		fputs("usage: pt_program SIZE FIRST_TSC SLICE CODE TRACE\n", stderr);
+	if (argc != 7) {
+		fputs("usage: pt_program SIZE FIRST_TSC SLICE FUNCTIONS CODE TRACE\n", stderr);
 		return 2;
 	}
 
@@ -43,12 +41,12 @@ int main(int argc, char **argv)
 	CLEANUP(pt_run_deinit) struct pt_run run;
 	uint64_t instructions = 0;
 
-	x86_program_init(&program, &random, 64, FUNCTIONS);
+	x86_program_init(&program, &random, 64, strtoull(argv[4], NULL, 0));
 	pt_machine_run(&run, &program, &random, &options);
 	for (size_t i = 0; i < program.code.count; i++)
 		instructions += run.counts[i];
 	printf("{\"start\": %d, \"instructions\": %" PRIu64 ", \"last_tsc\": %" PRIu64 "}\n",
 	       X86_PROGRAM_START, instructions, run.last_tsc);
-	return !write_file(argv[4], program.code.items, program.code.count) ||
-	       !write_file(argv[5], run.trace.items, run.trace.count);
+	return !write_file(argv[5], program.code.items, program.code.count) ||
+	       !write_file(argv[6], run.trace.items, run.trace.count);
 }
