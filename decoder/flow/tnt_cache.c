@@ -1,19 +1,14 @@
 #include "decoder/flow/tnt_cache.h"
 
-#include <sys/mman.h>
-
 #define MISSES_PER_EVICTION 32
-#define HUGE_PAGE_SIZE (2 * MIB)
-
-_Static_assert(TNT_CACHE_SIZE * sizeof(struct tnt_cache_entry) <= HUGE_PAGE_SIZE,
-	       "the entries fit one huge page");
 
 void tnt_cache_init(struct tnt_cache *cache)
 {
-	/* Lookups land all over the table, so in small pages most of them would miss the TLB. */
-	*cache = (struct tnt_cache){ .memory = alloc_zeroed(2, HUGE_PAGE_SIZE) };
-	cache->entries = (void *)(cache->memory + -(uintptr_t)cache->memory % HUGE_PAGE_SIZE);
-	madvise(cache->entries, HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+	size_t size = sizeof(struct tnt_cache_entry);
+
+	/* Aligned, so that no entry lies in two lines of the processor's cache. */
+	*cache = (struct tnt_cache){ .memory = alloc_zeroed(TNT_CACHE_SIZE + 1, size) };
+	cache->entries = (void *)(cache->memory + -(uintptr_t)cache->memory % size);
 }
 
 void tnt_cache_deinit(struct tnt_cache *cache)

@@ -139,6 +139,8 @@ static void finish_edges(struct flow_state *state)
 {
 	struct flow *flow = state->flow;
 
+	if (flow->keeps_edges != FLOW_ALL_EDGES)
+		return;
 	map_for_each(entry, &state->edges)
 		*vector_push(&flow->edges) = *(struct flow_edge *)entry->value;
 	merge_equal(&flow->edges, compare_edges);

@@ -87,7 +87,7 @@ struct flow {
 	struct groups groups;
 	/* Where the keys ask for tasks and for no place within a DSO, only these have the tasks. */
 	struct groups task_groups;
-	/* Each comes once. Ranges may overlap. Both are sorted by their first location. */
+	/* With FLOW_ALL_EDGES, both are sorted by their first location, and each comes once. */
 	VECTOR(struct flow_edge) edges;
 	VECTOR(struct flow_straight_range) ranges;
 	uint64_t total;				  /* instructions */
