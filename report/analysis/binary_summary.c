@@ -35,18 +35,16 @@ static bool add_functions(struct summing *summing, const struct binary *binary)
 {
 	const struct profile *profile = summing->profile;
 	unwind_ranges unwound = { 0 };
-	uint64_t previous = NO_OFFSET;
+	struct dso_offset location = { summing->dso, 0 };
 	size_t loose = 0;
 
 	unwind_ranges_read(binary_file(binary), &unwound);
-	vector_for_each(group, &profile->flow.groups.list) {
-		struct dso_offset location = (*group)->key.location;
+	for (uint64_t count; (count = groups_next_instruction(&profile->flow.groups, &location));
+	     location.offset++) {
 		uint64_t address;
 
-		if (location.dso != summing->dso || location.offset == previous ||
-		    !elf_file_address_of(binary_file(binary), location.offset, &address))
+		if (!elf_file_address_of(binary_file(binary), location.offset, &address))
 			continue;
-		previous = location.offset;
 
 		const struct unwind_range *function = unwind_range_at(&unwound, address);
 
@@ -54,7 +52,6 @@ static bool add_functions(struct summing *summing, const struct binary *binary)
 			continue;
 
 		struct range offsets = { location.offset, function ? function->end - address : 0 };
-		uint64_t count = groups_peak(&profile->flow.groups, location, 1);
 		uint64_t loops =
 			jumps_count(&profile->breakdown->jumps, location, lies_in_range, &offsets);
 

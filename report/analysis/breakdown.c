@@ -189,6 +189,80 @@ static void add_rows(struct breakdown *breakdown, const struct group *group)
 		add_row(breakdown, cells, NULL, group);
 }
 
+/* Keeps the largest ones first. Of equal ones, that which came first stays ahead. */
+static void offer_offset(struct group *largest, size_t *count, const struct group *one)
+{
+	size_t index = min_u64(*count, MAX_OFFSETS);
+
+	for (; index && largest[index - 1].count < one->count; index--)
+		largest[index] = largest[index - 1];
+	largest[index] = *one;
+	++*count;
+}
+
+/*
+ * Where all unnamed instructions of a group go into one row, only the largest need rows of their
+ * own. The others are added up here.
+ */
+static void add_rows_with_few_offsets(struct breakdown *breakdown, const struct groups *groups,
+				      const struct group *group)
+{
+	struct group largest[MAX_OFFSETS + 1];
+	uint64_t rest = 0;
+	size_t unnamed = 0;
+
+	for (size_t i = 0; i < group->instruction_count; i++) {
+		struct group one = group_instruction(groups, group, i);
+
+		if (resolver_symbol(&breakdown->resolver, one.key.location.offset)) {
+			add_rows(breakdown, &one);
+		} else {
+			offer_offset(largest, &unnamed, &one);
+			rest += one.count;
+		}
+	}
+	for (size_t i = 0; i < min_u64(unnamed, MAX_OFFSETS); i++) {
+		add_rows(breakdown, &largest[i]);
+		rest -= largest[i].count;
+	}
+	if (unnamed <= MAX_OFFSETS)
+		return;
+
+	struct row others = { breakdown->rows.items[breakdown->rows.count - 1].cells,
+			      breakdown->keys.count, rest, .offset_count = unnamed - MAX_OFFSETS };
+
+	*vector_push(&breakdown->rows) = others;
+}
+
+/* `is_alone` says that no other group has its DSO. */
+static void add_group(struct breakdown *breakdown, const struct groups *groups,
+		      const struct group *group, bool is_alone)
+{
+	uint64_t of_place =
+		breakdown->keys.set & (KEYS_OF_NAMES | BIT(KEY_ADDRESS) | BIT(KEY_FILTER));
+
+	if (!group->instruction_count || !of_place) {
+		add_rows(breakdown, group);
+	} else if (of_place == BIT(KEY_SYMBOL) && is_alone) {
+		add_rows_with_few_offsets(breakdown, groups, group);
+	} else {
+		for (size_t i = 0; i < group->instruction_count; i++) {
+			struct group one = group_instruction(groups, group, i);
+
+			add_rows(breakdown, &one);
+		}
+	}
+}
+
+static bool is_alone_in_dso(const struct groups *groups, size_t index)
+{
+	struct group *const *list = groups->list.items;
+	const struct dso *dso = list[index]->key.location.dso;
+
+	return (!index || list[index - 1]->key.location.dso != dso) &&
+	       (index + 1 == groups->list.count || list[index + 1]->key.location.dso != dso);
+}
+
 const char *row_text(const struct breakdown *breakdown, const struct row *row, enum key key)
 {
 	for (size_t i = 0; i < row->width; i++)
@@ -255,7 +329,8 @@ bool breakdown_fill(struct breakdown *breakdown, struct groups *groups,
 
 		if (group->key.location.dso)
 			add_use(breakdown, group);
-		add_rows(breakdown, group);
+		add_group(breakdown, groups, group,
+			  is_alone_in_dso(groups, (size_t)(each - groups->list.items)));
 		breakdown->total += group->count;
 		breakdown->period = add_saturating(breakdown->period, group->period);
 		breakdown->of_pid_zero += group->key.pid == 0 ? group->count : 0;

@@ -20,6 +20,8 @@ struct cell {
 	};
 };
 
+#define MAX_OFFSETS 10
+
 struct row {
 	const struct cell *cells;
 	size_t width;
@@ -30,9 +32,10 @@ struct row {
 	struct costs costs;
 	uint64_t sort_value; /* its cost of the kind `sort`, or 0 */
 
-	/* A row with no symbol has a row for each offset in it, the largest first. */
+	/* A row with no symbol has rows for at least its MAX_OFFSETS largest offsets, in that
+	 * order. */
 	const struct row *offsets;
-	size_t offset_count;
+	size_t offset_count;	    /* of all */
 	struct dso_offset location; /* in one of those */
 	const char *event;	    /* until rows are merged */
 };

@@ -53,7 +53,7 @@ static void take_range(struct flow_sink *sink, const struct range_count *range)
 	struct group_key key = key_of(state, range->start);
 	uint64_t last = key.location.offset;
 
-	range_sums_add(&state->sums, key, flow->by_address, range);
+	range_sums_add(&state->sums, key, range);
 	flow->total += range->length * range->count;
 	if (flow->keeps_edges != FLOW_ALL_EDGES)
 		return;
@@ -306,6 +306,7 @@ struct stream_observer flow_observer(struct flow *flow)
 	struct flow_sink *sink = &state->code.sink;
 
 	state->flow = flow;
+	state->sums = (struct range_sums){ &flow->groups, .by_address = flow->by_address };
 	flow_code_init(&state->code, flow->sideband, flow->code, flow->filters,
 		       flow->keys | (flow->by_address ? BIT(KEY_ADDRESS) : 0));
 	sink->take_range = take_range;
@@ -336,7 +337,7 @@ void flow_finish(struct flow *flow)
 	charge_mismatches(flow);
 	vector_sort(&flow->stops, by_cost);
 	finish_edges(state);
-	range_sums_finish(&state->sums, flow->by_address, &flow->groups);
+	range_sums_finish(&state->sums);
 	for (size_t i = 0; flow->finds_last && i < ordered_thread_count(flow->ordered); i++)
 		add_thread(flow, ordered_thread(flow->ordered, i));
 }

@@ -80,10 +80,7 @@ struct flow {
 		FLOW_ALL_EDGES,	 /* those of all branches, and `ranges` too */
 	} keeps_edges;
 
-	/*
-	 * Results. A group is one instruction, and counts how often it ran. Its key always has the
-	 * DSO and the offset.
-	 */
+	/* Results. The groups list their instructions, with how often each ran. */
 	struct groups groups;
 	/* Where the keys ask for tasks and for no place within a DSO, only these have the tasks. */
 	struct groups task_groups;

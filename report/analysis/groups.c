@@ -1,8 +1,11 @@
 #include "report/analysis/groups.h"
 
+#include "reader/base/search.h"
+
 void groups_deinit(struct groups *groups)
 {
 	vector_deinit(&groups->list);
+	vector_deinit(&groups->instructions);
 	map_deinit(&groups->by_hash);
 	arena_deinit(&groups->arena);
 }
@@ -65,37 +68,63 @@ static int by_location(const void *left, const void *right)
 
 void groups_sort(struct groups *groups)
 {
-	for (size_t i = 1; i < groups->list.count; i++) {
-		if (by_location(&groups->list.items[i - 1], &groups->list.items[i]) > 0) {
-			vector_sort(&groups->list, by_location);
-			return;
-		}
-	}
+	vector_sort(&groups->list, by_location);
 }
 
-uint64_t groups_peak(const struct groups *groups, struct dso_offset start, uint64_t size)
+static size_t first_group_of(const struct groups *groups, const struct dso *dso)
 {
-	struct group *const *list = groups->list.items;
-	uint64_t peak = 0, sum = 0;
 	size_t first = 0;
 
 	for (size_t end = groups->list.count; first < end;) {
 		size_t middle = first + (end - first) / 2;
 
-		if (dso_offset_compare(list[middle]->key.location, start) < 0)
+		if (dso_offset_compare(groups->list.items[middle]->key.location,
+				       (struct dso_offset){ dso, 0 }) < 0)
 			first = middle + 1;
 		else
 			end = middle;
 	}
-	for (size_t i = first; i < groups->list.count; i++) {
-		struct dso_offset location = list[i]->key.location;
+	return first;
+}
 
-		if (location.dso != start.dso || location.offset - start.offset >= size)
+uint64_t groups_next_instruction(const struct groups *groups, struct dso_offset *location)
+{
+	struct instruction_count next = { UINT64_MAX, 0 };
+
+	for (size_t i = first_group_of(groups, location->dso);
+	     i < groups->list.count && groups->list.items[i]->key.location.dso == location->dso;
+	     i++) {
+		const struct group *group = groups->list.items[i];
+		struct {
+			const struct instruction_count *items;
+			size_t count;
+		} own = { groups->instructions.items + group->first_instruction,
+			  group->instruction_count };
+		size_t before =
+			location->offset ? vector_count_until(&own, location->offset - 1) : 0;
+
+		if (before == own.count || own.items[before].offset > next.offset)
+			continue;
+		if (own.items[before].offset < next.offset)
+			next.count = 0;
+		next.offset = own.items[before].offset;
+		next.count += own.items[before].count;
+	}
+	location->offset = next.offset;
+	return next.count;
+}
+
+uint64_t groups_peak(const struct groups *groups, struct dso_offset start, uint64_t size)
+{
+	struct dso_offset next = start;
+	uint64_t peak = 0;
+
+	for (uint64_t count; next.offset - start.offset < size &&
+			     (count = groups_next_instruction(groups, &next)) &&
+			     next.offset - start.offset < size;) {
+		peak = max_u64(peak, count);
+		if (!++next.offset)
 			break;
-		if (i > first && location.offset != list[i - 1]->key.location.offset)
-			sum = 0;
-		sum += list[i]->count;
-		peak = max_u64(peak, sum);
 	}
 	return peak;
 }

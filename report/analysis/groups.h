@@ -4,6 +4,9 @@
  * A key holds numbers and interned pointers, since names come only at the end of a recording.
  * Fields that --by does not need are left zero, so memory grows with the answer and not with the
  * input.
+ *
+ * A followed trace has millions of instructions, so there one group stands for all those of a DSO
+ * that share the other keys. Its key is as for the offset 0, and it lists its instructions.
  */
 #pragma once
 
@@ -38,10 +41,19 @@ struct group {
 	uint64_t period;     /* the sum of its samples' */
 	struct costs *costs; /* the sums of its sampled operations', or NULL */
 	struct group *same_hash;
+	uint32_t first_instruction; /* these are sorted by offset */
+	uint32_t instruction_count;
+};
+
+struct instruction_count {
+	uint64_t offset;
+	uint64_t count;
 };
 
 struct groups {
 	VECTOR(struct group *) list;
+	VECTOR(struct instruction_count) instructions;
+	bool has_addresses; /* the keys of those do */
 	struct map by_hash;
 	struct group *last;
 	bool overflowed; /* some were left uncounted */
@@ -74,7 +86,27 @@ static inline void groups_add_operation(struct groups *groups, const struct grou
 /* By DSO and offset. */
 void groups_sort(struct groups *groups);
 
-/* Once sorted: the largest sum of counts at any one of the `size` offsets from `start` on. */
+/* ---- For sorted groups of instructions */
+
+/* One of a group's instructions, as a group of its own. */
+static inline struct group group_instruction(const struct groups *groups, const struct group *group,
+					     size_t index)
+{
+	struct instruction_count one = groups->instructions.items[group->first_instruction + index];
+	struct group alone = { group->key, .count = one.count };
+
+	alone.key.location.offset = one.offset;
+	alone.key.address += groups->has_addresses ? one.offset : 0;
+	return alone;
+}
+
+/*
+ * Moves `location` on to the first instruction of its DSO that ran, unless it is at one. Returns
+ * the sum of its counts, or 0 if there is none.
+ */
+uint64_t groups_next_instruction(const struct groups *groups, struct dso_offset *location);
+
+/* The largest sum of counts at any one of the `size` offsets from `start` on. */
 uint64_t groups_peak(const struct groups *groups, struct dso_offset start, uint64_t size);
 
 /* What to keep of a location: the offset matters only for names. */

@@ -141,12 +141,19 @@ static struct bpf_function *bpf_function_at(const struct profile *profile,
 /* The rules about a BPF program ask whether the trace entered it. */
 static void count_bpf_entries(const struct profile *profile)
 {
-	vector_for_each(group, &profile->flow.groups.list) {
-		struct dso_offset location = (*group)->key.location;
-		struct bpf_function *function = bpf_function_at(profile, location);
+	const struct groups *groups = &profile->flow.groups;
 
-		if (function && function->code.address == location.offset)
-			bpf_function_add_targets(function, (*group)->count);
+	vector_for_each(group, &groups->list) {
+		const struct dso *dso = (*group)->key.location.dso;
+
+		for (size_t i = 0; dso && dso->kind == DSO_BPF && i < (*group)->instruction_count;
+		     i++) {
+			struct group one = group_instruction(groups, *group, i);
+			struct bpf_function *function = bpf_function_at(profile, one.key.location);
+
+			if (function && function->code.address == one.key.location.offset)
+				bpf_function_add_targets(function, one.count);
+		}
 	}
 	vector_for_each(stop, &profile->flow.stops)
 		bpf_function_add_targets(bpf_function_at(profile, stop->location), stop->count);
@@ -173,9 +180,15 @@ static void add_thread(struct profile *profile, const struct flow_thread *thread
 
 static bool was_entered(const struct profile *profile, const struct filter *filter)
 {
-	vector_for_each(group, &profile->flow.groups.list)
-		if (filter_names_code(filter, (*group)->key.location, (*group)->key.address))
-			return true;
+	vector_for_each(group, &profile->flow.groups.list) {
+		for (size_t i = 0; i < (*group)->instruction_count; i++) {
+			struct group_key key =
+				group_instruction(&profile->flow.groups, *group, i).key;
+
+			if (filter_names_code(filter, key.location, key.address))
+				return true;
+		}
+	}
 	return false;
 }
 

@@ -1,27 +1,35 @@
 #include "report/analysis/range_sums.h"
 
 #define FIRST_MERGE (2 * MIB)
+#define SIZES_MASK (BIT(48) - 1)
 
-void range_sums_deinit(struct range_sums *sums)
+static void forget_ranges(struct range_sums *sums)
 {
 	vector_deinit(&sums->ranges);
 	vector_deinit(&sums->sizes);
-	groups_deinit(&sums->keys);
-	*sums = (struct range_sums){ 0 };
 }
 
 static int by_place(const void *left, const void *right)
 {
 	const struct counted_range *a = left, *b = right;
 
-	return compare_u64(a->key, b->key) ?: compare_u64(a->offset, b->offset) ?:
-					      compare_u64(a->length, b->length);
+	return compare_u64((uintptr_t)a->group, (uintptr_t)b->group)
+		       ?: compare_u64(a->offset, b->offset) ?: compare_u64(a->length, b->length);
 }
 
-/* Workers that start again hand in the same code again, which must not grow with the trace. */
+static void keep_range(struct range_sums *sums, struct counted_range range, const uint8_t *sizes)
+{
+	size_t length = range.length;
+
+	range.sizes = sums->sizes.count & SIZES_MASK;
+	*vector_push(&sums->ranges) = range;
+	vector_append(&sums->sizes, sizes, length);
+}
+
+/* A worker that starts again hands in the same code again, which must not grow with the trace. */
 static void merge_equal_ranges(struct range_sums *sums)
 {
-	struct range_sums merged = { 0 };
+	struct range_sums merged = { sums->groups, .by_address = sums->by_address };
 
 	vector_sort(&sums->ranges, by_place);
 	vector_for_each(range, &sums->ranges) {
@@ -29,112 +37,83 @@ static void merge_equal_ranges(struct range_sums *sums)
 		const uint8_t *sizes = sums->sizes.items + range->sizes;
 
 		if (last && !by_place(last, range) &&
-		    !memcmp(merged.sizes.items + last->sizes, sizes, range->length)) {
+		    !memcmp(merged.sizes.items + last->sizes, sizes, range->length))
 			last->count += range->count;
-			continue;
-		}
-		range->sizes = merged.sizes.count;
-		*vector_push(&merged.ranges) = *range;
-		vector_append(&merged.sizes, sizes, range->length);
+		else
+			keep_range(&merged, *range, sizes);
 	}
-	vector_deinit(&sums->ranges);
-	vector_deinit(&sums->sizes);
-	merged.keys = sums->keys;
+	forget_ranges(sums);
 	merged.next_merge = 2 * merged.ranges.count;
 	*sums = merged;
 }
 
-void range_sums_add(struct range_sums *sums, struct group_key key, bool by_address,
-		    const struct range_count *range)
+void range_sums_add(struct range_sums *sums, struct group_key key, const struct range_count *range)
 {
+	struct groups *groups = sums->groups;
 	uint64_t offset = key.location.offset;
 
 	if (sums->ranges.count >= max_u64(sums->next_merge, FIRST_MERGE))
 		merge_equal_ranges(sums);
-	/* More ranges than this would be more groups too. */
-	sums->keys.overflowed |= sums->next_merge > 2 * MAX_GROUPS;
+	groups->overflowed |= sums->next_merge > 2 * MAX_GROUPS;
 	key.location.offset = 0;
-	key.address -= by_address ? offset : 0;
-	groups_add(&sums->keys, &key, 0);
-	if (sums->keys.overflowed)
-		return;
-	sums->keys.last->count = sums->keys.last->count ?: sums->keys.list.count;
-	*vector_push(&sums->ranges) =
-		(struct counted_range){ offset, range->count, (uint32_t)sums->keys.last->count - 1,
-					range->length, sums->sizes.count };
-	vector_append(&sums->sizes, range->sizes, range->length);
+	key.address -= sums->by_address ? offset : 0;
+	groups_add(groups, &key, range->length * range->count);
+	if (!groups->overflowed)
+		keep_range(sums,
+			   (struct counted_range){ groups->last, offset, range->count,
+						   (uint16_t)range->length, 0 },
+			   range->sizes);
 }
 
-/* Adds a group at this index of the list. False if there are too many. */
-static bool insert(struct groups *groups, size_t index, const struct group_key *key)
+static void insert(struct groups *groups, size_t index, uint64_t offset)
 {
-	groups->overflowed |= groups->list.count == MAX_GROUPS;
-	if (groups->overflowed)
-		return false;
+	size_t later = groups->instructions.count - index;
 
-	struct group *group = arena_one(&groups->arena, struct group);
-	size_t later = groups->list.count - index;
+	vector_push(&groups->instructions);
 
-	group->key = *key;
-	vector_push(&groups->list);
+	struct instruction_count *added = &groups->instructions.items[index];
+
 	if (later)
-		memmove(groups->list.items + index + 1, groups->list.items + index,
-			later * sizeof(group));
-	groups->list.items[index] = group;
-	return true;
+		memmove(added + 1, added, later * sizeof(*added));
+	*added = (struct instruction_count){ offset, 0 };
 }
 
-/* The groups from `first` on have the range's key. Only the last few can overlap the range. */
-static void add_instructions(const struct range_sums *sums, const struct counted_range *range,
-			     bool by_address, struct groups *groups, size_t first)
+/* Its group's instructions are the last ones, and only the last few can overlap the range. */
+static void add_instructions(const struct range_sums *sums, const struct counted_range *range)
 {
-	struct group_key key = sums->keys.list.items[range->key]->key;
-	size_t index = groups->list.count;
+	__auto_type all = &sums->groups->instructions;
+	struct group *group = range->group;
+	uint64_t offset = range->offset;
+	size_t index = all->count;
 
-	key.location.offset = range->offset;
-	key.address += by_address ? range->offset : 0;
-	while (index > first && groups->list.items[index - 1]->key.location.offset >= range->offset)
+	if (!group->instruction_count)
+		group->first_instruction = (uint32_t)index;
+	while (index > group->first_instruction && all->items[index - 1].offset >= offset)
 		index--;
-	for (uint32_t i = 0; i < range->length; i++) {
-		uint8_t size = sums->sizes.items[range->sizes + i];
-
-		while (index < groups->list.count &&
-		       groups->list.items[index]->key.location.offset < key.location.offset)
+	for (size_t i = 0; i < range->length; offset += sums->sizes.items[range->sizes + i++]) {
+		while (index < all->count && all->items[index].offset < offset)
 			index++;
-		if ((index == groups->list.count ||
-		     groups->list.items[index]->key.location.offset != key.location.offset) &&
-		    !insert(groups, index, &key))
-			return;
-		groups->list.items[index]->count += range->count;
-		key.location.offset += size;
-		key.address += by_address ? size : 0;
+		if (index == all->count || all->items[index].offset != offset) {
+			insert(sums->groups, index, offset);
+			group->instruction_count++;
+		}
+		all->items[index].count += range->count;
 	}
 }
 
-/* Puts the keys in the order of their DSOs. With one key for each, the groups then need no sort. */
-static void sort_keys(struct range_sums *sums)
+void range_sums_finish(struct range_sums *sums)
 {
-	AUTO_FREE uint32_t *new_index = alloc_zeroed(sums->keys.list.count + 1, sizeof(*new_index));
+	struct groups *groups = sums->groups;
+	/* By address, each instruction may become a row. */
+	size_t limit = sums->by_address ? MAX_GROUPS : 4 * MAX_GROUPS;
 
-	groups_sort(&sums->keys);
-	for (uint32_t i = 0; i < sums->keys.list.count; i++)
-		new_index[sums->keys.list.items[i]->count] = i;
-	vector_for_each(range, &sums->ranges)
-		range->key = new_index[range->key + 1];
-}
-
-void range_sums_finish(struct range_sums *sums, bool by_address, struct groups *groups)
-{
-	size_t first = 0;
-
-	groups->overflowed = sums->keys.overflowed;
-	sort_keys(sums);
+	groups->has_addresses = sums->by_address;
 	vector_sort(&sums->ranges, by_place);
 	vector_for_each(range, &sums->ranges) {
-		if (range > sums->ranges.items && range[-1].key != range->key)
-			first = groups->list.count;
-		add_instructions(sums, range, by_address, groups, first);
+		groups->overflowed |= groups->instructions.count >= limit;
+		if (!groups->overflowed)
+			add_instructions(sums, range);
 	}
 	groups_sort(groups);
-	range_sums_deinit(sums);
+	forget_ranges(sums);
 }

@@ -1,36 +1,33 @@
 /*
- * Range sums: turns the counts of ranges, which overlap and repeat, into a group for each
- * instruction.
+ * Range sums: turns the counts of ranges, which overlap and repeat, into counts of instructions.
  *
- * Ranges are collected and sorted, so that no instruction has to be looked up. All zeros is empty.
+ * Ranges are collected and sorted, so that no instruction has to be looked up.
  */
 #pragma once
 
 #include "decoder/flow/sink.h"
 #include "report/analysis/groups.h"
 
+struct counted_range {
+	struct group *group;
+	uint64_t offset;
+	uint64_t count;
+	uint64_t length : 16; /* in instructions */
+	uint64_t sizes : 48;  /* the index of the first one's */
+};
+
+/* Set the first two fields, and leave the rest zero. */
 struct range_sums {
+	struct groups *groups;
+	bool by_address;
+
 	VECTOR(struct counted_range) ranges;
 	VECTOR(uint8_t) sizes;
-	/* The keys that ranges have, with an offset of 0. A group's count is its index plus 1. */
-	struct groups keys;
 	uint64_t next_merge; /* the number of ranges at which equal ones are added up */
 };
 
-struct counted_range {
-	uint64_t offset;
-	uint64_t count;
-	uint32_t key;	 /* an index in `keys` */
-	uint32_t length; /* in instructions */
-	size_t sizes;	 /* the index of the first one's */
-};
+/* `key` is that of the first instruction. */
+void range_sums_add(struct range_sums *sums, struct group_key key, const struct range_count *range);
 
-void range_sums_deinit(struct range_sums *sums);
-
-/* `key` is that of the first instruction. Its address counts only with `by_address`. */
-void range_sums_add(struct range_sums *sums, struct group_key key, bool by_address,
-		    const struct range_count *range);
-
-/* Fills empty groups, and leaves them sorted by location. Nothing can be added to them afterwards.
- */
-void range_sums_finish(struct range_sums *sums, bool by_address, struct groups *groups);
+/* Gives the groups their instructions, sorts them, and frees the rest. */
+void range_sums_finish(struct range_sums *sums);

@@ -48,6 +48,7 @@ static void add_to(struct row *sum, const struct row *row)
 {
 	sum->count += row->count;
 	sum->entries += row->entries;
+	sum->offset_count += row->offset_count;
 	sum->has_costs |= row->has_costs;
 	sum->sort_value += row->sort_value;
 	costs_add(&sum->costs, &row->costs);
@@ -87,16 +88,18 @@ static struct row take_row(const struct row **next, const struct row *end, struc
 {
 	const struct row *first = *next;
 	struct row sum = { .cells = first->cells, .width = first->width };
+	size_t located = 0;
 
 	for (; *next < end && by_cells(first, *next) == 0; ++*next) {
 		add_to(&sum, *next);
-		sum.offset_count += (*next)->location.dso != NULL;
+		located += (*next)->location.dso != NULL;
 	}
-	if (sum.offset_count) {
-		struct row *offsets = arena_alloc(arena, sum.offset_count * sizeof(*offsets));
+	sum.offset_count += located;
+	if (located) {
+		struct row *offsets = arena_alloc(arena, located * sizeof(*offsets));
 
-		memcpy(offsets, first, sum.offset_count * sizeof(*offsets));
-		qsort(offsets, sum.offset_count, sizeof(*offsets), by_size);
+		memcpy(offsets, first, located * sizeof(*offsets));
+		qsort(offsets, located, sizeof(*offsets), by_size);
 		sum.offsets = offsets;
 	}
 	return sum;

@@ -3,8 +3,6 @@
 #include "reader/base/format.h"
 #include "report/facts/recorder.h"
 
-#define MAX_OFFSETS 10
-
 static void describe_costs(const struct costs *costs, struct value *object)
 {
 	for (enum cost cost = 0; cost < COST_COUNT; cost++)
