@@ -9,6 +9,7 @@ from fixtures.builder import Recording, tracking
 from fixtures.builder.events import HARDWARE
 from fixtures.builder.features import FEATURES
 from fixtures.cases.no_samples import thread_map
+from fixtures.cases.observed import CASES as OBSERVED_CASES
 from harness import alarms, every_case, report
 
 CERTAINTIES = ["possible", "likely", "proven"]
@@ -73,6 +74,8 @@ def claims(output):
 def test_no_claim_is_stronger_without_the_arguments(case, write, tmp_path):
     if case.command != "report":
         pytest.skip("not a report")
+    if case in OBSERVED_CASES:
+        pytest.skip("ptinspect record always saves the arguments")
     cases.write_files(case, tmp_path)
     whole = report(write(build(case)), *case.arguments, cwd=tmp_path)
     line = whole["host"]["cmdline"] or []
