@@ -60,3 +60,18 @@ static inline void *vector_make_room(void *items, size_t count, size_t *capacity
 		free((vector)->items); \
 		memset((vector), 0, sizeof(*(vector))); \
 	} while (0)
+
+/* Sorts a vector, and adds up the counts of equal items. */
+#define vector_merge_counts(vector, compare) \
+	do { \
+		size_t kept = 0; \
+\
+		vector_sort(vector, compare); \
+		vector_for_each(item, vector) { \
+			if (kept && !compare(&(vector)->items[kept - 1], item)) \
+				(vector)->items[kept - 1].count += item->count; \
+			else \
+				(vector)->items[kept++] = *item; \
+		} \
+		(vector)->count = kept; \
+	} while (0)

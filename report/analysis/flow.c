@@ -95,21 +95,6 @@ static int compare_ranges(const void *left, const void *right)
 	return dso_offset_compare(a->first, b->first) ?: compare_u64(a->last, b->last);
 }
 
-/* Sorts a vector, and adds up the counts of equal items. */
-#define merge_equal(vector, compare) \
-	do { \
-		size_t kept = 0; \
-\
-		vector_sort(vector, compare); \
-		vector_for_each(item, vector) { \
-			if (kept && !compare(&(vector)->items[kept - 1], item)) \
-				(vector)->items[kept - 1].count += item->count; \
-			else \
-				(vector)->items[kept++] = *item; \
-		} \
-		(vector)->count = kept; \
-	} while (0)
-
 /* The edge of an indirect branch can come any number of times, so those are added up as they do. */
 static void take_edge(struct flow_sink *sink, const struct edge_count *counted)
 {
@@ -143,8 +128,8 @@ static void finish_edges(struct flow_state *state)
 		return;
 	map_for_each(entry, &state->edges)
 		*vector_push(&flow->edges) = *(struct flow_edge *)entry->value;
-	merge_equal(&flow->edges, compare_edges);
-	merge_equal(&flow->ranges, compare_ranges);
+	vector_merge_counts(&flow->edges, compare_edges);
+	vector_merge_counts(&flow->ranges, compare_ranges);
 }
 
 /* ---- Stops */

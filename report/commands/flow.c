@@ -10,6 +10,7 @@
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
 #include "report/commands/breakdown.h"
+#include "report/commands/flow_profile.h"
 #include "report/document/breakdown.h"
 #include "report/document/report.h"
 #include "report/view/flow_layout.h"
@@ -97,12 +98,21 @@ static enum status answer(struct query *query, struct following *following)
 
 static bool options_agree(const struct query *query, uint64_t *last_calls)
 {
-	static const char *const not_for_lcov[] = { "by", "top", "last", "redact" };
+	static const char *const not_for_tools[] = { "by", "top", "last", "redact" };
 	const struct arguments *arguments = query->arguments;
 
-	array_for_each(name, not_for_lcov)
-		if (format_is(arguments, "lcov") && argument(arguments, *name))
-			return refuse(arguments, "--%s does not go with --format lcov", *name);
+	if (!format_is_a_profile(arguments) && argument(arguments, "dso"))
+		return refuse(arguments, "--dso goes with --format autofdo, profgen or bolt");
+	if (!format_is_a_profile(arguments) && arguments->operands.count > 1)
+		return refuse(arguments,
+			      "'%s' is one file too many; only --format autofdo, profgen and bolt "
+			      "add up several",
+			      arguments->operands.items[1]);
+	array_for_each(name, not_for_tools)
+		if ((format_is(arguments, "lcov") || format_is_a_profile(arguments)) &&
+		    argument(arguments, *name))
+			return refuse(arguments, "--%s does not go with --format %s", *name,
+				      arguments->format);
 	if (argument(arguments, "raw") && query->breakdown.keys.set & KEYS_OF_TASKS)
 		return refuse(arguments, "a raw buffer names no process or thread to group by");
 	if (!input_options_agree(arguments) || !argument_number(arguments, "last", last_calls))
@@ -120,6 +130,8 @@ static enum status run(const struct arguments *arguments)
 	if (!query_init(&query, arguments, "instruction", KEYS_OF_TRACES, "dso,symbol") ||
 	    !options_agree(&query, &last_calls))
 		return STATUS_TROUBLE;
+	if (format_is_a_profile(arguments))
+		return output_profile(arguments);
 	if (!argument(arguments, "top") && !argument(arguments, "output") &&
 	    format_is(arguments, "text") && isatty(STDOUT_FILENO))
 		query.top = ROWS_ON_A_TERMINAL;
@@ -136,6 +148,7 @@ static const struct option_spec options[] = {
 	  "group by pid, tid, comm, dso, symbol, line, address or filter (default: dso,symbol)",
 	  NULL },
 	{ "last", 0, "N", "show where each thread ended, and its last N calls", NULL },
+	{ "dso", 0, "NAME", "the binary that a compiler's profile is for", NULL },
 	OPTION_TOP,
 	OPTION_SYSROOT,
 	OPTION_BUILDID_DIR,
@@ -146,7 +159,7 @@ static const struct option_spec options[] = {
 	OPTION_FILTER,
 	OPTION_INPUT,
 	OPTION_OUTPUT,
-	OPTION_FORMAT("text|json|html|lcov"),
+	OPTION_FORMAT("text|json|html|lcov|autofdo|profgen|bolt"),
 	OPTION_REDACT,
 	OPTION_JOBS,
 	{ 0 },
@@ -154,9 +167,9 @@ static const struct option_spec options[] = {
 
 const struct command flow_command = {
 	.name = "flow",
-	.operands = "[FILE]",
+	.operands = "[FILE...]",
 	.question = "Did my function run? What ran last? Why does decoding fail?",
-	.max_operands = 1,
+	.max_operands = ANY_NUMBER,
 	.options = options,
 	.run = run,
 };
