@@ -137,9 +137,8 @@ static void advise_on_overlay(const struct filter_case *subject, struct finding 
 			       place);
 	else if (record_can_use_addresses(subject))
 		finding_advice(finding,
-			       "Run the first line %s: it filters by address where a filter cannot "
-			       "bind. Or " MOVE_OFF_THE_OVERLAY
-			       " The second line only tries whether it binds:",
+			       "To get the filter to bind, " MOVE_OFF_THE_OVERLAY
+			       " Or, %s, let record filter by address. probe only tests it:",
 			       place);
 	else
 		finding_advice(finding,

@@ -34,7 +34,7 @@ class Elements(HTMLParser):
 
 def test_the_first_screen_has_the_answer():
     lines = run("report", "container.data", cwd=FIXTURES, status=1).stdout.splitlines()
-    screen = "\n".join(lines[:20])
+    screen = "\n".join(lines[:22])
     assert lines[0].startswith("container.data: EMPTY")
     assert lines[2].startswith("likely cause  filter-overlayfs: ")
     assert "      ptinspect probe --filter 'filter 0x4000/0x15759@/usr/bin/ls'" in lines[:20]
