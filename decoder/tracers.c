@@ -4,6 +4,7 @@
 
 #include "decoder/etm/tracer.h"
 #include "decoder/pt/tracer.h"
+#include "decoder/pt/x86.h"
 #include "decoder/spe/tracer.h"
 
 /* A protocol that is measured, but not decoded. */
@@ -81,6 +82,12 @@ static const struct tracer_ops *find_tracer(uint32_t type, const char *raw_kind)
 const struct tracer_ops *tracer_by_raw_kind(const char *kind)
 {
 	return find_tracer(TRACER_UNKNOWN, kind);
+}
+
+bool tracers_disassemble(instruction_decoder *decode, const uint8_t *bytes, size_t size,
+			 uint64_t address, struct text *text)
+{
+	return x86_disassemble(decode, bytes, size, address, text);
 }
 
 bool tracers_check_raw(struct recording *recording, struct error *error)

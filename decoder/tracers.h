@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "decoder/flow/instruction.h"
 #include "decoder/trace/trace.h"
 
 /* By their types in AUXTRACE_INFO. Ends in NULL. */
@@ -23,6 +24,11 @@ const char *tracer_suggested_pmu(const struct tracer_ops *tracer);
 
 /* The names of all packet kinds, from 0 on, and then NULL. Some come more than once. */
 const char *tracers_packet_name(size_t index);
+
+/* Appends an instruction of the set that `decode` is for. False if there is no disassembler for it.
+ */
+bool tracers_disassemble(instruction_decoder *decode, const uint8_t *bytes, size_t size,
+			 uint64_t address, struct text *text);
 
 /* Whether a recording that was just opened goes with its raw_options. */
 bool tracers_check_raw(struct recording *recording, struct error *error);

@@ -183,3 +183,57 @@ struct instruction x86_decode_64(const uint8_t *bytes, size_t size, uint64_t add
 		return (struct instruction){ size < 11 ? 0 : 11, BRANCH_INDIRECT_JUMP, 0 };
 	return decode(ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64, bytes, size, address);
 }
+
+/* ---- Disassembling */
+
+static void init_formatter(ZydisFormatter *formatter)
+{
+	static const ZydisFormatterProperty paddings[] = {
+		ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+		ZYDIS_FORMATTER_PROP_ADDR_PADDING_RELATIVE,
+		ZYDIS_FORMATTER_PROP_DISP_PADDING,
+		ZYDIS_FORMATTER_PROP_IMM_PADDING,
+	};
+
+	ZydisFormatterInit(formatter, ZYDIS_FORMATTER_STYLE_ATT);
+	ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+	ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
+	array_for_each(padding, paddings)
+		ZydisFormatterSetProperty(formatter, *padding, ZYDIS_PADDING_DISABLED);
+}
+
+bool x86_disassemble(instruction_decoder *mode, const uint8_t *bytes, size_t size, uint64_t address,
+		     struct text *text)
+{
+	ZydisDecoder decoder;
+	ZydisFormatter formatter;
+	ZydisDecodedInstruction decoded;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	char line[256];
+
+	if (mode == x86_decode_64)
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	else if (mode == x86_decode_32)
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
+	else if (mode == x86_decode_16)
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_16, ZYDIS_STACK_WIDTH_16);
+	else
+		return false;
+	init_formatter(&formatter);
+	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded, operands)) ||
+	    ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
+							decoded.operand_count_visible, line,
+							sizeof(line), address, NULL)))
+		return false;
+
+	/* Zydis 4.0 leaves out the star that marks the operand of an indirect branch. */
+	enum branch_kind branch = branch_of(&decoded);
+	const char *space = strrchr(line, ' ');
+
+	if ((branch == BRANCH_INDIRECT_CALL || branch == BRANCH_INDIRECT_JUMP) && space &&
+	    space[1] != '*')
+		text_format(text, "%.*s *%s", (int)(space - line), line, space + 1);
+	else
+		text_append(text, line);
+	return true;
+}

@@ -200,81 +200,6 @@ static void charge_mismatches(struct flow *flow)
 	flow->stops.count = kept;
 }
 
-/* ---- How threads end */
-
-static struct flow_instruction instruction_at(const struct ordered_cursor *cursor,
-					      const struct flow_place *place, uint64_t time)
-{
-	return (struct flow_instruction){ { place->dso, place->dso ? place->offset : 0 },
-					  ordered_address(cursor, place),
-					  time };
-}
-
-static void keep_last_calls(struct flow_thread *thread, size_t kept)
-{
-	if (thread->calls.count <= kept)
-		return;
-	memmove(thread->calls.items, thread->calls.items + thread->calls.count - kept,
-		kept * sizeof(*thread->calls.items));
-	thread->calls.count = kept;
-}
-
-static void read_paths(struct flow_thread *thread, const struct ordered_cursor *cursor,
-		       const struct flow_event *event)
-{
-	const struct flow_block *block = NULL;
-
-	for (size_t i = 0; i < event->path_count; i++) {
-		const struct flow_path *path = event->paths[i];
-
-		for (uint32_t j = 0; j < path->step_count; j++) {
-			const struct flow_place *to =
-				path->steps[j].to ?: flow_event_target(event, i);
-
-			block = path->steps[j].block;
-			if (to && path->steps[j].taken &&
-			    (block->branch == BRANCH_CALL || block->branch == BRANCH_INDIRECT_CALL))
-				*vector_push(&thread->calls) =
-					instruction_at(cursor, to, event->time);
-		}
-	}
-	if (block)
-		thread->last = instruction_at(cursor, block->last, event->time);
-	thread->stopped = false;
-}
-
-static void add_thread(struct flow *flow, const struct ordered_thread *ordered)
-{
-	struct flow_thread thread = { id_or_unknown(ordered->pid), id_or_unknown(ordered->tid),
-				      .comm = ordered->comm };
-	bool is_whole = false, has_last = false;
-
-	for (uint64_t paths = KIB;
-	     !is_whole && (!has_last || thread.calls.count < flow->last_calls); paths *= 16) {
-		struct ordered_cursor *cursor =
-			ordered_open_near_end(flow->ordered, ordered, paths, &is_whole);
-
-		thread.calls.count = 0;
-		for (const struct flow_event *event; (event = ordered_next(cursor));) {
-			if (event->kind == FLOW_PATHS) {
-				read_paths(&thread, cursor, event);
-			} else if (event->kind == FLOW_GAP && event->from) {
-				thread.last = instruction_at(cursor, event->from, event->time);
-				thread.stopped = true;
-			} else {
-				continue;
-			}
-			has_last = true;
-			if (thread.calls.count / 2 > flow->last_calls)
-				keep_last_calls(&thread, flow->last_calls);
-		}
-		ordered_close(cursor);
-	}
-	keep_last_calls(&thread, flow->last_calls);
-	if (has_last)
-		*vector_push(&flow->threads) = thread;
-}
-
 /* ---- The observer */
 
 static void on_stream(void *context, struct stream *stream)
@@ -300,7 +225,7 @@ struct stream_observer flow_observer(struct flow *flow)
 	sink->wants_all_edges = flow->keeps_edges == FLOW_ALL_EDGES;
 	if (sink->find_shared && flow->keys & KEYS_OF_WHO_RAN)
 		sink->take_thread_count = take_thread_count;
-	if (flow->keeps_order || flow->finds_last)
+	if (flow->keeps_order)
 		sink->ordered = flow->ordered = ordered_create();
 	return (struct stream_observer){ .created = on_stream,
 					 .context = state,
@@ -323,8 +248,6 @@ void flow_finish(struct flow *flow)
 	vector_sort(&flow->stops, by_cost);
 	finish_edges(state);
 	range_sums_finish(&state->sums);
-	for (size_t i = 0; flow->finds_last && i < ordered_thread_count(flow->ordered); i++)
-		add_thread(flow, ordered_thread(flow->ordered, i));
 }
 
 struct groups *flow_groups_by_keys(struct flow *flow)
@@ -353,7 +276,4 @@ void flow_deinit(struct flow *flow)
 	vector_deinit(&flow->edges);
 	vector_deinit(&flow->ranges);
 	vector_deinit(&flow->stops);
-	vector_for_each(thread, &flow->threads)
-		vector_deinit(&thread->calls);
-	vector_deinit(&flow->threads);
 }

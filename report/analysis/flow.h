@@ -1,6 +1,6 @@
 /*
  * Following a trace's instructions, as an observer of its streams: whose they were, how often each
- * ran, where following stopped, and how each thread ended.
+ * ran, and where following stopped.
  *
  * The result is the same for any number of threads.
  */
@@ -25,22 +25,6 @@ struct flow_stop {
 	bool has_address;
 	uint64_t address;
 	uint64_t offset;
-};
-
-struct flow_instruction {
-	struct dso_offset location;
-	uint64_t address;
-	uint64_t time; /* 0 if unknown */
-};
-
-/* How a thread ended. */
-struct flow_thread {
-	int32_t pid; /* these two may be UNKNOWN_ID */
-	int32_t tid;
-	const char *comm; /* or NULL */
-	struct flow_instruction last;
-	bool stopped;			       /* following failed at `last`, and never went on */
-	VECTOR(struct flow_instruction) calls; /* their targets, oldest first */
 };
 
 /*
@@ -69,11 +53,9 @@ struct flow {
 	const struct trace_sideband *sideband;
 	struct code_store *code;
 	const struct filters *filters;
-	uint64_t keys;	   /* those of the breakdown */
-	bool by_address;   /* keep each instruction's address */
-	bool finds_last;   /* fill in `threads` */
-	size_t last_calls; /* for each of them */
-	bool keeps_order;  /* fill in `ordered` */
+	uint64_t keys;	  /* those of the breakdown */
+	bool by_address;  /* keep each instruction's address */
+	bool keeps_order; /* fill in `ordered` */
 	enum {
 		FLOW_NO_EDGES,
 		FLOW_JUMP_EDGES, /* those of direct and conditional jumps that were taken */
@@ -92,7 +74,6 @@ struct flow {
 	uint64_t skipped;			  /* branches: the sum over `stops` */
 	struct occurrences exits_without_address; /* from a filter's range */
 	VECTOR(struct flow_stop) stops;		  /* the costliest first */
-	VECTOR(struct flow_thread) threads;	  /* by pid and tid */
 	struct ordered_stream *ordered;		  /* see decoder/flow/ordered.h */
 
 	struct flow_state *state;

@@ -10,7 +10,6 @@ void profile_deinit(struct profile *profile)
 	flow_deinit(&profile->flow);
 	code_store_destroy(code);
 	vector_deinit(&profile->stops);
-	vector_deinit(&profile->threads);
 	vector_deinit(&profile->idle_filters);
 	map_deinit(&profile->stops_by_dso);
 	arena_deinit(&profile->arena);
@@ -159,24 +158,7 @@ static void count_bpf_entries(const struct profile *profile)
 		bpf_function_add_targets(bpf_function_at(profile, stop->location), stop->count);
 }
 
-/* ---- Threads and filters */
-
-static struct named_instruction unnamed(const struct flow_instruction *instruction)
-{
-	return (struct named_instruction){ instruction->location, instruction->address,
-					   .time = instruction->time };
-}
-
-static void add_thread(struct profile *profile, const struct flow_thread *thread)
-{
-	struct named_instruction *calls =
-		arena_alloc(&profile->arena, thread->calls.count * sizeof(*calls));
-
-	for (size_t i = 0; i < thread->calls.count; i++)
-		calls[i] = unnamed(&thread->calls.items[i]);
-	*vector_push(&profile->threads) =
-		(struct profile_thread){ thread, unnamed(&thread->last), calls };
-}
+/* ---- Filters */
 
 static bool was_entered(const struct profile *profile, const struct filter *filter)
 {
@@ -251,11 +233,6 @@ static void name_instructions(struct profile *profile)
 		*vector_push(&all) = &(*stop)->first;
 	vector_for_each(idle, &profile->idle_filters)
 		*vector_push(&all) = &idle->start;
-	vector_for_each(thread, &profile->threads) {
-		*vector_push(&all) = &thread->last;
-		for (size_t i = 0; i < thread->thread->calls.count; i++)
-			*vector_push(&all) = &thread->calls[i];
-	}
 	vector_sort(&all, by_location);
 	vector_for_each(each, &all) {
 		struct named_instruction *instruction = *each;
@@ -265,8 +242,6 @@ static void name_instructions(struct profile *profile)
 		if (instruction->location.dso != resolver->dso)
 			resolver_select(resolver, instruction->location.dso);
 		instruction->symbol = resolver_symbol(resolver, instruction->location.offset);
-		if (profile->flow.finds_last)
-			instruction->line = resolver_line(resolver, instruction->location.offset);
 	}
 	vector_deinit(&all);
 }
@@ -275,8 +250,6 @@ void profile_finish(struct profile *profile)
 {
 	vector_for_each(stop, &profile->flow.stops)
 		add_stop(profile, stop);
-	vector_for_each(thread, &profile->flow.threads)
-		add_thread(profile, thread);
 	estimate_lost_branches(profile);
 	complete_uses(profile);
 	profile->lower_bound = find_lower_bound(profile);

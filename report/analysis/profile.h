@@ -12,13 +12,11 @@
 
 struct filter;
 
-/* Names are NULL where they are not known. */
+/* The symbol is NULL where it is not known. */
 struct named_instruction {
 	struct dso_offset location;
 	uint64_t address;
-	uint64_t time;
 	const char *symbol;
-	const char *line;
 };
 
 /* The stops that share their reason and DSO. */
@@ -27,12 +25,6 @@ struct profile_stop {
 	struct named_instruction first;
 	uint64_t lost_branches;	   /* its part of the profile's */
 	enum code_absence absence; /* of the first, if it stopped for want of a DSO's code */
-};
-
-struct profile_thread {
-	const struct flow_thread *thread;
-	struct named_instruction last;
-	struct named_instruction *calls; /* as many as the thread has */
 };
 
 /* A filter whose range is known and mapped, and in which nothing was seen to run. */
@@ -50,7 +42,6 @@ struct profile {
 	struct map stops_by_dso;
 	uint64_t lost_branches; /* an estimate of those in trace that was lost or not decoded */
 	struct lower_bound lower_bound;
-	VECTOR(struct profile_thread) threads;
 	VECTOR(struct idle_filter) idle_filters;
 	struct arena arena;
 };

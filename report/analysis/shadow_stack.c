@@ -269,6 +269,7 @@ static ALWAYS_INLINE void take_call(struct shadow_stack *stack, const struct act
 static ALWAYS_INLINE void take_action(struct shadow_stack *stack, const struct action *action,
 				      struct flow_place *to)
 {
+	stack->at = to;
 	if (action->kind == ACTION_CALL) {
 		take_call(stack, action, action->function);
 		return;
@@ -306,8 +307,10 @@ static inline void prepare_to_run(struct shadow_stack *stack, struct flow_place 
 	catch_up(stack);
 	if (unlikely(stack_depth(stack) > MAX_DEPTH))
 		stack_lose(stack);
-	if (unlikely(state->whereabouts != FOLLOWED || state->has_left || !stack_depth(stack)))
+	if (unlikely(state->whereabouts != FOLLOWED || state->has_left || !stack_depth(stack))) {
+		stack->at = start;
 		stack_take_trace_on(stack, start);
+	}
 }
 
 static void take_paths(struct shadow_stack *stack, const struct flow_event *event)
@@ -373,6 +376,7 @@ void shadow_stacks_take(struct shadow_stacks *stacks, const struct flow_event *e
 	struct shadow_stack *stack = shadow_stack_of(stacks, event->thread);
 
 	stack->state->now = event->time;
+	stack->at = event->to;
 	switch (event->kind) {
 	case FLOW_PATHS:
 		take_paths(stack, event);

@@ -76,7 +76,8 @@ struct shadow_stack {
 	struct shadow_stacks *stacks;
 	const struct ordered_thread *thread;
 	struct thread_clock clock;
-	void *user; /* the reader's; NULL at the start of each reading */
+	struct flow_place *at; /* where the thread enters the frame that a reader is told of */
+	void *user;	       /* the reader's; NULL at the start of each reading */
 
 	/* The frames are those after `base`, up to and with `top`. A new frame may move them. */
 	struct frame *base;

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "report/cli/expect.h"
-#include "report/cli/follow.h"
 #include "report/cli/messages.h"
 #include "report/document/baseline.h"
 
@@ -19,21 +18,32 @@ static struct fact_options options_of_side(const struct arguments *arguments, co
 	};
 }
 
-static bool diagnose_source(struct report *report, const struct arguments *arguments,
-			    const char *path, struct source *source, struct arena *arena)
+void diagnosis_deinit(struct diagnosis *diagnosis)
+{
+	following_deinit(&diagnosis->following);
+	breakdown_deinit(&diagnosis->breakdown);
+	facts_deinit(&diagnosis->facts);
+	recording_close(diagnosis->recording);
+}
+
+static bool diagnose_source(struct report *report, struct diagnosis *diagnosis,
+			    const struct arguments *arguments, const char *path,
+			    struct source *source, struct arena *arena)
 {
 	bool follows = argument(arguments, "follow") || expectations_need_following(arguments);
-	AUTO_CLOSE struct recording *recording = input_open_with(
+	struct recording *recording = diagnosis->recording = input_open_with(
 		arguments, path,
 		(struct recording_options){ .source = source, .seekable = follows });
-	CLEANUP(facts_deinit) struct facts facts = { .path = path, .recording = recording };
-	CLEANUP(breakdown_deinit) struct breakdown breakdown = breakdown_by_function(&facts);
-	CLEANUP(following_deinit) struct following following = { .profile.breakdown = &breakdown };
+	struct following *following = &diagnosis->following;
+	struct facts *facts = &diagnosis->facts;
 
+	*facts = (struct facts){ .path = path, .recording = recording };
+	diagnosis->breakdown = breakdown_by_function(facts);
+	following->profile.breakdown = &diagnosis->breakdown;
 	if (report->run.key)
-		facts.options = options_of_side(arguments, report->run.key, arena);
-	if (!recording || !(follows ? follow(&following, arguments, &facts)
-				    : input_read(arguments, &facts,
+		facts->options = options_of_side(arguments, report->run.key, arena);
+	if (!recording || !(follows ? follow(following, arguments, facts)
+				    : input_read(arguments, facts,
 						 (struct read_plan){ .needs = NEED_FOR_RULES })))
 		return false;
 	/* A header and then noise is no recording, though a report of zeros would say so. */
@@ -44,31 +54,32 @@ static bool diagnose_source(struct report *report, const struct arguments *argum
 		return false;
 	}
 
-	struct profile *profile = follows && !following.obstacle ? &following.profile : NULL;
+	struct profile *profile = follows && !following->obstacle ? &following->profile : NULL;
 
-	report_init(report, &facts, profile, arena);
+	report_init(report, facts, profile, arena);
 	if (profile)
 		expectations_look_up(arguments, profile, &report->run);
 	else if (follows)
-		report->run.following.obstacle = arena_string(arena, following.obstacle);
+		report->run.following.obstacle = arena_string(arena, following->obstacle);
 	return true;
 }
 
 /* `is_saved` tells a saved report by its first bytes. */
-static bool load(struct report *report, const struct arguments *arguments, const char *path,
+static bool load(struct report *report, struct diagnosis *diagnosis,
+		 const struct arguments *arguments, const char *path,
 		 bool (*is_saved)(const uint8_t *bytes, size_t size), struct arena *arena)
 {
 	CLEANUP(source_deinit) struct source source = { 0 };
 	struct error error;
 
 	if (!source_open(&source, AT_FDCWD, path, &error) || isatty(source.fd))
-		return diagnose_source(report, arguments, path, NULL, arena);
+		return diagnose_source(report, diagnosis, arguments, path, NULL, arena);
 
 	size_t size = source_peek(&source, BASELINE_PREFIX_BYTES);
 
 	/* What was peeked at cannot be put back in a pipe, so the source is handed on. */
 	if (!is_saved(source_bytes(&source), size))
-		return diagnose_source(report, arguments, path,
+		return diagnose_source(report, diagnosis, arguments, path,
 				       source.seekable || source.read_errno ? NULL : &source,
 				       arena);
 	report->is_saved = baseline_read(report, arena, &source, &error);
@@ -80,17 +91,19 @@ static bool load(struct report *report, const struct arguments *arguments, const
 bool diagnose_to_show(struct report *report, const struct arguments *arguments, const char *path,
 		      struct arena *arena)
 {
-	if (!load(report, arguments, path, baseline_is_json, arena))
+	CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = { 0 };
+
+	if (!load(report, &diagnosis, arguments, path, baseline_is_json, arena))
 		return false;
 	if (report->is_saved)
 		baseline_prepare_to_show(report);
 	return true;
 }
 
-bool diagnose_or_load(struct report *report, const struct arguments *arguments, const char *path,
-		      struct arena *arena)
+bool diagnose_or_load(struct report *report, struct diagnosis *diagnosis,
+		      const struct arguments *arguments, const char *path, struct arena *arena)
 {
-	return load(report, arguments, path, baseline_recognise, arena);
+	return load(report, diagnosis, arguments, path, baseline_recognise, arena);
 }
 
 bool was_followed_if_asked(const struct report *report, const struct arguments *arguments,

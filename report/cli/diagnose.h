@@ -4,6 +4,7 @@
 #pragma once
 
 #include "report/cli/arguments.h"
+#include "report/cli/follow.h"
 #include "report/document/report.h"
 
 /*
@@ -14,9 +15,19 @@
 bool diagnose_to_show(struct report *report, const struct arguments *arguments, const char *path,
 		      struct arena *arena);
 
-/* The same for `diff`, to which any text is a baseline gone wrong. */
-bool diagnose_or_load(struct report *report, const struct arguments *arguments, const char *path,
-		      struct arena *arena);
+/* What a report was made from. All zeros is empty, as it stays for a saved report. */
+struct diagnosis {
+	struct recording *recording;
+	struct facts facts;
+	struct breakdown breakdown;
+	struct following following;
+};
+
+void diagnosis_deinit(struct diagnosis *diagnosis);
+
+/* The same for `diff`, to which any text is a baseline gone wrong. It keeps the diagnosis. */
+bool diagnose_or_load(struct report *report, struct diagnosis *diagnosis,
+		      const struct arguments *arguments, const char *path, struct arena *arena);
 
 /* False, with a complaint, if --follow was given and the report lacks what that adds. */
 bool was_followed_if_asked(const struct report *report, const struct arguments *arguments,

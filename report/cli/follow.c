@@ -5,6 +5,8 @@
 
 void following_deinit(struct following *following)
 {
+	shadow_stacks_deinit(&following->stacks);
+	function_table_deinit(&following->functions);
 	profile_deinit(&following->profile);
 	filters_destroy(following->filters);
 	trace_sideband_deinit(&following->sideband);
@@ -65,6 +67,26 @@ static bool prepare(struct following *following, const struct arguments *argumen
 	return flow->code;
 }
 
+static bool prepare_stacks(struct following *following, const struct arguments *arguments,
+			   const struct facts *facts)
+{
+	struct resolver_options sources = input_code_sources(arguments, facts);
+	struct error error;
+
+	if (!function_table_init(&following->functions, facts->recording, &facts->sideband, sources,
+				 &error)) {
+		complain_about_file(sources.kallsyms, &error);
+		return false;
+	}
+	following->stacks = (struct shadow_stacks){
+		.stream = following->profile.flow.ordered,
+		.functions = &following->functions,
+		.sideband = &facts->sideband,
+		.is_filtered = filters_confine_trace(following->filters),
+	};
+	return true;
+}
+
 bool follow(struct following *following, const struct arguments *arguments, struct facts *facts)
 {
 	struct profile *profile = &following->profile;
@@ -96,5 +118,5 @@ bool follow(struct following *following, const struct arguments *arguments, stru
 				  flow_groups_by_keys(&profile->flow)))
 		return false;
 	profile_finish(profile);
-	return true;
+	return !profile->flow.keeps_order || prepare_stacks(following, arguments, facts);
 }

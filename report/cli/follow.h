@@ -4,6 +4,7 @@
 #pragma once
 
 #include "report/analysis/profile.h"
+#include "report/analysis/shadow_stack.h"
 #include "report/cli/input.h"
 
 #define OPTION_FOLLOW \
@@ -15,12 +16,16 @@
 		"vmlinux", 0, "FILE", "the recorded kernel, for its code and symbols", NULL \
 	}
 
-/* Set `profile.breakdown` and its keys, and what `profile.flow` is to keep of threads. */
+/* Set `profile.breakdown` and its keys, and what `profile.flow` is to keep. */
 struct following {
 	struct trace_sideband sideband;
 	struct filters *filters; /* as the first pass knows them */
 	struct profile profile;
 	const char *obstacle; /* why the trace could not be followed, as a clause; or NULL */
+
+	/* If the flow keeps the order, and there is no obstacle, these are ready to be read. */
+	struct function_table functions;
+	struct shadow_stacks stacks;
 };
 
 /*

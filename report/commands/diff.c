@@ -9,7 +9,9 @@
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
 #include "report/cli/policy.h"
+#include "report/document/divergence.h"
 #include "report/view/diff_layout.h"
+#include "report/view/flame_graph.h"
 
 /* Two runs of which nothing was followed would have the same functions. */
 static bool can_be_compared(const struct report *report, const struct arguments *arguments,
@@ -28,11 +30,66 @@ static bool can_be_compared(const struct report *report, const struct arguments 
 	return false;
 }
 
+/* ---- The order in which things ran */
+
+static void add_flame_graph(struct value *diff, const struct ordered_run runs[2])
+{
+	CLEANUP(tree_comparison_deinit) struct tree_comparison comparison = { 0 };
+
+	for (size_t side = 0; side < 2; side++) {
+		CLEANUP(call_tree_deinit) struct call_tree tree = { 0 };
+
+		call_tree_build(&tree, runs[side].stacks, 0);
+		tree_comparison_add(&comparison, side, &tree);
+	}
+	tree_comparison_keep_heaviest(&comparison, FLAME_GRAPH_FRAMES);
+	tree_comparison_describe(&comparison, diff);
+}
+
+static struct ordered_run ordered_run_of(struct diagnosis *diagnosis)
+{
+	struct following *following = &diagnosis->following;
+
+	return (struct ordered_run){ &diagnosis->facts, following->profile.flow.code,
+				     &following->stacks };
+}
+
+/* False, with a complaint, if --dso names no file. */
+static bool compare_order(struct value *diff, const struct arguments *arguments,
+			  const struct report *a, const struct report *b,
+			  const struct ordered_run runs[2])
+{
+	CLEANUP(divergence_deinit) struct divergence divergence = { 0 };
+	const char *dso = argument(arguments, "dso");
+	bool has_both = runs[0].stacks->stream && runs[1].stacks->stream;
+
+	if (!has_both) {
+		divergence.caveats[0] = a->is_saved ? BIT(CAVEAT_SAVED_REPORT) : 0;
+		divergence.caveats[1] = b->is_saved ? BIT(CAVEAT_SAVED_REPORT) : 0;
+	} else if ((a->run.filters.count || b->run.filters.count) &&
+		   !runs_share_filters(&a->run, &b->run)) {
+		divergence.caveats[0] = divergence.caveats[1] = BIT(CAVEAT_OTHER_FILTERS);
+	} else if (!divergence_find(&divergence, runs, dso)) {
+		complain("neither run maps a file named %s; ptinspect flow --by dso lists them",
+			 dso);
+		return false;
+	}
+	divergence_describe(&divergence, diff);
+	if (has_both && format_is(arguments, "html"))
+		add_flame_graph(diff, runs);
+	return true;
+}
+
+/* ---- The command */
+
 static enum status run_diff(const struct arguments *arguments)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	CLEANUP(report_deinit) struct report a = { .run = { .key = "a", .name = "A" } };
 	CLEANUP(report_deinit) struct report b = { .run = { .key = "b", .name = "B" } };
+	CLEANUP(diagnosis_deinit) struct diagnosis of_a = { 0 };
+	CLEANUP(diagnosis_deinit) struct diagnosis of_b = { 0 };
+	bool follows = argument(arguments, "follow");
 	const char *const *paths = arguments->operands.items;
 	struct policy policy;
 
@@ -41,9 +98,14 @@ static enum status run_diff(const struct arguments *arguments)
 		return STATUS_TROUBLE;
 	if (string_equals(paths[0], "-") && string_equals(paths[1], "-"))
 		return usage_error(arguments, "only one of the two runs can be standard input");
-	if (!diagnose_or_load(&a, arguments, paths[0], &arena) ||
-	    !can_be_compared(&a, arguments, paths[0]) ||
-	    !diagnose_or_load(&b, arguments, paths[1], &arena) ||
+	if (argument(arguments, "dso") && !follows)
+		return usage_error(arguments, "--dso needs --follow");
+	of_a.following.profile.flow.keeps_order = follows;
+	if (!diagnose_or_load(&a, &of_a, arguments, paths[0], &arena) ||
+	    !can_be_compared(&a, arguments, paths[0]))
+		return STATUS_TROUBLE;
+	of_b.following.profile.flow.keeps_order = follows && !a.is_saved;
+	if (!diagnose_or_load(&b, &of_b, arguments, paths[1], &arena) ||
 	    !can_be_compared(&b, arguments, paths[1]))
 		return STATUS_TROUBLE;
 
@@ -53,7 +115,10 @@ static enum status run_diff(const struct arguments *arguments)
 
 	struct value *diff = diff_describe(&comparison, &a, &b, &policy);
 	enum status status = comparison.reasons.count ? STATUS_FOUND : STATUS_OK;
+	struct ordered_run runs[] = { ordered_run_of(&of_a), ordered_run_of(&of_b) };
 
+	if (follows && !compare_order(diff, arguments, &a, &b, runs))
+		return STATUS_TROUBLE;
 	if ((argument(arguments, "expect") || argument(arguments, "fail-on")) &&
 	    !diff_gate(diff, &b, &policy, argument(arguments, "fail-on"),
 		       expectations_check(arguments, &b)))
@@ -85,7 +150,9 @@ static const struct option_spec diff_options[] = {
 	OPTION_KERNEL,
 	{ "kernel-a", 0, "RELEASE", "the same, for A alone", NULL },
 	{ "kernel-b", 0, "RELEASE", "the same, for B alone", NULL },
-	{ "follow", 0, NULL, "also compare how often each function was entered", NULL },
+	{ "follow", 0, NULL, "also compare the functions entered, and find where the runs part",
+	  NULL },
+	{ "dso", 0, "NAME", "look for where they part in this file, not in the programs", NULL },
 	OPTION_SYSROOT,
 	{ "sysroot-a", 0, "DIR", "the same, for A alone", NULL },
 	{ "sysroot-b", 0, "DIR", "the same, for B alone", NULL },

@@ -13,6 +13,7 @@
 #include "report/commands/flow_profile.h"
 #include "report/document/breakdown.h"
 #include "report/document/report.h"
+#include "report/document/thread_ends.h"
 #include "report/view/flow_layout.h"
 #include "report/view/lcov.h"
 
@@ -68,7 +69,7 @@ static enum status output_coverage(struct query *query, struct profile *profile,
 	return output_close(query->arguments, file, status);
 }
 
-static enum status answer(struct query *query, struct following *following)
+static enum status answer(struct query *query, struct following *following, size_t last_calls)
 {
 	const struct arguments *arguments = query->arguments;
 	struct facts *facts = &query->facts;
@@ -93,6 +94,13 @@ static enum status answer(struct query *query, struct following *following)
 	value_add_integer(result, "schema", REPORT_SCHEMA);
 	value_add_text(result, "path", facts->path);
 	flow_describe(&following->profile, &query->findings, query->top, result);
+	if (argument(arguments, "last")) {
+		CLEANUP(thread_ends_deinit) struct thread_ends ends = { 0 };
+
+		thread_ends_find(&ends, &following->stacks, following->profile.flow.code,
+				 last_calls);
+		thread_ends_describe(&ends, result);
+	}
 	return output_result(arguments, result, flow_layout, status);
 }
 
@@ -136,19 +144,18 @@ static enum status run(const struct arguments *arguments)
 	    format_is(arguments, "text") && isatty(STDOUT_FILENO))
 		query.top = ROWS_ON_A_TERMINAL;
 	following.profile.breakdown = &query.breakdown;
-	following.profile.flow.finds_last = argument(arguments, "last");
-	following.profile.flow.last_calls = last_calls;
+	following.profile.flow.keeps_order = argument(arguments, "last");
 	query.facts.recording = input_open_with(arguments, query.facts.path,
 						(struct recording_options){ .seekable = true });
-	return query.facts.recording ? answer(&query, &following) : STATUS_TROUBLE;
+	return query.facts.recording ? answer(&query, &following, last_calls) : STATUS_TROUBLE;
 }
 
 static const struct option_spec options[] = {
 	{ "by", 0, "KEYS",
 	  "group by pid, tid, comm, dso, symbol, line, address or filter (default: dso,symbol)",
 	  NULL },
-	{ "last", 0, "N", "show where each thread ended, and its last N calls", NULL },
 	{ "dso", 0, "NAME", "the binary that a compiler's profile is for", NULL },
+	{ "last", 0, "N", "show each thread's stack at its end, and its last N calls", NULL },
 	OPTION_TOP,
 	OPTION_SYSROOT,
 	OPTION_BUILDID_DIR,

@@ -31,29 +31,6 @@ static void describe_stop(const struct profile *profile, const struct profile_st
 	value_add_text(object, "why", stop_words(stop));
 }
 
-static void describe_instruction(const struct named_instruction *instruction, struct value *object)
-{
-	describe_place(instruction, true, object);
-	value_add_text(object, "line", instruction->line);
-	value_add_if(instruction->time, object, "time", VALUE_TIME, instruction->time);
-}
-
-static void describe_thread(const struct profile_thread *named, struct value *object)
-{
-	const struct flow_thread *thread = named->thread;
-
-	value_add_if(thread->pid != UNKNOWN_ID, object, "pid", VALUE_INTEGER, thread->pid);
-	value_add_if(thread->tid != UNKNOWN_ID, object, "tid", VALUE_INTEGER, thread->tid);
-	value_add_text(object, "comm", thread->comm);
-	describe_instruction(&named->last, object);
-	value_add_bool(object, "stopped", thread->stopped);
-
-	struct value *calls = value_add_list(object, "calls");
-
-	for (size_t i = 0; i < thread->calls.count; i++)
-		describe_instruction(&named->calls[i], value_add_object(calls, NULL));
-}
-
 static void note_stops(const struct profile *profile, struct value *notes)
 {
 	vector_for_each(stop, &profile->flow.stops)
@@ -61,9 +38,6 @@ static void note_stops(const struct profile *profile, struct value *notes)
 			notes_add(notes, "At %s no file is known: %s.",
 				  format_plural(notes->arena, stop->count, "stop"),
 				  doubt_words(stop->doubt));
-	if (profile->flow.finds_last && profile->stops.count)
-		notes_add(notes,
-			  "Calls made where the trace could not be followed are not listed.");
 }
 
 static void note_extent(const struct profile *profile, struct value *notes)
@@ -114,11 +88,6 @@ void flow_describe(const struct profile *profile, const struct findings *finding
 	vector_for_each(use, &profile->breakdown->uses.list)
 		if (use->is_stripped)
 			value_add_text(list, NULL, use->dso->name);
-	if (profile->flow.finds_last) {
-		list = value_add_list(object, "last");
-		vector_for_each(thread, &profile->threads)
-			describe_thread(thread, value_add_object(list, NULL));
-	}
 	list = value_add_list(object, "findings");
 	vector_for_each(finding, &findings->list)
 		if ((*finding)->rule->check_code || (*finding)->severity > SEVERITY_NOTE)

@@ -46,13 +46,10 @@ static const char *const breakdown_paths[] = {
 		"notes lower_bound.why findings.message findings.advice findings.commands "
 		"findings.evidence.text",
 	[PRIVATE_TERMS] = "events.event rows.event rows.filter",
-	[PRIVATE_PATH] = "path rows.dso rows.offsets.dso rows.line stops.dso last.dso last.line "
-			 "last.calls.dso "
-			 "last.calls.line stripped",
+	[PRIVATE_PATH] = "path rows.dso rows.offsets.dso rows.line stops.dso stripped",
 	[PRIVATE_ADDRESS] = "rows.offsets.offset",
-	[PRIVATE_POINTER] =
-		"rows.data_address rows.data_page "
-		"rows.address rows.offsets.address stops.address last.address last.calls.address",
+	[PRIVATE_POINTER] = "rows.data_address rows.data_page "
+			    "rows.address rows.offsets.address stops.address",
 };
 
 static const char *const probe_paths[] = {

@@ -344,6 +344,58 @@ struct dso_offset history_locate_in_kernel(const struct sideband *sideband, uint
 	return location;
 }
 
+/* ---- From a location back to its address */
+
+/* Reused IDs can make a process seem its own ancestor. */
+#define MAX_ANCESTORS 64
+
+struct address_search {
+	int32_t pid;
+	struct dso_offset location;
+	uint64_t time;
+	unsigned int candidates; /* 2 for several that differ */
+	uint64_t address;
+};
+
+/* True if the process surely had the location where this mapping puts it. */
+static bool try_mapping(const struct sideband *sideband, const struct mapping *mapping,
+			struct address_search *search)
+{
+	if (mapping->segment->dso != search->location.dso)
+		return false;
+
+	uint64_t address = search->location.offset + bias_of(mapping);
+	struct period period = { search->time, search->time ?: END_OF_TIME };
+	struct dso_offset found;
+
+	if (address - mapping->start >= mapping->segment->size)
+		return false;
+	search->candidates = search->candidates && address != search->address ? 2 : search->candidates ?: 1;
+	search->address = address;
+	return history_locate(sideband, search->pid, address, period, &found) == MAPPED_ONCE &&
+	       dso_offset_compare(found, search->location) == 0;
+}
+
+bool history_address_of(const struct sideband *sideband, int32_t pid, struct dso_offset location,
+			uint64_t time, uint64_t *address)
+{
+	struct address_search search = { pid, location, time, .address = location.offset };
+	const struct task *process = sideband_task(sideband, pid);
+	bool is_sure = !location.dso || !dso_has_offsets(location.dso);
+
+	/* A forked process has its parent's mappings. */
+	for (size_t i = 0; process && !is_sure && i < MAX_ANCESTORS; i++) {
+		process_mappings_for_each(each, sideband, process)
+			is_sure = is_sure || try_mapping(sideband, each, &search);
+		process = sideband_task(sideband, process->parent_pid);
+	}
+	if (!is_sure && !search.candidates)
+		code_mappings_for_each(mapping, sideband)
+			is_sure = is_sure || try_mapping(sideband, mapping, &search);
+	*address = search.address;
+	return is_sure || search.candidates == 1;
+}
+
 /* ---- Extents */
 
 /* The first state after `state` with another mapping at the address, or of another birth. */

@@ -91,6 +91,10 @@ enum mapped {
 enum mapped history_locate(const struct sideband *sideband, int32_t pid, uint64_t address,
 			   struct period period, struct dso_offset *location);
 
+/* The other way round: where the process had this location at that time. False if not known. */
+bool history_address_of(const struct sideband *sideband, int32_t pid, struct dso_offset location,
+			uint64_t time, uint64_t *address);
+
 /* Always gives a DSO, if only `unknown_kernel_dso`. */
 struct dso_offset history_locate_in_kernel(const struct sideband *sideband, uint64_t address,
 					   struct period period);

@@ -82,6 +82,11 @@ double scale_position(const struct column *column, uint64_t number);
 /* False if the cell holds no range. */
 bool cell_range(const struct value *cell, uint64_t *start, uint64_t *end);
 
+static inline bool row_is_subtitle(const struct row *row)
+{
+	return row->remark && !row->cells->first;
+}
+
 static inline bool cell_is_number(const struct value *cell)
 {
 	return cell && cell->type >= VALUE_COUNT && cell->type <= VALUE_TIME;

@@ -3,6 +3,7 @@
 #include "decoder/trace/protocol.h"
 #include "reader/base/format.h"
 #include "reader/base/text.h"
+#include "report/view/divergence_layout.h"
 #include "report/view/flow_layout.h"
 #include "report/view/report_layout.h"
 #include "report/view/sections.h"
@@ -281,7 +282,7 @@ static void add_other_explanations(struct page *page, const struct value *diff)
 		page_paragraph(
 			page, "The runs differ in their %s, which can change the counts by itself.",
 			setting);
-	else if (!lead)
+	else if (!lead && value_is_null(value_at(diff, "divergence")))
 		page_paragraph(page,
 			       "No finding explains this, and the events and filters are alike. "
 			       "The workload itself may have done other work.");
@@ -303,7 +304,8 @@ void diff_layout(struct page *page, const struct value *diff)
 	enum tone tone = value_number(diff, "passed") ? verdict_tone(value_text(diff, "a.verdict"))
 						      : TONE_BAD;
 
-	page_headline(page, tone, "%s", value_text(diff, "headline"));
+	page_headline(page, tone, "%s",
+		      divergence_headline(page->arena, diff) ?: value_text(diff, "headline"));
 	add_gate_failure(page, diff);
 	add_runs(page, diff);
 	note_shrinking(page, value_at(diff, "a"), "A");
@@ -314,6 +316,8 @@ void diff_layout(struct page *page, const struct value *diff)
 		add_other_explanations(page, diff);
 		section_chains(page, diff);
 	}
+	section_divergence(page, diff);
+	section_flame_graph(page, diff);
 	section_functions(page, diff);
 	add_branches(page, diff);
 	add_histograms(page, diff);

@@ -6,13 +6,9 @@
 
 #include <inttypes.h>
 
-#include "reader/base/format.h"
 #include "reader/base/vector.h"
 #include "report/view/block.h"
 #include "report/view/escape.h"
-
-/* This many make a page of about 4 MB, which a browser opens at once. */
-#define MOST_FRAMES 200000
 
 #define EMBED_TEXT(name, path) \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
@@ -31,7 +27,6 @@ struct flame_graph {
 	enum flame_kind kind;
 	struct listed_frame *first;
 	struct listed_frame *last;
-	size_t count;
 	uint64_t totals[2];
 };
 
@@ -51,40 +46,8 @@ void flame_graph_add(struct flame_graph *graph, struct flame_frame frame)
 	listed->frame = frame;
 	*(graph->last ? &graph->last->next : &graph->first) = listed;
 	graph->last = listed;
-	graph->count++;
 	for (size_t i = 0; i < 2 && !frame.depth; i++)
 		graph->totals[i] += frame.weights[i];
-}
-
-/* The widest that it can be drawn without a zoom, from 0 to 1. */
-static double share_of(const struct flame_graph *graph, const struct flame_frame *frame)
-{
-	double first = (double)frame->weights[0] / (double)(graph->totals[0] ?: 1);
-	double second = (double)frame->weights[1] / (double)(graph->totals[1] ?: 1);
-
-	return first > second ? first : second;
-}
-
-static int largest_first(const void *left, const void *right)
-{
-	double a = *(const double *)left, b = *(const double *)right;
-
-	return (a < b) - (a > b);
-}
-
-/* The share of the widest frame for which the page has no room, or -1 if it has room for all. */
-static double share_left_out(const struct flame_graph *graph)
-{
-	if (graph->count <= MOST_FRAMES)
-		return -1;
-
-	AUTO_FREE double *shares = alloc_resize(NULL, graph->count, sizeof(*shares));
-	size_t count = 0;
-
-	for (const struct listed_frame *each = graph->first; each; each = each->next)
-		shares[count++] = share_of(graph, &each->frame);
-	qsort(shares, count, sizeof(*shares), largest_first);
-	return shares[MOST_FRAMES];
 }
 
 /* Each distinct name is written once, and frames refer to it by its index. */
@@ -107,25 +70,12 @@ static size_t index_of_name(struct names *names, struct arena *arena, const char
 	return *index;
 }
 
-/* A line for each frame, in the order that flame_graph.js reads. Returns how many it wrote. */
-static size_t write_frames(FILE *out, const struct flame_graph *graph, struct names *names)
+/* A line for each frame, in the order that flame_graph.js reads. */
+static void write_frames(FILE *out, const struct flame_graph *graph, struct names *names)
 {
-	double too_narrow = share_left_out(graph);
-	size_t written = 0;
-	size_t next_depth = 0; /* a deeper frame has a caller that was left out */
-
 	fputs("<pre hidden class=\"frames\">", out);
 	for (const struct listed_frame *each = graph->first; each; each = each->next) {
 		const struct flame_frame *frame = &each->frame;
-
-		if (frame->depth > next_depth)
-			continue;
-		next_depth = frame->depth;
-		if (share_of(graph, frame) <= too_narrow)
-			continue;
-		next_depth++;
-		written++;
-
 		size_t name = index_of_name(names, graph->arena, frame->name);
 		size_t dso = index_of_name(names, graph->arena, frame->dso ?: "");
 
@@ -134,7 +84,6 @@ static size_t write_frames(FILE *out, const struct flame_graph *graph, struct na
 			frame->calls[0], frame->calls[1]);
 	}
 	fputs("</pre>\n", out);
-	return written;
 }
 
 static void write_names(FILE *out, const struct names *names)
@@ -156,22 +105,15 @@ void flame_graph_write(FILE *out, const struct flame_graph *graph)
 	};
 	struct names names = { 0 };
 
-	if (!graph->count)
+	if (!graph->first)
 		return;
 	fprintf(out,
 		"<style>\n%s</style>\n<div class=\"flame\" data-kind=\"%s\" data-totals=\"%" PRIu64
 		" %" PRIu64 "\">\n<p>The flame graph needs JavaScript, which is off here.</p>\n",
 		flame_graph_style, kinds[graph->kind], graph->totals[0], graph->totals[1]);
-
-	size_t left_out = graph->count - write_frames(out, graph, &names);
-
+	write_frames(out, graph, &names);
 	write_names(out, &names);
 	fprintf(out, "<script>\n%s</script>\n</div>", flame_graph_script);
-	if (left_out)
-		fprintf(out,
-			"<p class=\"quiet\">To keep this page small, the narrowest frames (%s) are "
-			"left out. Their callers still count them.</p>",
-			format_count(graph->arena, left_out));
 	map_deinit(&names.indexes);
 	vector_deinit(&names.list);
 }

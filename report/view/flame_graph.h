@@ -9,6 +9,9 @@
 
 #include "report/view/page.h"
 
+/* A graph of this many frames opens at once. Leave out the lightest ones of a larger tree. */
+#define FLAME_GRAPH_FRAMES 50000
+
 enum flame_kind {
 	FLAME_UNTIMED,	/* instructions; the second weight is not used */
 	FLAME_TIMED,	/* instructions, and nanoseconds */

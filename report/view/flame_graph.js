@@ -80,14 +80,14 @@
 
 	function describe(frame) {
 		const { weights, calls } = frame;
-		const work = i => plural(weights[i], "instruction") +
+		const cost = i => plural(weights[i], "instruction") +
 			(calls[i] ? ` in ${plural(calls[i], "call")}` : "");
 		const share = i => percent(weights[i], root.weights[i]);
 		const title = frame.dso ? `${frame.name}  (${frame.dso})` : frame.name;
 
 		if (compares)
-			return `${title}\nA: ${work(0)}   B: ${work(1)}   ${change(weights)}`;
-		return `${title}\n${work(0)} (${share(0)})` +
+			return `${title}\nA: ${cost(0)}   B: ${cost(1)}   ${change(weights)}`;
+		return `${title}\n${cost(0)} (${share(0)})` +
 			(kind === "timed" ? `   ${duration(weights[1])} (${share(1)})` : "");
 	}
 

@@ -4,6 +4,7 @@
 #include "reader/base/text.h"
 #include "report/view/breakdown_layout.h"
 #include "report/view/diff_layout.h"
+#include "report/view/thread_ends_layout.h"
 
 #define MOST_STOPS 10
 #define MOST_ROWS_IN_REPORT 10
@@ -83,43 +84,6 @@ static void add_stops(struct page *page, const struct value *stops)
 	add_left_out(page, value_length(stops, ""), shown, "more place");
 }
 
-static void add_instruction(struct table *table, const char *what, const struct value *instruction,
-			    enum tone tone)
-{
-	struct value *row = table_toned_row(table, tone);
-	const struct value *time = value_at(instruction, "time");
-
-	value_add_text(row, NULL, what);
-	value_add_text(row, NULL, value_is_null(time) ? "" : format_value(row->arena, time));
-	value_add_text(row, NULL, format_value(row->arena, value_at(instruction, "address")));
-	value_add_text(row, NULL, value_text(instruction, "symbol") ?: "[unknown]");
-	value_add_text(row, NULL, value_text(instruction, "line") ?: value_text(instruction, "dso") ?: "");
-}
-
-static void add_thread(struct page *page, const struct value *thread, bool has_stops)
-{
-	const struct value *tid = value_at(thread, "tid"), *pid = value_at(thread, "pid");
-	CLEANUP(text_deinit) struct text who = { 0 };
-
-	if (!value_is_null(tid))
-		text_format(&who, "Thread %s", format_value(page->arena, tid));
-	if (!value_is_null(pid) && !values_equal(pid, tid))
-		text_format(&who, "%s %s", who.length ? " of process" : "Process",
-			    format_value(page->arena, pid));
-	if (value_text(thread, "comm"))
-		text_format(&who, " (%s)", value_text(thread, "comm"));
-	page_heading(page, "%s %s in %s", who.bytes ?: "The trace",
- value_number(thread, "stopped") ? "ran on, but cannot be followed beyond a stop" : has_stops ? "was last seen" : "ended",
-		     value_text(thread, "symbol") ?: value_text(thread, "dso") ?: "unknown code");
-
-	struct table *table = page_table(page, "", "", "", "", "");
-
-	value_for_each(call, value_at(thread, "calls"))
-		add_instruction(table, "call", call, TONE_PLAIN);
-	add_instruction(table, value_number(thread, "stopped") ? "stop" : "last", thread,
-			TONE_WARNING);
-}
-
 static void add_notes(struct page *page, const struct value *flow)
 {
 	value_for_each(note, value_at(flow, "notes"))
@@ -138,8 +102,7 @@ void flow_layout(struct page *page, const struct value *flow)
 		describe_total(page->arena, flow));
 	page_line(page, TONE_PLAIN, "%s", describe_followed(page->arena, flow));
 	page_findings(page, value_at(flow, "findings"));
-	value_for_each(thread, value_at(flow, "last"))
-		add_thread(page, thread, value_length(flow, "stops"));
+	section_thread_ends(page, flow);
 	add_stops(page, value_at(flow, "stops"));
 	if (value_length(flow, "rows") &&
 	    (value_length(flow, "stops") || value_length(flow, "last")))

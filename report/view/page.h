@@ -99,6 +99,9 @@ struct value *table_toned_row(struct table *table, enum tone tone);
 /* Dimmed text under the latest row, wrapped. NULL adds nothing. */
 void table_remark(struct table *table, const char *text);
 
+/* The same on a line of its own, as a title for the rows that follow. */
+void table_subtitle(struct table *table, const char *text);
+
 struct text_style {
 	bool colour;
 	bool unicode;

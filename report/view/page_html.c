@@ -109,6 +109,12 @@ static const char *cell_class(const struct column *column)
 
 static void put_row(struct html *html, const struct table *table, const struct row *row)
 {
+	if (row_is_subtitle(row)) {
+		fputs("<tr class=\"quiet\"><td class=\"name\" colspan=\"9\">", html->out);
+		escape_write_markup(html->out, row->remark);
+		fputs("</td></tr>\n", html->out);
+		return;
+	}
 	fprintf(html->out, "<tr class=\"%s\">", tone_classes[row->tone]);
 	column_for_each(column, table) {
 		const struct value *cell = row_cell(row, column);

@@ -57,6 +57,12 @@ void table_remark(struct table *table, const char *text)
 	table->last_row->remark = text;
 }
 
+void table_subtitle(struct table *table, const char *text)
+{
+	table_row(table);
+	table_remark(table, text);
+}
+
 const struct value *row_cell(const struct row *row, const struct column *column)
 {
 	const struct value *cell = row->cells->first;

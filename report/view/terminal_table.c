@@ -266,6 +266,13 @@ void terminal_table(struct terminal *terminal, struct table *table, size_t inden
 	if (table->has_titles)
 		put_row(terminal, table, NULL, indent);
 	for (const struct row *row = table->rows; row; row = row->next) {
+		if (row_is_subtitle(row)) {
+			put_remark(terminal,
+				   terminal_shorten(terminal, row->remark,
+						    terminal->style.width - indent),
+				   indent);
+			continue;
+		}
 		put_row(terminal, table, row, indent);
 		if (row->remark)
 			put_remark(terminal, row->remark,

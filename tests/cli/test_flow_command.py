@@ -117,7 +117,8 @@ def test_text_fits_80_columns(flow):
 def test_html_folds_a_long_table(flow, root):
     size = 60
     (root / "opt/app").write_bytes(bytes(replace(PROGRAM, code=b"\x90" * size + b"\xff\xe0")))
-    html = flow(traced_app(f"tip.pge={MAIN:#x} tip.pgd"), "--by", "address", "--format", "html").stdout
+    recording = traced_app(f"tip.pge={MAIN:#x} tip.pgd")
+    html = flow(recording, "--by", "address", "--format", "html").stdout
     shown, folded = html.split('<details class="fold">')
     assert (shown.count("<tr class"), folded.count("<tr class")) == (20, size + 1 - 20)
 

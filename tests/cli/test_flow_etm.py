@@ -336,9 +336,13 @@ def test_branches_before_the_first_context_are_lost(flow):
 
 
 def test_last_gives_the_end_and_the_calls(flow):
-    thread, = flow(recorded(START + loops(then=f"address={MAIN + 12}")), "--last", "3")["last"]
+    thread, = flow(recorded(START + loops()), "--last", "3")["last"]
     assert (thread["tid"], thread["symbol"], thread["address"]) == (TID, "main", hex(MAIN + 12))
-    assert [call["symbol"] for call in thread["calls"]] == ["work", "work", "main"]
+    assert [(call["kind"], call["symbol"], call["from"]["address"])
+            for call in thread["calls"]] == [
+        ("call", "work", hex(MAIN)), ("call", "work", hex(MAIN + 8)),
+        ("interrupt", None, hex(MAIN + 12))]
+    assert thread["instructions"][-1]["bytes"] == words(0xD4000001).hex()
 
 
 def moving_thread(path, virtual):

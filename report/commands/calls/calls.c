@@ -18,13 +18,13 @@
 #include "report/document/report.h"
 #include "report/view/calls_json.h"
 #include "report/view/calls_layout.h"
+#include "report/view/flame_graph.h"
 #include "report/view/folded.h"
 #include "report/view/trace_event.h"
 
 /* How much is shown unless --top says otherwise. */
 #define ROWS_ON_A_SCREEN 30
 #define ORDERED_CALLS 1000000
-#define FLAME_GRAPH_FRAMES 50000
 #define TRACE_EVENTS 200000
 #define TRACE_EVENTS_PER_THREAD \
 	50000 /* speedscope slows down steeply with the events of one thread */
@@ -38,8 +38,7 @@ struct calls {
 	struct query query;
 	struct following following;
 	struct calls_request request;
-	struct function_table functions;
-	struct shadow_stacks stacks;
+	struct shadow_stacks *stacks; /* those of `following` */
 	struct call_tree tree;
 	struct call_timing timing;
 	struct stand_ins stand_ins;
@@ -51,8 +50,6 @@ static void calls_deinit(struct calls *calls)
 	function_names_deinit(&calls->names);
 	stand_ins_deinit(&calls->stand_ins);
 	call_tree_deinit(&calls->tree);
-	shadow_stacks_deinit(&calls->stacks);
-	function_table_deinit(&calls->functions);
 	following_deinit(&calls->following);
 	query_deinit(&calls->query);
 }
@@ -88,8 +85,8 @@ static const char *why_no_thread(struct calls *calls)
 
 	if (!selection->has_tid)
 		return NULL;
-	for (size_t i = 0; i < ordered_thread_count(calls->stacks.stream); i++) {
-		int32_t tid = ordered_thread(calls->stacks.stream, i)->tid;
+	for (size_t i = 0; i < ordered_thread_count(calls->stacks->stream); i++) {
+		int32_t tid = ordered_thread(calls->stacks->stream, i)->tid;
 
 		if (tid == selection->tid)
 			return NULL;
@@ -106,10 +103,11 @@ static const char *why_no_thread(struct calls *calls)
 
 static const char *why_no_period(struct calls *calls)
 {
-	struct period asked = calls->stacks.selection.period, seen = calls->stacks.seen;
+	struct period asked = calls->stacks->selection.period, seen = calls->stacks->seen;
 	struct arena *arena = &calls->query.arena;
 
-	if (!calls->stacks.selection.has_period || (asked.from <= seen.to && asked.to >= seen.from))
+	if (!calls->stacks->selection.has_period ||
+	    (asked.from <= seen.to && asked.to >= seen.from))
 		return NULL;
 	return arena_format(arena, "--time lies outside the trace, which runs from %s to %s",
 			    format_timestamp(arena, seen.from), format_timestamp(arena, seen.to));
@@ -121,7 +119,7 @@ static const char *why_no_symbol(struct calls *calls)
 	const char *symbol = calls->request.selection.symbol;
 	struct arena *arena = &calls->query.arena;
 
-	if (!symbol || calls->stacks.met_symbol)
+	if (!symbol || calls->stacks->met_symbol)
 		return NULL;
 
 	struct profile_count count = profile_count_symbol(&calls->following.profile, symbol);
@@ -145,15 +143,15 @@ static struct value *describe(struct calls *calls)
 
 	value_add_integer(result, "schema", REPORT_SCHEMA);
 	value_add_text(result, "path", query->facts.path);
-	calls_describe(&calls->tree, &calls->stacks, calls->timing, &calls->following.profile,
+	calls_describe(&calls->tree, calls->stacks, calls->timing, &calls->following.profile,
 		       &query->findings, result);
 	if (calls->names.stand_ins)
 		redact_one(calls->names.stand_ins, result);
 	if (calls->request.slowest) {
 		CLEANUP(slowest_calls_deinit) struct slowest_calls slowest = { 0 };
 
-		calls->stacks.selection.depth = 1;
-		slowest_calls_fill(&slowest, &calls->stacks, unit_of_length(calls),
+		calls->stacks->selection.depth = 1;
+		slowest_calls_fill(&slowest, calls->stacks, unit_of_length(calls),
 				   calls->request.min_duration, calls->request.slowest);
 		slowest_calls_describe(&slowest, calls->timing, calls->request.selection.depth,
 				       &calls->names, result);
@@ -222,7 +220,7 @@ static void write_lists(struct calls *calls, FILE *file)
 	CLEANUP(ordered_calls_deinit) struct ordered_calls ordered = { 0 };
 
 	if (is_ordered)
-		ordered_calls_fill(&ordered, &calls->stacks, unit_of_length(calls),
+		ordered_calls_fill(&ordered, calls->stacks, unit_of_length(calls),
 				   calls->request.min_duration,
 				   top_or(calls, is_on_screen ? ROWS_ON_A_SCREEN : ORDERED_CALLS));
 	if (format_is(arguments, "text")) {
@@ -272,10 +270,10 @@ static void write_trace_events(struct calls *calls, FILE *file)
 			? WEIGHT_INSTRUCTIONS
 			: unit_of_length(calls);
 	size_t threads =
-		calls->request.selection.has_tid ? 1 : ordered_thread_count(calls->stacks.stream);
+		calls->request.selection.has_tid ? 1 : ordered_thread_count(calls->stacks->stream);
 	uint64_t most = top_or(calls, min_u64(TRACE_EVENTS_PER_THREAD * threads, TRACE_EVENTS));
 	uint64_t shortest =
-		calls_find_threshold(&calls->stacks, unit, calls->request.min_duration, most);
+		calls_find_threshold(calls->stacks, unit, calls->request.min_duration, most);
 
 	complain_about_doubts(calls);
 	if (shortest > calls->request.min_duration)
@@ -284,7 +282,7 @@ static void write_trace_events(struct calls *calls, FILE *file)
 			 unit == WEIGHT_TIME ? format_duration(arena, shortest)
 					     : format_plural(arena, shortest, "instruction"),
 			 format_plural(arena, most, "event"));
-	trace_events_write(file, &calls->stacks, unit, shortest, &calls->names);
+	trace_events_write(file, calls->stacks, unit, shortest, &calls->names);
 }
 
 static enum status output(struct calls *calls, enum status status)
@@ -325,7 +323,7 @@ static uint64_t start_of_trace(struct ordered_stream *stream)
 /* Returns why the question has no answer, or NULL. */
 static const char *build_tree(struct calls *calls)
 {
-	struct shadow_stacks *stacks = &calls->stacks;
+	struct shadow_stacks *stacks = calls->stacks;
 	const char *weight = argument(calls->query.arguments, "weight");
 
 	calls->timing.has_clock = ordered_clock_step(stacks->stream);
@@ -364,21 +362,6 @@ static enum status answer(struct calls *calls)
 	if (following->obstacle)
 		return query_refuse(query, following->obstacle);
 
-	struct resolver_options sources = input_code_sources(query->arguments, facts);
-	struct error error;
-
-	if (!function_table_init(&calls->functions, facts->recording, &facts->sideband, sources,
-				 &error)) {
-		complain_about_file(sources.kallsyms, &error);
-		return STATUS_TROUBLE;
-	}
-	calls->stacks = (struct shadow_stacks){
-		.stream = following->profile.flow.ordered,
-		.functions = &calls->functions,
-		.sideband = &facts->sideband,
-		.is_filtered = filters_confine_trace(following->filters),
-	};
-
 	const char *obstacle = build_tree(calls);
 
 	if (obstacle)
@@ -398,6 +381,7 @@ static enum status run(const struct arguments *arguments)
 	if (!query_init(query, arguments, "instruction", BIT(KEY_DSO), "dso") ||
 	    !calls_request_parse(&calls.request, arguments) || !input_options_agree(arguments))
 		return STATUS_TROUBLE;
+	calls.stacks = &calls.following.stacks;
 	calls.following.profile.breakdown = &query->breakdown;
 	calls.following.profile.flow.keeps_order = true;
 	query->facts.recording = input_open_with(arguments, query->facts.path,

@@ -1,0 +1,132 @@
+#include "report/document/divergence.h"
+
+#include "report/document/backtrace.h"
+
+/* Each is a sentence with the name of a run, or "both runs", between its two halves. */
+static const struct {
+	const char *before;
+	const char *after; /* NULL if the sentence names no run */
+} caveats[CAVEAT_COUNT] = {
+	[CAVEAT_SAVED_REPORT] = { "A saved report does not hold the order of branches. To see "
+				  "where "
+				  "the runs part, give the recording of ",
+				  "." },
+	[CAVEAT_NO_OWN_CODE] = { "None of the program's own code was followed in ",
+				 ", so no branches were compared. --dso compares those of a "
+				 "library." },
+	[CAVEAT_OTHER_FILTERS] = { "The runs have different address filters, so their branches "
+				   "were not compared." },
+	[CAVEAT_LATE_START] = { "In ",
+				", the trace lacks the start of a thread, so its branches could "
+				"not be lined up with those of the other run." },
+	[CAVEAT_OTHER_START] = { "Two matching threads differ from their first branch on, so they "
+				 "may not stand for each other, and were not compared." },
+	[CAVEAT_LOST_TRACE] = { "Trace was lost in ",
+				", and the thread was compared only up to there." },
+	[CAVEAT_PARTED_AT_GAP] = { "Two threads differ just where the trace of ",
+				   " may lack something. Whether they really parted there is "
+				   "open." },
+	[CAVEAT_TRACE_ENDS] = { "In ", ", the trace of a thread ends while the thread may have run "
+				       "on, so it was compared only up to there." },
+	[CAVEAT_UNNAMED_CALLS] = { "The runs have different builds, which can be compared only by "
+				   "the "
+				   "names of functions. In ",
+				   ", a function that was called has no symbol." },
+	[CAVEAT_REBUILT] = { "The runs have different builds, so only their calls were compared, "
+			     "by "
+			     "name. The branch at which they part is open, and inlining alone can "
+			     "make their calls differ." },
+	[CAVEAT_GAP] = { "Part of the trace of ",
+			 " could not be followed. The runs may have parted there, or have come out "
+			 "of step." },
+	[CAVEAT_PARTIAL_RECORDING] = { "The recording of ",
+				       " may lack stretches of trace, so the runs may have parted "
+				       "unseen, or have come out of step." },
+	[CAVEAT_RAW_BUFFER] = { "A raw buffer does not say where it starts. The runs were taken to "
+				"start at the same point." },
+	[CAVEAT_UNKNOWN_THREADS] = { "In ", ", some code ran in a thread that is not known, so "
+					    "threads may "
+					    "be matched wrongly." },
+	[CAVEAT_THREAD_COUNTS] = { "The runs created different numbers of threads, so those that "
+				   "were "
+				   "matched by their order of creation may not stand for each "
+				   "other." },
+	[CAVEAT_SIBLINGS] = { "Threads are matched by their order of creation. Threads that share "
+			      "out "
+			      "work or race for a lock can part in any two runs." },
+};
+
+static void add_notes(const struct divergence *divergence, struct value *notes)
+{
+	for (enum caveat caveat = 0; caveat < CAVEAT_COUNT; caveat++) {
+		bool of_a = divergence->caveats[0] & BIT(caveat);
+		bool of_b = divergence->caveats[1] & BIT(caveat);
+		const char *who = !of_b ? "A" : !of_a ? "B" : "both runs";
+		const char *before = caveats[caveat].before, *after = caveats[caveat].after;
+
+		if (of_a || of_b)
+			value_add_marked(
+				notes, NULL,
+				after ? arena_format(notes->arena, "%s%s%s", before, who, after)
+				      : before);
+	}
+}
+
+static void describe_side(const struct divergent_thread *side, struct value *object)
+{
+	const struct ordered_thread *thread = side->thread;
+
+	value_add_if(thread->pid != NO_TASK, object, "pid", VALUE_INTEGER, thread->pid);
+	value_add_if(thread->tid != NO_TASK, object, "tid", VALUE_INTEGER, thread->tid);
+	place_describe(&side->place, object);
+	value_add_bool(object, "ended", side->ended);
+	value_add_text(object, "came_from", side->came_from ? side->came_from->name : NULL)
+		->privacy = PRIVATE_PATH;
+	function_name_describe(side->next_call, "next_call", object);
+}
+
+void divergence_describe(const struct divergence *divergence, struct value *diff)
+{
+	static const char *const kinds[] = {
+		[DIVERGENCE_BRANCH] = "branch",
+		[DIVERGENCE_OUTSIDE] = "outside",
+		[DIVERGENCE_CALL] = "call",
+		[DIVERGENCE_END] = "end",
+	};
+	struct value *object =
+		value_add(diff, "divergence", divergence->kind ? VALUE_OBJECT : VALUE_NULL, 0);
+
+	add_notes(divergence, value_add_list(diff, "divergence_notes"));
+	if (!divergence->kind)
+		return;
+	value_add_marked(object, "kind", kinds[divergence->kind]);
+	value_add_marked(object, "certainty", divergence->is_proven ? "proven" : "possible");
+	place_describe(&divergence->branch, object);
+	backtrace_describe(&divergence->stack, object);
+	describe_side(&divergence->sides[0], value_add_object(object, "a"));
+	describe_side(&divergence->sides[1], value_add_object(object, "b"));
+	value_add_count(object, "common_branches", divergence->common_branches);
+	value_add_count(object, "compared_threads", divergence->compared_threads);
+	value_add_count(object, "parted_threads", divergence->parted_threads);
+}
+
+void tree_comparison_describe(const struct tree_comparison *comparison, struct value *diff)
+{
+	struct value *graph = value_add_object(diff, "flame_graph");
+	struct value *frames = value_add_list(graph, "frames");
+
+	for (const struct compared_stack *stack = &comparison->root;
+	     (stack = compared_stack_next(stack));) {
+		struct value *frame = value_add_object(frames, NULL);
+		const struct dso *dso = stack->function->dso;
+
+		function_name_describe(stack->function, "function", frame);
+		value_add_text(frame, "dso", dso ? dso->name : NULL)->privacy = PRIVATE_PATH;
+		value_add_count(frame, "depth", stack->depth - 1);
+		value_add_count(frame, "a", stack->instructions[0]);
+		value_add_count(frame, "b", stack->instructions[1]);
+		value_add_count(frame, "calls_a", stack->calls[0]);
+		value_add_count(frame, "calls_b", stack->calls[1]);
+	}
+	value_add_count(graph, "left_out", comparison->count - value_length(frames, ""));
+}
