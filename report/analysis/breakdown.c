@@ -200,6 +200,23 @@ static void offer_offset(struct group *largest, size_t *count, const struct grou
 	++*count;
 }
 
+/* Adds the instructions after the first to the last row while they lie in its symbol. Returns how many. */
+static size_t add_rest_of_symbol(struct breakdown *breakdown, const struct instruction_count *first,
+				 size_t count)
+{
+	uint64_t within = resolver_symbol_offset(&breakdown->resolver, first->offset);
+	struct row *row = &breakdown->rows.items[breakdown->rows.count - 1];
+	size_t next = 1;
+
+	for (; within != NO_OFFSET && next < count; next++) {
+		if (resolver_symbol_offset(&breakdown->resolver, first[next].offset) !=
+		    within + (first[next].offset - first->offset))
+			break;
+		row->count += first[next].count;
+	}
+	return next - 1;
+}
+
 /*
  * Where all unnamed instructions of a group go into one row, only the largest need rows of their
  * own. The others are added up here.
@@ -207,6 +224,7 @@ static void offer_offset(struct group *largest, size_t *count, const struct grou
 static void add_rows_with_few_offsets(struct breakdown *breakdown, const struct groups *groups,
 				      const struct group *group)
 {
+	const struct instruction_count *all = groups->instructions.items + group->first_instruction;
 	struct group largest[MAX_OFFSETS + 1];
 	uint64_t rest = 0;
 	size_t unnamed = 0;
@@ -216,6 +234,7 @@ static void add_rows_with_few_offsets(struct breakdown *breakdown, const struct 
 
 		if (resolver_symbol(&breakdown->resolver, one.key.location.offset)) {
 			add_rows(breakdown, &one);
+			i += add_rest_of_symbol(breakdown, &all[i], group->instruction_count - i);
 		} else {
 			offer_offset(largest, &unnamed, &one);
 			rest += one.count;
