@@ -402,6 +402,7 @@ static void save_position(struct graph *graph, struct graph_position *position)
 static void restore_position(struct graph *graph, const struct graph_position *position)
 {
 	graph->nodes.space = graph->worker->spaces->current;
+	graph->nodes.space_id = graph->nodes.space ? graph->nodes.space->id : 0;
 	graph->may_return_unseen = position->may_return_unseen;
 	graph_restore_returns(graph, &position->returns);
 	if (position->known)

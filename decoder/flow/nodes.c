@@ -23,6 +23,7 @@ void nodes_init(struct nodes *nodes)
 	nodes->recent_pages = alloc_zeroed(PAGE_TABLE_SIZE, sizeof(*nodes->recent_pages));
 	for (size_t i = 0; i < PAGE_TABLE_SIZE; i++)
 		nodes->recent_pages[i].number = UINT64_MAX;
+	nodes->recent_targets = alloc_zeroed(RECENT_TARGETS, sizeof(*nodes->recent_targets));
 	add_node(nodes, NULL, 0);
 }
 
@@ -32,6 +33,7 @@ void nodes_deinit(struct nodes *nodes)
 	vector_deinit(&nodes->code);
 	vector_deinit(&nodes->weights);
 	free(nodes->recent_pages);
+	free(nodes->recent_targets);
 }
 
 size_t nodes_size(const struct nodes *nodes)

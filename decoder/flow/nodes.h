@@ -64,11 +64,20 @@ struct page_entry {
 	const struct node_page *page;
 };
 
+#define RECENT_TARGETS 2048
+
+struct target_entry {
+	uint64_t address;
+	uint32_t space; /* its id; 0 in a free entry */
+	node_id node;
+};
+
 struct nodes {
 	VECTOR(struct node) list;
 	VECTOR(struct node_code) code;
 	struct address_spaces *spaces;
 	const struct address_space *space; /* the current one */
+	uint32_t space_id;
 	struct flow_protocol protocol;
 	uint64_t followed; /* the runs that have been added to blocks */
 
@@ -78,7 +87,8 @@ struct nodes {
 	struct thread_counts *thread_counts;
 	VECTOR(struct step_weight) weights; /* by node, for `thread_counts` */
 
-	struct page_entry *recent_pages; /* PAGE_TABLE_SIZE of them, as in a CPU's TLB */
+	struct page_entry *recent_pages;     /* PAGE_TABLE_SIZE of them, as in a CPU's TLB */
+	struct target_entry *recent_targets; /* RECENT_TARGETS of them, in front of those */
 };
 
 /* Set `spaces`, `protocol`, `log` and `thread_counts` first, and leave the rest zero. */
@@ -104,13 +114,24 @@ static inline uint64_t nodes_address(const struct nodes *nodes, node_id id)
 /* The node at `address` if that is quickly found, or 0. */
 static inline node_id nodes_recall(const struct nodes *nodes, uint64_t address)
 {
+	struct target_entry *target =
+		&nodes->recent_targets[(address ^ address >> 4) % RECENT_TARGETS];
+
+	if (likely(target->address == address && target->space == nodes->space_id))
+		return target->node;
+
 	uint64_t number = address / FLOW_PAGE_SIZE;
 	const struct page_entry *entry = &nodes->recent_pages[number % PAGE_TABLE_SIZE];
 
 	if (unlikely(entry->number != number || entry->space != nodes->space))
 		return 0;
-	return entry->page
-		->units[address % FLOW_PAGE_SIZE / NODE_UNIT_SIZE][address % NODE_UNIT_SIZE];
+
+	node_id node = entry->page->units[address % FLOW_PAGE_SIZE / NODE_UNIT_SIZE]
+					 [address % NODE_UNIT_SIZE];
+
+	if (node)
+		*target = (struct target_entry){ address, nodes->space_id, node };
+	return node;
 }
 
 /* ---- Counting */

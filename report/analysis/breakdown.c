@@ -200,7 +200,8 @@ static void offer_offset(struct group *largest, size_t *count, const struct grou
 	++*count;
 }
 
-/* Adds the instructions after the first to the last row while they lie in its symbol. Returns how many. */
+/* Adds the instructions after the first to the last row while they lie in its symbol. Returns how
+ * many. */
 static size_t add_rest_of_symbol(struct breakdown *breakdown, const struct instruction_count *first,
 				 size_t count)
 {
