@@ -143,9 +143,11 @@ const uint8_t *pt_walk_fast(struct pt_walker *walker, const uint8_t *next, const
 			next++;
 			continue;
 		}
-		header = skip_pads(&next);
-		if (unlikely(next >= limit))
-			break;
+		if (!header) {
+			header = skip_pads(&next);
+			if (unlikely(next >= limit))
+				break;
+		}
 		if (likely(try_address(walker, graph, &cursor, (uint8_t)header, &next, &last_ip)))
 			continue;
 		if (header == OPCODE_MTC) {
