@@ -401,6 +401,18 @@ def test_a32_and_t32_in_etmv4(flow):
     assert_whole(flow(recorded(start + trace), code=T32), ran(2))
 
 
+@needs_opencsd
+@pytest.mark.parametrize("jump", ["fdd1", "fde7", "7ff4fdaf", "fff7fdbf"],
+                         ids=["bne", "b", "bne.w", "b.w"])
+def test_a_t32_loop_at_the_start_is_no_entry(flow, jump):
+    """main: nop; JUMP main"""
+    start = f"async info on bytes=81a0{TID.to_bytes(4, 'little').hex()} "
+    address = f"bytes=9b{MAIN >> 1 & 0x7F:02x}{(MAIN >> 8).to_bytes(3, 'little').hex()}"
+    trace = f"{start} {address} atoms=EEE*3 exception=2 {address}"
+    output = flow(recorded(trace), code=bytes.fromhex("00bf" + jump))
+    assert functions(output) == {"main": (18, 1)}
+
+
 AARCH32 = f"bytes=81a0{TID.to_bytes(4, 'little').hex()}"
 
 
