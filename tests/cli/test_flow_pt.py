@@ -288,3 +288,36 @@ def test_following_goes_on_where_a_missing_vdso_must_have_returned(flow, code, b
     output = flow(traced_ls(trace, pid=A, maps=maps, exits=False), "--by", "address", a=code)
     assert table(output, "address") == {(hex(CODE + offset),): 1 for offset in offsets}
     assert stops(output) == {"no-code": 1}
+
+
+def test_shared_code_leads_to_what_each_process_has_beside_it(flow):
+    """/a jumps to the page after it, where one process has /b and the other /c."""
+    moved = CODE + 0x123000
+    recording = process().mmap2("/b", CODE + 0x1000, 0x1000).fork(pid=B).comm("b", exec=True, pid=B)
+    recording.mmap2("/a", moved, 0x1000, pid=B).mmap2("/c", moved + 0x1000, 0x1000, pid=B)
+    recording.switch(out=True, time=START + 1000).switch(pid=B, time=START + 1010)
+    recording.trace(sync() + f"tip.pge={CODE:#x} tnt=0 tip.pgd mtc*9 "
+                    + f"tip.pge={moved:#x} tnt=0 tip.pgd " * 2)
+    files = {"a": "7400 e9f90f0000", "c": "0f05"}
+    assert table(flow(recording, "--by", "pid,dso", **files), "pid", "dso") == {
+        (A, "/a"): 2, (A, "/b"): 3, (B, "/a"): 4, (B, "/c"): 2}
+    assert table(flow(recording, "--by", "dso", **files), "dso") == {
+        ("/a",): 6, ("/b",): 3, ("/c",): 2}
+
+
+def test_a_thread_that_moves_ends_where_it_ran_last_and_not_last_in_the_file(flow):
+    recording = process().switch(out=True, time=START + 1000)
+    recording.switch(cpu=1, time=START + 2000).switch(out=True, cpu=1, time=START + 4000)
+    recording.switch(time=START + 5000)
+    recording.trace(sync() + at("tip.pge=@0 tip.pgd mtc*20 tip.pge=@4 tip.pgd"))
+    recording.trace(sync(START + 3200) + at("tip.pge=@2 tip.pgd"), cpu=1)
+    output = flow(recording, "--last", "1", a="0f05 0f05 0f05")
+    assert [each["address"] for each in output["last"]] == [hex(CODE + 4)]
+    assert output["total"] == 3
+
+
+def test_cyc_times_the_calls_between_two_ticks(flow):
+    trace = sync() + at("cbr=5 tip.pge=@0 cyc=10 tip=@2 cyc=100 tip=@4 tip.pgd")
+    output = flow(process(trace, event=intel_pt("cyc")), "--last", "2", a="ffd0 ffd0 0f05")
+    first, second = (int(call["time"]) - START for call in output["last"][0]["calls"])
+    assert 0 < first and second == 11 * first
