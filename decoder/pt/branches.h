@@ -19,7 +19,7 @@ static inline unsigned int pt_tnt_bits(uint64_t payload)
 
 static inline bool pt_is_long_tnt(const uint8_t *bytes)
 {
-	return (bytes[0] | bytes[1] << 8) == (PT_ESCAPE | 0xa3 << 8);
+	return (bytes[0] | bytes[1] << 8) == (PT_ESCAPE | PT_EXT_LONG_TNT << 8);
 }
 
 static inline unsigned int pt_long_tnt_bits(const uint8_t *bytes)

@@ -22,14 +22,29 @@
 }
 
 #define ROW_ESCAPE { \
-	[0x12] = COMMON(OTHER, 6),         [0x32] = COMMON(OTHER, 10), \
-	[0x92] = COMMON(ANNOUNCES_FUP, 6), [0xb2] = COMMON(ANNOUNCES_FUP, 10), \
-	[0x73] = COMMON(TIMING, 7),        [0xc8] = COMMON(OTHER, 7), \
-	[0x03] = GUESS(4),  [0xa3] = GUESS(8), \
-	[0x13] = GUESS(4),  [0x22] = GUESS(4), [0x23] = GUESS(2), [0x43] = GUESS(8), \
-	[0x53] = GUESS(11), [0x62] = GUESS(2), [0x82] = GUESS(16), [0x83] = GUESS(2), \
-	[0xa2] = GUESS(7),  [0xc2] = GUESS(10), [0xc3] = GUESS(11), \
-	[0xe2] = GUESS(2),  [0xf3] = GUESS(2), [0x33] = GUESS(2),  [0xb3] = GUESS(2), \
+	[PT_EXT_PTWRITE_4] = COMMON(OTHER, 6), \
+	[PT_EXT_PTWRITE_8] = COMMON(OTHER, 10), \
+	[PT_EXT_PTWRITE_4 | PT_HAS_IP] = COMMON(ANNOUNCES_FUP, 6), \
+	[PT_EXT_PTWRITE_8 | PT_HAS_IP] = COMMON(ANNOUNCES_FUP, 10), \
+	[PT_EXT_TMA] = COMMON(TIMING, 7), \
+	[PT_EXT_VMCS] = COMMON(OTHER, 7), \
+	[PT_EXT_CBR] = GUESS(4), \
+	[PT_EXT_LONG_TNT] = GUESS(8), \
+	[PT_EXT_CFE] = GUESS(4), \
+	[PT_EXT_PWRE] = GUESS(4), \
+	[PT_EXT_PSBEND] = GUESS(2), \
+	[PT_EXT_PIP] = GUESS(8), \
+	[PT_EXT_EVD] = GUESS(11), \
+	[PT_EXT_EXSTOP] = GUESS(2), \
+	[PT_EXT_PSB] = GUESS(16), \
+	[PT_EXT_TRACE_STOP] = GUESS(2), \
+	[PT_EXT_PWRX] = GUESS(7), \
+	[PT_EXT_MWAIT] = GUESS(10), \
+	[PT_EXT_MNT] = GUESS(11), \
+	[PT_EXT_EXSTOP | PT_HAS_IP] = GUESS(2), \
+	[PT_EXT_OVF] = GUESS(2), \
+	[PT_EXT_BEP] = GUESS(2), \
+	[PT_EXT_BEP | PT_HAS_IP] = GUESS(2), \
 }
 
 /*

@@ -38,12 +38,6 @@ static inline uint64_t mark_window(const struct chunk *run, size_t start)
 	return marks & (BIT(size) - 1);
 }
 
-/* A TIP, TIP.PGE or TIP.PGD that has an address. */
-static inline bool is_branch_with_ip(uint8_t header)
-{
-	return header >= 0x20 && (BIT(0x01) | BIT(0x0d) | BIT(0x11)) >> (header & 0x1f) & 1;
-}
-
 static struct pt_event *add_event(struct pt_digest *digest, enum pt_kind kind)
 {
 	struct pt_event *event = &digest->events[digest->event_count++];
@@ -87,10 +81,10 @@ static inline size_t add_window(struct pt_digest *digest, const uint8_t *bytes, 
 		size_t at = (unsigned int)__builtin_ctzll(marks);
 		uint8_t header = bytes[at];
 
-		if (likely(is_branch_with_ip(header))) {
+		if (likely(pt_gives_target(header))) {
 			digest->targets[count] = ip = pt_ip_expand(bytes + at, ip);
 			digest->ends_with_branch = true;
-			count += (header & 0x1f) != 0x01;
+			count += (header & PT_IP_OPCODE_MASK) != PT_OP_TIP_PGD;
 			end = at + pt_ip_size(header);
 		} else {
 			digest->target_count = count;

@@ -64,7 +64,7 @@ static void note_interrupts(struct lane *lane)
 
 static NOINLINE unsigned int take_uncommon(struct lane *lane, const uint8_t *bytes)
 {
-	if (bytes[1] == pt_psb[1] || bytes[1] == PT_OPCODE_PSBEND)
+	if (bytes[1] == pt_psb[1] || bytes[1] == PT_EXT_PSBEND)
 		note_interrupts(lane);
 	return pt_stretch_count_packet(&lane->judged, bytes);
 }

@@ -13,22 +13,40 @@ static const struct packet_kind kinds[] = {
 
 const struct protocol pt_protocol = { "intel_pt", "Intel PT", kinds, PT_KIND_COUNT, NULL };
 
-const uint8_t pt_psb[PT_PSB_SIZE] = { 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82,
-				      0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82 };
+#define PSB_HALF \
+	PT_ESCAPE, PT_EXT_PSB, PT_ESCAPE, PT_EXT_PSB, PT_ESCAPE, PT_EXT_PSB, PT_ESCAPE, PT_EXT_PSB
+
+const uint8_t pt_psb[PT_PSB_SIZE] = { PSB_HALF, PSB_HALF };
 
 static const struct pt_shape bad = { PT_BAD, 0 };
 static const struct pt_shape incomplete = { PT_INCOMPLETE, 0 };
 
 /* By the byte after PT_ESCAPE. */
 static const struct pt_shape escaped[256] = {
-	[0x03] = { PT_CBR, 4 },	   [0x12] = { PT_PTWRITE, 6 },	  [0x13] = { PT_CFE, 4 },
-	[0x22] = { PT_PWRE, 4 },   [0x23] = { PT_PSBEND, 2 },	  [0x32] = { PT_PTWRITE, 10 },
-	[0x33] = { PT_BEP, 2 },	   [0x43] = { PT_PIP, 8 },	  [0x53] = { PT_EVD, 11 },
-	[0x62] = { PT_EXSTOP, 2 }, [0x63] = { PT_BBP, 3 },	  [0x73] = { PT_TMA, 7 },
-	[0x82] = { PT_PSB, 16 },   [0x83] = { PT_TRACE_STOP, 2 }, [0x92] = { PT_PTWRITE, 6 },
-	[0xa2] = { PT_PWRX, 7 },   [0xa3] = { PT_TNT, 8 },	  [0xb2] = { PT_PTWRITE, 10 },
-	[0xb3] = { PT_BEP, 2 },	   [0xc2] = { PT_MWAIT, 10 },	  [0xc3] = { PT_MNT, 11 },
-	[0xc8] = { PT_VMCS, 7 },   [0xe2] = { PT_EXSTOP, 2 },	  [0xf3] = { PT_OVF, 2 },
+	[PT_EXT_CBR] = { PT_CBR, 4 },
+	[PT_EXT_PTWRITE_4] = { PT_PTWRITE, 6 },
+	[PT_EXT_CFE] = { PT_CFE, 4 },
+	[PT_EXT_PWRE] = { PT_PWRE, 4 },
+	[PT_EXT_PSBEND] = { PT_PSBEND, 2 },
+	[PT_EXT_PTWRITE_8] = { PT_PTWRITE, 10 },
+	[PT_EXT_BEP] = { PT_BEP, 2 },
+	[PT_EXT_PIP] = { PT_PIP, 8 },
+	[PT_EXT_EVD] = { PT_EVD, 11 },
+	[PT_EXT_EXSTOP] = { PT_EXSTOP, 2 },
+	[PT_EXT_BBP] = { PT_BBP, 3 },
+	[PT_EXT_TMA] = { PT_TMA, 7 },
+	[PT_EXT_PSB] = { PT_PSB, 16 },
+	[PT_EXT_TRACE_STOP] = { PT_TRACE_STOP, 2 },
+	[PT_EXT_PTWRITE_4 | PT_HAS_IP] = { PT_PTWRITE, 6 },
+	[PT_EXT_PWRX] = { PT_PWRX, 7 },
+	[PT_EXT_LONG_TNT] = { PT_TNT, 8 },
+	[PT_EXT_PTWRITE_8 | PT_HAS_IP] = { PT_PTWRITE, 10 },
+	[PT_EXT_BEP | PT_HAS_IP] = { PT_BEP, 2 },
+	[PT_EXT_MWAIT] = { PT_MWAIT, 10 },
+	[PT_EXT_MNT] = { PT_MNT, 11 },
+	[PT_EXT_VMCS] = { PT_VMCS, 7 },
+	[PT_EXT_EXSTOP | PT_HAS_IP] = { PT_EXSTOP, 2 },
+	[PT_EXT_OVF] = { PT_OVF, 2 },
 };
 
 static struct pt_shape measure_escaped(const uint8_t *bytes, size_t size)
@@ -40,7 +58,7 @@ static struct pt_shape measure_escaped(const uint8_t *bytes, size_t size)
 
 	if (shape.kind == PT_PSB && memcmp(bytes, pt_psb, min_u64(size, PT_PSB_SIZE)) != 0)
 		return bad;
-	if (shape.kind == PT_MNT && size > 2 && bytes[2] != 0x88)
+	if (shape.kind == PT_MNT && size > 2 && bytes[2] != PT_MNT_THIRD_BYTE)
 		return bad;
 	return shape.size ? shape : bad;
 }
@@ -78,7 +96,7 @@ static struct pt_shape measure_header(const uint8_t *bytes, size_t size, unsigne
 {
 	uint8_t header = bytes[0];
 
-	if (header == 0)
+	if (header == PT_OP_PAD)
 		return (struct pt_shape){ PT_PAD, 1 };
 	if (header == PT_ESCAPE)
 		return measure_escaped(bytes, size);
@@ -89,25 +107,25 @@ static struct pt_shape measure_header(const uint8_t *bytes, size_t size, unsigne
 	if ((header & 3) == 3)
 		return measure_cyc(bytes, size);
 
-	switch (header & 0x1f) {
-	case 0x01:
+	switch (header & PT_IP_OPCODE_MASK) {
+	case PT_OP_TIP_PGD:
 		return measure_ip(PT_TIP_PGD, header);
-	case 0x0d:
+	case PT_OP_TIP:
 		return measure_ip(PT_TIP, header);
-	case 0x11:
+	case PT_OP_TIP_PGE:
 		return measure_ip(PT_TIP_PGE, header);
-	case 0x1d:
+	case PT_OP_FUP:
 		return measure_ip(PT_FUP, header);
 	}
 
 	switch (header) {
-	case 0x19:
+	case PT_OP_TSC:
 		return (struct pt_shape){ PT_TSC, 8 };
-	case 0x59:
+	case PT_OP_MTC:
 		return (struct pt_shape){ PT_MTC, 2 };
-	case 0x99:
+	case PT_OP_MODE:
 		return size < 2 ? incomplete : measure_mode(bytes[1]);
-	case 0xd9:
+	case PT_OP_TRIG:
 		if (size < 2)
 			return incomplete;
 		return (struct pt_shape){ PT_TRIG, bytes[1] & PT_TRIG_HAS_COUNT ? 5 : 3 };

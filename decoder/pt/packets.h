@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "decoder/pt/opcodes.h"
 #include "decoder/trace/protocol.h"
 
 #define PT_KINDS(X) \
@@ -55,13 +56,6 @@ extern const struct protocol pt_protocol;
 
 #define PT_PSB_SIZE 16
 #define PT_MAX_PACKET_SIZE PT_PSB_SIZE
-#define PT_ESCAPE 0x02 /* the first byte of every two-byte opcode */
-
-/* Flags in the first byte after the opcode. */
-#define PT_PIP_NON_ROOT 0x01
-#define PT_BBP_SMALL_ITEMS 0x80
-#define PT_TRIG_HAS_COUNT 0x40
-#define PT_HAS_IP 0x80 /* a FUP follows; some packets have this flag in the opcode */
 
 extern const uint8_t pt_psb[PT_PSB_SIZE];
 

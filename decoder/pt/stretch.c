@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define OPCODE_PIP 0x43
-
 static void add_edges(struct pt_stretch *stretch, enum pt_header_edge first,
 		      enum pt_header_edge last)
 {
@@ -36,12 +34,12 @@ static ALWAYS_INLINE unsigned int count_edge(struct pt_stretch *stretch, enum pt
 
 unsigned int pt_stretch_count_packet(struct pt_stretch *stretch, const uint8_t *bytes)
 {
-	if (bytes[0] == PT_ESCAPE && bytes[1] == PT_OPCODE_PSBEND)
+	if (bytes[0] == PT_ESCAPE && bytes[1] == PT_EXT_PSBEND)
 		return count_edge(stretch, PT_PSBEND, bytes);
 	if (memcmp(bytes, pt_psb, PT_PSB_SIZE) == 0)
 		return count_edge(stretch, PT_PSB, bytes);
 
-	struct pt_shape shape = bytes[0] == PT_ESCAPE && bytes[1] == OPCODE_PIP
+	struct pt_shape shape = bytes[0] == PT_ESCAPE && bytes[1] == PT_EXT_PIP
 					? (struct pt_shape){ PT_PIP, 8 }
 					: pt_measure(bytes, PT_MAX_PACKET_SIZE, 0);
 	enum anomaly anomaly = pt_anomaly_of(shape.kind, bytes);

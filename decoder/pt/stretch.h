@@ -22,8 +22,6 @@
 /* The number of its bytes is a multiple of this. */
 #define PT_STRETCH_UNIT 64
 
-#define PT_OPCODE_PSBEND 0x23
-
 /* PSB opens a header of status packets. PSBEND closes it, and so does OVF. */
 enum pt_header_edge {
 	PT_EDGE_NONE,

@@ -6,8 +6,6 @@
 #include "decoder/pt/digest.h"
 #include "decoder/pt/tracer.h"
 
-#define PTWRITE_HAS_IP 0x80 /* in its second byte: a FUP follows */
-
 /* Of a stream, or of a part. A part has no sink, and keeps its digests for the stream's reader. */
 struct target_reader {
 	struct target_sink *sink;
@@ -165,7 +163,7 @@ static void add_event(struct target_reader *reader, const struct pt_event *event
 		break;
 	case PT_PTWRITE:
 		stop_awaiting_fup(reader);
-		reader->ptwrite_awaits_fup = event->bytes[1] & PTWRITE_HAS_IP;
+		reader->ptwrite_awaits_fup = event->bytes[1] & PT_HAS_IP;
 		if (!reader->ptwrite_awaits_fup)
 			add_ptwrite(reader, 0);
 		break;

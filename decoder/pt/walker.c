@@ -4,13 +4,6 @@
 #include "decoder/pt/tracer.h"
 #include "decoder/pt/x86.h"
 
-/* In the byte after the opcode, unless named otherwise. */
-#define MODE_64_BIT 0x01
-#define MODE_32_BIT 0x02
-#define MODE_ABORT 0x02
-#define HAS_FUP 0x80
-
-#define OPCODE_OVF 0xf3
 #define SYSCALL_SIZE 2 /* of the instruction */
 
 static void start_over(struct pt_walker *walker)
@@ -453,7 +446,7 @@ static void take_overflow(struct pt_walker *walker)
 /* An OVF can take the place of all but the first byte of a CYC (SKD007). */
 static bool hides_overflow(const uint8_t *cyc)
 {
-	return cyc[0] & 4 && cyc[1] == PT_ESCAPE && cyc[2] == OPCODE_OVF;
+	return cyc[0] & 4 && cyc[1] == PT_ESCAPE && cyc[2] == PT_EXT_OVF;
 }
 
 /* ---- One packet */
@@ -479,18 +472,18 @@ static void expect_fup(struct pt_walk *walk, enum pt_kind kind, const uint8_t *p
 	if (walk->in_psb)
 		return;
 	if (kind == PT_MODE_TSX)
-		walk->fup = packet[1] & MODE_ABORT ? FUP_ABORT : FUP_POSITION;
+		walk->fup = packet[1] & PT_MODE_ABORT ? FUP_ABORT : FUP_POSITION;
 	else if (kind == PT_MODE_EXEC)
 		walk->fup = FUP_POSITION;
-	else if (packet[kind == PT_CFE ? 2 : 1] & HAS_FUP)
+	else if (packet[kind == PT_CFE ? 2 : 1] & PT_HAS_IP)
 		walk->fup = kind == PT_PTWRITE || kind == PT_EXSTOP ? FUP_POSITION : FUP_ASIDE;
 }
 
 static instruction_decoder *decoder_of_mode(uint8_t mode)
 {
-	if (mode & MODE_64_BIT)
+	if (mode & PT_MODE_64_BIT)
 		return x86_decode_64;
-	return mode & MODE_32_BIT ? x86_decode_32 : x86_decode_16;
+	return mode & PT_MODE_32_BIT ? x86_decode_32 : x86_decode_16;
 }
 
 static void take_packet(struct pt_walker *walker, struct pt_shape shape)

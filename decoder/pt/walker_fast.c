@@ -5,36 +5,6 @@
  */
 #include "decoder/pt/walker.h"
 
-#define IP_OPCODE_MASK 0x1f
-
-enum {
-	OPCODE_TIP_PGD = 0x01,
-	OPCODE_TIP = 0x0d,
-	OPCODE_TIP_PGE = 0x11,
-	OPCODE_MTC = 0x59,
-	IP_2_BYTES = 1 << 5,
-	IP_4_BYTES = 2 << 5,
-	IP_6_BYTES = 3 << 5,
-};
-
-static bool is_short_tnt(unsigned int header)
-{
-	return !(header & 1) && header > PT_ESCAPE;
-}
-
-static bool is_short_cyc(unsigned int header)
-{
-	return (header & 7) == 3;
-}
-
-/* Whether it is a TIP, TIP.PGE or TIP.PGD whose address is not suppressed. */
-static bool has_address(unsigned int header)
-{
-	uint64_t opcodes = BIT(OPCODE_TIP) | BIT(OPCODE_TIP_PGE) | BIT(OPCODE_TIP_PGD);
-
-	return opcodes >> (header & IP_OPCODE_MASK) & 1 && header > IP_OPCODE_MASK;
-}
-
 /* Whether an earlier packet bears on the next ones, or each must be noted as it comes. */
 static bool is_busy(const struct pt_walker *walker)
 {
@@ -74,10 +44,10 @@ static ALWAYS_INLINE bool try_address_as(struct pt_walker *walker, struct graph 
 {
 	uint64_t target = pt_ip_expand_as(header, *next, *last_ip);
 
-	if ((header & IP_OPCODE_MASK) == OPCODE_TIP) {
+	if ((header & PT_IP_OPCODE_MASK) == PT_OP_TIP) {
 		if (unlikely(!graph_try_branch(graph, cursor, target)))
 			return false;
-	} else if ((header & IP_OPCODE_MASK) == OPCODE_TIP_PGE) {
+	} else if ((header & PT_IP_OPCODE_MASK) == PT_OP_TIP_PGE) {
 		if (unlikely(!try_enable(walker, cursor, target)))
 			return false;
 	} else {
@@ -99,12 +69,13 @@ static ALWAYS_INLINE bool try_address(struct pt_walker *walker, struct graph *gr
 	if (header == (constant)) \
 	return try_address_as(walker, graph, cursor, constant, next, last_ip)
 
-	TRY_AS(OPCODE_TIP | IP_2_BYTES);
-	TRY_AS(OPCODE_TIP | IP_4_BYTES);
-	TRY_AS(OPCODE_TIP_PGD | IP_6_BYTES);
-	TRY_AS(OPCODE_TIP_PGE | IP_6_BYTES);
+	TRY_AS(PT_OP_TIP | PT_IP_2_BYTES);
+	TRY_AS(PT_OP_TIP | PT_IP_4_BYTES);
+	TRY_AS(PT_OP_TIP_PGD | PT_IP_6_BYTES);
+	TRY_AS(PT_OP_TIP_PGE | PT_IP_6_BYTES);
 #undef TRY_AS
-	return has_address(header) && try_address_as(walker, graph, cursor, header, next, last_ip);
+	return pt_gives_target(header) &&
+	       try_address_as(walker, graph, cursor, header, next, last_ip);
 }
 
 /* Passes over up to seven PADs, and returns the byte after them. */
@@ -127,13 +98,13 @@ const uint8_t *pt_walk_fast(struct pt_walker *walker, const uint8_t *next, const
 	if (is_busy(walker)) {
 		while (next < limit && !next[0])
 			next++;
-		*rest = is_short_tnt(next[0]) ? next[0] >> 1 : 0;
+		*rest = pt_is_short_tnt(next[0]) ? next[0] >> 1 : 0;
 		return next;
 	}
 	while (next < limit) {
 		unsigned int header = next[0];
 
-		if (is_short_tnt(header)) {
+		if (pt_is_short_tnt(header)) {
 			unsigned int bits = graph_try_bits(graph, &cursor, header >> 1);
 
 			if (unlikely(bits != NO_BITS)) {
@@ -150,22 +121,22 @@ const uint8_t *pt_walk_fast(struct pt_walker *walker, const uint8_t *next, const
 		}
 		if (likely(try_address(walker, graph, &cursor, (uint8_t)header, &next, &last_ip)))
 			continue;
-		if (header == OPCODE_MTC) {
+		if (header == PT_OP_MTC) {
 			pt_clock_tick(&walker->context.clock, next[1]);
 			next += 2;
 			if (cursor.at)
 				pt_context_log_time(&walker->context, graph);
 			if (walker->context.clock.ticks >= walker->context.due && cursor.at)
 				break;
-		} else if (header == OPCODE_TIP_PGD && graph_try_leave_far(graph, &cursor)) {
+		} else if (header == PT_OP_TIP_PGD && graph_try_leave_far(graph, &cursor)) {
 			walker->walk.state = WALK_DISABLED;
 			next++;
-		} else if (is_short_cyc(header)) {
+		} else if (pt_is_one_byte_cyc(header)) {
 			walker->context.clock.cycles += header >> 3;
 			next++;
 			if (cursor.at)
 				pt_context_log_time(&walker->context, graph);
-		} else if (header && !is_short_tnt(header)) {
+		} else if (header && !pt_is_short_tnt(header)) {
 			break;
 		}
 	}
