@@ -15,14 +15,19 @@
  * worker.h        What one thread needs to follow trace: the current task and time, and the code
  *                 that it has decoded. A walker borrows a worker, and reports to it.
  * instruction.h   An instruction's size and kind of branch. Each instruction set has a classifier.
- * block_cache.h   Blocks: instructions in a row, up to a branch. A file's blocks are kept by their
- *                 offset, so all processes that map the file share them.
+ * block_cache.h   Blocks: instructions in a row, up to a branch.
+ * address_space.h Which block cache has the code at each address of a process. A file's blocks are
+ *                 kept by their offset, so all processes that map the file share them.
  * nodes.h         Nodes: blocks joined across the branches that need no trace. Which ones those are
  *                 is a property of the protocol.
  * tnt_cache.h     Remembers where up to six bits lead from a node, and counts that as one step.
  * return_stack.h  The hardware's stack of return addresses, for compressed returns.
  * graph.h         Takes bits, addresses and interrupts through the nodes. Walkers call this.
- * ordered.h       The ordered stream: what each thread did, in time order.
+ * thread_counts.h How much of the shared code each thread ran, where the sink wants to know.
+ * log.h           The steps that a worker took, in order.
+ * open_edges.h    Counts the edges of returns and indirect branches from the log.
+ * ordered.h       The ordered stream: what each thread did, in time order. ordered_store.h keeps
+ * and sorts the log for it, and ordered_paths.h makes the objects that readers see.
  *
  * Counting needs no order. Every step only increments a node or an entry of the TNT cache, and the
  * counts of instructions and edges are worked out from those at the end. So a trace can be cut at
