@@ -110,8 +110,7 @@ static void note_break(struct shadow_stack *stack, const struct flow_event *even
 		return;
 	notes->last_seen_at = stack->clock.instructions;
 	notes->last_seen.count = 0;
-	frames_for_each(frame, stack)
-		*vector_push(&notes->last_seen) = *frame;
+	frames_for_each(frame, stack) * vector_push(&notes->last_seen) = *frame;
 }
 
 /* All threads are read together, so that a forked one starts with its parent's frames. */

@@ -304,6 +304,7 @@ void diff_layout(struct page *page, const struct value *diff)
 	enum tone tone = value_number(diff, "passed") ? verdict_tone(value_text(diff, "a.verdict"))
 						      : TONE_BAD;
 
+	page->narrow = value_at(diff, "divergence");
 	page_headline(page, tone, "%s",
 		      divergence_headline(page->arena, diff) ?: value_text(diff, "headline"));
 	add_gate_failure(page, diff);

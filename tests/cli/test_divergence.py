@@ -72,6 +72,7 @@ def test_an_indirect_call(parting):
 def test_the_text_gives_it_first(diff):
     text = diff(traced_app(loops(3)), traced_app(loops(90)), status=1).stdout
     assert text.startswith(f"DIFFERENT. The runs part in main at {JNZ:#x}.\n")
+    assert max(len(line) for line in text.splitlines() if "Intel PT" not in line) <= 80
     assert text.index(f"went to main at {MAIN:#x}, and next called work") < text.index("Functions")
 
 
@@ -107,6 +108,13 @@ def test_a_library_can_lead_the_runs_apart(parting):
     assert (found["kind"], found["address"]) == ("outside", hex(INDIRECT_CALL))
     assert [(found[side]["came_from"], found[side]["symbol"]) for side in "ab"] == [
         ("/lib/libeach.so", "work"), ("/lib/libeach.so", "idle")]
+
+
+def test_a_target_with_no_mapping_is_no_other_way(parting):
+    unmapped = traced_app(f"tip.pge={MAIN:#x} tnt=10 tip={ELSEWHERE:#x} tnt=0 tip={WORK:#x} "
+                          "tnt=11 tip.pgd")
+    found, notes = parting(through_library(0, WORK), unmapped)
+    assert found is None and "trace of B could not be followed" in notes
 
 
 def test_one_run_ends_early(parting):
