@@ -34,5 +34,5 @@ bool feed_guard_admits(struct feed_guard *guard, const void *parsed,
 	bool cancels_twice = guard->has_cancelled && fields->cancels;
 
 	guard->has_cancelled = fields->cancels;
-	return !cancels_twice;
+	return !cancels_twice && !fields->in_java_state;
 }

@@ -9,7 +9,8 @@
  *   any atom with no address while the tracer speculates;
  * - in ETMv3, two exceptions in a row that each cancel the last instruction.
  *
- * It also refuses a Q packet, which stands for instructions that the trace does not describe.
+ * It also refuses a Q packet, which stands for instructions that the trace does not describe, and
+ * ETMv3 in Jazelle or ThumbEE state, for which the library gives ranges with no fields set.
  */
 #pragma once
 

@@ -276,6 +276,8 @@ static struct etm_fields etmv3_fields(const ocsd_etmv3_pkt *packet)
 	fields.is_context = is_sync || packet->type == ETM3_PKT_CONTEXT_ID;
 	fields.has_any_id = fields.has_context_id = fields.is_context && packet->context.updated_c;
 	fields.context_id = packet->context.ctxtID;
+	fields.in_java_state =
+		packet->curr_isa == ocsd_isa_jazelle || packet->curr_isa == ocsd_isa_tee;
 	fields.after_overflow =
 		is_sync && packet->isync_info.reason == iSync_TraceRestartAfterOverflow;
 	return fields;

@@ -58,8 +58,9 @@ struct etm_fields {
 	bool has_context_id; /* from the one that holds thread IDs */
 	bool is_aarch32;     /* says an ETMv4 or ETE context */
 	bool after_overflow;
-	bool cancels;  /* an ETMv3 exception that takes back the last instruction */
-	uint8_t atoms; /* branches that it decides; in ETMv3, instructions */
+	bool in_java_state; /* in ETMv3: Jazelle or ThumbEE */
+	bool cancels;	    /* an ETMv3 exception that takes back the last instruction */
+	uint8_t atoms;	    /* branches that it decides; in ETMv3, instructions */
 };
 
 struct etm_parser {

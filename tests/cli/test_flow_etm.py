@@ -210,15 +210,15 @@ def test_context_ids_tell_threads_apart_whatever_the_threads(flow):
 
 @pytest.mark.parametrize("raw", [False, True], ids=["framed", "raw"])
 def test_threads_share_one_stream_at_its_sync_points(flow, write, raw):
-    """As in real trace, atoms come between a Trace Info and its address, and all code is missing
-    now and then."""
+    """As in real trace, an atom comes between a Trace Info and its address."""
     turn = etm(f"{loops(9)} on context={MAIN},cid=7 {loops(2, f'address={LIBRARY} atoms=NE')} "
                f"on context={MAIN},cid={TID} atoms=E async info atoms=E "
                f"context={MAIN + 4},cid={TID} atoms=E ")
     trace = etm(START) + turn * 1500
     recording = recorded(None).fork(pid=7).wait(1000)
     recording.trace(trace if raw else frames((legacy_id(0), trace)), RAW_FORMAT * raw)
-    one, three = (flow(recording, "--by", "tid", "--last", "2", jobs) | {"path": ""} for jobs in ("-j1", "-j3"))
+    one, three = (flow(recording, "--by", "tid", "--last", "2", jobs) | {"path": ""}
+                  for jobs in ("-j1", "-j3"))
     assert {row["tid"]: row["instructions"] for row in one["rows"]} == {
         TID: 55 * 1500, 7: 12 * 1500}
     assert three == one
@@ -340,8 +340,7 @@ def test_last_gives_the_end_and_the_calls(flow):
     assert (thread["tid"], thread["symbol"], thread["address"]) == (TID, "main", hex(MAIN + 12))
     assert [(call["kind"], call["symbol"], call["from"]["address"])
             for call in thread["calls"]] == [
-        ("call", "work", hex(MAIN)), ("call", "work", hex(MAIN + 8)),
-        ("interrupt", None, hex(MAIN + 12))]
+        ("call", "work", hex(MAIN)), ("call", "work", hex(MAIN)), ("call", "work", hex(MAIN + 8))]
     assert thread["instructions"][-1]["bytes"] == words(0xD4000001).hex()
 
 

@@ -4,6 +4,7 @@
  */
 #include "decoder/etm/decoder.h"
 #include "decoder/etm/follow.h"
+#include "decoder/flow/ordered.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -74,7 +75,8 @@ static struct totals follow(const struct etm_unit *unit, const uint8_t *code, st
 			  .identify = identify,
 			  .read = read_code,
 			  .take_range = take_range,
-			  .take_errors = take_errors },
+			  .take_errors = take_errors,
+			  .ordered = ordered_create() },
 		.code = code,
 	};
 	const struct stream stream = { .tid = 1 };
@@ -90,6 +92,7 @@ static struct totals follow(const struct etm_unit *unit, const uint8_t *code, st
 	}
 	decoder->gap(decoder);
 	flow_sink_finish(&run.sink);
+	ordered_destroy(run.sink.ordered);
 	decoder->listener.release(decoder->listener.context);
 	decoder->destroy(decoder);
 	run.totals.followed = run.sink.followed;
