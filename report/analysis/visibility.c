@@ -2,6 +2,7 @@
 
 #include "report/analysis/profile.h"
 #include "report/facts/filters.h"
+#include "report/facts/shrunk.h"
 
 #define HIDES_BY_LOSS (HIDES_TRACE | BIT(BLIND_LOST_RECORDS) | BIT(BLIND_UNREAD_RECORDS))
 
@@ -67,6 +68,8 @@ struct lower_bound find_lower_bound(struct profile *profile)
 
 	if (facts->verdict == VERDICT_EMPTY)
 		return (struct lower_bound){ .why = "the trace is empty" };
+	if (is_shrunk(facts->recording))
+		return (struct lower_bound){ .why = "the file was shrunk" };
 	if (!profile_branches(profile) && !profile->flow.total)
 		return (struct lower_bound){ .why = "the trace has no branches" };
 	if (why)

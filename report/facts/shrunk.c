@@ -31,3 +31,11 @@ bool shrunk_without_chain(const struct recording *recording)
 		return is_shrunk(recording);
 	return cursor_u32(&mark) == SHRUNK_FORMAT_WITHOUT_CHAIN;
 }
+
+bool shrunk_without_follow(const struct recording *recording)
+{
+	struct cursor mark = recording->features.by_id[FEATURE_PTINSPECT_SHRUNK].bytes;
+
+	cursor_u32(&mark);
+	return is_shrunk(recording) && !(cursor_u32(&mark) & SHRUNK_WITH_FOLLOW);
+}

@@ -3,6 +3,7 @@
  */
 #include "reader/base/format.h"
 #include "report/facts/filters.h"
+#include "report/facts/shrunk.h"
 #include "report/rules/engine.h"
 #include "report/rules/stops.h"
 
@@ -183,7 +184,9 @@ static void check_vdso(const struct facts *facts, const struct code_uses *code,
 static void check_idle_filters(const struct facts *facts, const struct code_uses *code,
 			       struct findings *findings)
 {
-	if (!code->profile || !facts->classes[CLASS_FLOW])
+	/* shrink drops most of the trace, and with it perhaps all that ran in a range. */
+	if (!code->profile || !facts->classes[CLASS_FLOW] ||
+	    shrunk_without_follow(facts->recording))
 		return;
 	vector_for_each(idle, &code->profile->idle_filters) {
 		const char *text =

@@ -14,7 +14,9 @@ from fixtures.builder import (
 )
 from fixtures.builder.coresight import coresight_ls
 from fixtures.cases import no_samples
-from fixtures.cases.flow import MAIN, PROGRAM, REBUILT, loops, traced_app
+from fixtures.cases.flow import (
+    BOTH_FILTERS, MAIN, PROGRAM, REBUILT, WORK_ALONE, loops, traced_app,
+)
 from harness import (
     FIXTURES, RECORDED, alarms, built_with, needs, needs_perf, needs_zstd, packets, report, run,
 )
@@ -257,6 +259,20 @@ def test_follow_keeps_a_mismatch(write, tmp_path, before):
     assert out.stat().st_size < 8 * KIB
     refusal = run("shrink", path, "-o", out, "--redact", *options, status=2).stderr
     assert "would lose the proven warning code-mismatch" in refusal
+
+
+@needs("zydis")
+def test_what_shrink_dropped_is_not_taken_for_code_that_never_ran(write, tmp_path):
+    (tmp_path / "opt").mkdir()
+    write(bytes(PROGRAM), "opt/app")
+    work, idle = (SYNC + WORK_ALONE) * 500, SYNC + f"tip.pge={MAIN + 0x20:#x} tip.pgd "
+    out, options = tmp_path / "out", ("--follow", "--sysroot", tmp_path)
+    run("shrink", write(traced_app(work + idle + work, filter=BOTH_FILTERS)), "-o", out, status=0)
+    assert not alarms(report(out, *options))
+    result = run("report", out, *options, "--expect", "symbol:idle==0")
+    assert result.status and "the file was shrunk" in " ".join(result.stdout.split())
+    run("shrink", write(traced_app(work, filter=BOTH_FILTERS)), "-o", out, *options, status=0)
+    assert alarms(report(out, *options)) == {"filter-never-hit"}
 
 
 # ---- Secrets

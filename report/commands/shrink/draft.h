@@ -15,6 +15,8 @@ struct draft {
 	const struct facts *reading; /* the second, whose recording has ended */
 	struct redaction *redaction; /* or NULL */
 
+	bool is_followed; /* its diagnosis will be checked with --follow */
+
 	struct writer writer;
 	struct map ids;	  /* of events: those that the file will list */
 	struct map paths; /* the hashes of those that its mappings have */

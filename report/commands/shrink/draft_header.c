@@ -308,10 +308,13 @@ void draft_add_features(struct draft *draft)
 void draft_add_marks(struct draft *draft)
 {
 	const struct recording *original = draft->reading->recording;
+	struct packer *mark = writer_feature(&draft->writer, FEATURE_PTINSPECT_SHRUNK);
 
 	/* What an earlier shrink dropped is still missing, so the draft keeps that format. */
-	pack_u32(writer_feature(&draft->writer, FEATURE_PTINSPECT_SHRUNK),
+	pack_u32(mark,
 		 shrunk_without_chain(original) ? SHRUNK_FORMAT_WITHOUT_CHAIN : SHRUNK_FORMAT);
+	if (draft->is_followed && !shrunk_without_follow(original))
+		pack_u32(mark, SHRUNK_WITH_FOLLOW);
 	if (draft->redaction || is_redacted(original))
 		writer_feature(&draft->writer, FEATURE_PTINSPECT_REDACTED);
 }

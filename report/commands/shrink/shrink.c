@@ -107,6 +107,7 @@ static bool make_draft(const struct arguments *arguments, const struct diagnosis
 		.selection = &reading.selection,
 		.excerpts = reading.excerpts,
 		.reading = &facts,
+		.is_followed = original->run.following.is_done && !redacts,
 	};
 	struct read_plan plan = {
 		.needs = NEED_TRACE,
