@@ -477,6 +477,18 @@ static void enter_context(struct range_walker *walker)
 		range_walker_forget_code(walker);
 }
 
+/*
+ * These say nothing of the flow. Not every version of the library knows the first two, and for a
+ * P-header with no atoms it gives a range whose fields are not set.
+ */
+static bool upsets_library(const struct range_walker *walker, unsigned int kind,
+			   const struct etm_fields *fields)
+{
+	if (is_v4(walker))
+		return kind == ETMV4_ITE || kind == ETMV4_TS_MARKER;
+	return walker->unit->protocol == &etmv3_protocol && kind == ETMV3_P_HDR && !fields->atoms;
+}
+
 void range_walker_take_any(struct range_walker *walker, struct etm_walk *walk,
 			   const struct packet *packet, const struct etm_fields *fields)
 {
@@ -507,8 +519,7 @@ void range_walker_take_any(struct range_walker *walker, struct etm_walk *walk,
 		etm_walk_set_context_id(walk, fields->context_id);
 		enter_context(walker);
 	}
-	/* Not every version of the library knows these, and they say nothing of the flow. */
-	if (!is_v4(walker) || (packet->kind != ETMV4_ITE && packet->kind != ETMV4_TS_MARKER))
+	if (!upsets_library(walker, packet->kind, fields))
 		take_packet(walker, packet, fields);
 }
 

@@ -613,3 +613,16 @@ def test_more_speculation_than_the_tracer_can_have_is_a_stop(flow):
 def test_context_ids_of_another_pid_namespace_change_nothing(flow):
     own, foreign = (flow(recorded(START + loops(), pid=pid, per_thread=True)) for pid in (TID, 8))
     assert foreign["rows"] == own["rows"] != []
+
+
+@needs_opencsd
+def test_a_p_header_with_no_atoms_changes_nothing(flow):
+    trace = f"bytes=0821{WORK.to_bytes(4, 'little').hex()} bytes=848084808480 {branch_to(MAIN)}"
+    assert_whole(flow(arm32("etmv3", trace), code=A32), {"work": (3, 1)})
+
+
+@needs_opencsd
+def test_jazelle_state_is_a_stop(flow):
+    trace = f"bytes=0831{WORK.to_bytes(4, 'little').hex()} bytes=84"
+    output = flow(arm32("etmv3", trace), code=A32)
+    assert (output["total"], stops(output)) == (0, [("lost", None, 1)])
