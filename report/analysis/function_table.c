@@ -95,6 +95,8 @@ static enum function_kind kind_of_symbol(const char *name)
 	array_for_each(each, setjmps)
 		if (string_equals(name, *each))
 			return FUNCTION_SETJMP;
+	if (string_equals(name, "swapcontext") || string_equals(name, "setcontext"))
+		return FUNCTION_SWITCH;
 	return FUNCTION_ORDINARY;
 }
 

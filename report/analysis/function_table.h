@@ -13,6 +13,7 @@ enum function_kind {
 	FUNCTION_ORDINARY,
 	FUNCTION_THUNK,	    /* a retpoline or a return thunk, which is only a way to branch */
 	FUNCTION_SETJMP,    /* longjmp() may come back to where this returns */
+	FUNCTION_SWITCH,    /* it returns on another stack, as swapcontext() does */
 	FUNCTION_FRAGMENT,  /* the cold part of a stripped function; nothing says of which */
 	FUNCTION_UNBOUNDED, /* neither symbols nor unwind tables say where its code ends */
 	FUNCTION_MARK,	    /* no code, but a mark in a stack, such as [unknown] */

@@ -276,18 +276,19 @@ static void take_return(struct shadow_stack *stack, struct flow_place *to)
 	const struct code_place *target = &place_locate(stack, to)->code;
 	const struct function *sigreturn = stack->stacks->functions->sigreturn;
 	enum frame_link link = stack->top->link;
+	bool switches = stack->top->function->kind == FUNCTION_SWITCH;
 
 	if (to == stack->top->return_to && link != LINK_SIGNAL)
 		stack_leave(stack, EXIT_RETURN);
 	else if (target->function != sigreturn && take_inner_return(stack, to))
 		return;
-	else if (link == LINK_SIGNAL || target->function == sigreturn)
+	else if (target->function == sigreturn || (link == LINK_SIGNAL && stack_may_start_at(stack, to)))
 		stack_replace(stack, sigreturn, false, EXIT_RETURN);
 	else if (link == LINK_OUTSIDE)
 		return_to_outside(stack, to);
-	else if (link == LINK_UNKNOWN && !target->is_start)
+	else if (link == LINK_UNKNOWN && !switches && !target->is_start)
 		stack_return_to_unknown(stack, to);
-	else if (link == LINK_UNKNOWN || (link == LINK_NONE && target->is_start))
+	else if ((link == LINK_UNKNOWN || link == LINK_NONE) && !switches && target->is_start)
 		stack_start_over(stack, to);
 	else if (!target->is_start)
 		stack_land(stack, to);

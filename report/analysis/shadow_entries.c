@@ -223,7 +223,7 @@ static void return_to_user_code(struct shadow_stack *stack, struct flow_place *t
 
 	const struct code_place *target = &place_locate(stack, to)->code;
 
-	if (last.had_gap) {
+	if (last.had_gap || !last.resume_at) {
 		stack_cut(stack, 0, EXIT_UNSEEN);
 		stack_enter_unknown(stack, to);
 	} else if (!target->is_start && last.resume_at &&

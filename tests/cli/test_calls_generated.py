@@ -4,11 +4,12 @@ from collections import Counter
 
 import pytest
 
-from call_programs import X86, Run
-from harness import needs, run
+from call_programs import A64, X86, Run
+from harness import needs, needs_opencsd, run
 
 SEEDS = range(25)
-isas = pytest.mark.parametrize("isa", [pytest.param(X86, marks=needs("zydis"))])
+isas = pytest.mark.parametrize("isa", [pytest.param(X86, marks=needs("zydis")),
+                                       pytest.param(A64, marks=needs_opencsd)])
 
 
 @pytest.fixture
