@@ -157,6 +157,8 @@ void call_tree_weigh(struct call_tree *tree, enum call_weight weight)
 /* Once every node has its total. Those in which nothing happened stay out of the tree. */
 static void finish(struct call_tree *tree, enum call_weight weight)
 {
+	free(tree->index);
+	tree->index = NULL;
 	vector_for_each(node, &tree->nodes)
 		(*node)->own = (*node)->total;
 	for (size_t i = tree->nodes.count; --i;) {
@@ -277,8 +279,7 @@ static size_t count_telling_nodes(const struct call_tree *tree)
 {
 	size_t count = 0;
 
-	call_nodes_for_each(node, tree)
-		count += !only_leads_on(tree, node);
+	call_nodes_for_each(node, tree) count += !only_leads_on(tree, node);
 	return count;
 }
 
@@ -292,9 +293,8 @@ size_t call_tree_abridge(struct call_tree *tree, size_t count)
 		return all;
 	while (count_telling_nodes(tree) > count)
 		call_tree_keep_heaviest(tree, --kept);
-	call_nodes_for_each(node, tree)
-		if (only_leads_on(tree, node))
-			*vector_push(&skipped) = tree->nodes.items[node->index];
+	call_nodes_for_each(node, tree) if (only_leads_on(tree, node)) * vector_push(&skipped) =
+		tree->nodes.items[node->index];
 	vector_for_each(each, &skipped) {
 		struct call_node *node = *each, *child = node->first_child;
 		struct call_node **link = &node->parent->first_child;
@@ -307,7 +307,7 @@ size_t call_tree_abridge(struct call_tree *tree, size_t count)
 		child->skipped = node->skipped + 1;
 	}
 	vector_deinit(&skipped);
-	call_nodes_for_each(node, tree)
-		tree->nodes.items[node->index]->depth = node->parent->depth + 1;
+	call_nodes_for_each(node, tree) tree->nodes.items[node->index]->depth =
+		node->parent->depth + 1;
 	return all;
 }

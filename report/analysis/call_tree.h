@@ -31,7 +31,7 @@ struct call_node {
 	struct call_node *next_sibling;
 	uint32_t depth;	    /* 0 in the root */
 	uint32_t recursion; /* in a folded tree, how many levels this node stands for */
-	uint32_t skipped; /* in an abridged tree, the frames between it and its parent */
+	uint32_t skipped;   /* in an abridged tree, the frames between it and its parent */
 	uint32_t index;	    /* in `nodes` */
 	bool is_untraced;   /* it ran outside the range of the address filters */
 };
@@ -44,7 +44,7 @@ struct call_tree {
 	bool is_clock_coarse; /* it ticked too seldom to weigh stacks by */
 	uint32_t depth;	      /* of the deepest node */
 
-	struct call_slot *index; /* by parent and function */
+	struct call_slot *index; /* by parent and function, while it is built */
 	size_t index_size;
 	unsigned int index_shift;
 	struct arena arena;
@@ -71,8 +71,8 @@ void call_tree_cut(struct call_tree *tree, uint32_t depth);
 size_t call_tree_keep_heaviest(struct call_tree *tree, size_t count);
 
 /*
- * The same, but a frame that only leads to one callee takes up none of the `count` if it is inside a
- * library or the kernel, or has no symbol. Its callee then takes its place.
+ * The same, but a frame that only leads to one callee takes up none of the `count` if it is inside
+ * a library or the kernel, or has no symbol. Its callee then takes its place.
  */
 size_t call_tree_abridge(struct call_tree *tree, size_t count);
 

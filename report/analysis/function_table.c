@@ -107,13 +107,15 @@ static size_t length_of_hot_name(const char *name)
 
 	if (function_piece(name, &length) != PIECE_COLD)
 		return strlen(name);
-	return (size_t)((strstr(name + length, " [clone .cold") ?: strstr(name + length, ".cold")) - name);
+	return (size_t)((strstr(name + length, " [clone .cold") ?: strstr(name + length, ".cold")) -
+			name);
 }
 
 static struct code_place place_in_symbol(struct function_table *table, struct dso_offset location,
 					 const char *symbol)
 {
-	static const char *const sigreturns[] = { "__restore_rt", "__restore", "__kernel_sigreturn", "__kernel_rt_sigreturn" };
+	static const char *const sigreturns[] = { "__restore_rt", "__restore", "__kernel_sigreturn",
+						  "__kernel_rt_sigreturn" };
 
 	array_for_each(name, sigreturns)
 		if (string_equals(symbol, *name))

@@ -243,7 +243,8 @@ static bool take_inner_return(struct shadow_stack *stack, struct flow_place *to)
 	if (pop_inner_call(stack).return_to == to)
 		return true;
 	if (!stack_may_start_at(stack, to))
-		return is_in_frame(stack->top, function_at(stack, to)) && stack->top->link != LINK_UNKNOWN;
+		return is_in_frame(stack->top, function_at(stack, to)) &&
+		       stack->top->link != LINK_UNKNOWN;
 	leave_thunk(stack, to);
 	return true;
 }
@@ -282,7 +283,8 @@ static void take_return(struct shadow_stack *stack, struct flow_place *to)
 		stack_leave(stack, EXIT_RETURN);
 	else if (target->function != sigreturn && take_inner_return(stack, to))
 		return;
-	else if (target->function == sigreturn || (link == LINK_SIGNAL && stack_may_start_at(stack, to)))
+	else if (target->function == sigreturn ||
+		 (link == LINK_SIGNAL && stack_may_start_at(stack, to)))
 		stack_replace(stack, sigreturn, false, EXIT_RETURN);
 	else if (link == LINK_OUTSIDE)
 		return_to_outside(stack, to);

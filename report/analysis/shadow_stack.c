@@ -22,6 +22,7 @@ static struct stacks_state *state_of(struct shadow_stacks *stacks)
 	if (!stacks->state) {
 		stacks->state = alloc_one(struct stacks_state);
 		births_init(stacks->state, stacks->sideband);
+		turns_init(stacks->state, stacks->sideband);
 	}
 	return stacks->state;
 }
@@ -70,108 +71,6 @@ uint32_t stack_first_level(struct shadow_stack *stack, const struct function *fu
 		*match = function_is_named(function, symbol) ? MATCHES : DIFFERS;
 	stack->stacks->met_symbol |= *match == MATCHES;
 	return *match == MATCHES;
-}
-
-/* ---- The selection, and the clock */
-
-static void start_telling(struct shadow_stack *stack)
-{
-	const struct frame_selection *selection = &stack->stacks->selection;
-
-	stack->state->is_in_period = true;
-	if (!stack->reader || (selection->has_tid && selection->tid != stack->thread->tid))
-		return;
-	stack->told_levels = selection->depth ?: UINT32_MAX - 1;
-	frames_for_each(frame, stack)
-	{
-		frame->start = stack->clock;
-		frame->was_called = false;
-		if (frame->level - 1 < stack->told_levels)
-			stack->reader->enter(stack->reader, stack, frame);
-	}
-}
-
-static void stop_telling(struct shadow_stack *stack)
-{
-	for (struct frame *frame = stack->top; frame > stack->base; frame--)
-		if (frame->level - 1 < stack->told_levels)
-			stack->reader->leave(stack->reader, stack, frame, EXIT_UNSEEN);
-	stack->told_levels = 0;
-	stack->state->is_in_period = false;
-}
-
-static void move_clock(struct shadow_stack *stack, uint64_t time, bool is_switched_out)
-{
-	uint64_t passed = time - stack->clock.time;
-
-	stack->clock.time = time;
-	if (!is_switched_out || !passed)
-		return;
-	stack->clock.switched_out += passed;
-	if (stack->top->level - 1 < stack->told_levels && stack->reader->switched_in)
-		stack->reader->switched_in(stack->reader, stack, passed);
-}
-
-/* Stops at each end of the selected period on the way. */
-static void advance_clock(struct shadow_stack *stack, uint64_t time, bool is_switched_out)
-{
-	const struct frame_selection *selection = &stack->stacks->selection;
-	struct period *seen = &stack->stacks->seen;
-
-	if (time <= stack->clock.time)
-		return;
-	if (!stack->clock.time) {
-		/* What ran before the first time that the trace gives is taken to have run then. */
-		stack->clock.time = time;
-		seen->from = min_u64(seen->from ?: time, time);
-		frames_for_each(frame, stack) frame->start.time = time;
-	}
-	seen->to = max_u64(seen->to, time);
-	if (selection->has_period) {
-		struct period period = selection->period;
-
-		if (!stack->state->is_in_period && time >= period.from &&
-		    stack->clock.time <= period.to) {
-			move_clock(stack, max_u64(stack->clock.time, period.from), is_switched_out);
-			start_telling(stack);
-		}
-		if (stack->state->is_in_period && time > period.to) {
-			move_clock(stack, period.to, is_switched_out);
-			stop_telling(stack);
-		}
-	}
-	move_clock(stack, time, is_switched_out);
-}
-
-/* The thread is seen to go on. Time before a gap, or before the end, is charged to no frame. */
-static inline void catch_up(struct shadow_stack *stack)
-{
-	struct stack_state *state = stack->state;
-
-	if (unlikely(state->switched_out_for)) {
-		advance_clock(stack, state->first_switched_out_at, false);
-		advance_clock(stack, state->first_switched_out_at + state->switched_out_for, true);
-		state->switched_out_for = 0;
-	}
-	if (state->now > stack->clock.time)
-		advance_clock(stack, state->now, false);
-}
-
-static void take_switch_in(struct shadow_stack *stack, const struct flow_event *event)
-{
-	struct stack_state *state = stack->state;
-
-	if (state->switched_out_at && event->time > state->switched_out_at) {
-		if (!state->switched_out_for)
-			state->first_switched_out_at = state->switched_out_at;
-		state->switched_out_for += event->time - state->switched_out_at;
-	}
-	state->switched_out_at = 0;
-	/* The idle tasks share their id, and so do all threads that are not known. */
-	if (stack->thread->tid <= 0 && event->cpu != state->cpu &&
-	    state->whereabouts != NOT_STARTED)
-		stack_lose(stack);
-	state->cpu = event->cpu;
 }
 
 /* ---- Paths */
@@ -246,8 +145,8 @@ static NOINLINE const struct action *find_actions(struct shadow_stack *stack,
 	if (!count)
 		return path->user = &none;
 
-	struct action *next = path->user = arena_alloc(
-		&stack->stacks->state->arena, (count + 1) * sizeof(action));
+	struct action *next = path->user =
+		arena_alloc(&stack->stacks->state->arena, (count + 1) * sizeof(action));
 
 	for (uint32_t i = 0; i < path->step_count; i++) {
 		instructions += path->steps[i].block->instructions;
@@ -299,12 +198,20 @@ static ALWAYS_INLINE void take_action(struct shadow_stack *stack, const struct a
 	stack_take_branch(stack, action->block, to);
 }
 
+/* The thread is seen to go on. Time before a gap, or before the end, is charged to no frame. */
+static inline void catch_up(struct shadow_stack *stack, const struct flow_event *event)
+{
+	if (event->time > stack->clock.time)
+		stack_advance_clock(stack, event->time);
+}
+
 /* Code never runs on an empty stack: where no event has said how it got here, this does. */
-static inline void prepare_to_run(struct shadow_stack *stack, struct flow_place *start)
+static inline void prepare_to_run(struct shadow_stack *stack, const struct flow_event *event,
+				  struct flow_place *start)
 {
 	struct stack_state *state = stack->state;
 
-	catch_up(stack);
+	catch_up(stack, event);
 	if (unlikely(stack_depth(stack) > MAX_DEPTH))
 		stack_lose(stack);
 	if (unlikely(state->whereabouts != FOLLOWED || state->has_left || !stack_depth(stack))) {
@@ -322,7 +229,7 @@ static void take_paths(struct shadow_stack *stack, const struct flow_event *even
 	/* The loop below has branches that are hard to predict, and would wait for each load. */
 	for (size_t i = 0; i < count; i++)
 		__builtin_prefetch(paths[i]->user);
-	prepare_to_run(stack, paths[0]->start);
+	prepare_to_run(stack, event, paths[0]->start);
 	for (size_t i = 0; i < count; i++) {
 		const struct action *action = paths[i]->user ?: find_actions(stack, paths[i]);
 		uint64_t before = stack->clock.instructions;
@@ -344,12 +251,9 @@ static void start_reading(struct shadow_stack *stack)
 
 	vector_deinit(&state->inner_calls);
 	*state = (struct stack_state){ .stretches = state->stretches };
-	stack->clock = (struct thread_clock){ 0 };
 	stack->user = NULL;
-	stack->told_levels = 0;
 	stack->reader = stack->stacks->reader;
-	if (!stack->stacks->selection.has_period)
-		start_telling(stack);
+	stack_start_clock(stack);
 }
 
 struct shadow_stack *shadow_stack_of(struct shadow_stacks *stacks, struct ordered_thread *thread)
@@ -375,7 +279,6 @@ void shadow_stacks_take(struct shadow_stacks *stacks, const struct flow_event *e
 {
 	struct shadow_stack *stack = shadow_stack_of(stacks, event->thread);
 
-	stack->state->now = event->time;
 	stack->at = event->to;
 	switch (event->kind) {
 	case FLOW_PATHS:
@@ -385,14 +288,14 @@ void shadow_stacks_take(struct shadow_stacks *stacks, const struct flow_event *e
 		stacks->ticks++;
 		break;
 	case FLOW_INTERRUPT:
-		catch_up(stack);
+		catch_up(stack, event);
 		stack_take_interrupt(stack, event->from, event->to);
 		break;
 	case FLOW_TRACE_OFF:
 		stack_take_trace_off(stack);
 		break;
 	case FLOW_TRACE_ON:
-		catch_up(stack);
+		catch_up(stack, event);
 		if (event->to)
 			stack_take_trace_on(stack, event->to);
 		break;
@@ -400,10 +303,13 @@ void shadow_stacks_take(struct shadow_stacks *stacks, const struct flow_event *e
 		stack_take_gap(stack, event->from, event->reason);
 		break;
 	case FLOW_SWITCH_IN:
-		take_switch_in(stack, event);
+		/* The idle tasks share their id, and so do all threads that are not known. */
+		if (event->thread->tid <= 0 && event->cpu != stack->state->cpu &&
+		    stack->state->whereabouts != NOT_STARTED)
+			stack_lose(stack);
+		stack->state->cpu = event->cpu;
 		break;
 	case FLOW_SWITCH_OUT:
-		stack->state->switched_out_at = event->time;
 		break;
 	}
 }
@@ -414,8 +320,7 @@ void shadow_stacks_take_step(struct shadow_stacks *stacks, const struct flow_eve
 	struct shadow_stack *stack = shadow_stack_of(stacks, event->thread);
 	struct action action;
 
-	stack->state->now = event->time;
-	prepare_to_run(stack, step->block->first);
+	prepare_to_run(stack, event, step->block->first);
 	stack->clock.instructions += step->block->instructions;
 	stack->state->last_step = step;
 	if (action_of(stack, step, &action))
@@ -473,6 +378,7 @@ void shadow_stacks_deinit(struct shadow_stacks *stacks)
 	map_deinit(&state->by_tid);
 	suspended_deinit(state);
 	births_deinit(state);
+	turns_deinit(state);
 	arena_deinit(&state->arena);
 	free(state);
 	stacks->state = NULL;

@@ -117,7 +117,7 @@ struct frame_selection {
 struct shadow_stacks {
 	struct ordered_stream *stream;
 	struct function_table *functions;
-	const struct sideband *sideband; /* for its forks; or NULL */
+	const struct sideband *sideband; /* for its forks and context switches; or NULL */
 	bool is_filtered;		 /* the tracer was confined to some of the code */
 	struct frame_selection selection;
 	struct frame_reader *reader; /* or NULL */

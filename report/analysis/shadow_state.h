@@ -1,7 +1,8 @@
 /*
  * The inside of shadow stacks, for the files that make them up:
  *
- * shadow_stack.c      Takes events and paths, and keeps each thread's clock.
+ * shadow_stack.c      Takes the events and the paths of the ordered stream.
+ * shadow_clock.c      Each thread's time on and off the CPU, and the selected period.
  * shadow_branches.c   What calls, returns and jumps do to a stack.
  * shadow_entries.c    How a thread comes into the traced code, and how it leaves it: its start,
  *                     gaps, the kernel, signals and address filters.
@@ -45,6 +46,7 @@ struct stretch {
 #define NO_STRETCH SIZE_MAX
 
 typedef VECTOR(struct frame) frame_list;
+typedef VECTOR(struct period) period_list;
 
 /* A thread that was created during the recording. */
 struct birth {
@@ -74,11 +76,8 @@ struct stack_state {
 	VECTOR(struct inner_call) inner_calls;
 	size_t next_child; /* in the list of its children: the first whose fork has not come back */
 
-	/* Time that has passed is put on the clock only when the thread is seen to go on. */
-	uint64_t now;
-	uint64_t switched_out_at; /* 0 while it is on a CPU */
-	uint64_t first_switched_out_at;
-	uint64_t switched_out_for;
+	const period_list *turns; /* on a CPU; NULL if they are not known */
+	size_t turn;		  /* the one that the clock is in, or has last left */
 	int32_t cpu;
 	bool is_in_period;
 
@@ -90,6 +89,7 @@ struct stacks_state {
 	struct map by_tid;
 	struct map births;	 /* by the child's tid */
 	struct map children;	 /* a birth_list in time order, by the parent's tid */
+	struct map turns;	 /* a period_list in time order, by tid */
 	struct map suspended;	 /* a list for each pid */
 	VECTOR(uint8_t) matches; /* by a function's number: whether the selection names it */
 	bool has_read;		 /* so the stretches are complete */
@@ -171,6 +171,15 @@ static ALWAYS_INLINE void stack_replace(struct shadow_stack *stack, const struct
 	stack_leave(stack, exit);
 	stack_enter(stack, new);
 }
+
+/* ---- shadow_clock.c */
+
+void turns_init(struct stacks_state *state, const struct sideband *sideband);
+void turns_deinit(struct stacks_state *state);
+
+/* At the start of each reading. */
+void stack_start_clock(struct shadow_stack *stack);
+void stack_advance_clock(struct shadow_stack *stack, uint64_t time);
 
 /* ---- shadow_branches.c */
 

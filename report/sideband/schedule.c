@@ -99,6 +99,21 @@ void schedule_finish(struct schedule *schedule)
 		vector_sort(&((struct cpu *)entry->value)->turns, compare_turns);
 }
 
+void schedule_visit_turns(const struct schedule *schedule, turn_visitor *visit, void *context)
+{
+	map_for_each(entry, &schedule->cpus) {
+		const struct cpu *cpu = entry->value;
+
+		vector_for_each(turn, &cpu->turns) {
+			uint64_t end =
+				turn == vector_last(&cpu->turns) ? END_OF_TIME : turn[1].since - 1;
+
+			if (turn->task.tid >= 0 && end >= turn->since)
+				visit(context, turn->task.tid, (struct period){ turn->since, end });
+		}
+	}
+}
+
 static bool candidate_pids_add(struct candidate_pids *candidates, struct task_id task)
 {
 	for (size_t i = 0; i < candidates->count; i++) {

@@ -102,6 +102,11 @@ def test_time_switched_out_is_kept_apart(calls):
         (3, "leaf", US, 99 * US), (4, "[switched out]", 10 * US, 70 * US)]
 
 
+def test_a_turn_with_no_traced_code_is_time_on_the_cpu(calls):
+    recording = sleeping().switch(time=START + 30 * US).switch(out=True, time=START + 45 * US)
+    assert stacks(calls(recording, "--json"), "switched_out")["main;work;leaf"] == 55 * US
+
+
 def test_without_switch_records_that_time_is_unknown(calls):
     result = calls(recorded(rounds(US), per_thread=True), "--json")
     assert result.json["total_switched_out"] is None
@@ -201,6 +206,30 @@ def test_user_frames_outlast_kernel_code_that_is_missing(calls):
         f"tip.pge={LEAF + 2}", f"tip={LEAF + 2}")
     recording = recorded(trace, event=intel_pt("", ""), kernel_text=KERNEL_TEXT)
     assert stacks(calls(recording, "--json"))["main;work;other"] == 1
+
+
+KERNEL_CODE = {"entry": "e80b000000 480f07", "__schedule": "e80b000000 e816000000 c3",
+               "stop_tracer": "0f30 c3", "start_tracer": "0f30 c3", "interrupt": "48cf"}
+
+
+def test_the_kernel_nests_under_user_code_also_across_a_context_switch(write, tmp_path):
+    entry, schedule, _, start, interrupt = range(KERNEL_TEXT, KERNEL_TEXT + 80, 16)
+    code = b"".join(bytes.fromhex(each).ljust(16, b"\xcc") for each in KERNEL_CODE.values())
+    write(bytes(program()), "app")
+    (tmp_path / "kcore_dir").mkdir()
+    write(bytes(Program(code=code, bias=KERNEL_TEXT - 0x1000)), "kcore_dir/kcore")
+    (tmp_path / "kcore_dir/kallsyms").write_text("".join(
+        f"{KERNEL_TEXT + 16 * index:x} T {name}\n" for index, name in enumerate(KERNEL_CODE)))
+    trace = (f"psb psbend tip.pge={MAIN} tip={entry} fup={schedule} tip={interrupt} "
+             f"tip={schedule} fup={schedule + 18} tip.pgd tip.pge={start + 2} tip={schedule + 10} "
+             f"tip={entry + 5} tip={LEAF + 2} tip={WORK + 5} tip={OTHER} fup={OTHER + 1} tip.pgd")
+    write(traced_ls(trace, maps=[APP._replace(path="/app")], event=intel_pt("", ""),
+                    kernel_text=KERNEL_TEXT), "data")
+    inside = "main;work;leaf;entry;__schedule"
+    assert stacks(run("calls", "--json", tmp_path, "--sysroot", tmp_path)) == {
+        "main": 1, "main;work": 1, "main;work;leaf": 1, "main;work;leaf;entry": 1, inside: 1,
+        f"{inside};interrupt": 1, f"{inside};stop_tracer": 1, f"{inside};[unknown]": 0,
+        f"{inside};[unknown];start_tracer": 0, "main;work;other": 1}
 
 
 def test_a_restarted_system_call_is_no_signal(calls):

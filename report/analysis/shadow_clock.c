@@ -1,0 +1,141 @@
+/*
+ * A thread's clock, and which stretch of it the reader is told of.
+ *
+ * The time off the CPU comes from the schedule, and not from the ordered stream, which leaves out
+ * the turns in which a thread ran no traced code.
+ */
+#include "report/analysis/shadow_state.h"
+
+/* ---- Turns on a CPU */
+
+static void add_turn(void *turns, int32_t tid, struct period on_cpu)
+{
+	period_list *list = map_get(turns, (uint32_t)tid);
+
+	if (!list)
+		map_set(turns, (uint32_t)tid, list = alloc_one(period_list));
+	*vector_push(list) = on_cpu;
+}
+
+static int by_start(const void *left, const void *right)
+{
+	return compare_u64(((const struct period *)left)->from,
+			   ((const struct period *)right)->from);
+}
+
+void turns_init(struct stacks_state *state, const struct sideband *sideband)
+{
+	if (sideband && sideband->schedule.has_switches)
+		schedule_visit_turns(&sideband->schedule, add_turn, &state->turns);
+	map_for_each(entry, &state->turns)
+		vector_sort((period_list *)entry->value, by_start);
+}
+
+void turns_deinit(struct stacks_state *state)
+{
+	map_for_each(entry, &state->turns) {
+		vector_deinit((period_list *)entry->value);
+		free(entry->value);
+	}
+	map_deinit(&state->turns);
+}
+
+/* ---- The clock */
+
+static void start_telling(struct shadow_stack *stack)
+{
+	const struct frame_selection *selection = &stack->stacks->selection;
+
+	stack->state->is_in_period = true;
+	if (!stack->reader || (selection->has_tid && selection->tid != stack->thread->tid))
+		return;
+	stack->told_levels = selection->depth ?: UINT32_MAX - 1;
+	frames_for_each(frame, stack)
+	{
+		frame->start = stack->clock;
+		frame->was_called = false;
+		if (frame->level - 1 < stack->told_levels)
+			stack->reader->enter(stack->reader, stack, frame);
+	}
+}
+
+static void stop_telling(struct shadow_stack *stack)
+{
+	for (struct frame *frame = stack->top; frame > stack->base; frame--)
+		if (frame->level - 1 < stack->told_levels)
+			stack->reader->leave(stack->reader, stack, frame, EXIT_UNSEEN);
+	stack->told_levels = 0;
+	stack->state->is_in_period = false;
+}
+
+static void move_clock(struct shadow_stack *stack, uint64_t time, bool is_switched_out)
+{
+	uint64_t passed = time - stack->clock.time;
+
+	stack->clock.time = time;
+	if (!is_switched_out || !passed)
+		return;
+	stack->clock.switched_out += passed;
+	if (stack->top->level - 1 < stack->told_levels && stack->reader->switched_in)
+		stack->reader->switched_in(stack->reader, stack, passed);
+}
+
+/* Stops at each end of the selected period on the way. */
+static void advance_clock(struct shadow_stack *stack, uint64_t time, bool is_switched_out)
+{
+	const struct frame_selection *selection = &stack->stacks->selection;
+	struct period *seen = &stack->stacks->seen;
+
+	if (time <= stack->clock.time)
+		return;
+	if (!stack->clock.time) {
+		/* What ran before the first time that the trace gives is taken to have run then. */
+		stack->clock.time = time;
+		seen->from = min_u64(seen->from ?: time, time);
+		frames_for_each(frame, stack) frame->start.time = time;
+	}
+	seen->to = max_u64(seen->to, time);
+	if (selection->has_period) {
+		struct period period = selection->period;
+
+		if (!stack->state->is_in_period && time >= period.from &&
+		    stack->clock.time <= period.to) {
+			move_clock(stack, max_u64(stack->clock.time, period.from), is_switched_out);
+			start_telling(stack);
+		}
+		if (stack->state->is_in_period && time > period.to) {
+			move_clock(stack, period.to, is_switched_out);
+			stop_telling(stack);
+		}
+	}
+	move_clock(stack, time, is_switched_out);
+}
+
+void stack_start_clock(struct shadow_stack *stack)
+{
+	stack->clock = (struct thread_clock){ 0 };
+	stack->told_levels = 0;
+	stack->state->turns = map_get(&stack->stacks->state->turns, (uint32_t)stack->thread->tid);
+	if (!stack->stacks->selection.has_period)
+		start_telling(stack);
+}
+
+void stack_advance_clock(struct shadow_stack *stack, uint64_t time)
+{
+	struct stack_state *state = stack->state;
+	const period_list *turns = state->turns;
+
+	for (; turns && state->turn + 1 < turns->count; state->turn++) {
+		const struct period *turn = &turns->items[state->turn];
+
+		if (turn->to >= time)
+			break;
+		if (stack->clock.time) {
+			advance_clock(stack, turn->to + 1, false);
+			advance_clock(stack, min_u64(turn[1].from, time), true);
+		}
+		if (turn[1].from > time)
+			break;
+	}
+	advance_clock(stack, time, false);
+}
