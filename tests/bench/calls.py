@@ -16,7 +16,7 @@ from fixtures.builder import SYNC, Mapping, pt, traced_ls
 from fixtures.builder.elf import Program, Symbol
 
 from . import traces
-from .harness import MB, Bench, Table, agree, at_least, execute
+from .harness import MB, Bench, Table, agree, at_least, at_most, execute
 
 SIZE = 20 * MB
 MOST_TO_FLOW, LEAST_TO_PERF = 4, 20
@@ -26,7 +26,7 @@ APP = Mapping("/app", 0x401000, 0x2000, 0x1000)
 
 def perf_seconds(path: Path, root: Path, cache: Path) -> float:
     start = time.perf_counter()
-    execute(["perf", "--buildid-dir", cache, "script", "--call-trace", "--symfs", root, "-f",
+    execute(["perf", "--buildid-dir", cache.resolve(), "script", "--call-trace", "--symfs", root, "-f",
              "-i", path], keep_output=False)
     return time.perf_counter() - start
 
@@ -38,7 +38,7 @@ def measure(bench: Bench, table: Table, name: str, arguments: Sequence[str | Pat
           *(json.loads(execute([*each, "--json", "--top", "1"]))["total"] for each in commands))
     calls, flow = bench.seconds_in_turn(commands)
     cells = [f"{calls:.2f} s", f"{calls / flow:.1f}x",
-             f"{MOST_TO_FLOW}x " + ("met" if calls <= MOST_TO_FLOW * flow else "MISSED")]
+             at_most(calls / flow, MOST_TO_FLOW)]
     if perf:
         cells += [f"{perf / calls:.0f}x", at_least(perf / calls, LEAST_TO_PERF)]
     table.row(name, *cells)
