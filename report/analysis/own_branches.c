@@ -183,6 +183,30 @@ static bool visit_block(struct branch_reader *reader, const struct flow_block *b
 	return true;
 }
 
+/*
+ * Most of a run is often in libraries. This passes over whole paths for as long as they stay in the
+ * current library and have no far branch.
+ */
+static void pass_other_code(struct branch_reader *reader)
+{
+	const struct flow_event *event = reader->event;
+	size_t index = reader->next.path;
+
+	if (reader->file || reader->handlers || reader->needs_stack || reader->next.step ||
+	    !reader->is_outside)
+		return;
+	for (; index < event->path_count; index++) {
+		const struct flow_path *path = event->paths[index];
+		const struct flow_block *last = path->steps[path->step_count - 1].block;
+
+		if (path->start->dso != reader->dso || last->last->dso != reader->dso ||
+		    last->branch == BRANCH_FAR)
+			break;
+		reader->position += path->instructions;
+	}
+	reader->next.path = index;
+}
+
 bool branch_reader_next(struct branch_reader *reader, struct own_branch *branch)
 {
 	reader->interlude = (struct interlude){ 0 };
@@ -202,6 +226,7 @@ bool branch_reader_next(struct branch_reader *reader, struct own_branch *branch)
 		pass_step(reader, step);
 		if (is_own && is_compared(reader, branch))
 			return true;
+		pass_other_code(reader);
 	}
 	return false;
 }
