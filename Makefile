@@ -1,6 +1,6 @@
 # Targets and variables are described in CONTRIBUTING.md.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin

@@ -248,7 +248,7 @@ const char *baseline_fill_run(struct run *run, const struct value *tree)
 			return "findings";
 	read_chain(&run->findings.chain, value_at(tree, "stages"));
 	causes_note_symptom(&run->findings);
-	run->rules_revision = value_number(tree, "rules_revision");
+	run->tool_version = value_text(tree, "tool_version");
 	if (!has_type(value_at(tree, "rules"), VALUE_LIST))
 		return "rules";
 	value_for_each(id, value_at(tree, "rules"))

@@ -24,7 +24,6 @@ void report_init(struct report *report, const struct facts *facts, const struct 
 
 	vector_for_each(id, &run->rules)
 		value_add_text(ids, NULL, *id);
-	value_add_count(tree, "rules_revision", run->rules_revision);
 	summarize_trace(facts, run, tree);
 	summarize_filters(facts, tree);
 	summarize_events(facts, tree);

@@ -44,7 +44,6 @@ static void check_unmapped(const struct facts *facts, struct findings *findings)
 						: arena_format(&findings->arena, "%s processes",
 							       number(findings, unmapped.count)));
 
-	finding->revision = 2;
 	if (unmapped.samples)
 		finding_evidence(
 			finding, unmapped.offset,

@@ -34,7 +34,6 @@ static struct finding *report_other_file(const struct search *search, struct fin
 	struct finding *finding = finding_add(
 		findings, LIKELY, "%s is not the file that was recorded, so it was not used", name);
 
-	finding->revision = 2;
 	finding_evidence(finding, search->wanted_offset,
 			 "the recording has no build-id for %s, but %s", name, search->objection);
 	finding_advise(finding,

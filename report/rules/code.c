@@ -248,7 +248,6 @@ static const struct rule kernel_code_missing_rule = {
 	.severity = SEVERITY_NOTE,
 	.check = check_text_pokes,
 	.check_code = check_kernel_code,
-	.narrowed_in = 2, /* Arm SPE raised it */
 	.title = "the kernel code that ran was not saved",
 	.cause = "The kernel patches itself and generates code as it runs. A decoder that reads "
 		 "other bytes than the CPU did loses its way.",
@@ -271,7 +270,6 @@ static const struct rule jit_code_rule = {
 	.severity = SEVERITY_NOTE,
 	.check = check_anonymous_code,
 	.check_code = check_generated,
-	.narrowed_in = 2, /* stacks and moved code were taken for generated code */
 	.title = "generated code ran",
 	.cause =
 		"A JIT compiler writes code to memory that no file backs. It has no symbols, and "

@@ -39,19 +39,6 @@ static bool has_only_allowed_holes(const struct run *run, const struct run *othe
 	return any && run->verdict == VERDICT_LOSSY && other->verdict == VERDICT_OK;
 }
 
-/* A report of a version that only named this protocol, beside a run in which it was decoded. */
-static bool predates_decoder(const struct run *run, const struct run *other)
-{
-	return run->verdict == VERDICT_UNKNOWN && !run->packets.count && other->packets.count &&
-	       string_equals(run->trace_kind, other->trace_kind);
-}
-
-/* If so, that there was trace is all that the two verdicts can agree on. */
-static bool only_one_was_decoded(const struct run *a, const struct run *b)
-{
-	return predates_decoder(a, b) || predates_decoder(b, a);
-}
-
 static void compare_verdicts(struct comparison *comparison, const struct run *a,
 			     const struct run *b, const struct policy *policy)
 {
@@ -63,27 +50,10 @@ static void compare_verdicts(struct comparison *comparison, const struct run *a,
 		[VERDICT_UNKNOWN] = "a trace that could not be decoded",
 	};
 
-	if (only_one_was_decoded(a, b) && a->verdict != VERDICT_EMPTY &&
-	    b->verdict != VERDICT_EMPTY)
-		return;
 	if (a->verdict != b->verdict && !has_only_allowed_holes(a, b, policy) &&
 	    !has_only_allowed_holes(b, a, policy))
 		add_reason(comparison, "A has %s, and B has %s", words[a->verdict],
 			   words[b->verdict]);
-}
-
-/* Whether two versions may well judge the same recording differently in this. */
-static bool is_matter_of_version(const struct finding *finding, const struct run *run,
-				 const struct run *other)
-{
-	/* Warnings about what the packets need could not be given before they were decoded. */
-	if (predates_decoder(other, run) && finding->severity == SEVERITY_WARNING &&
-	    !finding->rule->loses_data)
-		return true;
-	if (run->rules_revision == other->rules_revision)
-		return false;
-	return finding->is_blamed || (run->rules_revision < finding->rule->narrowed_in &&
-				      other->rules_revision >= finding->rule->narrowed_in);
 }
 
 static void compare_findings(struct comparison *comparison, const struct run *run,
@@ -93,7 +63,6 @@ static void compare_findings(struct comparison *comparison, const struct run *ru
 		const struct finding *finding = *each;
 
 		if (run_lacks_alarm(other, finding) && !policy_allows(policy, finding) &&
-		    !is_matter_of_version(finding, run, other) &&
 		    finding == findings_get(&run->findings, finding->rule))
 			add_reason(comparison, "Only %s has the %s %s", run->name,
 				   severity_name(finding->severity), finding->rule->id);
@@ -383,9 +352,6 @@ static const char *headline(struct comparison *comparison, const struct run *a, 
 	if (both_empty)
 		return "SAME. Both traces are empty, so nothing was compared; ptinspect report "
 		       "says why.";
-	if (only_one_was_decoded(a, b))
-		return "SAME, as far as can be told. The saved report is of a version that did not "
-		       "decode this trace; save a new one to compare counts.";
 	if (a->verdict == VERDICT_UNKNOWN)
 		return "SAME, as far as can be told. Neither trace could be decoded.";
 	if (policy->compares_functions && a->verdict != VERDICT_NO_TRACE)
@@ -395,6 +361,22 @@ static const char *headline(struct comparison *comparison, const struct run *a, 
 			    run_is_whole(a) || run_is_whole(b) ? "" : ", but neither run is whole");
 }
 
+/* For runs whose counts agree. Two versions may judge one and the same recording differently. */
+static void note_other_version(struct comparison *comparison, const struct run *a,
+			       const struct run *b)
+{
+	const struct run *saved = string_equals(a->tool_version, PTINSPECT_VERSION) ? b : a;
+
+	if (string_equals(a->tool_version, b->tool_version))
+		return;
+	comparison->headline = arena_format(
+		&comparison->findings.arena,
+		"%s No count differs, and another version of ptinspect saved %s, so the two runs "
+		"may only have been judged differently. Save %s again from its recording, with "
+		"ptinspect report --json.",
+		comparison->headline, saved->name, saved->name);
+}
+
 void comparison_init(struct comparison *comparison, const struct run *a, const struct run *b,
 		     const struct policy *policy)
 {
@@ -402,11 +384,16 @@ void comparison_init(struct comparison *comparison, const struct run *a, const s
 	compare_verdicts(comparison, a, b, policy);
 	compare_findings(comparison, b, a, policy);
 	compare_findings(comparison, a, b, policy);
+
+	size_t judgements = comparison->reasons.count;
+
 	if (policy->compares_functions)
 		compare_functions(comparison, a, b, policy);
 	compare_packets(comparison, a, b, policy);
 	compare_samples(comparison, a, b, policy);
 	comparison->headline = headline(comparison, a, b, policy);
+	if (judgements && judgements == comparison->reasons.count)
+		note_other_version(comparison, a, b);
 	if (!comparison->reasons.count && !comparison->undecided)
 		return;
 	comparison->parting = find_parting(a, b);

@@ -52,7 +52,6 @@ static void check_authentication(const struct facts *facts, struct findings *fin
 	struct finding *finding =
 		finding_add(findings, LIKELY, "this device's firmware or fuses forbid tracing");
 
-	finding->revision = 1;
 	finding_evidence(
 		finding, first->offset,
 		"TRCAUTHSTATUS is 0x%" PRIx32
@@ -251,7 +250,6 @@ static void check_zero_ids(const struct facts *facts, struct findings *findings,
 		finding_add(findings, PROVEN,
 			    "every context ID is 0, so the trace does not say whose code ran");
 
-	finding->revision = 1;
 	finding_evidence(finding, contexts->packets.offset, "the ID is 0 in all of %s",
 			 counted(findings, contexts->packets_with_id, "context packet"));
 	finding_advise(
@@ -348,7 +346,6 @@ static const struct rule etm_cpu_no_sink_rule = {
 	.id = "etm-cpu-no-sink",
 	.severity = SEVERITY_WARNING,
 	.check = check_sinks,
-	.narrowed_in = 1,
 	.title = "a CPU cannot reach the sink",
 	.cause = "If there is no path from a CPU's tracer to the chosen sink, the driver leaves "
 		 "that CPU untraced and reports success.",

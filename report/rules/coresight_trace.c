@@ -102,7 +102,6 @@ static void check_stored_ids(const struct etm_cpus *cpus, struct findings *findi
 			findings, PROVEN,
 			"perf will refuse this file: two of its CPUs have the same trace ID");
 
-		finding->revision = 1;
 		finding_evidence(finding, cpu->unit.offset,
 				 "the metadata lists %s, and in 7 bits CPUs %" PRId32
 				 " and %" PRId32 " both have the ID %" PRIu32,

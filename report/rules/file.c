@@ -200,7 +200,6 @@ static const struct rule feature_damaged_rule = {
 	.id = "feature-damaged",
 	.severity = SEVERITY_WARNING,
 	.check = check_features,
-	.narrowed_in = 1, /* hiperf's command line was taken for damage */
 	.title = "a feature section makes no sense",
 	.cause = "One of the sections that describe the machine and the session is corrupt. The "
 		 "others, and the records, are still read.",

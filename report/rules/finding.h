@@ -35,9 +35,6 @@ enum role {
 const char *severity_name(enum severity severity);
 const char *certainty_name(enum certainty certainty);
 
-/* Goes up when a released rule learns to find more, which older reports have then not passed. */
-#define RULES_REVISION 2
-
 struct evidence {
 	const char *text;
 	uint64_t offset; /* or NO_OFFSET */
@@ -47,9 +44,8 @@ struct finding {
 	const struct rule *rule;
 	enum severity severity; /* the rule's, unless the check changes it */
 	enum certainty certainty;
-	uint64_t count;	       /* of the repeats that it stands for */
-	bool is_blamed;	       /* see finding_blame() */
-	unsigned int revision; /* the RULES_REVISION since which its rule looks for this */
+	uint64_t count;	 /* of the repeats that it stands for */
+	bool is_blamed;	 /* see finding_blame() */
 	bool is_routine; /* true of most recordings and of no account in this one, so not in text */
 	bool explains_stops; /* of following, so text shows it in full even as a note */
 	const char *run;     /* in a diff, "a" or "b" */

@@ -47,9 +47,8 @@ struct rule {
 	const struct remedy *advice;
 
 	/* For `diff`. */
-	bool explains_counts;	  /* even as a note, it can account for other counts or verdicts */
-	bool loses_data;	  /* a run that has it is not whole */
-	unsigned int narrowed_in; /* the RULES_REVISION that ended false alarms of it, or 0 */
+	bool explains_counts; /* even as a note, it can account for other counts or verdicts */
+	bool loses_data;      /* a run that has it is not whole */
 	/* Adds what the other run says to a finding that only `run` has. May be NULL. */
 	void (*compare)(const struct run *run, const struct run *other, struct findings *findings,
 			struct finding *finding);

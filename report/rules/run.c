@@ -135,7 +135,7 @@ static void add_following(struct run *run, const struct profile *profile)
 void run_init(struct run *run, const struct facts *facts, const struct profile *profile)
 {
 	run->verdict = facts->verdict;
-	run->rules_revision = RULES_REVISION;
+	run->tool_version = PTINSPECT_VERSION;
 	rules_check(&run->findings,
 		    &(struct rule_input){ .facts = facts,
 					  .code = profile ? &profile->breakdown->uses : NULL });
@@ -196,23 +196,11 @@ bool run_is_whole(const struct run *run)
 	return run->verdict != VERDICT_UNKNOWN;
 }
 
-static bool shows_symptom(const struct run *run, const struct rule *symptom)
-{
-	vector_for_each(finding, &run->findings.list)
-		if ((*finding)->rule == symptom || (*finding)->symptom == symptom)
-			return true;
-	return false;
-}
-
 bool run_lacks_alarm(const struct run *other, const struct finding *finding)
 {
 	const struct finding *twin = findings_get(&other->findings, finding->rule);
 
-	/* Versions differ in how they grade a symptom, and in whether they know its cause. */
-	if (finding->rule->is_symptom && shows_symptom(other, finding->rule))
-		return false;
-	return finding->severity > SEVERITY_NOTE && finding->revision <= other->rules_revision &&
-	       (!twin || twin->severity == SEVERITY_NOTE) &&
+	return finding->severity > SEVERITY_NOTE && (!twin || twin->severity == SEVERITY_NOTE) &&
 	       is_listed(other->rules.items, other->rules.count, finding->rule->id);
 }
 

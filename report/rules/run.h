@@ -73,7 +73,7 @@ struct run {
 	enum verdict verdict;
 	struct findings findings;
 	VECTOR(const char *) rules; /* the ids of those that it was checked by */
-	uint64_t rules_revision;
+	const char *tool_version;   /* that checked it. NULL if a saved report does not say */
 
 	bool has_exited; /* the command did, as far as `record` saw */
 	uint64_t exit_status;

@@ -27,7 +27,6 @@ static void check_sampled_levels(const struct facts *facts, struct findings *fin
 	struct finding *finding =
 		finding_add(findings, PROVEN, "both user and kernel code were excluded");
 
-	finding->revision = 1;
 	finding_evidence(finding, excluded->offset, "%s has exclude_user and exclude_kernel",
 			 quote_terms(findings, excluded->name));
 	finding_blame(finding);

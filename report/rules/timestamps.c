@@ -8,9 +8,6 @@
 #include "report/facts/facts.h"
 #include "report/rules/rule.h"
 
-/* The RULES_REVISION since which coarse timestamps and those that are all 0 are found. */
-#define NEW_FORMS_REVISION 2
-
 static void report_none(const struct facts *facts, struct findings *findings, const char *reason)
 {
 	struct finding *finding =
@@ -71,7 +68,6 @@ static void check_coarse_time(const struct facts *facts, struct findings *findin
 		finding_add(findings, PROVEN,
 			    "the trace's timestamps are too coarse to tell its threads apart");
 
-	finding->revision = NEW_FORMS_REVISION;
 	if (turned_off)
 		finding->severity = SEVERITY_WARNING;
 	finding_evidence(finding, event->offset,
@@ -99,7 +95,6 @@ static void check_zeros(const struct facts *facts, struct findings *findings)
 
 	struct finding *finding = finding_add(findings, PROVEN, "the trace's timestamps are all 0");
 
-	finding->revision = NEW_FORMS_REVISION;
 	finding_evidence(finding, zeros.offset,
 			 "%s at the start of the trace, and none with another value",
 			 counted(findings, zeros.count, "timestamp"));

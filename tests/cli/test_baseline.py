@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fixtures.builder import BRANCHES, sampled_ls, traced_ls, tracking
+from fixtures.builder import BRANCHES, sampled_ls, traced_ls
 from fixtures.builder.coresight import coresight_ls
 from fixtures.cases import all_cases
 from harness import FIXTURES, report, run
@@ -100,22 +100,6 @@ def test_what_is_no_baseline_gets_a_clear_message(write, spoil, message):
     assert result.output == b"" and "baseline.json" in result.stderr and message in result.stderr
 
 
-def test_a_rule_that_learns_to_find_more_breaks_no_older_baseline(write):
-    path = write(coresight_ls(cpus=65))
-    saved = report(path)
-    saved["findings"] = [each for each in saved["findings"] if each["id"] != "etm-trace-id"]
-    run("diff", write(json.dumps(saved).encode()), path, status=1)
-    del saved["rules_revision"]
-    run("diff", write(json.dumps(saved).encode()), path, status=0)
-
-
-def test_no_samples_was_once_a_warning_for_a_dummy_too(write):
-    path = write(sampled_ls(0, event=tracking()))
-    saved = report(path)
-    saved["findings"][0]["severity"] = "warning"
-    run("diff", write(json.dumps(saved).encode()), path, status=0)
-
-
 def test_to_allow_no_samples_allows_its_cause(write):
     path = write(sampled_ls(0))
     assert run("report", "--json", path, status=0).json["findings"][0]["cause"]
@@ -123,17 +107,23 @@ def test_to_allow_no_samples_allows_its_cause(write):
     run("report", "--fail-on", "warning", "--allow", "no-samples", path, status=0)
 
 
-@pytest.mark.parametrize("trace, identifier, cause", [
-    (None, "snapshot-not-taken", True), (BRANCHES, "etm-cpu-no-sink", False),
-    (BRANCHES, "feature-damaged", False)])
-def test_an_older_versions_wrong_finding_breaks_no_baseline(write, trace, identifier, cause):
-    path = write(traced_ls(trace))
+def test_another_versions_findings_are_named_as_the_only_difference(write):
+    path = write(coresight_ls(cpus=65))
     saved = report(path)
-    saved["findings"].append(
-        saved["findings"][0] | {"id": identifier, "severity": "error", "cause": cause})
-    run("diff", write(json.dumps(saved).encode()), path, status=1)
-    del saved["rules_revision"]
-    run("diff", write(json.dumps(saved).encode()), path, status=0)
+    saved["findings"] = [each for each in saved["findings"] if each["id"] != "etm-trace-id"]
+
+    def headline():
+        return run("diff", "--json", write(json.dumps(saved).encode()), path,
+                   status=1).json["headline"]
+
+    assert "again" not in headline()
+    saved["tool_version"] = "0.1.0"
+    assert "Save A again" in headline()
+
+
+def test_a_version_is_not_blamed_for_other_counts():
+    baseline = FIXTURES / "baselines/host.schema-1.json"
+    assert "again" not in run("diff", "--json", baseline, CONTAINER, status=1).json["headline"]
 
 
 # ---- `report` shows a saved report

@@ -257,15 +257,11 @@ def test_redacted_shrink_keeps_no_address(write, tmp_path):
     assert report(tmp_path / "small.data")["verdict"] == "ok"
 
 
-def test_a_baseline_from_before_the_decoder_still_passes(write):
-    with_kernel = profiled_ls(event=arm_spe(modifiers=""))
-    assert alarms(report(write(with_kernel))) == {"kptr-restricted"}
-    for recording in profiled_ls(), profiled_ls(sample(operation=STORE) * 70), with_kernel:
-        path = write(recording)
-        assert "save a new one" in run("diff", BASELINE, path, status=0).stdout
-        run("diff", path, BASELINE, status=0)
-    for recording in profiled_ls(None), profiled_ls(flags=TRUNCATED):
-        run("diff", BASELINE, write(recording), status=1)
+def test_a_baseline_from_before_the_decoder_opens_and_asks_to_be_saved_again(write):
+    path = write(profiled_ls())
+    assert "Save A again" in run("diff", "--json", BASELINE, path, status=1).json["headline"]
+    assert "Save B again" in run("diff", "--json", path, BASELINE, status=1).json["headline"]
+    assert "Arm SPE" in run("report", BASELINE, status=0).stdout
 
 
 def test_a_bare_buffer_is_read_as_its_recording_was(write, tmp_path):
