@@ -223,8 +223,14 @@ static void apply_mapping(struct sideband *sideband, const struct mapping *mappi
 	struct space_state state =
 		process->spaces.count ? *vector_last(&process->spaces) : (struct space_state){ 0 };
 	uint32_t index = (uint32_t)(mapping - sideband->mappings.items);
-	const struct mapping *old = sideband_mapping(sideband, space_find(state.space, start));
+	struct address_range around = { 0, UINT64_MAX };
+	const struct mapping *old =
+		sideband_mapping(sideband, space_find_range(state.space, start, &around));
 
+	/* Where only copies are looked for, generated code matters only if it covers something. */
+	if (!(sideband->needs & NEED_HISTORY) && dso_is_generated(segment->dso) && !old &&
+	    around.last >= end - 1)
+		return;
 	if (is_in_place(sideband, state.space, mapping))
 		return;
 	if (old && is_copy_of(mapping, old, process->program)) {

@@ -372,20 +372,34 @@ static void add_text_poke(struct sideband *sideband, const struct record *record
 	*vector_push(&sideband->text_pokes) = (struct text_poke){ sideband->now, change };
 }
 
-/* One process at a time, since a set of all mappings would be larger than their list. */
+/*
+ * A set of mappings could be larger than their list. So this takes one process at a time, and its
+ * hash table holds only their numbers.
+ */
 static void mark_repeats(struct sideband *sideband, const struct task *process)
 {
-	CLEANUP(map_deinit) struct map later = { 0 };
+	struct mapping *all = sideband->mappings.items;
+	size_t size = 1;
+
+	process_mappings_for_each(mapping, sideband, process)
+		size += 2;
+
+	AUTO_FREE uint32_t *later = alloc_zeroed(size, sizeof(*later));
 
 	process_mappings_for_each(mapping, sideband, process) {
-		uint64_t key = hash_bytes((uintptr_t)mapping->segment, &mapping->start,
-					  sizeof(mapping->start));
-		struct mapping *same = map_get(&later, key);
+		size_t slot = hash_bytes((uintptr_t)mapping->segment, &mapping->start,
+					 sizeof(mapping->start)) %
+			      size;
 
-		if (same)
-			same->repeated =
-				same->segment == mapping->segment && same->start == mapping->start;
-		map_set(&later, key, mapping);
+		for (; later[slot]; slot = slot + 1 < size ? slot + 1 : 0) {
+			struct mapping *other = &all[later[slot] - 1];
+
+			if (other->segment == mapping->segment && other->start == mapping->start) {
+				other->repeated = true;
+				break;
+			}
+		}
+		later[slot] = (uint32_t)(mapping - all) + 1;
 	}
 }
 
