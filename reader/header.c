@@ -122,6 +122,17 @@ static void parse_feature_bits(struct header *header, struct cursor *cursor)
 			*word = *word << 32 | *word >> 32;
 }
 
+static void parse_shrink_mark(struct header *header, struct cursor rest)
+{
+	char magic[MAGIC_SIZE + 1] = { 0 };
+
+	cursor_copy(&rest, magic, MAGIC_SIZE);
+	if (strcmp(magic, SHRINK_MAGIC) != 0)
+		return;
+	header->mark.format = cursor_u32(&rest);
+	header->mark.flags = cursor_u32(&rest);
+}
+
 bool header_parse(struct header *header, const uint8_t *bytes, size_t size, struct error *error)
 {
 	struct cursor cursor = cursor_over(bytes, size, 0, false);
@@ -153,6 +164,7 @@ bool header_parse(struct header *header, const uint8_t *bytes, size_t size, stru
 	if (header->data.offset < header->size)
 		return error_set(error, 40, "the header claims that the data starts at %" PRIu64,
 				 header->data.offset);
+	parse_shrink_mark(header, cursor);
 	return true;
 }
 

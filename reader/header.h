@@ -28,6 +28,19 @@ static inline uint64_t section_end(struct section section)
 	return add_saturating(section.offset, section.size);
 }
 
+/*
+ * What `ptinspect shrink` says of its file. It follows the header, after SHRINK_MAGIC, in bytes
+ * that no section covers. A feature would not do: `perf inject` crashes on one that it does not
+ * know.
+ */
+struct shrink_mark {
+	uint32_t format; /* 0 if there is no mark */
+	uint32_t flags;
+};
+
+#define SHRINK_MAGIC "PTSHRUNK"
+#define SHRINK_MARK_SIZE 16
+
 struct header {
 	const char *magic;
 	bool big_endian;
@@ -38,6 +51,7 @@ struct header {
 	struct section data;
 	struct section event_types;
 	uint64_t features[FEATURE_BITS / 64];
+	struct shrink_mark mark;
 };
 
 #define HEADER_DATA_SIZE_OFFSET 48

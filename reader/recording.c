@@ -55,7 +55,8 @@ static bool read_header(struct recording *recording, struct error *error)
 	struct source *source = &recording->source;
 	size_t at_hand = source_peek(source, PIPE_HEADER_SIZE);
 
-	if (header_parse(&recording->header, source_bytes(source), at_hand, error))
+	if (header_parse(&recording->header, source_bytes(source), at_hand, error) &&
+	    recording->header.size == PIPE_HEADER_SIZE)
 		return true;
 	at_hand = source_peek(source, SNIFF_SIZE);
 	return header_parse(&recording->header, source_bytes(source), at_hand, error);

@@ -221,7 +221,7 @@ static void pack_features(const struct writer *writer, struct packer *file)
 void writer_finish(struct writer *writer, struct packer *file)
 {
 	uint32_t attr_size = FIRST_ATTR_SIZE;
-	struct section attrs = { .offset = FILE_HEADER_SIZE };
+	struct section attrs = { .offset = FILE_HEADER_SIZE + SHRINK_MARK_SIZE };
 
 	vector_for_each(event, &writer->events) {
 		attr_size = (uint32_t)max_u64(attr_size, attr_packed_size(&event->attr));
@@ -238,6 +238,9 @@ void writer_finish(struct writer *writer, struct packer *file)
 	pack_section(file, section_end(attrs), writer->unfinished ? 0 : writer->data.bytes.length);
 	pack_section(file, 0, 0); /* event types, which perf no longer writes */
 	pack_feature_bits(writer, file);
+	pack_bytes(file, SHRINK_MAGIC, strlen(SHRINK_MAGIC));
+	pack_u32(file, writer->mark.format);
+	pack_u32(file, writer->mark.flags);
 	pack_events(writer, attr_size, file);
 	pack_rest(file, packer_cursor(&writer->data));
 	if (!writer->unfinished)

@@ -20,6 +20,7 @@ struct written_event {
 struct writer {
 	bool big_endian;
 	bool unfinished; /* as a killed perf leaves it: no data size, and no features */
+	struct shrink_mark mark;
 	VECTOR(struct written_event) events;
 	struct packer data;
 	VECTOR(struct section) auxtrace_index; /* from the start of the data */

@@ -140,8 +140,7 @@ const char *protection_from_shrink(const struct arguments *arguments, const char
 	/* An empty file, such as mktemp makes, has nothing to lose. */
 	if (input || !status.st_size)
 		return input;
-	if (header_parse(&header, start.bytes, start.size, &ignored) &&
-	    header_has_feature(&header, FEATURE_PTINSPECT_SHRUNK))
+	if (header_parse(&header, start.bytes, start.size, &ignored) && header.mark.format)
 		return NULL;
 	return "a file that lacks the mark of shrink's own";
 }

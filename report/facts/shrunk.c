@@ -17,7 +17,7 @@ static bool has_short_padding(const struct features *features)
 
 bool is_shrunk(const struct recording *recording)
 {
-	return header_has_feature(&recording->header, FEATURE_PTINSPECT_SHRUNK) ||
+	return recording->header.mark.format ||
 	       (recording->layout == LAYOUT_FILE &&
 		recording_count(recording, RECORD_FINISHED_ROUND) == 1 &&
 		has_short_padding(&recording->features));
@@ -25,17 +25,10 @@ bool is_shrunk(const struct recording *recording)
 
 bool shrunk_without_chain(const struct recording *recording)
 {
-	struct cursor mark = recording->features.by_id[FEATURE_PTINSPECT_SHRUNK].bytes;
-
-	if (!header_has_feature(&recording->header, FEATURE_PTINSPECT_SHRUNK))
-		return is_shrunk(recording);
-	return cursor_u32(&mark) == SHRUNK_FORMAT_WITHOUT_CHAIN;
+	return is_shrunk(recording) && recording->header.mark.format <= SHRUNK_FORMAT_WITHOUT_CHAIN;
 }
 
 bool shrunk_without_follow(const struct recording *recording)
 {
-	struct cursor mark = recording->features.by_id[FEATURE_PTINSPECT_SHRUNK].bytes;
-
-	cursor_u32(&mark);
-	return is_shrunk(recording) && !(cursor_u32(&mark) & SHRUNK_WITH_FOLLOW);
+	return is_shrunk(recording) && !(recording->header.mark.flags & SHRUNK_WITH_FOLLOW);
 }

@@ -5,10 +5,8 @@
  * means something only if shrink checked the conclusions that follow from it. Since format 2 it
  * checks the whole chain.
  *
- * The feature PTINSPECT_SHRUNK marks such a file. It holds the format as a u32, and then perhaps a
- * u32 of flags. The first release wrote format 1 with no mark. The empty feature PTINSPECT_REDACTED
- * says that the names and paths are stand-ins. Both features are told by the header's bits, since
- * an unfinished file has no sections.
+ * A mark after the header holds the format and some flags. The first release wrote format 1, with
+ * no mark.
  */
 #pragma once
 
@@ -16,7 +14,10 @@
 
 #define SHRUNK_FORMAT 2
 #define SHRUNK_FORMAT_WITHOUT_CHAIN 1
-#define SHRUNK_WITH_FOLLOW 1 /* a flag: the findings of following were checked too */
+
+/* The flags. Their numbers are stored. */
+#define SHRUNK_WITH_FOLLOW 1U /* the findings of following were checked too */
+#define SHRUNK_REDACTED 2U    /* the names and paths are stand-ins */
 
 /* These three need the recording to have been read to its end. */
 bool is_shrunk(const struct recording *recording);
@@ -25,5 +26,5 @@ bool shrunk_without_follow(const struct recording *recording);
 
 static inline bool is_redacted(const struct recording *recording)
 {
-	return header_has_feature(&recording->header, FEATURE_PTINSPECT_REDACTED);
+	return recording->header.mark.flags & SHRUNK_REDACTED;
 }

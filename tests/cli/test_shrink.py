@@ -386,3 +386,11 @@ def test_a_file_of_format_1_opens_whole_and_its_gaps_prove_nothing(shrink):
         assert output["verdict"] == "empty" and not alarms(output) & DAMAGE
         assert (states(output)["file"], states(output)["filter"]) == ("passed", "unknown")
         assert not any(each["cause"] for each in output["findings"])
+
+
+@needs_perf
+def test_perf_inject_takes_a_shrunk_file(tmp_path):
+    small = tmp_path / "small.data"
+    run("shrink", "--redact", FIXTURES / "recorded/mock-pt-host.data", "-o", small, status=0)
+    assert subprocess.run(["perf", "inject", "-i", small, "-o", tmp_path / "injected.data"],
+                          capture_output=True).returncode == 0

@@ -284,8 +284,6 @@ static void add_feature(struct draft *draft, unsigned int id, const struct featu
 	case FEATURE_BUILD_ID:
 	case FEATURE_BPF_PROG_INFO:
 	case FEATURE_BPF_BTF:
-	case FEATURE_PTINSPECT_SHRUNK:
-	case FEATURE_PTINSPECT_REDACTED:
 		break;
 	default:
 		if (!draft->redaction && feature->bytes.left == feature->section.size &&
@@ -308,13 +306,12 @@ void draft_add_features(struct draft *draft)
 void draft_add_marks(struct draft *draft)
 {
 	const struct recording *original = draft->reading->recording;
-	struct packer *mark = writer_feature(&draft->writer, FEATURE_PTINSPECT_SHRUNK);
+	struct shrink_mark *mark = &draft->writer.mark;
 
 	/* What an earlier shrink dropped is still missing, so the draft keeps that format. */
-	pack_u32(mark,
-		 shrunk_without_chain(original) ? SHRUNK_FORMAT_WITHOUT_CHAIN : SHRUNK_FORMAT);
+	mark->format = shrunk_without_chain(original) ? SHRUNK_FORMAT_WITHOUT_CHAIN : SHRUNK_FORMAT;
 	if (draft->is_followed && !shrunk_without_follow(original))
-		pack_u32(mark, SHRUNK_WITH_FOLLOW);
+		mark->flags |= SHRUNK_WITH_FOLLOW;
 	if (draft->redaction || is_redacted(original))
-		writer_feature(&draft->writer, FEATURE_PTINSPECT_REDACTED);
+		mark->flags |= SHRUNK_REDACTED;
 }
