@@ -12,6 +12,29 @@
 #include "report/facts/command_line.h"
 #include "report/facts/kernel_version.h"
 
+#define NAME_STRING(constant, name) [constant] = (name),
+
+static const char *const option_names[] = { OPTION_NAMES(NAME_STRING) };
+static const char *const format_names[] = { FORMAT_NAMES(NAME_STRING) };
+
+const char *option_name(enum option_id option)
+{
+	return option_names[option];
+}
+
+const char *format_name(enum output_format format)
+{
+	return format_names[format];
+}
+
+static enum output_format format_named(const char *name)
+{
+	array_for_each(known, format_names)
+		if (string_equals(*known, name))
+			return (enum output_format)(known - format_names);
+	return FORMAT_TEXT;
+}
+
 enum status usage_error(const struct arguments *arguments, const char *format, ...)
 {
 	CLEANUP(text_deinit) struct text message = { 0 };
@@ -31,9 +54,9 @@ static const struct option_spec *find_long(const struct arguments *arguments, co
 
 	suggestion_offer(&suggestion, "help");
 	option_for_each(option, arguments->command) {
-		if (string_equals(option->name, name))
+		if (string_equals(option_name(option->id), name))
 			return option;
-		suggestion_offer(&suggestion, option->name);
+		suggestion_offer(&suggestion, option_name(option->id));
 	}
 	usage_error(arguments, "there is no option --%s%s", name,
 		    suggestion_hint(&suggestion, "--", "").chars);
@@ -71,21 +94,21 @@ static bool accept_option(struct arguments *arguments, const struct option_spec 
 			  const char *value)
 {
 	if (spec->choices && !is_choice(spec->choices, value))
-		return refuse(arguments, "--%s takes %s, not '%s'", spec->name, spec->choices,
+		return refuse(arguments, "--%s takes %s, not '%s'", option_name(spec->id),
+			      spec->choices, value);
+	if (string_equals(spec->argument, "DIR") && spec->id != OPT_OUTPUT && !is_directory(value))
+		return refuse(arguments, "--%s: '%s' is not a directory", option_name(spec->id),
 			      value);
-	if (string_equals(spec->argument, "DIR") && !string_equals(spec->name, "output") &&
-	    !is_directory(value))
-		return refuse(arguments, "--%s: '%s' is not a directory", spec->name, value);
 	if (string_equals(spec->argument, "RELEASE") && !kernel_version_parse(value).major)
-		return refuse(arguments, "--%s takes what uname -r prints, not '%s'", spec->name,
-			      value);
+		return refuse(arguments, "--%s takes what uname -r prints, not '%s'",
+			      option_name(spec->id), value);
 	*vector_push(&arguments->given) = (struct given_option){ spec, value };
-	if (string_equals(spec->name, "input"))
+	if (spec->id == OPT_INPUT)
 		*vector_push(&arguments->operands) = value;
-	else if (string_equals(spec->name, "format"))
-		arguments->format = value;
-	else if (string_equals(spec->name, "json"))
-		arguments->format = "json";
+	else if (spec->id == OPT_FORMAT)
+		arguments->format = format_named(value);
+	else if (spec->id == OPT_JSON)
+		arguments->format = FORMAT_JSON;
 	return true;
 }
 
@@ -113,7 +136,7 @@ static bool parse_option(struct arguments *arguments, char ***words)
 	if (!spec)
 		return false;
 	if (!spec->argument)
-		return value ? refuse(arguments, "--%s takes no value", spec->name)
+		return value ? refuse(arguments, "--%s takes no value", option_name(spec->id))
 			     : accept_option(arguments, spec, "");
 	if (!value && !(*words)[1])
 		return refuse(arguments, "%s needs %s", word, spec->choices ?: spec->argument);
@@ -125,9 +148,9 @@ static bool is_for_perf(const struct arguments *arguments, const char *word)
 	size_t length = strcspn(word + 2, "=");
 
 	option_for_each(option, arguments->command)
-		if (word[1] == '-'
-			    ? strncmp(option->name, word + 2, length) == 0 && !option->name[length]
-			    : option->letter == word[1])
+		if (word[1] == '-' ? strncmp(option_name(option->id), word + 2, length) == 0 &&
+					     !option_name(option->id)[length]
+				   : option->letter == word[1])
 			return false;
 	return arguments->command->wraps_perf;
 }
@@ -151,7 +174,7 @@ static bool check_operands(struct arguments *arguments)
 	const struct command *command = arguments->command;
 
 	option_for_each(option, command) {
-		if (string_equals(option->name, "input") && !arguments->operands.count &&
+		if (option->id == OPT_INPUT && !arguments->operands.count &&
 		    command->min_operands <= 1)
 			*vector_push(&arguments->operands) = "perf.data";
 	}
@@ -170,7 +193,7 @@ static bool choose_threads(struct arguments *arguments)
 
 	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
 		threads = (uint64_t)CPU_COUNT(&allowed);
-	if (!argument_number(arguments, "jobs", &threads))
+	if (!argument_number(arguments, OPT_JOBS, &threads))
 		return false;
 	arguments->threads = (unsigned int)min_u64(threads, MAX_THREADS);
 	return threads || refuse(arguments, "-j needs at least 1");
@@ -193,7 +216,6 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv)
 {
 	bool options_ended = false;
 
-	arguments->format = "text";
 	for (char **word = argv + 1; word < argv + argc; word++) {
 		if (options_ended || (*word)[0] != '-' || !(*word)[1])
 			*vector_push(&arguments->operands) = *word;
@@ -217,20 +239,20 @@ void arguments_deinit(struct arguments *arguments)
 	vector_deinit(&arguments->passed_on);
 }
 
-const char *argument(const struct arguments *arguments, const char *name)
+const char *argument(const struct arguments *arguments, enum option_id option)
 {
 	const char *value = NULL;
 
 	vector_for_each(given, &arguments->given)
-		if (string_equals(given->spec->name, name))
+		if (given->spec->id == option)
 			value = given->value;
 	return value;
 }
 
-const char *argument_nth(const struct arguments *arguments, const char *name, size_t n)
+const char *argument_nth(const struct arguments *arguments, enum option_id option, size_t n)
 {
 	vector_for_each(given, &arguments->given)
-		if (string_equals(given->spec->name, name) && n-- == 0)
+		if (given->spec->id == option && n-- == 0)
 			return given->value;
 	return NULL;
 }
@@ -245,15 +267,15 @@ bool parse_number(const char *text, uint64_t *number)
 	return isdigit((unsigned char)text[0]) && !*end && !errno;
 }
 
-bool argument_number(const struct arguments *arguments, const char *name, uint64_t *number)
+bool argument_number(const struct arguments *arguments, enum option_id option, uint64_t *number)
 {
-	const char *text = argument(arguments, name);
+	const char *text = argument(arguments, option);
 
 	return !text || parse_number(text, number) ||
-	       refuse(arguments, "--%s takes a number, not '%s'", name, text);
+	       refuse(arguments, "--%s takes a number, not '%s'", option_name(option), text);
 }
 
-bool format_is(const struct arguments *arguments, const char *format)
+bool format_is(const struct arguments *arguments, enum output_format format)
 {
-	return string_equals(arguments->format, format);
+	return arguments->format == format;
 }

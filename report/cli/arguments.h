@@ -20,7 +20,7 @@ struct arguments {
 	VECTOR(struct given_option) given;
 	VECTOR(const char *) passed_on; /* perf's options with their values, if it wraps perf */
 
-	const char *format; /* "text" unless told otherwise */
+	enum output_format format;
 	unsigned int threads;
 	enum simd_level simd;
 	bool wants_help;
@@ -30,17 +30,17 @@ struct arguments {
 bool arguments_parse(struct arguments *arguments, int argc, char **argv);
 void arguments_deinit(struct arguments *arguments);
 
-/* The last value given for the option with this long name, or NULL. */
-const char *argument(const struct arguments *arguments, const char *name);
+/* The last value given for the option, or NULL. */
+const char *argument(const struct arguments *arguments, enum option_id option);
 
 /* The nth value of an option that may be repeated, or NULL. */
-const char *argument_nth(const struct arguments *arguments, const char *name, size_t n);
+const char *argument_nth(const struct arguments *arguments, enum option_id option, size_t n);
 
 /* Decimal, or hex after 0x. Leaves `*number` alone if not given; complains if it is no number. */
-bool argument_number(const struct arguments *arguments, const char *name, uint64_t *number);
+bool argument_number(const struct arguments *arguments, enum option_id option, uint64_t *number);
 bool parse_number(const char *text, uint64_t *number);
 
-bool format_is(const struct arguments *arguments, const char *format);
+bool format_is(const struct arguments *arguments, enum output_format format);
 
 /* Says what is wrong and where the help is. Returns STATUS_TROUBLE. */
 PRINTF(2, 3) enum status usage_error(const struct arguments *arguments, const char *format, ...);

@@ -5,6 +5,7 @@
 
 #include "decoder/tracers.h"
 #include "reader/base/compiler.h"
+#include "report/cli/names.h"
 
 enum status {
 	STATUS_OK = 0,
@@ -13,8 +14,8 @@ enum status {
 };
 
 struct option_spec {
-	const char *name; /* without its dashes */
-	char letter;	  /* or 0 */
+	enum option_id id;
+	char letter; /* or 0 */
 	const char
 		*argument; /* its name in the help, or NULL; DIR and RELEASE are checked as such */
 	const char *help;
@@ -22,60 +23,31 @@ struct option_spec {
 };
 
 /* Options that mean the same wherever they are taken. */
-#define OPTION_INPUT \
-	{ \
-		"input", 'i', "FILE", "the recording, as with perf", NULL \
-	}
-#define OPTION_OUTPUT \
-	{ \
-		"output", 'o', "FILE", "write to FILE, not to standard output", NULL \
-	}
+/* clang-format off */
+#define OPTION_INPUT { OPT_INPUT, 'i', "FILE", "the recording, as with perf", NULL }
+#define OPTION_OUTPUT { OPT_OUTPUT, 'o', "FILE", "write to FILE, not to standard output", NULL }
 #define OPTION_FORMAT(formats) \
-	{ "format", 0, "FORMAT", "the form of the output", formats }, \
-	{ \
-		"json", 0, NULL, "short for --format json", NULL \
-	}
-#define OPTION_JOBS \
-	{ \
-		"jobs", 'j', "N", "decode on N threads (default: all CPUs allowed)", NULL \
-	}
+	{ OPT_FORMAT, 0, "FORMAT", "the form of the output", formats }, \
+	{ OPT_JSON, 0, NULL, "short for --format json", NULL }
+#define OPTION_JOBS { OPT_JOBS, 'j', "N", "decode on N threads (default: all CPUs allowed)", NULL }
 #define OPTION_RAW \
-	{ "raw", 0, "KIND", "read a bare trace buffer", tracer_raw_kinds }, \
-		{ "framing", 0, "FRAMING", "with --raw etm: whether it is in frames", \
-		  "frames|none" }, \
-	{ \
-		"registers", 0, "LIST", "with --raw etm: the tracer's, as TRCIDR1=0x4100f422,...", \
-			NULL \
-	}
-#define OPTION_SYSROOT \
-	{ \
-		"sysroot", 0, "DIR", "look for the recorded binaries under DIR", NULL \
-	}
+	{ OPT_RAW, 0, "KIND", "read a bare trace buffer", tracer_raw_kinds }, \
+	{ OPT_FRAMING, 0, "FRAMING", "with --raw etm: whether it is in frames", "frames|none" }, \
+	{ OPT_REGISTERS, 0, "LIST", "with --raw etm: the tracer's, as TRCIDR1=0x4100f422,...", \
+	  NULL }
+#define OPTION_SYSROOT { OPT_SYSROOT, 0, "DIR", "look for the recorded binaries under DIR", NULL }
 #define OPTION_MAPS \
-	{ \
-		"maps", 0, "FILE", "with --raw: a copy of the traced /proc/PID/maps", NULL \
-	}
-#define OPTION_KERNEL \
-	{ \
-		"kernel", 0, "RELEASE", "with --raw: what `uname -r` said", NULL \
-	}
+	{ OPT_MAPS, 0, "FILE", "with --raw: a copy of the traced /proc/PID/maps", NULL }
+#define OPTION_KERNEL { OPT_KERNEL, 0, "RELEASE", "with --raw: what `uname -r` said", NULL }
 #define OPTION_FILTER \
-	{ \
-		"filter", 0, "FILTER", "the address filter that was set, if the file lacks it", \
-			NULL \
-	}
-#define OPTION_KALLSYMS \
-	{ \
-		"kallsyms", 0, "FILE", "the recorded kernel's /proc/kallsyms", NULL \
-	}
+	{ OPT_FILTER, 0, "FILTER", "the address filter that was set, if the file lacks it", \
+	  NULL }
+#define OPTION_KALLSYMS { OPT_KALLSYMS, 0, "FILE", "the recorded kernel's /proc/kallsyms", NULL }
 #define OPTION_BUILDID_DIR \
-	{ \
-		"buildid-dir", 0, "DIR", "perf's build-id cache (default: ~/.debug)", NULL \
-	}
+	{ OPT_BUILDID_DIR, 0, "DIR", "perf's build-id cache (default: ~/.debug)", NULL }
 #define OPTION_REDACT \
-	{ \
-		"redact", 0, NULL, "replace names, paths and addresses, for sharing", NULL \
-	}
+	{ OPT_REDACT, 0, NULL, "replace names, paths and addresses, for sharing", NULL }
+/* clang-format on */
 
 #define ANY_NUMBER SIZE_MAX
 
@@ -93,7 +65,7 @@ struct command {
 };
 
 #define option_for_each(option, command) \
-	for (const struct option_spec *(option) = (command)->options; (option) && (option)->name; \
+	for (const struct option_spec *(option) = (command)->options; (option) && (option)->id; \
 	     (option)++)
 
 extern const struct command report_command;

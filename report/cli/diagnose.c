@@ -7,14 +7,15 @@
 #include "report/cli/messages.h"
 #include "report/document/baseline.h"
 
-static struct fact_options options_of_side(const struct arguments *arguments, const char *side,
-					   struct arena *arena)
+static struct fact_options options_of_side(const struct arguments *arguments, const char *side)
 {
+	bool is_a = string_equals(side, "a");
+
 	return (struct fact_options){
-		.sysroot = argument(arguments, arena_format(arena, "sysroot-%s", side)),
-		.filter = argument(arguments, arena_format(arena, "filter-%s", side)),
-		.maps = argument(arguments, arena_format(arena, "maps-%s", side)),
-		.kernel = argument(arguments, arena_format(arena, "kernel-%s", side)),
+		.sysroot = argument(arguments, is_a ? OPT_SYSROOT_A : OPT_SYSROOT_B),
+		.filter = argument(arguments, is_a ? OPT_FILTER_A : OPT_FILTER_B),
+		.maps = argument(arguments, is_a ? OPT_MAPS_A : OPT_MAPS_B),
+		.kernel = argument(arguments, is_a ? OPT_KERNEL_A : OPT_KERNEL_B),
 	};
 }
 
@@ -30,7 +31,7 @@ static bool diagnose_source(struct report *report, struct diagnosis *diagnosis,
 			    const struct arguments *arguments, const char *path,
 			    struct source *source, struct arena *arena)
 {
-	bool follows = argument(arguments, "follow") || expectations_need_following(arguments);
+	bool follows = argument(arguments, OPT_FOLLOW) || expectations_need_following(arguments);
 	struct recording *recording = diagnosis->recording = input_open_with(
 		arguments, path,
 		(struct recording_options){ .source = source, .seekable = follows });
@@ -41,7 +42,7 @@ static bool diagnose_source(struct report *report, struct diagnosis *diagnosis,
 	diagnosis->breakdown = breakdown_by_function(facts);
 	following->profile.breakdown = &diagnosis->breakdown;
 	if (report->run.key)
-		facts->options = options_of_side(arguments, report->run.key, arena);
+		facts->options = options_of_side(arguments, report->run.key);
 	if (!recording || !(follows ? follow(following, arguments, facts)
 				    : input_read(arguments, facts,
 						 (struct read_plan){ .needs = NEED_FOR_RULES })))
@@ -109,7 +110,7 @@ bool diagnose_or_load(struct report *report, struct diagnosis *diagnosis,
 bool was_followed_if_asked(const struct report *report, const struct arguments *arguments,
 			   const char *path)
 {
-	if (!argument(arguments, "follow") || report->run.following.is_done)
+	if (!argument(arguments, OPT_FOLLOW) || report->run.following.is_done)
 		return true;
 	complain("%s: cannot follow the instructions: %s", path, report->run.following.obstacle);
 	return false;

@@ -205,7 +205,7 @@ bool expectations_are_valid(const struct arguments *arguments)
 	struct expectation expectation;
 	const char *text;
 
-	for (size_t n = 0; (text = argument_nth(arguments, "expect", n)); n++)
+	for (size_t n = 0; (text = argument_nth(arguments, OPT_EXPECT, n)); n++)
 		if (!parse(arguments, text, &expectation))
 			return false;
 	return true;
@@ -216,7 +216,7 @@ bool expectations_need_following(const struct arguments *arguments)
 	struct expectation expectation;
 	const char *text;
 
-	for (size_t n = 0; (text = argument_nth(arguments, "expect", n)); n++)
+	for (size_t n = 0; (text = argument_nth(arguments, OPT_EXPECT, n)); n++)
 		if (parse(arguments, text, &expectation) && expectation.subject >= SUBJECT_FOLLOWED)
 			return true;
 	return false;
@@ -228,7 +228,7 @@ void expectations_look_up(const struct arguments *arguments, struct profile *pro
 	struct expectation expectation;
 	const char *text;
 
-	for (size_t n = 0; (text = argument_nth(arguments, "expect", n)); n++)
+	for (size_t n = 0; (text = argument_nth(arguments, OPT_EXPECT, n)); n++)
 		if (parse(arguments, text, &expectation) && expectation.subject > SUBJECT_FOLLOWED)
 			run_look_up(run, profile, expectation.subject == SUBJECT_SYMBOL,
 				    expectation.name);
@@ -339,7 +339,7 @@ bool expectations_check(const struct arguments *arguments, struct report *report
 	bool all_hold = true;
 	const char *text;
 
-	for (size_t n = 0; (text = argument_nth(arguments, "expect", n)); n++) {
+	for (size_t n = 0; (text = argument_nth(arguments, OPT_EXPECT, n)); n++) {
 		if (!parse(arguments, text, &expectation))
 			return false;
 		results = results ?: value_set(report->tree, "expectations", VALUE_LIST);

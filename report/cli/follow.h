@@ -7,14 +7,12 @@
 #include "report/analysis/shadow_stack.h"
 #include "report/cli/input.h"
 
+/* clang-format off */
 #define OPTION_FOLLOW \
-	{ \
-		"follow", 0, NULL, "also follow the instructions, as ptinspect flow does", NULL \
-	}
+	{ OPT_FOLLOW, 0, NULL, "also follow the instructions, as ptinspect flow does", NULL }
 #define OPTION_VMLINUX \
-	{ \
-		"vmlinux", 0, "FILE", "the recorded kernel, for its code and symbols", NULL \
-	}
+	{ OPT_VMLINUX, 0, "FILE", "the recorded kernel, for its code and symbols", NULL }
+/* clang-format on */
 
 /* Set `profile.breakdown` and its keys, and what `profile.flow` is to keep. */
 struct following {

@@ -40,8 +40,9 @@ void help_overview(FILE *out, const struct command *const *commands)
 
 static void print_option(FILE *out, const struct option_spec *option)
 {
-	int width = option->letter ? fprintf(out, "  -%c, --%s", option->letter, option->name)
-				   : fprintf(out, "      --%s", option->name);
+	int width = option->letter
+			    ? fprintf(out, "  -%c, --%s", option->letter, option_name(option->id))
+			    : fprintf(out, "      --%s", option_name(option->id));
 
 	if (option->argument)
 		width += fprintf(out, " %s", option->choices ?: option->argument);

@@ -14,9 +14,9 @@ struct recording *input_open_with(const struct arguments *arguments, const char 
 	struct error error;
 	struct recording *recording = NULL;
 
-	options.raw =
-		(struct raw_options){ argument(arguments, "raw"), argument(arguments, "framing"),
-				      argument(arguments, "registers") };
+	options.raw = (struct raw_options){ argument(arguments, OPT_RAW),
+					    argument(arguments, OPT_FRAMING),
+					    argument(arguments, OPT_REGISTERS) };
 	if (string_equals(path, "-") && isatty(STDIN_FILENO))
 		error_set(&error, NO_OFFSET, "standard input is a terminal; pipe a recording in");
 	else
@@ -28,7 +28,7 @@ struct recording *input_open_with(const struct arguments *arguments, const char 
 	return NULL;
 }
 
-static bool filter_is_valid(const struct arguments *arguments, const char *option)
+static bool filter_is_valid(const struct arguments *arguments, enum option_id option)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	struct filter_specs specs = { 0 };
@@ -38,14 +38,14 @@ static bool filter_is_valid(const struct arguments *arguments, const char *optio
 	if (!text)
 		return true;
 
-	const char *raw = argument(arguments, "raw");
+	const char *raw = argument(arguments, OPT_RAW);
 
 	if (raw && tracer_by_raw_kind(raw)->driver.is_sampler)
-		return refuse(arguments, "--%s: %s takes no address filter", option,
+		return refuse(arguments, "--%s: %s takes no address filter", option_name(option),
 			      tracer_by_raw_kind(raw)->name);
 
 	bool valid = filter_parse(&specs, text, DIALECT_PERF, &arena, &error) ||
-		     refuse(arguments, "--%s: %s", option, error.message);
+		     refuse(arguments, "--%s: %s", option_name(option), error.message);
 
 	filter_specs_deinit(&specs);
 	return valid;
@@ -53,15 +53,16 @@ static bool filter_is_valid(const struct arguments *arguments, const char *optio
 
 bool input_options_agree(const struct arguments *arguments)
 {
-	static const char *const raw_only[] = { "maps",	  "maps-a",   "maps-b",
-						"kernel", "kernel-a", "kernel-b" };
+	static const enum option_id raw_only[] = { OPT_MAPS,   OPT_MAPS_A,   OPT_MAPS_B,
+						   OPT_KERNEL, OPT_KERNEL_A, OPT_KERNEL_B };
 
-	array_for_each(name, raw_only)
-		if (argument(arguments, *name) && !argument(arguments, "raw"))
+	array_for_each(option, raw_only)
+		if (argument(arguments, *option) && !argument(arguments, OPT_RAW))
 			return refuse(arguments,
-				      "--%s goes with --raw; a perf.data says this itself", *name);
-	return filter_is_valid(arguments, "filter") && filter_is_valid(arguments, "filter-a") &&
-	       filter_is_valid(arguments, "filter-b");
+				      "--%s goes with --raw; a perf.data says this itself",
+				      option_name(*option));
+	return filter_is_valid(arguments, OPT_FILTER) && filter_is_valid(arguments, OPT_FILTER_A) &&
+	       filter_is_valid(arguments, OPT_FILTER_B);
 }
 
 bool input_rewind(const char *path, struct recording *recording)
@@ -80,10 +81,10 @@ bool input_read(const struct arguments *arguments, struct facts *facts, struct r
 	struct progress progress = { 0 };
 	struct error error;
 
-	facts->options.sysroot = facts->options.sysroot ?: argument(arguments, "sysroot");
-	facts->options.filter = facts->options.filter ?: argument(arguments, "filter");
-	facts->options.maps = facts->options.maps ?: argument(arguments, "maps");
-	facts->options.kernel = facts->options.kernel ?: argument(arguments, "kernel");
+	facts->options.sysroot = facts->options.sysroot ?: argument(arguments, OPT_SYSROOT);
+	facts->options.filter = facts->options.filter ?: argument(arguments, OPT_FILTER);
+	facts->options.maps = facts->options.maps ?: argument(arguments, OPT_MAPS);
+	facts->options.kernel = facts->options.kernel ?: argument(arguments, OPT_KERNEL);
 	plan.trace.threads = arguments->threads;
 	plan.trace.simd = arguments->simd;
 	if (!plan.prints)
@@ -121,9 +122,9 @@ struct resolver_options input_code_sources(const struct arguments *arguments,
 {
 	return (struct resolver_options){
 		.sysroot = facts->options.sysroot,
-		.cache = argument(arguments, "buildid-dir"),
-		.kallsyms = argument(arguments, "kallsyms"),
-		.vmlinux = argument(arguments, "vmlinux"),
+		.cache = argument(arguments, OPT_BUILDID_DIR),
+		.kallsyms = argument(arguments, OPT_KALLSYMS),
+		.vmlinux = argument(arguments, OPT_VMLINUX),
 		.directory = facts->recording->has_kcore ? facts->path : NULL,
 		.bpf = facts->bpf,
 	};

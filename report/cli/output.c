@@ -23,7 +23,7 @@ static struct replacement *replacement; /* of the file of -o, unless that is wri
 
 static const char *output_path(const struct arguments *arguments)
 {
-	const char *path = argument(arguments, "output");
+	const char *path = argument(arguments, OPT_OUTPUT);
 
 	return string_equals(path, "-") ? NULL : path;
 }
@@ -188,23 +188,24 @@ enum status output_results(const struct arguments *arguments, struct value *resu
 			   page_layout *layout, enum status status)
 {
 	FILE *file = output_open(arguments);
-	struct page page = { .arena = results->arena, .unabridged = format_is(arguments, "html") };
+	struct page page = { .arena = results->arena,
+			     .unabridged = format_is(arguments, FORMAT_HTML) };
 
 	if (!file)
 		return STATUS_TROUBLE;
-	if (argument(arguments, "redact"))
+	if (argument(arguments, OPT_REDACT))
 		redact(results);
-	if (format_is(arguments, "json")) {
+	if (format_is(arguments, FORMAT_JSON)) {
 		value_for_each(result, results)
 			json_write(file, result);
-	} else if (format_is(arguments, "junit")) {
+	} else if (format_is(arguments, FORMAT_JUNIT)) {
 		junit_write(file, results);
-	} else if (format_is(arguments, "man")) {
+	} else if (format_is(arguments, FORMAT_MAN)) {
 		findings_manual_write(file, value_at(results->first, "rules"));
 	} else {
 		value_for_each(result, results)
 			layout(&page, result);
-		if (format_is(arguments, "html"))
+		if (format_is(arguments, FORMAT_HTML))
 			page_write_html(file, &page);
 		else
 			page_write_text(file, &page, output_text_style(file));

@@ -19,7 +19,7 @@ bool is_finding_id(const struct arguments *arguments, const char *id)
 
 static bool parse_tolerance(const struct arguments *arguments, double *tolerance)
 {
-	const char *text = argument(arguments, "tolerance");
+	const char *text = argument(arguments, OPT_TOLERANCE);
 	char *end;
 
 	if (!text)
@@ -36,18 +36,18 @@ static bool parse_tolerance(const struct arguments *arguments, double *tolerance
 
 bool policy_parse(struct policy *policy, const struct arguments *arguments, struct arena *arena)
 {
-	const char *level = argument(arguments, "fail-on") ?: "error";
+	const char *level = argument(arguments, OPT_FAIL_ON) ?: "error";
 
 	*policy = (struct policy){
 		.never_fails = string_equals(level, "never"),
 		.allowed = arena_alloc(arena, (arguments->given.count + 1) * sizeof(const char *)),
 		.tolerance = DEFAULT_TOLERANCE,
-		.compares_functions = argument(arguments, "follow"),
+		.compares_functions = argument(arguments, OPT_FOLLOW),
 	};
 	while (policy->fail_on < SEVERITY_ERROR &&
 	       !string_equals(severity_name(policy->fail_on), level))
 		policy->fail_on++;
-	for (size_t n = 0; (policy->allowed[n] = argument_nth(arguments, "allow", n)); n++)
+	for (size_t n = 0; (policy->allowed[n] = argument_nth(arguments, OPT_ALLOW, n)); n++)
 		if (!is_finding_id(arguments, policy->allowed[n]))
 			return false;
 	return parse_tolerance(arguments, &policy->tolerance);

@@ -6,15 +6,12 @@
 #include "report/cli/arguments.h"
 #include "report/rules/compare.h"
 
+/* clang-format off */
 #define OPTION_FAIL_ON \
-	{ \
-		"fail-on", 0, "LEVEL", "the least severity that fails (default: error)", \
-			"note|warning|error|never" \
-	}
-#define OPTION_ALLOW \
-	{ \
-		"allow", 0, "ID", "let this finding pass; may be repeated", NULL \
-	}
+	{ OPT_FAIL_ON, 0, "LEVEL", "the least severity that fails (default: error)", \
+	  "note|warning|error|never" }
+#define OPTION_ALLOW { OPT_ALLOW, 0, "ID", "let this finding pass; may be repeated", NULL }
+/* clang-format on */
 
 /* These two complain before they return false. */
 bool is_finding_id(const struct arguments *arguments, const char *id);

@@ -59,8 +59,7 @@ static bool is_an_operand(const struct arguments *arguments, const struct stat *
 static bool is_named_by_an_option(const struct arguments *arguments, const struct stat *status)
 {
 	vector_for_each(given, &arguments->given)
-		if (string_equals(given->spec->argument, "FILE") &&
-		    !string_equals(given->spec->name, "output") &&
+		if (string_equals(given->spec->argument, "FILE") && given->spec->id != OPT_OUTPUT &&
 		    is_same_file(status, given->value))
 			return true;
 	return false;

@@ -103,7 +103,7 @@ static struct value *describe(const struct arguments *arguments,
 	struct value *list = value_add_list(result, "programs");
 
 	vector_for_each(program, &programs->all)
-		describe_program(*program, argument(arguments, "lines"),
+		describe_program(*program, argument(arguments, OPT_LINES),
 				 value_add_object(list, NULL));
 	list = value_add_list(result, "btf");
 	vector_for_each(btf, &programs->btf)
@@ -146,10 +146,10 @@ static bool check_for_lines(const struct bpf_programs *programs, struct error *e
 static enum status run(const struct arguments *arguments)
 {
 	const char *path = arguments->operands.items[0];
-	bool wants_c = argument(arguments, "btf"), wants_lines = argument(arguments, "lines");
+	bool wants_c = argument(arguments, OPT_BTF), wants_lines = argument(arguments, OPT_LINES);
 	uint64_t btf_id = 0;
 
-	if (!argument_number(arguments, "btf", &btf_id))
+	if (!argument_number(arguments, OPT_BTF, &btf_id))
 		return STATUS_TROUBLE;
 
 	AUTO_CLOSE struct recording *recording = input_open(arguments, path);
@@ -179,8 +179,8 @@ static enum status run(const struct arguments *arguments)
 }
 
 static const struct option_spec options[] = {
-	{ "lines", 0, NULL, "list source lines by address", NULL },
-	{ "btf", 0, "ID", "print the types of this BTF as C", NULL },
+	{ OPT_LINES, 0, NULL, "list source lines by address", NULL },
+	{ OPT_BTF, 0, "ID", "print the types of this BTF as C", NULL },
 	OPTION_FORMAT("text|json"),
 	OPTION_INPUT,
 	OPTION_OUTPUT,

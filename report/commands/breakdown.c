@@ -25,9 +25,9 @@ static bool refuse_key(const struct arguments *arguments, const char *word, uint
 static bool parse_keys(struct keys *keys, const struct arguments *arguments, uint64_t allowed,
 		       const char *fallback)
 {
-	const char *list = argument_nth(arguments, "by", 0) ?: fallback;
+	const char *list = argument_nth(arguments, OPT_BY, 0) ?: fallback;
 
-	for (size_t n = 1; list; list = argument_nth(arguments, "by", n++)) {
+	for (size_t n = 1; list; list = argument_nth(arguments, OPT_BY, n++)) {
 		AUTO_FREE char *copy = alloc_string(list);
 
 		for (char *rest = copy, *word; (word = strsep(&rest, ","));)
@@ -48,7 +48,7 @@ bool query_init(struct query *query, const struct arguments *arguments, const ch
 	};
 	query->notes = value_create(&query->arena, VALUE_LIST);
 	return parse_keys(&query->breakdown.keys, arguments, allowed_keys, default_keys) &&
-	       argument_number(arguments, "top", &query->top);
+	       argument_number(arguments, OPT_TOP, &query->top);
 }
 
 void query_deinit(struct query *query)

@@ -7,10 +7,9 @@
 #include "report/cli/input.h"
 #include "report/rules/engine.h"
 
-#define OPTION_TOP \
-	{ \
-		"top", 0, "N", "show only the N largest rows", NULL \
-	}
+/* clang-format off */
+#define OPTION_TOP { OPT_TOP, 0, "N", "show only the N largest rows", NULL }
+/* clang-format on */
 
 /* One run of such a command. Read `facts`, fill it with groups, and output it. */
 struct query {

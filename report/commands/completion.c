@@ -25,7 +25,7 @@ static struct candidates option_candidates(const struct option_spec *option)
 {
 	if (option->choices)
 		return (struct candidates){ .words = option->choices };
-	if (string_equals(option->name, "allow"))
+	if (option->id == OPT_ALLOW)
 		return finding_ids;
 	if (string_equals(option->argument, "DIR"))
 		return directories;
@@ -72,7 +72,7 @@ static void write_bash_command(FILE *out, const struct command *command)
 	option_for_each(option, command) {
 		if (!option->argument)
 			continue;
-		fprintf(out, "\t\t--%s:*", option->name);
+		fprintf(out, "\t\t--%s:*", option_name(option->id));
 		if (option->letter)
 			fprintf(out, " | -%c:*", option->letter);
 		fputs(") ", out);
@@ -80,7 +80,7 @@ static void write_bash_command(FILE *out, const struct command *command)
 	}
 	fputs("\t\t*:-*) words='--help", out);
 	option_for_each(option, command)
-		fprintf(out, " --%s", option->name);
+		fprintf(out, " --%s", option_name(option->id));
 	fputs("' ;;\n\t\t*) ", out);
 	write_bash_offer(out, operand_candidates(command));
 	fputs("\t\tesac\n\t\t;;\n", out);
@@ -142,9 +142,9 @@ static void write_zsh_option(FILE *out, const struct option_spec *option)
 
 	if (option->letter)
 		fprintf(out, " \\\n\t\t\t'*'{-%c%s,--%s%s}'[", option->letter,
-			option->argument ? "+" : "", option->name, joiner);
+			option->argument ? "+" : "", option_name(option->id), joiner);
 	else
-		fprintf(out, " \\\n\t\t\t'*--%s%s[", option->name, joiner);
+		fprintf(out, " \\\n\t\t\t'*--%s%s[", option_name(option->id), joiner);
 	write_zsh_text(out, option->help);
 	fputc(']', out);
 	if (option->argument)

@@ -21,7 +21,8 @@ static bool can_be_compared(const struct report *report, const struct arguments 
 
 	if (!was_followed_if_asked(report, arguments, path))
 		return false;
-	if (!argument(arguments, "follow") || following->functions.count || !following->stops.count)
+	if (!argument(arguments, OPT_FOLLOW) || following->functions.count ||
+	    !following->stops.count)
 		return true;
 	complain("%s: none of its trace could be followed; ptinspect flow says why. If its "
 		 "binaries are "
@@ -60,7 +61,7 @@ static bool compare_order(struct value *diff, const struct arguments *arguments,
 			  const struct ordered_run runs[2])
 {
 	CLEANUP(divergence_deinit) struct divergence divergence = { 0 };
-	const char *dso = argument(arguments, "dso");
+	const char *dso = argument(arguments, OPT_DSO);
 	bool has_both = runs[0].stacks->stream && runs[1].stacks->stream;
 
 	if (!has_both) {
@@ -75,7 +76,7 @@ static bool compare_order(struct value *diff, const struct arguments *arguments,
 		return false;
 	}
 	divergence_describe(&divergence, diff);
-	if (has_both && format_is(arguments, "html"))
+	if (has_both && format_is(arguments, FORMAT_HTML))
 		add_flame_graph(diff, runs);
 	return true;
 }
@@ -89,7 +90,7 @@ static enum status run_diff(const struct arguments *arguments)
 	CLEANUP(report_deinit) struct report b = { .run = { .key = "b", .name = "B" } };
 	CLEANUP(diagnosis_deinit) struct diagnosis of_a = { 0 };
 	CLEANUP(diagnosis_deinit) struct diagnosis of_b = { 0 };
-	bool follows = argument(arguments, "follow");
+	bool follows = argument(arguments, OPT_FOLLOW);
 	const char *const *paths = arguments->operands.items;
 	struct policy policy;
 
@@ -98,7 +99,7 @@ static enum status run_diff(const struct arguments *arguments)
 		return STATUS_TROUBLE;
 	if (string_equals(paths[0], "-") && string_equals(paths[1], "-"))
 		return usage_error(arguments, "only one of the two runs can be standard input");
-	if (argument(arguments, "dso") && !follows)
+	if (argument(arguments, OPT_DSO) && !follows)
 		return usage_error(arguments, "--dso needs --follow");
 	of_a.following.profile.flow.keeps_order = follows;
 	if (!diagnose_or_load(&a, &of_a, arguments, paths[0], &arena) ||
@@ -119,8 +120,8 @@ static enum status run_diff(const struct arguments *arguments)
 
 	if (follows && !compare_order(diff, arguments, &a, &b, runs))
 		return STATUS_TROUBLE;
-	if ((argument(arguments, "expect") || argument(arguments, "fail-on")) &&
-	    !diff_gate(diff, &b, &policy, argument(arguments, "fail-on"),
+	if ((argument(arguments, OPT_EXPECT) || argument(arguments, OPT_FAIL_ON)) &&
+	    !diff_gate(diff, &b, &policy, argument(arguments, OPT_FAIL_ON),
 		       expectations_check(arguments, &b)))
 		status = STATUS_FOUND;
 	if (comparison.undecided && status == STATUS_OK) {
@@ -131,9 +132,9 @@ static enum status run_diff(const struct arguments *arguments)
 }
 
 static const struct option_spec diff_options[] = {
-	{ "tolerance", 0, "PERCENT", "how far B's counts may be from A's (default: 10)", NULL },
-	{ "expect", 0, "TEST", "also fail unless TEST holds of B; may be repeated", NULL },
-	{ "fail-on", 0, "LEVEL", "also fail if B has a finding this severe",
+	{ OPT_TOLERANCE, 0, "PERCENT", "how far B's counts may be from A's (default: 10)", NULL },
+	{ OPT_EXPECT, 0, "TEST", "also fail unless TEST holds of B; may be repeated", NULL },
+	{ OPT_FAIL_ON, 0, "LEVEL", "also fail if B has a finding this severe",
 	  "note|warning|error|never" },
 	OPTION_ALLOW,
 	OPTION_REDACT,
@@ -142,20 +143,20 @@ static const struct option_spec diff_options[] = {
 	OPTION_OUTPUT,
 	OPTION_RAW,
 	OPTION_MAPS,
-	{ "maps-a", 0, "FILE", "the same, for A alone", NULL },
-	{ "maps-b", 0, "FILE", "the same, for B alone", NULL },
+	{ OPT_MAPS_A, 0, "FILE", "the same, for A alone", NULL },
+	{ OPT_MAPS_B, 0, "FILE", "the same, for B alone", NULL },
 	OPTION_FILTER,
-	{ "filter-a", 0, "FILTER", "the same, for A alone", NULL },
-	{ "filter-b", 0, "FILTER", "the same, for B alone", NULL },
+	{ OPT_FILTER_A, 0, "FILTER", "the same, for A alone", NULL },
+	{ OPT_FILTER_B, 0, "FILTER", "the same, for B alone", NULL },
 	OPTION_KERNEL,
-	{ "kernel-a", 0, "RELEASE", "the same, for A alone", NULL },
-	{ "kernel-b", 0, "RELEASE", "the same, for B alone", NULL },
-	{ "follow", 0, NULL, "also compare the functions entered, and find where the runs part",
+	{ OPT_KERNEL_A, 0, "RELEASE", "the same, for A alone", NULL },
+	{ OPT_KERNEL_B, 0, "RELEASE", "the same, for B alone", NULL },
+	{ OPT_FOLLOW, 0, NULL, "also compare the functions entered, and find where the runs part",
 	  NULL },
-	{ "dso", 0, "NAME", "look for where they part in this file, not in the programs", NULL },
+	{ OPT_DSO, 0, "NAME", "look for where they part in this file, not in the programs", NULL },
 	OPTION_SYSROOT,
-	{ "sysroot-a", 0, "DIR", "the same, for A alone", NULL },
-	{ "sysroot-b", 0, "DIR", "the same, for B alone", NULL },
+	{ OPT_SYSROOT_A, 0, "DIR", "the same, for A alone", NULL },
+	{ OPT_SYSROOT_B, 0, "DIR", "the same, for B alone", NULL },
 	OPTION_BUILDID_DIR,
 	OPTION_VMLINUX,
 	OPTION_KALLSYMS,

@@ -86,7 +86,7 @@ static enum status answer(struct query *query, struct following *following, size
 	bool damaged = complain_about_damage(facts->path, &facts->recording->damage);
 	enum status status = damaged ? STATUS_FOUND : STATUS_OK;
 
-	if (format_is(arguments, "lcov"))
+	if (format_is(arguments, FORMAT_LCOV))
 		return output_coverage(query, &following->profile, status);
 
 	struct value *result = value_create(&query->arena, VALUE_OBJECT);
@@ -94,7 +94,7 @@ static enum status answer(struct query *query, struct following *following, size
 	value_add_integer(result, "schema", REPORT_SCHEMA);
 	value_add_text(result, "path", facts->path);
 	flow_describe(&following->profile, &query->findings, query->top, result);
-	if (argument(arguments, "last")) {
+	if (argument(arguments, OPT_LAST)) {
 		CLEANUP(thread_ends_deinit) struct thread_ends ends = { 0 };
 
 		thread_ends_find(&ends, &following->stacks, following->profile.flow.code,
@@ -106,24 +106,24 @@ static enum status answer(struct query *query, struct following *following, size
 
 static bool options_agree(const struct query *query, uint64_t *last_calls)
 {
-	static const char *const not_for_tools[] = { "by", "top", "last", "redact" };
+	static const enum option_id not_for_tools[] = { OPT_BY, OPT_TOP, OPT_LAST, OPT_REDACT };
 	const struct arguments *arguments = query->arguments;
 
-	if (!format_is_a_profile(arguments) && argument(arguments, "dso"))
+	if (!format_is_a_profile(arguments) && argument(arguments, OPT_DSO))
 		return refuse(arguments, "--dso goes with --format autofdo, profgen or bolt");
 	if (!format_is_a_profile(arguments) && arguments->operands.count > 1)
 		return refuse(arguments,
 			      "'%s' is one file too many; only --format autofdo, profgen and bolt "
 			      "add up several",
 			      arguments->operands.items[1]);
-	array_for_each(name, not_for_tools)
-		if ((format_is(arguments, "lcov") || format_is_a_profile(arguments)) &&
-		    argument(arguments, *name))
-			return refuse(arguments, "--%s does not go with --format %s", *name,
-				      arguments->format);
-	if (argument(arguments, "raw") && query->breakdown.keys.set & KEYS_OF_TASKS)
+	array_for_each(option, not_for_tools)
+		if ((format_is(arguments, FORMAT_LCOV) || format_is_a_profile(arguments)) &&
+		    argument(arguments, *option))
+			return refuse(arguments, "--%s does not go with --format %s",
+				      option_name(*option), format_name(arguments->format));
+	if (argument(arguments, OPT_RAW) && query->breakdown.keys.set & KEYS_OF_TASKS)
 		return refuse(arguments, "a raw buffer names no process or thread to group by");
-	if (!input_options_agree(arguments) || !argument_number(arguments, "last", last_calls))
+	if (!input_options_agree(arguments) || !argument_number(arguments, OPT_LAST, last_calls))
 		return false;
 	return *last_calls <= MAX_LAST_CALLS ||
 	       refuse(arguments, "--last takes at most %d calls", MAX_LAST_CALLS);
@@ -140,22 +140,22 @@ static enum status run(const struct arguments *arguments)
 		return STATUS_TROUBLE;
 	if (format_is_a_profile(arguments))
 		return output_profile(arguments);
-	if (!argument(arguments, "top") && !argument(arguments, "output") &&
-	    format_is(arguments, "text") && isatty(STDOUT_FILENO))
+	if (!argument(arguments, OPT_TOP) && !argument(arguments, OPT_OUTPUT) &&
+	    format_is(arguments, FORMAT_TEXT) && isatty(STDOUT_FILENO))
 		query.top = ROWS_ON_A_TERMINAL;
 	following.profile.breakdown = &query.breakdown;
-	following.profile.flow.keeps_order = argument(arguments, "last");
+	following.profile.flow.keeps_order = argument(arguments, OPT_LAST);
 	query.facts.recording = input_open_with(arguments, query.facts.path,
 						(struct recording_options){ .seekable = true });
 	return query.facts.recording ? answer(&query, &following, last_calls) : STATUS_TROUBLE;
 }
 
 static const struct option_spec options[] = {
-	{ "by", 0, "KEYS",
+	{ OPT_BY, 0, "KEYS",
 	  "group by pid, tid, comm, dso, symbol, line, address or filter (default: dso,symbol)",
 	  NULL },
-	{ "dso", 0, "NAME", "the binary that a compiler's profile is for", NULL },
-	{ "last", 0, "N", "show each thread's stack at its end, and its last N calls", NULL },
+	{ OPT_DSO, 0, "NAME", "the binary that a compiler's profile is for", NULL },
+	{ OPT_LAST, 0, "N", "show each thread's stack at its end, and its last N calls", NULL },
 	OPTION_TOP,
 	OPTION_SYSROOT,
 	OPTION_BUILDID_DIR,

@@ -9,16 +9,16 @@
 #include "report/view/compiler_profiles.h"
 
 static const struct profile_format {
-	const char *name;
+	enum output_format id;
 	void (*write)(FILE *file, const struct branch_profile *profile);
-} formats[] = { { "autofdo", autofdo_write },
-		{ "profgen", profgen_write },
-		{ "bolt", bolt_write } };
+} formats[] = { { FORMAT_AUTOFDO, autofdo_write },
+		{ FORMAT_PROFGEN, profgen_write },
+		{ FORMAT_BOLT, bolt_write } };
 
 static const struct profile_format *format_of(const struct arguments *arguments)
 {
 	array_for_each(format, formats)
-		if (format_is(arguments, format->name))
+		if (format_is(arguments, format->id))
 			return format;
 	return NULL;
 }
@@ -89,7 +89,7 @@ static enum status add_recording(struct branch_profile *sum, const struct argume
 	CLEANUP(following_deinit)
 	struct following following = { .profile.flow.keeps_edges = FLOW_ALL_EDGES };
 	const struct profile *profile = &following.profile;
-	const char *name = argument(arguments, "dso");
+	const char *name = argument(arguments, OPT_DSO);
 	struct facts *facts = &query.facts;
 	bool ran = false;
 
@@ -129,9 +129,9 @@ enum status output_profile(const struct arguments *arguments)
 	CLEANUP(branch_profile_deinit) struct branch_profile sum = { 0 };
 	enum status status = STATUS_OK;
 
-	if (!argument(arguments, "dso"))
+	if (!argument(arguments, OPT_DSO))
 		return usage_error(arguments, "--format %s is for one binary; name it with --dso",
-				   arguments->format);
+				   format_name(arguments->format));
 	vector_for_each(path, &arguments->operands) {
 		status = (enum status)max_u64(status, add_recording(&sum, arguments, *path));
 		if (status == STATUS_TROUBLE)

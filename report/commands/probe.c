@@ -17,7 +17,7 @@ static bool task_is_valid(const struct arguments *arguments, const struct probe_
 	const char *task = request->task;
 	size_t first = strspn(task, "0123456789");
 
-	if (request->cpu_wide || (argument(arguments, "pid") && request->task_is_thread))
+	if (request->cpu_wide || (argument(arguments, OPT_PID) && request->task_is_thread))
 		return refuse(arguments, "--all-cpus, --pid and --tid exclude each other");
 	if (string_equals(task, TASK_SELF))
 		return true;
@@ -35,7 +35,7 @@ static bool request_is_valid(const struct arguments *arguments, const struct pro
 		return refuse(arguments,
 			      "'%s' is no intel_pt, cs_etm or arm_spe event, such as intel_pt//u",
 			      request->other_events.items[0]);
-	if (argument(arguments, "filter") && request->simpleperf_filter)
+	if (argument(arguments, OPT_FILTER) && request->simpleperf_filter)
 		return refuse(arguments, "--filter and --addr-filter exclude each other");
 	if (request->task && !task_is_valid(arguments, request, arena))
 		return false;
@@ -44,7 +44,7 @@ static bool request_is_valid(const struct arguments *arguments, const struct pro
 }
 
 /* NULL if the option was not given. */
-static const char *joined(const struct arguments *arguments, const char *option,
+static const char *joined(const struct arguments *arguments, enum option_id option,
 			  struct arena *arena)
 {
 	CLEANUP(text_deinit) struct text all = { 0 };
@@ -68,21 +68,21 @@ static enum status run(const struct arguments *arguments)
 	struct arena *arena = &findings.arena;
 	CLEANUP(request_deinit)
 	struct probe_request request = {
-		.filter = joined(arguments, "filter", arena)
-				  ?: joined(arguments, "addr-filter", arena),
-		.simpleperf_filter = argument(arguments, "addr-filter"),
-		.system = argument(arguments, "system"),
-		.kernel = argument(arguments, "kernel"),
-		.task = argument(arguments, "pid") ?: argument(arguments, "tid"),
-		.task_is_thread = argument(arguments, "tid"),
-		.cpu_wide = argument(arguments, "all-cpus"),
-		.per_thread = argument(arguments, "per-thread"),
-		.no_inherit = argument(arguments, "no-inherit"),
+		.filter = joined(arguments, OPT_FILTER, arena)
+				  ?: joined(arguments, OPT_ADDR_FILTER, arena),
+		.simpleperf_filter = argument(arguments, OPT_ADDR_FILTER),
+		.system = argument(arguments, OPT_SYSTEM),
+		.kernel = argument(arguments, OPT_KERNEL),
+		.task = argument(arguments, OPT_PID) ?: argument(arguments, OPT_TID),
+		.task_is_thread = argument(arguments, OPT_TID),
+		.cpu_wide = argument(arguments, OPT_ALL_CPUS),
+		.per_thread = argument(arguments, OPT_PER_THREAD),
+		.no_inherit = argument(arguments, OPT_NO_INHERIT),
 	};
 	struct policy policy;
 	const char *event;
 
-	for (size_t n = 0; (event = argument_nth(arguments, "event", n)); n++) {
+	for (size_t n = 0; (event = argument_nth(arguments, OPT_EVENT, n)); n++) {
 		if (probe_event_parse(event, arena).tracer)
 			request.event_text = event;
 		else
@@ -104,16 +104,17 @@ static enum status run(const struct arguments *arguments)
 }
 
 static const struct option_spec options[] = {
-	{ "filter", 0, "FILTER", "an address filter, as for perf; may be repeated", NULL },
-	{ "addr-filter", 0, "FILTER", "the same, as for simpleperf", NULL },
-	{ "event", 'e', "EVENT", "the trace event (default: the one that fits the filter)", NULL },
-	{ "pid", 'p', "PID", "attach to this running process; 'self' if it traces itself", NULL },
-	{ "tid", 't', "TID", "attach to this running thread", NULL },
-	{ "no-inherit", 0, NULL, "the recording will not follow new threads and children", NULL },
-	{ "all-cpus", 'a', NULL, "the recording will be of whole CPUs, as with -a or -C", NULL },
-	{ "per-thread", 0, NULL, "the recording will have a buffer for each thread", NULL },
-	{ "kernel", 0, "RELEASE", "judge for this kernel, not the running one", NULL },
-	{ "system", 0, "DIR", "read DIR/sys and DIR/proc, not this machine's", NULL },
+	{ OPT_FILTER, 0, "FILTER", "an address filter, as for perf; may be repeated", NULL },
+	{ OPT_ADDR_FILTER, 0, "FILTER", "the same, as for simpleperf", NULL },
+	{ OPT_EVENT, 'e', "EVENT", "the trace event (default: the one that fits the filter)",
+	  NULL },
+	{ OPT_PID, 'p', "PID", "attach to this running process; 'self' if it traces itself", NULL },
+	{ OPT_TID, 't', "TID", "attach to this running thread", NULL },
+	{ OPT_NO_INHERIT, 0, NULL, "the recording will not follow new threads and children", NULL },
+	{ OPT_ALL_CPUS, 'a', NULL, "the recording will be of whole CPUs, as with -a or -C", NULL },
+	{ OPT_PER_THREAD, 0, NULL, "the recording will have a buffer for each thread", NULL },
+	{ OPT_KERNEL, 0, "RELEASE", "judge for this kernel, not the running one", NULL },
+	{ OPT_SYSTEM, 0, "DIR", "read DIR/sys and DIR/proc, not this machine's", NULL },
 	OPTION_FAIL_ON,
 	OPTION_ALLOW,
 	OPTION_FORMAT("text|json|html|junit"),

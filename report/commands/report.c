@@ -14,7 +14,8 @@ static const struct option_spec options[] = {
 	OPTION_OUTPUT,
 	OPTION_FORMAT("text|json|html|junit"),
 	OPTION_REDACT,
-	{ "expect", 0, "TEST", "fail unless TEST holds, such as 'flow>0'; may be repeated", NULL },
+	{ OPT_EXPECT, 0, "TEST", "fail unless TEST holds, such as 'flow>0'; may be repeated",
+	  NULL },
 	OPTION_FAIL_ON,
 	OPTION_ALLOW,
 	OPTION_FOLLOW,
@@ -65,7 +66,7 @@ static enum status run(const struct arguments *arguments)
 	if (!reports->first)
 		return worst;
 
-	bool in_brief = arguments->operands.count > 1 && format_is(arguments, "text");
+	bool in_brief = arguments->operands.count > 1 && format_is(arguments, FORMAT_TEXT);
 
 	return output_results(arguments, reports, in_brief ? report_layout_line : report_layout,
 			      worst);

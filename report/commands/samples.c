@@ -42,7 +42,7 @@ static bool parse_comms(struct scope *scope, const char *list)
 	return true;
 }
 
-static bool parse_inode(const struct arguments *arguments, const char *option, uint64_t *inode)
+static bool parse_inode(const struct arguments *arguments, enum option_id option, uint64_t *inode)
 {
 	const char *text = argument(arguments, option);
 
@@ -54,7 +54,7 @@ static bool parse_inode(const struct arguments *arguments, const char *option, u
 				 : 0;
 	return *inode ||
 	       refuse(arguments, "--%s takes an inode, in hex or as lsns prints it, not '%s'",
-		      option, text);
+		      option_name(option), text);
 }
 
 static char *normal_cgroup(const char *path)
@@ -74,23 +74,23 @@ static char *normal_cgroup(const char *path)
 
 static bool parse_scope(struct scope *scope, const struct arguments *arguments)
 {
-	const char *cgroup = argument(arguments, "cgroup");
+	const char *cgroup = argument(arguments, OPT_CGROUP);
 	const char *pids, *comms;
 
 	*scope = (struct scope){
-		.own_pid_ns = argument(arguments, "own-pid-ns"),
+		.own_pid_ns = argument(arguments, OPT_OWN_PID_NS),
 		.cgroup = cgroup ? normal_cgroup(cgroup) : NULL,
-		.container = argument(arguments, "container"),
+		.container = argument(arguments, OPT_CONTAINER),
 	};
-	for (size_t n = 0; (pids = argument_nth(arguments, "pid", n)); n++)
+	for (size_t n = 0; (pids = argument_nth(arguments, OPT_PID, n)); n++)
 		if (!parse_pids(scope, pids))
 			return refuse(arguments, "--pid takes process IDs, not '%s'", pids);
-	for (size_t n = 0; (comms = argument_nth(arguments, "comm", n)); n++)
+	for (size_t n = 0; (comms = argument_nth(arguments, OPT_COMM, n)); n++)
 		if (!parse_comms(scope, comms))
 			return refuse(arguments, "--comm takes names between commas, not '%s'",
 				      comms);
-	if (!parse_inode(arguments, "cgroup-ns", &scope->cgroup_ns) ||
-	    !parse_inode(arguments, "pid-ns", &scope->pid_ns))
+	if (!parse_inode(arguments, OPT_CGROUP_NS, &scope->cgroup_ns) ||
+	    !parse_inode(arguments, OPT_PID_NS, &scope->pid_ns))
 		return false;
 	if (scope->container && !is_hex(scope->container))
 		return refuse(arguments, "--container takes the hex digits of an ID, not '%s'",
@@ -278,7 +278,7 @@ static enum status answer(struct query *query, const struct scope *scope)
 
 static bool parse_sort(struct breakdown *breakdown, const struct arguments *arguments)
 {
-	const char *word = argument(arguments, "sort");
+	const char *word = argument(arguments, OPT_SORT);
 
 	breakdown->sorts_by_cost = word;
 	return !word || cost_find(word, &breakdown->sort) ||
@@ -299,19 +299,19 @@ static enum status run(const struct arguments *arguments)
 }
 
 static const struct option_spec options[] = {
-	{ "by", 0, "KEYS",
+	{ OPT_BY, 0, "KEYS",
 	  "group by event, pid, tid, comm, cpu, cgroup, container, cgroup-ns, pid-ns, dso, "
 	  "symbol, line or address; for Arm SPE, also data-address, data-page or data-source "
 	  "(default: pid,comm)",
 	  NULL },
-	{ "sort", 0, "COST", "for Arm SPE, rank by " COST_NAMES, NULL },
-	{ "pid", 0, "PIDS", "only these processes", NULL },
-	{ "comm", 0, "NAMES", "only threads with these names", NULL },
-	{ "pid-ns", 0, "INODE", "only this PID namespace", NULL },
-	{ "own-pid-ns", 0, NULL, "leave out pid 0: idle, and other PID namespaces", NULL },
-	{ "cgroup", 0, "PATH", "only this cgroup and those below it", NULL },
-	{ "container", 0, "ID", "only the container whose ID starts so", NULL },
-	{ "cgroup-ns", 0, "INODE", "only this cgroup namespace", NULL },
+	{ OPT_SORT, 0, "COST", "for Arm SPE, rank by " COST_NAMES, NULL },
+	{ OPT_PID, 0, "PIDS", "only these processes", NULL },
+	{ OPT_COMM, 0, "NAMES", "only threads with these names", NULL },
+	{ OPT_PID_NS, 0, "INODE", "only this PID namespace", NULL },
+	{ OPT_OWN_PID_NS, 0, NULL, "leave out pid 0: idle, and other PID namespaces", NULL },
+	{ OPT_CGROUP, 0, "PATH", "only this cgroup and those below it", NULL },
+	{ OPT_CONTAINER, 0, "ID", "only the container whose ID starts so", NULL },
+	{ OPT_CGROUP_NS, 0, "INODE", "only this cgroup namespace", NULL },
 	OPTION_TOP,
 	OPTION_SYSROOT,
 	OPTION_BUILDID_DIR,

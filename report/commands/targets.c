@@ -145,7 +145,7 @@ static enum status run(const struct arguments *arguments)
 }
 
 static const struct option_spec options[] = {
-	{ "by", 0, "KEYS",
+	{ OPT_BY, 0, "KEYS",
 	  "group by pid, tid, comm, dso, symbol, line, address or filter (default: dso)", NULL },
 	OPTION_TOP,
 	OPTION_SYSROOT,

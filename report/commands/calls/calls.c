@@ -56,7 +56,7 @@ static void calls_deinit(struct calls *calls)
 
 static uint64_t top_or(const struct calls *calls, uint64_t usual)
 {
-	return argument(calls->query.arguments, "top") ? calls->query.top : usual;
+	return argument(calls->query.arguments, OPT_TOP) ? calls->query.top : usual;
 }
 
 static enum call_weight unit_of_length(const struct calls *calls)
@@ -70,7 +70,7 @@ static const char *why_not_timed(const struct calls *calls)
 {
 	const struct calls_request *request = &calls->request;
 	bool needs_clock = request->selection.has_period || request->min_duration ||
-			   string_equals(argument(calls->query.arguments, "weight"), "time");
+			   string_equals(argument(calls->query.arguments, OPT_WEIGHT), "time");
 
 	return needs_clock && !calls->timing.has_clock ? "the trace has no clock, which --time, "
 							 "--min-duration and --weight time need"
@@ -191,13 +191,13 @@ static enum status output_page(struct calls *calls, enum status status)
 	if (!calls->request.slowest) {
 		call_tree_fold_recursion(&folded, &calls->tree);
 		value_add_count(result, "stack_count",
-				argument(arguments, "top")
+				argument(arguments, OPT_TOP)
 					? call_tree_keep_heaviest(&folded, calls->query.top)
 					: call_tree_abridge(&folded, ROWS_ON_A_SCREEN));
 		call_nodes_describe(&folded, calls->timing, &calls->names,
 				    value_add_list(result, "tree"));
 	}
-	if (format_is(arguments, "html")) {
+	if (format_is(arguments, FORMAT_HTML)) {
 		uint64_t most = max_u64(top_or(calls, 0), FLAME_GRAPH_FRAMES);
 
 		note_depth(calls, result);
@@ -215,7 +215,7 @@ static void write_lists(struct calls *calls, FILE *file)
 {
 	const struct arguments *arguments = calls->query.arguments;
 	bool is_ordered = calls->request.is_ordered;
-	bool is_on_screen = format_is(arguments, "text") && isatty(fileno(file));
+	bool is_on_screen = format_is(arguments, FORMAT_TEXT) && isatty(fileno(file));
 	struct value *result = describe(calls);
 	CLEANUP(ordered_calls_deinit) struct ordered_calls ordered = { 0 };
 
@@ -223,7 +223,7 @@ static void write_lists(struct calls *calls, FILE *file)
 		ordered_calls_fill(&ordered, calls->stacks, unit_of_length(calls),
 				   calls->request.min_duration,
 				   top_or(calls, is_on_screen ? ROWS_ON_A_SCREEN : ORDERED_CALLS));
-	if (format_is(arguments, "text")) {
+	if (format_is(arguments, FORMAT_TEXT)) {
 		ordered_calls_write_text(file, output_text_style(file), result, &ordered,
 					 &calls->names);
 		return;
@@ -256,7 +256,7 @@ static void write_folded(struct calls *calls, FILE *file)
 	complain_about_doubts(calls);
 	if (note)
 		complain("%s", note);
-	if (argument(calls->query.arguments, "top"))
+	if (argument(calls->query.arguments, OPT_TOP))
 		call_tree_keep_heaviest(&calls->tree, calls->query.top);
 	folded_write(file, &calls->tree, &calls->names);
 }
@@ -265,7 +265,7 @@ static void write_trace_events(struct calls *calls, FILE *file)
 {
 	struct arena *arena = &calls->query.arena;
 	enum call_weight unit =
-		string_equals(argument(calls->query.arguments, "weight"), "instructions") &&
+		string_equals(argument(calls->query.arguments, OPT_WEIGHT), "instructions") &&
 				!calls->request.min_duration
 			? WEIGHT_INSTRUCTIONS
 			: unit_of_length(calls);
@@ -290,19 +290,19 @@ static enum status output(struct calls *calls, enum status status)
 	const struct arguments *arguments = calls->query.arguments;
 
 	calls->stand_ins.arena = calls->names.arena = &calls->query.arena;
-	if (argument(arguments, "redact"))
+	if (argument(arguments, OPT_REDACT))
 		calls->names.stand_ins = &calls->stand_ins;
-	if (format_is(arguments, "html") ||
-	    (format_is(arguments, "text") && !calls->request.is_ordered))
+	if (format_is(arguments, FORMAT_HTML) ||
+	    (format_is(arguments, FORMAT_TEXT) && !calls->request.is_ordered))
 		return output_page(calls, status);
 
 	FILE *file = output_open(arguments);
 
 	if (!file)
 		return STATUS_TROUBLE;
-	if (format_is(arguments, "folded"))
+	if (format_is(arguments, FORMAT_FOLDED))
 		write_folded(calls, file);
-	else if (format_is(arguments, "chrome"))
+	else if (format_is(arguments, FORMAT_CHROME))
 		write_trace_events(calls, file);
 	else
 		write_lists(calls, file);
@@ -324,7 +324,7 @@ static uint64_t start_of_trace(struct ordered_stream *stream)
 static const char *build_tree(struct calls *calls)
 {
 	struct shadow_stacks *stacks = calls->stacks;
-	const char *weight = argument(calls->query.arguments, "weight");
+	const char *weight = argument(calls->query.arguments, OPT_WEIGHT);
 
 	calls->timing.has_clock = ordered_clock_step(stacks->stream);
 	calls->timing.has_switches =
@@ -390,16 +390,16 @@ static enum status run(const struct arguments *arguments)
 }
 
 static const struct option_spec options[] = {
-	{ "symbol", 0, "NAME", "only what ran inside this function", NULL },
-	{ "time", 0, "START,END", "only this stretch, in seconds; +2ms counts from the start",
+	{ OPT_SYMBOL, 0, "NAME", "only what ran inside this function", NULL },
+	{ OPT_TIME, 0, "START,END", "only this stretch, in seconds; +2ms counts from the start",
 	  NULL },
-	{ "min-duration", 0, "TIME", "only calls this long, as in 50us", NULL },
-	{ "depth", 0, "N", "add frames deeper than N to their ancestor", NULL },
-	{ "tid", 0, "TID", "only this thread", NULL },
-	{ "ordered", 0, NULL, "list each call, with its start and duration", NULL },
-	{ "slowest", 0, "N", "list the N longest calls of --symbol", NULL },
-	{ "weight", 0, "WHAT", "what makes a stack heavy", "time|instructions" },
-	{ "top", 0, "N", "show at most N stacks or calls", NULL },
+	{ OPT_MIN_DURATION, 0, "TIME", "only calls this long, as in 50us", NULL },
+	{ OPT_DEPTH, 0, "N", "add frames deeper than N to their ancestor", NULL },
+	{ OPT_TID, 0, "TID", "only this thread", NULL },
+	{ OPT_ORDERED, 0, NULL, "list each call, with its start and duration", NULL },
+	{ OPT_SLOWEST, 0, "N", "list the N longest calls of --symbol", NULL },
+	{ OPT_WEIGHT, 0, "WHAT", "what makes a stack heavy", "time|instructions" },
+	{ OPT_TOP, 0, "N", "show at most N stacks or calls", NULL },
 	OPTION_SYSROOT,
 	OPTION_BUILDID_DIR,
 	OPTION_VMLINUX,

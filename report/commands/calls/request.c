@@ -48,7 +48,7 @@ static bool parse_moment(const char *text, struct moment *moment)
 
 static bool parse_period(struct calls_request *request, const struct arguments *arguments)
 {
-	const char *given = argument(arguments, "time");
+	const char *given = argument(arguments, OPT_TIME);
 
 	request->to.nanoseconds = END_OF_TIME;
 	request->selection.has_period = given;
@@ -73,7 +73,7 @@ static bool parse_period(struct calls_request *request, const struct arguments *
 
 static bool parse_min_duration(struct calls_request *request, const struct arguments *arguments)
 {
-	const char *given = argument(arguments, "min-duration");
+	const char *given = argument(arguments, OPT_MIN_DURATION);
 
 	return !given || string_equals(given, "0") ||
 	       parse_time(given, 0, &request->min_duration) ||
@@ -87,38 +87,39 @@ static bool parse_numbers(struct calls_request *request, const struct arguments 
 {
 	uint64_t depth = 0, tid = 0;
 
-	if (!argument_number(arguments, "depth", &depth) ||
-	    !argument_number(arguments, "tid", &tid) ||
-	    !argument_number(arguments, "slowest", &request->slowest))
+	if (!argument_number(arguments, OPT_DEPTH, &depth) ||
+	    !argument_number(arguments, OPT_TID, &tid) ||
+	    !argument_number(arguments, OPT_SLOWEST, &request->slowest))
 		return false;
-	if (argument(arguments, "depth") && !depth)
+	if (argument(arguments, OPT_DEPTH) && !depth)
 		return refuse(arguments, "--depth takes at least 1");
-	if (argument(arguments, "slowest") && !request->slowest)
+	if (argument(arguments, OPT_SLOWEST) && !request->slowest)
 		return refuse(arguments, "--slowest takes at least 1");
 	if (tid > INT32_MAX)
 		return refuse(arguments, "--tid takes the id of a thread");
 	request->selection.depth = (uint32_t)min_u64(depth, INT32_MAX);
-	request->selection.has_tid = argument(arguments, "tid");
+	request->selection.has_tid = argument(arguments, OPT_TID);
 	request->selection.tid = (int32_t)tid;
 	return true;
 }
 
 static bool modes_agree(const struct calls_request *request, const struct arguments *arguments)
 {
-	bool is_text_or_json = format_is(arguments, "text") || format_is(arguments, "json");
+	bool is_text_or_json =
+		format_is(arguments, FORMAT_TEXT) || format_is(arguments, FORMAT_JSON);
 
 	if (request->slowest && request->is_ordered)
 		return refuse(arguments, "--slowest does not go with --ordered");
 	if (request->slowest && !request->selection.symbol)
 		return refuse(arguments, "--slowest needs --symbol, to say whose calls to compare");
-	if (request->slowest && !is_text_or_json && !format_is(arguments, "html"))
+	if (request->slowest && !is_text_or_json && !format_is(arguments, FORMAT_HTML))
 		return refuse(arguments, "--slowest does not go with --format %s",
-			      arguments->format);
-	if (request->is_ordered && !is_text_or_json && !format_is(arguments, "chrome"))
+			      format_name(arguments->format));
+	if (request->is_ordered && !is_text_or_json && !format_is(arguments, FORMAT_CHROME))
 		return refuse(
 			arguments,
 			"--ordered does not go with --format %s; --format chrome draws a timeline",
-			arguments->format);
+			format_name(arguments->format));
 	if (request->selection.symbol && !*request->selection.symbol)
 		return refuse(arguments, "--symbol takes the name of a function");
 	return true;
@@ -126,8 +127,8 @@ static bool modes_agree(const struct calls_request *request, const struct argume
 
 bool calls_request_parse(struct calls_request *request, const struct arguments *arguments)
 {
-	*request = (struct calls_request){ .selection.symbol = argument(arguments, "symbol"),
-					   .is_ordered = argument(arguments, "ordered") };
+	*request = (struct calls_request){ .selection.symbol = argument(arguments, OPT_SYMBOL),
+					   .is_ordered = argument(arguments, OPT_ORDERED) };
 	return parse_numbers(request, arguments) && parse_period(request, arguments) &&
 	       parse_min_duration(request, arguments) && modes_agree(request, arguments);
 }

@@ -92,11 +92,11 @@ static void list_damage(struct listing *listing, const struct damage *damage)
 static bool needs_sideband(const struct arguments *arguments,
 			   const struct line_selection *selection)
 {
-	static const char *const options[] = {
-		"tid",
-		"sysroot",
-		"buildid-dir",
-		"kallsyms",
+	static const enum option_id options[] = {
+		OPT_TID,
+		OPT_SYSROOT,
+		OPT_BUILDID_DIR,
+		OPT_KALLSYMS,
 	};
 
 	array_for_each(option, options)
@@ -121,7 +121,7 @@ static bool prepare_annotator(const struct arguments *arguments, struct facts *f
 	struct error error;
 
 	if (!annotator->listing->selection->any_packets ||
-	    !(recording->layout == LAYOUT_RAW ? argument(arguments, "maps") != NULL
+	    !(recording->layout == LAYOUT_RAW ? argument(arguments, OPT_MAPS) != NULL
 					      : recording->source.seekable))
 		return true;
 	if (!input_read_sideband(arguments, facts, sideband,
@@ -198,7 +198,7 @@ static enum status run(const struct arguments *arguments)
 	CLEANUP(listing_deinit)
 	struct listing listing = {
 		.out = recording ? output_open(arguments) : NULL,
-		.json = format_is(arguments, "json"),
+		.json = format_is(arguments, FORMAT_JSON),
 		.selection = &selection,
 	};
 
@@ -208,12 +208,12 @@ static enum status run(const struct arguments *arguments)
 }
 
 static const struct option_spec options[] = {
-	{ "records", 0, "LIST", "only these records, such as mmap2,aux, or all", NULL },
-	{ "packets", 0, "LIST", "only these packets or classes, such as tnt,tip, or all", NULL },
-	{ "cpu", 0, "LIST", "only what belongs to these CPUs, such as 0,2-3", NULL },
-	{ "tid", 0, "N", "only what belongs to this thread", NULL },
-	{ "at", 0, "OFFSET", "start at what holds this offset in the file", NULL },
-	{ "limit", 0, "N", "stop after N lines", NULL },
+	{ OPT_RECORDS, 0, "LIST", "only these records, such as mmap2,aux, or all", NULL },
+	{ OPT_PACKETS, 0, "LIST", "only these packets or classes, such as tnt,tip, or all", NULL },
+	{ OPT_CPU, 0, "LIST", "only what belongs to these CPUs, such as 0,2-3", NULL },
+	{ OPT_TID, 0, "N", "only what belongs to this thread", NULL },
+	{ OPT_AT, 0, "OFFSET", "start at what holds this offset in the file", NULL },
+	{ OPT_LIMIT, 0, "N", "stop after N lines", NULL },
 	OPTION_SYSROOT,
 	OPTION_BUILDID_DIR,
 	OPTION_KALLSYMS,

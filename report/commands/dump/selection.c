@@ -75,7 +75,7 @@ static bool parse_cpu_range(struct line_selection *selection, const struct argum
 
 /* Sets `*all` if that word is among the items. */
 static bool parse_lists(struct line_selection *selection, const struct arguments *arguments,
-			const char *option, item_parser *parse, bool *all)
+			enum option_id option, item_parser *parse, bool *all)
 {
 	const char *list;
 
@@ -98,23 +98,23 @@ static bool parse_lists(struct line_selection *selection, const struct arguments
 
 bool line_selection_parse(struct line_selection *selection, const struct arguments *arguments)
 {
-	bool records = argument(arguments, "records");
-	bool packets = argument(arguments, "packets");
+	bool records = argument(arguments, OPT_RECORDS);
+	bool packets = argument(arguments, OPT_PACKETS);
 	bool all_records;
 	bool all_packets;
 	bool all_cpus;
 
 	*selection = (struct line_selection){
-		.everything = !records && !packets && !argument(arguments, "cpu") &&
-			      !argument(arguments, "tid"),
+		.everything = !records && !packets && !argument(arguments, OPT_CPU) &&
+			      !argument(arguments, OPT_TID),
 		.any_records = records || !packets,
 		.any_packets = packets || !records,
 		.tid = UINT64_MAX,
 		.limit = UINT64_MAX,
 	};
-	if (!parse_lists(selection, arguments, "records", parse_record_type, &all_records) ||
-	    !parse_lists(selection, arguments, "packets", parse_packet_name, &all_packets) ||
-	    !parse_lists(selection, arguments, "cpu", parse_cpu_range, &all_cpus))
+	if (!parse_lists(selection, arguments, OPT_RECORDS, parse_record_type, &all_records) ||
+	    !parse_lists(selection, arguments, OPT_PACKETS, parse_packet_name, &all_packets) ||
+	    !parse_lists(selection, arguments, OPT_CPU, parse_cpu_range, &all_cpus))
 		return false;
 	if (all_records)
 		vector_deinit(&selection->record_types);
@@ -122,9 +122,9 @@ bool line_selection_parse(struct line_selection *selection, const struct argumen
 		vector_deinit(&selection->packet_names);
 	if (all_cpus)
 		vector_deinit(&selection->cpus);
-	return argument_number(arguments, "tid", &selection->tid) &&
-	       argument_number(arguments, "at", &selection->start) &&
-	       argument_number(arguments, "limit", &selection->limit);
+	return argument_number(arguments, OPT_TID, &selection->tid) &&
+	       argument_number(arguments, OPT_AT, &selection->start) &&
+	       argument_number(arguments, OPT_LIMIT, &selection->limit);
 }
 
 void line_selection_deinit(struct line_selection *selection)

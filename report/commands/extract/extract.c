@@ -137,10 +137,10 @@ static struct value *describe(struct arena *arena, struct image_search *images,
 static enum status run(const struct arguments *arguments)
 {
 	const char *path = arguments->operands.items[0];
-	const char *directory = argument(arguments, "output");
+	const char *directory = argument(arguments, OPT_OUTPUT);
 	uint64_t pid = (uint64_t)NO_TASK;
 
-	if (!input_options_agree(arguments) || !argument_number(arguments, "pid", &pid))
+	if (!input_options_agree(arguments) || !argument_number(arguments, OPT_PID, &pid))
 		return STATUS_TROUBLE;
 	if (!directory || string_equals(directory, "-"))
 		return usage_error(arguments, "name a directory for the streams with -o DIR");
@@ -154,7 +154,7 @@ static enum status run(const struct arguments *arguments)
 	CLEANUP(folder_deinit)
 	struct folder folder = {
 		.path = directory,
-		.overwrite = argument(arguments, "force"),
+		.overwrite = argument(arguments, OPT_FORCE),
 		.input_fd = recording->source.fd,
 	};
 	struct stream_observer observer = stream_files_observer(&folder);
@@ -182,7 +182,7 @@ static enum status run(const struct arguments *arguments)
 	CLEANUP(image_search_deinit) struct image_search images = { &facts, .pid = (int32_t)pid };
 
 	finder_init(&images.finder, &recording->features, facts.options.sysroot,
-		    argument(arguments, "buildid-dir"));
+		    argument(arguments, OPT_BUILDID_DIR));
 	file_evidence_init(&images.finder.evidence, recording, &facts.sideband);
 	/* Without the options, since -o names the folder here. */
 	return output_result(&(struct arguments){ .format = arguments->format },
@@ -191,9 +191,9 @@ static enum status run(const struct arguments *arguments)
 }
 
 static const struct option_spec options[] = {
-	{ "output", 'o', "DIR", "write the files to DIR, which is made if need be", NULL },
-	{ "force", 'f', NULL, "replace files that are already there", NULL },
-	{ "pid", 0, "PID", "give ptxed only this process's images", NULL },
+	{ OPT_OUTPUT, 'o', "DIR", "write the files to DIR, which is made if need be", NULL },
+	{ OPT_FORCE, 'f', NULL, "replace files that are already there", NULL },
+	{ OPT_PID, 0, "PID", "give ptxed only this process's images", NULL },
 	OPTION_SYSROOT,
 	OPTION_BUILDID_DIR,
 	OPTION_MAPS,

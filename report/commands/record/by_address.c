@@ -57,7 +57,7 @@ static const char *need_of_address(const struct facts *facts, const struct filte
 
 const char *filters_choose_addresses(struct facts *facts, struct record_request *request)
 {
-	bool was_asked = argument(request->arguments, "by-address");
+	bool was_asked = argument(request->arguments, OPT_BY_ADDRESS);
 	const char *reason = was_asked ? "--by-address was given" : NULL;
 
 	/* Otherwise the probe's findings stand, and say what else would work. */

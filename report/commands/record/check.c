@@ -66,7 +66,7 @@ bool record_check(struct facts *facts, struct record_request *request, const str
 	vector_for_each(finding, &findings.list) {
 		bool passed;
 
-		if (argument(request->arguments, "dry-run") || !policy_fails(&errors, *finding))
+		if (argument(request->arguments, OPT_DRY_RUN) || !policy_fails(&errors, *finding))
 			continue;
 		output_result(report_arguments, probe_describe(facts, &findings, &errors, &passed),
 			      probe_layout, STATUS_FOUND);

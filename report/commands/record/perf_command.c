@@ -48,7 +48,7 @@ static void add(word_list *words, const char *word)
 
 static bool is_for(const struct record_request *request, const char *purpose)
 {
-	return string_equals(argument(request->arguments, "for"), purpose);
+	return string_equals(argument(request->arguments, OPT_FOR), purpose);
 }
 
 /* The term that gives this PMU's trace its finest times, or NULL. */

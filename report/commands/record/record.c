@@ -11,11 +11,11 @@
 #include "report/commands/record/session.h"
 
 /* `report` spells --report as --output. Here --output and --filter are about the recording. */
-static const char *name_in_report(const char *name)
+static enum option_id option_in_report(enum option_id option)
 {
-	if (string_equals(name, "output") || string_equals(name, "filter"))
-		return NULL;
-	return string_equals(name, "report") ? "output" : name;
+	if (option == OPT_OUTPUT || option == OPT_FILTER)
+		return OPT_NONE;
+	return option == OPT_REPORT ? OPT_OUTPUT : option;
 }
 
 /* The arguments with which `report` is run on the recording. */
@@ -32,7 +32,7 @@ static void derive_report_arguments(struct arguments *derived, const struct reco
 	*vector_push(&derived->operands) = request->output;
 	vector_for_each(given, &arguments->given)
 		option_for_each(option, &report_command)
-			if (string_equals(option->name, name_in_report(given->spec->name)))
+			if (option->id == option_in_report(given->spec->id))
 				*vector_push(&derived->given) =
 					(struct given_option){ option, given->value };
 }
@@ -66,33 +66,34 @@ static enum status run(const struct arguments *arguments)
 
 	const char *reason = filters_choose_addresses(&facts, &request);
 
-	if (!reason && argument(arguments, "by-address"))
+	if (!reason && argument(arguments, OPT_BY_ADDRESS))
 		return usage_error(arguments, "--by-address needs one process to trace, and Linux "
 					      "5.18 unless the kernel is traced too");
 	if (request.traces && !record_check(&facts, &request, &policy, &for_report))
 		return STATUS_TROUBLE;
 	if ((session.by_address = reason))
 		complain("filtering by address, since %s", reason);
-	if (argument(arguments, "dry-run"))
+	if (argument(arguments, OPT_DRY_RUN))
 		return session_print(&session) ? output_close(&for_report, stdout, STATUS_OK)
 					       : STATUS_TROUBLE;
 	return session_record(&session) ? report_command.run(&for_report) : STATUS_TROUBLE;
 }
 
 static const struct option_spec options[] = {
-	{ "output", 'o', "FILE", "the recording (default: perf.data)", NULL },
-	{ "event", 'e', "EVENT", "as for perf (default: this machine's trace PMU)", NULL },
-	{ "filter", 0, "FILTER", "an address filter, as for perf; may be repeated", NULL },
-	{ "only", 0, "SYMBOL", "trace only this function of COMMAND; may be repeated", NULL },
-	{ "by-address", 0, NULL, "filter by address, even where a file's filter binds", NULL },
-	{ "for", 0, "PURPOSE", "keep the end, the finest times, or all of the run",
+	{ OPT_OUTPUT, 'o', "FILE", "the recording (default: perf.data)", NULL },
+	{ OPT_EVENT, 'e', "EVENT", "as for perf (default: this machine's trace PMU)", NULL },
+	{ OPT_FILTER, 0, "FILTER", "an address filter, as for perf; may be repeated", NULL },
+	{ OPT_ONLY, 0, "SYMBOL", "trace only this function of COMMAND; may be repeated", NULL },
+	{ OPT_BY_ADDRESS, 0, NULL, "filter by address, even where a file's filter binds", NULL },
+	{ OPT_FOR, 0, "PURPOSE", "keep the end, the finest times, or all of the run",
 	  "crash|latency|coverage" },
-	{ "pid", 'p', "PID", "attach to this running process", NULL },
-	{ "dry-run", 0, NULL, "print perf's command, and record nothing", NULL },
-	{ "report", 0, "FILE", "write the report to FILE, not to standard output", NULL },
+	{ OPT_PID, 'p', "PID", "attach to this running process", NULL },
+	{ OPT_DRY_RUN, 0, NULL, "print perf's command, and record nothing", NULL },
+	{ OPT_REPORT, 0, "FILE", "write the report to FILE, not to standard output", NULL },
 	OPTION_FORMAT("text|json|html|junit"),
 	OPTION_REDACT,
-	{ "expect", 0, "TEST", "fail unless TEST holds, such as 'flow>0'; may be repeated", NULL },
+	{ OPT_EXPECT, 0, "TEST", "fail unless TEST holds, such as 'flow>0'; may be repeated",
+	  NULL },
 	OPTION_FAIL_ON,
 	OPTION_ALLOW,
 	OPTION_FOLLOW,

@@ -63,13 +63,13 @@ static bool sort_events(struct record_request *request)
 	bool follows_other_event = false;
 
 	vector_for_each(given, &request->arguments->given) {
-		if (string_equals(given->spec->name, "filter")) {
+		if (given->spec->id == OPT_FILTER) {
 			if (follows_other_event)
 				add_other_event(request, "--filter", given->value);
 			else
 				add_filter(request, given->value);
 		}
-		if (!string_equals(given->spec->name, "event"))
+		if (given->spec->id != OPT_EVENT)
 			continue;
 		follows_other_event = !probe_event_parse(given->value, &request->arena).tracer;
 		if (follows_other_event) {
@@ -92,9 +92,9 @@ static bool read_perf_options(struct record_request *request)
 						     "timestamp-filename" };
 	const struct arguments *arguments = request->arguments;
 
-	if (argument(arguments, "pid")) {
+	if (argument(arguments, OPT_PID)) {
 		*vector_push(&request->options) = "-p";
-		*vector_push(&request->options) = argument(arguments, "pid");
+		*vector_push(&request->options) = argument(arguments, OPT_PID);
 	}
 	vector_for_each(word, &arguments->passed_on)
 		*vector_push(&request->options) = *word;
@@ -165,7 +165,7 @@ static bool add_symbol_filters(struct record_request *request)
 {
 	const char *symbol;
 
-	for (size_t n = 0; (symbol = argument_nth(request->arguments, "only", n)); n++) {
+	for (size_t n = 0; (symbol = argument_nth(request->arguments, OPT_ONLY, n)); n++) {
 		if (!request->program)
 			return refuse(
 				request->arguments,
@@ -178,16 +178,16 @@ static bool add_symbol_filters(struct record_request *request)
 
 static bool options_fit_events(const struct record_request *request)
 {
-	static const char *const need_trace[] = { "only", "for", "by-address" };
+	static const enum option_id need_trace[] = { OPT_ONLY, OPT_FOR, OPT_BY_ADDRESS };
 	const struct arguments *arguments = request->arguments;
 
-	array_for_each(name, need_trace)
-		if (!request->traces && argument(arguments, *name))
+	array_for_each(option, need_trace)
+		if (!request->traces && argument(arguments, *option))
 			return refuse(arguments, "--%s needs a trace event, which '%s' is not",
-				      *name, argument(arguments, "event"));
+				      option_name(*option), argument(arguments, OPT_EVENT));
 	if (!request->traces && request->probe.filter)
 		return refuse(arguments, "--filter must follow the -e that it is for");
-	return request->probe.filter || !argument(arguments, "by-address") ||
+	return request->probe.filter || !argument(arguments, OPT_BY_ADDRESS) ||
 	       refuse(arguments, "--by-address needs --filter or --only");
 }
 
@@ -202,7 +202,7 @@ static bool may_be_replaced(const char *path, struct arena *arena)
 
 static bool output_is_usable(struct record_request *request)
 {
-	const char *report = argument(request->arguments, "report");
+	const char *report = argument(request->arguments, OPT_REPORT);
 
 	if (!*request->output || string_equals(request->output, "-") ||
 	    !may_be_replaced(request->output, &request->arena))
@@ -216,7 +216,7 @@ bool record_request_init(struct record_request *request, const struct arguments 
 {
 	request->arguments = arguments;
 	request->probe.by_record = true;
-	request->output = argument(arguments, "output") ?: "perf.data";
+	request->output = argument(arguments, OPT_OUTPUT) ?: "perf.data";
 	return sort_events(request) && read_perf_options(request) && read_target(request) &&
 	       output_is_usable(request) && find_command(request) && add_symbol_filters(request) &&
 	       options_fit_events(request);

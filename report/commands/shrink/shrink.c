@@ -31,7 +31,7 @@ static bool diagnose(struct diagnosis *diagnosis, const struct arguments *argume
 	struct facts *facts = &diagnosis->facts;
 	CLEANUP(breakdown_deinit) struct breakdown breakdown = breakdown_by_function(facts);
 	CLEANUP(following_deinit) struct following following = { .profile.breakdown = &breakdown };
-	bool follows = argument(arguments, "follow");
+	bool follows = argument(arguments, OPT_FOLLOW);
 
 	if (!(follows ? follow(&following, arguments, facts)
 		      : input_read(arguments, facts,
@@ -91,7 +91,7 @@ static bool make_draft(const struct arguments *arguments, const struct diagnosis
 		       uint64_t quota, struct packer *file)
 {
 	struct recording *recording = original->facts.recording;
-	bool redacts = argument(arguments, "redact");
+	bool redacts = argument(arguments, OPT_REDACT);
 	CLEANUP(subset_deinit) struct subset subset;
 	CLEANUP(facts_deinit)
 	struct facts facts = { .path = original->facts.path, .recording = recording };
@@ -127,13 +127,13 @@ static bool make_draft(const struct arguments *arguments, const struct diagnosis
 /* ---- The proof */
 
 /* The draft has to hold what the other options said of the original. */
-static bool applies_to_draft(const char *option)
+static bool applies_to_draft(enum option_id option)
 {
-	static const char *const names[] = { "follow", "sysroot", "buildid-dir", "vmlinux",
-					     "kallsyms" };
+	static const enum option_id kept[] = { OPT_FOLLOW, OPT_SYSROOT, OPT_BUILDID_DIR,
+					       OPT_VMLINUX, OPT_KALLSYMS };
 
-	array_for_each(name, names)
-		if (string_equals(option, *name))
+	array_for_each(each, kept)
+		if (option == *each)
 			return true;
 	return false;
 }
@@ -158,7 +158,7 @@ static bool diagnose_draft(struct diagnosis *diagnosis, const struct arguments *
 		return false;
 	}
 	vector_for_each(given, &arguments->given)
-		if (applies_to_draft(given->spec->name) && !argument(arguments, "redact"))
+		if (applies_to_draft(given->spec->id) && !argument(arguments, OPT_REDACT))
 			*vector_push(&for_draft.given) = *given;
 	return diagnose(diagnosis, &for_draft);
 }
@@ -256,7 +256,7 @@ static enum status deliver(const struct arguments *arguments, FILE *out, const s
 	if (output_close(arguments, out, STATUS_OK) != STATUS_OK)
 		return STATUS_TROUBLE;
 	vector_for_each(given, &arguments->given)
-		if (!string_equals(given->spec->name, "output"))
+		if (given->spec->id != OPT_OUTPUT)
 			*vector_push(&to_stdout.given) = *given;
 	return output_result(&to_stdout, shrink_summary(arguments, original, draft, &arena),
 			     shrink_layout, is_damaged ? STATUS_FOUND : STATUS_OK);
@@ -280,8 +280,8 @@ static enum status shrink(const struct arguments *arguments, const struct diagno
 	}
 	complain("%s: nothing was written, since the diagnosis would change: %s",
 		 format_input(original->facts.path), text_string(&differences));
-	if (argument(arguments, "redact") &&
-	    (argument(arguments, "follow") || argument(arguments, "sysroot")))
+	if (argument(arguments, OPT_REDACT) &&
+	    (argument(arguments, OPT_FOLLOW) || argument(arguments, OPT_SYSROOT)))
 		complain("--redact removes the paths and addresses that lead to the code; share "
 			 "the output of 'ptinspect report --json --redact' with the same options "
 			 "instead");
@@ -315,13 +315,13 @@ static enum status run(const struct arguments *arguments)
 	CLEANUP(diagnosis_deinit)
 	struct diagnosis original = { .facts.path = arguments->operands.items[0] };
 
-	if (string_equals(argument(arguments, "output") ?: "-", "-"))
+	if (string_equals(argument(arguments, OPT_OUTPUT) ?: "-", "-"))
 		return usage_error(arguments, "name the file to write, with -o OUT");
 	if (!input_options_agree(arguments))
 		return STATUS_TROUBLE;
 
 	FILE *out = output_create_recording(
-		arguments, argument(arguments, "redact") ? DEFFILEMODE : S_IRUSR | S_IWUSR);
+		arguments, argument(arguments, OPT_REDACT) ? DEFFILEMODE : S_IRUSR | S_IWUSR);
 
 	if (!out)
 		return STATUS_TROUBLE;
@@ -335,9 +335,9 @@ static enum status run(const struct arguments *arguments)
 
 static const struct option_spec options[] = {
 	OPTION_INPUT,
-	{ "output", 'o', "FILE", "the perf.data to write", NULL },
-	{ "redact", 0, NULL, "copy only what is known to be safe, for sharing", NULL },
-	{ "follow", 0, NULL, "also keep what following the instructions finds", NULL },
+	{ OPT_OUTPUT, 'o', "FILE", "the perf.data to write", NULL },
+	{ OPT_REDACT, 0, NULL, "copy only what is known to be safe, for sharing", NULL },
+	{ OPT_FOLLOW, 0, NULL, "also keep what following the instructions finds", NULL },
 	OPTION_SYSROOT,
 	OPTION_BUILDID_DIR,
 	OPTION_VMLINUX,

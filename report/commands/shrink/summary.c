@@ -48,7 +48,7 @@ struct value *shrink_summary(const struct arguments *arguments, const struct dia
 	value_add_integer(tree, "schema", REPORT_SCHEMA);
 	value_add_marked(tree, "tool_version", PTINSPECT_VERSION);
 	value_add_text(tree, "path", before->path)->privacy = PRIVATE_PATH;
-	value_add_text(tree, "output", argument(arguments, "output"))->privacy = PRIVATE_PATH;
+	value_add_text(tree, "output", argument(arguments, OPT_OUTPUT))->privacy = PRIVATE_PATH;
 	value_add_marked(tree, "layout", layout_name(before->recording->layout));
 	value_add_marked(tree, "verdict", verdict_name(shrunk->run.verdict));
 	value_add_bool(tree, "followed", original->run.following.is_done);
@@ -65,7 +65,7 @@ struct value *shrink_summary(const struct arguments *arguments, const struct dia
 			 run_records(&shrunk->run, type->name));
 	add_dropped_features(&before->recording->features, &after->recording->features,
 			     value_add_list(tree, "dropped_features"));
-	if (argument(arguments, "redact"))
+	if (argument(arguments, OPT_REDACT))
 		redaction_list_shown(before, value_add_list(tree, "still_shown"));
 	return tree;
 }
