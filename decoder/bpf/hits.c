@@ -99,7 +99,7 @@ static void keep_stray(struct bpf_hits *hits, const struct bpf_hit *hit)
 	stray->count++;
 }
 
-static void settle(struct bpf_hits *hits, const struct bpf_hit *hit)
+static void flush_hit(struct bpf_hits *hits, const struct bpf_hit *hit)
 {
 	struct bpf_code *code = bpf_hits_find(hits, hit->address, hit->time);
 
@@ -109,13 +109,13 @@ static void settle(struct bpf_hits *hits, const struct bpf_hit *hit)
 		keep_stray(hits, hit);
 }
 
-static void settle_older_half(struct bpf_hits *hits)
+static void flush_older_half(struct bpf_hits *hits)
 {
 	const size_t half = QUEUE_LENGTH / 2;
 
 	sort_code(hits);
 	for (size_t i = 0; i < half; i++)
-		settle(hits, &hits->queue.items[i]);
+		flush_hit(hits, &hits->queue.items[i]);
 	memcpy(hits->queue.items, hits->queue.items + half, half * sizeof(struct bpf_hit));
 	hits->queue.count = half;
 }
@@ -124,7 +124,7 @@ void bpf_hits_add(struct bpf_hits *hits, struct bpf_hit hit)
 {
 	*vector_push(&hits->queue) = hit;
 	if (hits->queue.count == QUEUE_LENGTH)
-		settle_older_half(hits);
+		flush_older_half(hits);
 }
 
 void bpf_hits_finish(struct bpf_hits *hits)
@@ -132,7 +132,7 @@ void bpf_hits_finish(struct bpf_hits *hits)
 	hits->finished = true;
 	sort_code(hits);
 	vector_for_each(hit, &hits->queue)
-		settle(hits, hit);
+		flush_hit(hits, hit);
 	vector_deinit(&hits->queue);
 
 	map_for_each(entry, &hits->strays) {

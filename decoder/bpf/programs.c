@@ -115,7 +115,7 @@ static void index_by_symbol(struct bpf_programs *programs)
 
 			uint64_t key = hash_string(function->symbol);
 
-			function->namesake = map_get(&programs->by_symbol, key);
+			function->has_same_name = map_get(&programs->by_symbol, key);
 			map_set(&programs->by_symbol, key, function);
 		}
 	}
@@ -159,7 +159,7 @@ struct bpf_function *bpf_programs_function_named(const struct bpf_programs *prog
 		if (address - function->code.address < function->code.size &&
 		    string_equals(function->symbol, symbol))
 			return function;
-		function = function->namesake;
+		function = function->has_same_name;
 	}
 	function = bpf_programs_function_at(programs, address, 0);
 	return function && string_equals(function->symbol, symbol) ? function : NULL;

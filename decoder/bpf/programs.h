@@ -21,12 +21,12 @@
 struct bpf_function {
 	struct bpf_code code;
 	struct bpf_program *program;
-	const char *name;	       /* NULL if it has none */
-	const char *symbol;	       /* the kernel's, bpf_prog_TAG_NAME, if a record gave it */
-	const char *prototype;	       /* NULL without BTF */
-	uint64_t offset;	       /* of the record that gave it */
-	const uint8_t *instructions;   /* `code.size` bytes in the feature section, or NULL */
-	struct bpf_function *namesake; /* an earlier one whose symbol has the same hash */
+	const char *name;	     /* NULL if it has none */
+	const char *symbol;	     /* the kernel's, bpf_prog_TAG_NAME, if a record gave it */
+	const char *prototype;	     /* NULL without BTF */
+	uint64_t offset;	     /* of the record that gave it */
+	const uint8_t *instructions; /* `code.size` bytes in the feature section, or NULL */
+	struct bpf_function *has_same_name; /* an earlier one whose symbol has the same hash */
 };
 
 typedef VECTOR(struct bpf_function *) bpf_function_list;

@@ -105,7 +105,7 @@ static bool needs_opencsd(const struct trace *trace, const struct stream *stream
 	       (stream->decoder && etm_decoder_contexts(stream->decoder)->has_aarch32);
 }
 
-static const char *missing_follower(const struct trace *trace)
+static const char *missing_flow_decoder(const struct trace *trace)
 {
 	vector_for_each(stream, &trace->streams)
 		if (!HAVE_OPENCSD && needs_opencsd(trace, *stream))
@@ -311,7 +311,7 @@ const struct tracer_ops etm_tracer = {
 	.create_assembler = etm_assembler_create,
 	.check_raw = check_raw,
 	.read_targets = read_targets,
-	.missing_follower = missing_follower,
+	.missing_flow_decoder = missing_flow_decoder,
 	.follow = follow,
 
 	.describe_config = describe_config,

@@ -118,7 +118,7 @@ static bool lacks_switches(const struct trace *trace)
 	return trace->info.pt.per_cpu && trace->info.pt.switches == SWITCHES_NONE;
 }
 
-static const char *missing_follower(UNUSED const struct trace *trace)
+static const char *missing_flow_decoder(UNUSED const struct trace *trace)
 {
 	return HAVE_ZYDIS ? NULL : "Zydis";
 }
@@ -130,7 +130,7 @@ const struct tracer_ops pt_tracer = {
 	.protocols = (const struct protocol *const[]){ &pt_protocol, NULL },
 
 	.missing_payload_decoder = HAVE_LIBIPT ? NULL : "libipt",
-	.missing_follower = missing_follower,
+	.missing_flow_decoder = missing_flow_decoder,
 	.create_decoder = pt_counter_create,
 	.find_sync = pt_find_psb,
 	.create_time_reader = pt_time_reader_create,

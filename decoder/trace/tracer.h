@@ -33,7 +33,7 @@ struct tracer_ops {
 	/* The library that this build lacks to read packets' payloads. */
 	const char *missing_payload_decoder;
 	/* The one that it lacks to follow this finished trace, or NULL. May itself be NULL. */
-	const char *(*missing_follower)(const struct trace *trace);
+	const char *(*missing_flow_decoder)(const struct trace *trace);
 
 	/* Without this, each buffer is one stream of the first protocol, and the next two apply. */
 	struct assembler *(*create_assembler)(struct trace *trace);

@@ -264,7 +264,7 @@ static void compare_threads(struct comparing *comparing)
 static void compare_pair(struct comparing *comparing, const struct ordered_run runs[2],
 			 const struct thread_pairs *pairs, const struct thread_pair *pair)
 {
-	if (pair->is_doubtful)
+	if (pair->is_ambiguous)
 		add_caveat_of_both(&comparing->result, CAVEAT_THREAD_COUNTS);
 	for (size_t i = 0; i < 2; i++) {
 		if (pairs->has_unknown_threads[i])

@@ -181,16 +181,16 @@ static int by_cost(const void *left, const void *right)
 /* Once a DSO is proven wrong, it is charged with the mismatches that it may have led to. */
 static void charge_mismatches(struct flow *flow)
 {
-	struct flow_stop *culprit = NULL;
+	struct flow_stop *root_cause = NULL;
 	size_t kept = 0;
 
 	vector_for_each(stop, &flow->stops)
-		if (stop->is_own_fault && (!culprit || by_cost(stop, culprit) < 0))
-			culprit = stop;
+		if (stop->is_own_fault && (!root_cause || by_cost(stop, root_cause) < 0))
+			root_cause = stop;
 	vector_for_each(stop, &flow->stops) {
-		if (culprit && stop->reason == STOP_MISMATCH && !stop->is_own_fault) {
-			culprit->count += stop->count;
-			culprit->skipped += stop->skipped;
+		if (root_cause && stop->reason == STOP_MISMATCH && !stop->is_own_fault) {
+			root_cause->count += stop->count;
+			root_cause->skipped += stop->skipped;
 			stop->count = stop->skipped = 0;
 		}
 	}

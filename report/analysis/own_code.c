@@ -58,7 +58,7 @@ static void add_programs(struct dso_set *set, const struct sideband *sideband, b
 						    : NULL;
 
 		has_exec |= program != NULL;
-		if (program && (with_launchers || !workload_only_carries(program->name)))
+		if (program && (with_launchers || !workload_is_support_file(program->name)))
 			dso_set_add(set, program);
 	}
 	/* With no exec, as in a raw buffer, only its name tells a program from a library. */

@@ -208,7 +208,7 @@ static void find_idle_filters(struct profile *profile)
 
 	vector_for_each(filter, &facts->filters->list)
 		if (filter_selects(filter) && filter_has_range(filter) && !filter->open_ended &&
-		    filter->state == FILTER_SOUND && (filter->met.count || !filter->path) &&
+		    filter->state == FILTER_CORRECT && (filter->met.count || !filter->path) &&
 		    !may_have_stopped_in(profile, filter) && !was_entered(profile, filter))
 			*vector_push(&profile->idle_filters) =
 				(struct idle_filter){ filter,

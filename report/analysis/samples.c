@@ -95,7 +95,7 @@ static void finish_round(struct sample_counter *counter)
 	if (recording->layout == LAYOUT_DIRECTORY || !first ||
 	    attr_flag(&first->attr, ATTR_WRITE_BACKWARD))
 		return;
-	history_settle(&counter->facts->sideband, counter->last_round);
+	history_flush_until(&counter->facts->sideband, counter->last_round);
 	backlog_release(&counter->backlog, counter->last_round);
 	counter->last_round = counter->facts->sideband.latest;
 }

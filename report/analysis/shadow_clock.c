@@ -26,7 +26,7 @@ static int by_start(const void *left, const void *right)
 void turns_init(struct stacks_state *state, const struct sideband *sideband)
 {
 	if (sideband && sideband->schedule.has_switches)
-		schedule_visit_turns(&sideband->schedule, add_turn, &state->turns);
+		schedule_visit_timeslices(&sideband->schedule, add_turn, &state->turns);
 	map_for_each(entry, &state->turns)
 		vector_sort((period_list *)entry->value, by_start);
 }

@@ -104,7 +104,7 @@ void thread_pairs_find(struct thread_pairs *pairs, const struct ordered_run runs
 	struct family_tree trees[2] = { 0 };
 	struct parents {
 		const struct thread_node *a, *b;
-		bool is_doubtful;
+		bool is_ambiguous;
 	};
 	VECTOR(struct parents) queue = { 0 };
 
@@ -117,15 +117,15 @@ void thread_pairs_find(struct thread_pairs *pairs, const struct ordered_run runs
 	*vector_push(&queue) = (struct parents){ &trees[0].root, &trees[1].root, false };
 	for (size_t i = 0; i < queue.count; i++) {
 		struct parents parents = queue.items[i];
-		bool is_doubtful =
-			parents.is_doubtful || parents.a->child_count != parents.b->child_count;
+		bool is_ambiguous =
+			parents.is_ambiguous || parents.a->child_count != parents.b->child_count;
 
 		for (const struct thread_node *a = parents.a->first_child,
 					      *b = parents.b->first_child;
 		     a && b; a = a->next_sibling, b = b->next_sibling) {
 			*vector_push(&pairs->list) =
-				(struct thread_pair){ { a->thread, b->thread }, is_doubtful };
-			*vector_push(&queue) = (struct parents){ a, b, is_doubtful };
+				(struct thread_pair){ { a->thread, b->thread }, is_ambiguous };
+			*vector_push(&queue) = (struct parents){ a, b, is_ambiguous };
 		}
 	}
 	vector_deinit(&queue);

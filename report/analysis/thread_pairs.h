@@ -11,7 +11,7 @@
 
 struct thread_pair {
 	const struct ordered_thread *threads[2];
-	bool is_doubtful; /* the two have different numbers of siblings, or their ancestors do */
+	bool is_ambiguous; /* the two have different numbers of siblings, or their ancestors do */
 };
 
 /* All zeros is empty. */

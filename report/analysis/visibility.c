@@ -28,8 +28,9 @@ static const char *why_filters_hide_more(const struct facts *facts)
 	if (has_selecting_filter(filters) && !filters_confine_trace(filters))
 		return "it is not known what the address filters let through";
 	vector_for_each(filter, &filters->list)
-		if (filter_selects(filter) && (filter->model.lost.count ||
-					       filter->model.bystander || filter->model.misplaced))
+		if (filter_selects(filter) &&
+		    (filter->model.lost.count || filter->model.task_without_range ||
+		     filter->model.misplaced))
 			return "some threads may have run without the range of a filter";
 	return NULL;
 }

@@ -20,7 +20,7 @@ static const char *find_obstacle(const struct facts *facts, struct arena *arena)
 		return NULL;
 
 	const char *library =
-		tracer->missing_follower ? tracer->missing_follower(facts->trace) : NULL;
+		tracer->missing_flow_decoder ? tracer->missing_flow_decoder(facts->trace) : NULL;
 
 	if (library)
 		return arena_format(

@@ -65,14 +65,14 @@ static void summarize_container(const struct container *container, struct value 
 		[CONTAINER_PROVEN] = "proven",
 	};
 
-	if (container->belief == CONTAINER_NO_SIGN) {
+	if (container->likelihood == CONTAINER_NO_SIGN) {
 		value_add_null(host, "container");
 		return;
 	}
 
 	struct value *object = value_add_object(host, "container");
 
-	value_add_text(object, "certainty", certainties[container->belief]);
+	value_add_text(object, "certainty", certainties[container->likelihood]);
 
 	struct value *signs = value_add_list(object, "signs");
 

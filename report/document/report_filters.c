@@ -58,8 +58,8 @@ static void describe_ranges(const struct filter_model *model, struct value *list
 {
 	if (model->misplaced)
 		describe_binding(&model->first_misplaced, true, list);
-	if (model->sound)
-		describe_binding(&model->first_sound, false, list);
+	if (model->correct)
+		describe_binding(&model->first_correct, false, list);
 }
 
 static void describe_observed(const struct observed_filter *observed, struct value *object)

@@ -7,8 +7,8 @@
 #include "report/rules/cause.h"
 #include "report/rules/rule.h"
 
-static const char *describe_sound_trace(const struct facts *facts, const struct findings *findings,
-					struct arena *arena)
+static const char *describe_good_trace(const struct facts *facts, const struct findings *findings,
+				       struct arena *arena)
 {
 	const struct trace *trace = facts->trace;
 	const char *contents = facts->classes[CLASS_FLOW] ? "control flow" : "data packets";
@@ -86,7 +86,7 @@ static const char *describe_verdict(const struct facts *facts, const struct find
 
 	switch (facts->verdict) {
 	case VERDICT_OK:
-		return describe_sound_trace(facts, findings, arena);
+		return describe_good_trace(facts, findings, arena);
 	case VERDICT_LOSSY:
 		return whole ? "The trace has holes."
 			     : "There is trace, but not all of the recording could be read.";

@@ -97,7 +97,7 @@ static struct stage workload_stage(struct facts *facts)
 		[WORKLOAD_IDLE] = "only a command that does no work was recorded",
 		[WORKLOAD_WAITED] = "it was hardly ever on a CPU",
 	};
-	enum workload_fate fault = workload_fault(facts);
+	enum workload_outcome fault = workload_fault(facts);
 
 	if (is_raw(facts))
 		return ABSENT;
@@ -125,7 +125,7 @@ static struct stage event_stage(struct facts *facts)
 	if (has_result(facts))
 		return PASSED("it was opened, and recorded something");
 	if (!facts->trace->protocol)
-		return facts_events_had_a_chance(facts) && !left_out
+		return facts_events_could_sample(facts) && !left_out
 			       ? PASSED("it was opened and enabled for the whole run")
 			       : UNKNOWN(left_out ?: "nothing shows that it was ever enabled");
 	if (started && left_out)
@@ -185,10 +185,11 @@ static struct stage stage_of_filter(const struct filter *filter)
 		return FAILED("it bound, but a task then ran without its range");
 	if (filter->state == FILTER_UNCHECKED && !filter->must_have_matched)
 		return UNKNOWN("there are no mappings to check it against");
-	if (filter->state != FILTER_SOUND && !filter->must_have_matched)
+	if (filter->state != FILTER_CORRECT && !filter->must_have_matched)
 		return UNKNOWN("no range is seen to be on code that was mapped");
 	if (filter->model.misplaced || filter->model.lost.count ||
-	    (filter->suspect && (filter->model.doubtful || filter->model.bystander)))
+	    (filter->may_be_cause &&
+	     (filter->model.ambiguous_mapping || filter->model.task_without_range)))
 		return UNKNOWN("some tasks may have had no range on that code");
 	if (filter->attachment.state == ATTACHMENT_BOUND)
 		return PASSED(filter->attachment.evidence);

@@ -26,14 +26,14 @@ struct slice container_id_in_cgroup(const char *path)
 	return id;
 }
 
-static void add_evidence(struct container *container, enum container_belief belief, uint64_t offset,
-			 const char *text)
+static void add_evidence(struct container *container, enum container_likelihood likelihood,
+			 uint64_t offset, const char *text)
 {
 	*vector_push(&container->signs) = (struct container_sign){ text, offset };
-	if (belief == CONTAINER_POSSIBLE && container->belief == CONTAINER_POSSIBLE)
-		belief = CONTAINER_LIKELY;
-	if (belief > container->belief)
-		container->belief = belief;
+	if (likelihood == CONTAINER_POSSIBLE && container->likelihood == CONTAINER_POSSIBLE)
+		likelihood = CONTAINER_LIKELY;
+	if (likelihood > container->likelihood)
+		container->likelihood = likelihood;
 }
 
 /* Returns true if the records show all work in the root PID namespace, which beats any hint. */

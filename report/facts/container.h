@@ -14,7 +14,7 @@ struct slice container_id_in_cgroup(const char *path);
 #define CONTAINER_ID_LENGTH 64
 #define SHORT_ID_LENGTH 12 /* of a container's ID, as Docker prints it */
 
-enum container_belief {
+enum container_likelihood {
 	CONTAINER_NO_SIGN,
 	CONTAINER_POSSIBLE, /* one weak hint */
 	CONTAINER_LIKELY,
@@ -27,7 +27,7 @@ struct container_sign {
 };
 
 struct container {
-	enum container_belief belief;
+	enum container_likelihood likelihood;
 	VECTOR(struct container_sign) signs;
 };
 

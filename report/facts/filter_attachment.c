@@ -143,11 +143,11 @@ static struct attachment attachment_to_file(const struct facts *facts, const str
 			     filter->observed->offset);
 	if (filter_file_stopped_trace(facts, filter))
 		return bound("a stop region in the same file took effect", NO_OFFSET);
-	if (filter->suspect && filter_went_through_proc(filter))
+	if (filter->may_be_cause && filter_went_through_proc(filter))
 		return failed("perf resolved the path through /proc/PID/root to the file of that "
 			      "name in its own root",
 			      filter->offset);
-	if (filter->suspect && has_traced_everything && !filter->model.misplaced &&
+	if (filter->may_be_cause && has_traced_everything && !filter->model.misplaced &&
 	    filter_range_ran(facts, filter))
 		return failed("the range holds code that must have run, and yet there is no branch",
 			      filter->offset);
@@ -162,7 +162,7 @@ static struct attachment find_attachment(const struct facts *facts, const struct
 	if (filter->must_have_matched)
 		return bound("the trace has branches, and only this filter lets any through",
 			     NO_OFFSET);
-	if (filter->state != FILTER_SOUND || !filter_selects(filter))
+	if (filter->state != FILTER_CORRECT || !filter_selects(filter))
 		return unknown("it names no code that was mapped");
 	if (filter->by_address)
 		return bound("ptinspect record gave the kernel the code's addresses, which need no "

@@ -178,8 +178,8 @@ static void count_binding(struct simulation *simulation, const struct binding *b
 	if (binding_misplacement(binding, simulation->filter->offsets)) {
 		if (!model->misplaced++)
 			model->first_misplaced = *binding;
-	} else if (!model->sound++) {
-		model->first_sound = *binding;
+	} else if (!model->correct++) {
+		model->first_correct = *binding;
 	}
 }
 
@@ -253,7 +253,7 @@ static void on_existing_mapping(struct simulation *simulation, const struct mapp
 	if (infers && !filter->binary && !process->listed_until &&
 	    process->on_attach.mapping == mapping &&
 	    filter->offsets.start - mapping->segment->file_offset <= SMALLEST_PAGE)
-		simulation->model->doubtful = mapping;
+		simulation->model->ambiguous_mapping = mapping;
 	process->listed_until = range_end(mapping_offsets(mapping));
 	process->wanted = process->on_attach.addresses;
 }
@@ -430,11 +430,11 @@ static void finish_task(struct simulation *simulation, const struct task *task)
 	}
 	count_binding(simulation, &binding);
 	if (binding.mapping && binding.inherited) {
-		model->heir = model->heir ?: task;
-		model->heir_trace_starts += task->trace_starts.count;
+		model->inheriting_task = model->inheriting_task ?: task;
+		model->inheriting_trace_starts += task->trace_starts.count;
 	}
-	if (!binding.mapping && !model->bystander && missed_mapping(simulation, task))
-		model->bystander = task;
+	if (!binding.mapping && !model->task_without_range && missed_mapping(simulation, task))
+		model->task_without_range = task;
 }
 
 void filter_model_init(struct filter_model *model, const struct file_filter *filter)
@@ -453,7 +453,7 @@ void filter_model_init(struct filter_model *model, const struct file_filter *fil
 		finish_task(&simulation, *task);
 	model->lost.is_seen = restarts_show_swaps(&filter->sideband->restarts);
 	if (model->lost.count)
-		model->bystander = NULL;
+		model->task_without_range = NULL;
 	map_for_each(entry, &simulation.processes)
 		note_addresses(model, &((struct process *)entry->value)->on_attach);
 	map_deinit(&simulation.threads);
@@ -488,15 +488,16 @@ bool filter_model_fit(struct file_filter *filter)
 		struct range rest = { 0 };
 
 		filter_model_init(&model, filter);
-		if (model.doubtful)
-			rest = clear_of(filter->offsets,
-					(struct range){ model.doubtful->segment->file_offset,
-							SMALLEST_PAGE });
+		if (model.ambiguous_mapping)
+			rest = clear_of(
+				filter->offsets,
+				(struct range){ model.ambiguous_mapping->segment->file_offset,
+						SMALLEST_PAGE });
 		if (model.misplaced)
 			rest = clear_of(filter->offsets,
 					mapping_offsets(model.first_misplaced.mapping));
 		else if (!rest.size)
-			return model.sound;
+			return model.correct;
 		filter->offsets = rest;
 	}
 	return false;

@@ -62,20 +62,21 @@ struct lost_ranges {
 /* All zeros is a filter that no task got a range for. */
 struct filter_model {
 	/* Tasks, by the range that they had when they exec'd or the recording ended. */
-	size_t sound;
+	size_t correct;
 	size_t misplaced;
-	struct binding first_sound;
+	struct binding first_correct;
 	struct binding first_misplaced;
 
 	/*
 	 * Code that took the filter on attach by its first page. Some linkers put that page in the
 	 * mapping below it too, which only the binary or a list of all mappings would show.
 	 */
-	const struct mapping *doubtful;
+	const struct mapping *ambiguous_mapping;
 
-	const struct task *heir;      /* the first whose range is still inherited */
-	uint64_t heir_trace_starts;   /* ITRACE_START records of all such tasks */
-	const struct task *bystander; /* it has no range, since another thread mapped the file */
+	const struct task *inheriting_task; /* the first whose range is still inherited */
+	uint64_t inheriting_trace_starts;   /* ITRACE_START records of all such tasks */
+	const struct task
+		*task_without_range; /* it has no range, since another thread mapped the file */
 	struct lost_ranges lost;
 
 	range_list held;      /* addresses of code that a task's range held at some time, joined */

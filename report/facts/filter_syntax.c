@@ -150,7 +150,7 @@ static bool parse_bound(struct parser *parser, struct filter_spec *spec, struct 
 		return expected(parser, "a number or a symbol");
 	bound->symbol = take_text(parser, length);
 	if (*parser->next && !isspace((unsigned char)*parser->next))
-		spec->crowded = true;
+		spec->lacks_space = true;
 	return parse_occurrence(parser, bound);
 }
 

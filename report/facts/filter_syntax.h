@@ -42,7 +42,7 @@ struct filter_spec {
 	bool ranged;
 	bool whole_file;
 	bool link_addresses;
-	bool crowded;	  /* a symbol touches what follows it, which perf would take as its name */
+	bool lacks_space; /* a symbol touches what follows it, which perf would take as its name */
 	const char *path; /* NULL for an address in memory */
 };
 

@@ -92,7 +92,7 @@ static enum filter_state state_without_file(const struct filters *filters,
 					    const struct filter *filter)
 {
 	if (!filter_has_range(filter) || filter->met.count || filter->spec.whole_file)
-		return FILTER_SOUND;
+		return FILTER_CORRECT;
 	if (!(filter->in_kernel ? filters->lists_kernel_mappings : filters->lists_user_mappings))
 		return FILTER_UNCHECKED;
 	if (filter->in_kernel)
@@ -112,8 +112,8 @@ bool filter_may_be_reloaded(const struct filter *filter)
 /* An endless range leaves no trace empty, so there it is only one of the candidates. */
 static bool is_misplaced(const struct filter *filter)
 {
-	return filter->model.misplaced && !filter->model.sound && !filter_may_be_reloaded(filter) &&
-	       !(filter->open_ended && filter->suspect);
+	return filter->model.misplaced && !filter->model.correct &&
+	       !filter_may_be_reloaded(filter) && !(filter->open_ended && filter->may_be_cause);
 }
 
 /* User-mode Linux is a program called vmlinux. */
@@ -137,7 +137,7 @@ static enum filter_state state_of(const struct filters *filters, const struct fi
 	if (!filter->path)
 		return state_without_file(filters, filter);
 	if (filter->in_kernel)
-		return FILTER_SOUND;
+		return FILTER_CORRECT;
 	if (filter->match == MATCH_NONE && !filter->not_elf && !filters->lists_user_mappings)
 		return FILTER_UNCHECKED;
 	if (filter->match == MATCH_NONE || filter->match == MATCH_DELETED)
@@ -145,12 +145,12 @@ static enum filter_state state_of(const struct filters *filters, const struct fi
 
 	/* A nameless mapping may be of any file, so its offsets say nothing. */
 	if (!filter_has_range(filter) || filter->match == MATCH_NAMELESS)
-		return FILTER_SOUND;
+		return FILTER_CORRECT;
 	if (filter_meant_offset(filter, &offset, &mapping))
 		return FILTER_LINK_ADDRESS;
 	if (!filter->met.count && !(filter->open_ended && filter->must_have_matched))
 		return FILTER_OUTSIDE;
-	return is_misplaced(filter) ? FILTER_MISPLACED : FILTER_SOUND;
+	return is_misplaced(filter) ? FILTER_MISPLACED : FILTER_CORRECT;
 }
 
 struct file_filter filters_on_file(const struct filters *filters, const char *path,
@@ -206,17 +206,17 @@ static void run_model(const struct filters *filters, struct filter *filter)
 	/*
 	 * The trace has branches that no range held, or none though all the code was let through.
 	 */
-	bool denied = filter->open_ended ? filter->suspect && model->first_misplaced.on_attach
+	bool denied = filter->open_ended ? filter->may_be_cause && model->first_misplaced.on_attach
 					 : filter->must_have_matched && !model->held.count;
 
-	denied |=
-		filters->relists_mappings && (model->first_misplaced.on_attach || model->doubtful);
+	denied |= filters->relists_mappings &&
+		  (model->first_misplaced.on_attach || model->ambiguous_mapping);
 
 	/* Early kernels clipped no range to its mapping. */
 	if (denied || early_filter_bugs(filters->kernel) == BUG_PRESENT) {
 		vector_deinit(&model->held);
 		model->misplaced = 0;
-		model->doubtful = NULL;
+		model->ambiguous_mapping = NULL;
 		model->lost = (struct lost_ranges){ 0 };
 		filter->open_ended = false;
 	}
@@ -254,7 +254,7 @@ void filter_give_by_address(struct filter *filter)
 	filter->model = (struct filter_model){ 0 };
 	filter->open_ended = false;
 	if (filter->state == FILTER_MISPLACED)
-		filter->state = FILTER_SOUND;
+		filter->state = FILTER_CORRECT;
 }
 
 struct range filter_extent(const struct filter *filter)

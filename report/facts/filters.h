@@ -16,7 +16,7 @@
 
 /* Ranges add up, so each filter is judged alone. One state keeps the rules from contradicting. */
 enum filter_state {
-	FILTER_SOUND,	     /* it meets mapped code, or nothing says otherwise */
+	FILTER_CORRECT,	     /* it meets mapped code, or nothing says otherwise */
 	FILTER_UNCHECKED,    /* there are no mappings to check it against */
 	FILTER_EXCLUDED,     /* the event leaves out the privilege level that it names */
 	FILTER_NOT_MAPPED,   /* no mapping has its file's name, or only a deleted file does */
@@ -81,7 +81,8 @@ struct filter {
 	enum filter_state state;
 	struct attachment attachment;
 	bool attachment_is_proven; /* a trial watched the kernel bind a filter, or fail to */
-	bool suspect; /* the trace is or will be empty, and a fault in this filter explains that */
+	bool may_be_cause; /* the trace is or will be empty, and a fault in this filter explains
+			      that */
 };
 
 struct filters {

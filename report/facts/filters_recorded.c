@@ -160,7 +160,7 @@ static void open_binary(struct filters *filters, struct filter *filter, const st
 		filter->binary = file;
 }
 
-static bool is_suspect(const struct facts *facts, const struct filter *filter)
+static bool may_explain_empty_trace(const struct facts *facts, const struct filter *filter)
 {
 	/* No filter explains the lack of sync packets that are written under any filter. */
 	if (facts->trace->tracer->driver.always_syncs && !facts->classes[CLASS_SYNC])
@@ -321,7 +321,7 @@ struct filters *filters_gather(const struct facts *facts)
 	vector_for_each(filter, &filters->list) {
 		/* One that was left out may be at fault, or have let the branches through. */
 		if (!filters->too_many) {
-			filter->suspect = is_suspect(facts, filter);
+			filter->may_be_cause = may_explain_empty_trace(facts, filter);
 			filter->must_have_matched = selecting == 1 && filter_selects(filter) &&
 						    facts->classes[CLASS_FLOW];
 		}
@@ -354,7 +354,8 @@ bool filter_file_stopped_trace(const struct facts *facts, const struct filter *f
 bool filter_program_ran(const struct facts *facts, const struct filter *filter)
 {
 	if (!filter->path || path_is_library(filter->path) || !facts->trace_event ||
-	    facts_blind_spot(facts, HIDES_PERIODS) || facts->workload.fate == WORKLOAD_NOT_LOADED)
+	    facts_blind_spot(facts, HIDES_PERIODS) ||
+	    facts->workload.outcome == WORKLOAD_NOT_LOADED)
 		return false;
 	vector_for_each(mapping, &filter->mapped) {
 		const struct task *task = sideband_task(&facts->sideband, (*mapping)->pid);

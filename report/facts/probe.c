@@ -184,7 +184,7 @@ static bool may_bind(const struct filters *filters, const struct filter *filter)
 static bool may_match(const struct filters *filters, const struct filter *filter)
 {
 	return filter_selects(filter) &&
-	       (filter->state == FILTER_SOUND || filter->state == FILTER_UNCHECKED ||
+	       (filter->state == FILTER_CORRECT || filter->state == FILTER_UNCHECKED ||
 		(filter->state == FILTER_MISPLACED &&
 		 (filter->open_ended || filter->model.held.count))) &&
 	       may_bind(filters, filter);
@@ -212,7 +212,8 @@ static void judge_filters(struct facts *facts)
 
 	/* A fault in one filter leaves the trace empty only if no other may match. */
 	vector_for_each(filter, &filters->list)
-		filter->suspect = filter_selects(filter) && matching == may_match(filters, filter);
+		filter->may_be_cause =
+			filter_selects(filter) && matching == may_match(filters, filter);
 }
 
 /* The event that fits the filters: the kernel only if one of them asks for it. */
@@ -245,7 +246,7 @@ static bool is_for_simpleperf(struct facts *facts)
 	if (!filter_parse(&specs, facts->request->filter, DIALECT_PERF, &facts->arena, &ignored))
 		return true;
 	vector_for_each(spec, &specs.list)
-		if (spec->crowded && !spec->path)
+		if (spec->lacks_space && !spec->path)
 			return true;
 	return false;
 }

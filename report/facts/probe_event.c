@@ -165,7 +165,7 @@ struct probe_event probe_event_parse(const char *text, struct arena *arena)
 
 			interpret(&event, arena_format(arena, "%s%s", own, shared), arena);
 		}
-		event.has_company |= !tracer;
+		event.has_other_events |= !tracer;
 		name = event_end(name);
 	}
 	return event;

@@ -23,7 +23,7 @@ struct probe_event {
 	const char *pmu;		 /* as it was typed, if there is a tracer */
 	const char *syntax_error;	 /* a clause, or NULL */
 	bool by_alias;
-	bool has_company; /* the text holds other events too */
+	bool has_other_events; /* the text holds other events too */
 	struct event_term *terms;
 	size_t term_count;
 

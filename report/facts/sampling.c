@@ -86,7 +86,7 @@ uint64_t event_fixed_period(const struct event *event)
 	return attr_is_clock(attr) ? NANOSECONDS / attr->sample_period : 0;
 }
 
-bool facts_events_had_a_chance(const struct facts *facts)
+bool facts_events_could_sample(const struct facts *facts)
 {
 	return facts_lack_samples(facts) && !workload_was_missed(&facts->workload) &&
 	       !facts_may_have_stayed_off(facts) && !facts_sample_filter(facts) &&
@@ -99,7 +99,7 @@ const struct event *facts_idle_clock(const struct facts *facts)
 {
 	uint64_t share = facts_time_span(facts) / max_u64(facts->sideband.tasks.count, 1);
 
-	if (!facts_events_had_a_chance(facts) || facts_blind_spot(facts, HIDES_CODE))
+	if (!facts_events_could_sample(facts) || facts_blind_spot(facts, HIDES_CODE))
 		return NULL;
 	vector_for_each(event, &facts->recording->events.list) {
 		const struct attr *attr = &(*event)->attr;
@@ -181,7 +181,7 @@ uint64_t facts_first_period(const struct facts *facts, const struct event *event
 	return max_u64(rate / attr->sample_period, 1);
 }
 
-bool facts_event_is_prompt(const struct facts *facts, const struct event *event)
+bool facts_event_has_short_period(const struct facts *facts, const struct event *event)
 {
 	const struct attr *attr = &event->attr;
 	bool sees_an_exit = !facts_are_attached(facts) && !attr_flag(attr, ATTR_EXCLUDE_KERNEL);
@@ -191,19 +191,19 @@ bool facts_event_is_prompt(const struct facts *facts, const struct event *event)
 	return counts_all_code(facts, event) && facts_first_period(facts, event) <= longest;
 }
 
-const struct event *facts_prompt_event(const struct facts *facts)
+const struct event *facts_short_period_event(const struct facts *facts)
 {
 	vector_for_each(event, &facts->recording->events.list)
-		if (facts_event_is_prompt(facts, *event))
+		if (facts_event_has_short_period(facts, *event))
 			return *event;
 	return NULL;
 }
 
-const struct event *facts_overdue_event(const struct facts *facts)
+const struct event *facts_long_period_event(const struct facts *facts)
 {
 	uint64_t due = facts_are_cpu_wide(facts) ? SHORT_PERIOD_OF_CPUS : 0;
 
-	if (facts->workload.fate == WORKLOAD_UNREMARKABLE)
+	if (facts->workload.outcome == WORKLOAD_NORMAL)
 		due = max_u64(due, facts_time_span(facts) / NANOSECONDS_PER_EVENT);
 	vector_for_each(event, &facts->recording->events.list)
 		if (counts_all_code(facts, *event) && facts_first_period(facts, *event) <= due)

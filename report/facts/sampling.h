@@ -30,19 +30,19 @@ uint64_t event_fixed_period(const struct event *event);
 uint64_t facts_first_period(const struct facts *facts, const struct event *event);
 
 /* There are no samples, though the events were on and what they took would be in the file. */
-bool facts_events_had_a_chance(const struct facts *facts);
+bool facts_events_could_sample(const struct facts *facts);
 
 /* A clock for all of the tasks' code that took no sample in many of its periods, or NULL. */
 const struct event *facts_idle_clock(const struct facts *facts);
 
 /* Whether it is a hardware event that any running code makes overflow at once. */
-bool facts_event_is_prompt(const struct facts *facts, const struct event *event);
+bool facts_event_has_short_period(const struct facts *facts, const struct event *event);
 
 /* The first such event, or NULL. */
-const struct event *facts_prompt_event(const struct facts *facts);
+const struct event *facts_short_period_event(const struct facts *facts);
 
 /* One with a longer period, which any but a nearly idle run would have reached. Or NULL. */
-const struct event *facts_overdue_event(const struct facts *facts);
+const struct event *facts_long_period_event(const struct facts *facts);
 
 /* The first event that samples, if all are of the same one of several types of core. Or NULL. */
 const struct event *facts_one_core_type(const struct facts *facts);

@@ -117,7 +117,7 @@ static void find_privileged_exec(const struct facts *facts, struct workload *wor
 		if (!event->exec || !process || !process->exits.count ||
 		    maps_since(sideband, process, event->time, &latest))
 			continue;
-		workload->fate = WORKLOAD_PRIVILEGED;
+		workload->outcome = WORKLOAD_PRIVILEGED;
 		workload->name = event->comm;
 		workload->offset = process->exits.offset;
 		workload->is_child = process->forks.count;
@@ -155,7 +155,7 @@ bool workload_starts_children(const char *name)
 				   "ninja", "ctest", "meson", "cargo"));
 }
 
-bool workload_only_carries(const char *path)
+bool workload_is_support_file(const char *path)
 {
 	const char *name = path_basename(path);
 
@@ -237,7 +237,7 @@ static bool command_ended(const struct sideband *sideband)
 	return false;
 }
 
-static const struct task *find_survivor(const struct facts *facts)
+static const struct task *find_outliving_child(const struct facts *facts)
 {
 	if (facts_blind_spot(facts, HIDES_RECORDS) || !command_ended(&facts->sideband))
 		return NULL;
@@ -324,34 +324,34 @@ static void judge_programs(const struct facts *facts, struct workload *workload)
 					   "kubectl", "systemctl", "ssh", "adb")))
 		workload->client = programs.worker;
 	find_privileged_exec(facts, workload);
-	if (workload->fate == WORKLOAD_PRIVILEGED) {
+	if (workload->outcome == WORKLOAD_PRIVILEGED) {
 		workload->is_alone =
 			!workload->is_child ||
 			(sees_all && programs.workers <= (programs.worker == workload->name));
 		return;
 	}
 	workload->offset = line->offset;
-	workload->survivor = sees_all ? find_survivor(facts) : NULL;
+	workload->outliving_child = sees_all ? find_outliving_child(facts) : NULL;
 	if (follows_a_command(facts) && kind_of(typed) == IDLER)
 		workload->name = typed;
 	else if (sees_all && !programs.workers)
 		workload->name = programs.idler;
 	if (workload->name) {
-		workload->fate = WORKLOAD_IDLE;
+		workload->outcome = WORKLOAD_IDLE;
 	} else if (!sees_all || !programs.last) {
 		return;
-	} else if (!programs.workers && !workload->survivor && !ended_well(facts) &&
+	} else if (!programs.workers && !workload->outliving_child && !ended_well(facts) &&
 		   started_nothing(facts, programs.last, typed)) {
-		workload->fate = kind_of(programs.last) == SHELL ? WORKLOAD_BARE_SHELL
-								 : WORKLOAD_NOT_LAUNCHED;
+		workload->outcome = kind_of(programs.last) == SHELL ? WORKLOAD_BARE_SHELL
+								    : WORKLOAD_NOT_LAUNCHED;
 		workload->name = programs.last;
 	} else if (loader && !facts_blind_spot(facts, HIDES_MAPPINGS) &&
 		   !shrunk_without_chain(facts->recording)) {
-		workload->fate = WORKLOAD_NOT_LOADED;
+		workload->outcome = WORKLOAD_NOT_LOADED;
 		workload->name = programs.worker;
 		workload->offset = loader->offset;
 	} else if (facts_idle_clock(facts)) {
-		workload->fate = WORKLOAD_WAITED;
+		workload->outcome = WORKLOAD_WAITED;
 		workload->name = programs.worker ?: programs.last;
 	}
 }
@@ -392,10 +392,10 @@ struct workload workload_find(const struct facts *facts)
 	workload.ran = any_task_ran(&facts->sideband);
 	workload.monitor = facts_are_cpu_wide(facts) ? NULL : find_monitor(&facts->sideband);
 	if ((!workload.has_code && never_executed(facts)) || exited_before_exec(facts)) {
-		workload.fate = WORKLOAD_NEVER_EXECUTED;
+		workload.outcome = WORKLOAD_NEVER_EXECUTED;
 		workload.offset = facts_record_offset(facts, RECORD_COMM);
 	} else if (is_gone(facts)) {
-		workload.fate = WORKLOAD_GONE;
+		workload.outcome = WORKLOAD_GONE;
 	} else {
 		judge_programs(facts, &workload);
 	}

@@ -10,8 +10,8 @@ struct facts;
 
 #define BRIEF_RUN 20000000 /* nanoseconds: enough for a program to start and give up */
 
-enum workload_fate {
-	WORKLOAD_UNREMARKABLE,
+enum workload_outcome {
+	WORKLOAD_NORMAL,
 	WORKLOAD_NEVER_EXECUTED, /* the recorder's child never got through its exec */
 	WORKLOAD_GONE,		 /* the recorder stopped before it had listed any task */
 	WORKLOAD_PRIVILEGED,	 /* the kernel closed its events at an exec */
@@ -23,7 +23,7 @@ enum workload_fate {
 };
 
 struct workload {
-	enum workload_fate fate;
+	enum workload_outcome outcome;
 	const char *name; /* of the program that has this fate */
 	uint64_t offset;  /* of the evidence, or NO_OFFSET */
 	bool is_child;	  /* the privileged program is not the first process */
@@ -33,7 +33,7 @@ struct workload {
 	bool ran;	     /* some recorded task surely ran while we recorded */
 	const char *client;  /* the last program, if it has a server run its commands; or NULL */
 	const char *monitor; /* the name of a thread of a virtual machine monitor, or NULL */
-	const struct task *survivor; /* a process that outlived the command, or NULL */
+	const struct task *outliving_child; /* a process that outlived the command, or NULL */
 };
 
 /* Needs the facts' tasks, mappings, command line and blind spots. */
@@ -42,8 +42,8 @@ struct workload workload_find(const struct facts *facts);
 /* Whether no code of the workload could have been recorded, whatever the events were. */
 static inline bool workload_was_missed(const struct workload *workload)
 {
-	return workload->fate == WORKLOAD_NEVER_EXECUTED || workload->fate == WORKLOAD_GONE ||
-	       (workload->fate == WORKLOAD_PRIVILEGED && !workload->is_child);
+	return workload->outcome == WORKLOAD_NEVER_EXECUTED || workload->outcome == WORKLOAD_GONE ||
+	       (workload->outcome == WORKLOAD_PRIVILEGED && !workload->is_child);
 }
 
 /* Whether one of the workload's arguments may name a program for it to start. */
@@ -59,4 +59,4 @@ bool workload_knows_program(const char *name);
 bool workload_starts_children(const char *name);
 
 /* Whether the file is a shell, a launcher, libc or an emulator, which nobody means to trace. */
-bool workload_only_carries(const char *path);
+bool workload_is_support_file(const char *path);

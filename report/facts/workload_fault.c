@@ -65,9 +65,9 @@ static bool lacks_work(const struct facts *facts)
 	return false;
 }
 
-static bool fate_matters(const struct facts *facts)
+static bool outcome_matters(const struct facts *facts)
 {
-	switch (facts->workload.fate) {
+	switch (facts->workload.outcome) {
 	case WORKLOAD_NEVER_EXECUTED:
 	case WORKLOAD_GONE:
 		return facts->recording->damage.kinds[DAMAGE_UNFINISHED].count ||
@@ -87,7 +87,7 @@ static bool fate_matters(const struct facts *facts)
 	}
 }
 
-enum workload_fate workload_fault(const struct facts *facts)
+enum workload_outcome workload_fault(const struct facts *facts)
 {
-	return fate_matters(facts) ? facts->workload.fate : WORKLOAD_UNREMARKABLE;
+	return outcome_matters(facts) ? facts->workload.outcome : WORKLOAD_NORMAL;
 }

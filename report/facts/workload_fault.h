@@ -5,8 +5,8 @@
 
 #include "report/facts/workload.h"
 
-/* The workload's fate if it could, or else WORKLOAD_UNREMARKABLE. Needs the facts' filters. */
-enum workload_fate workload_fault(const struct facts *facts);
+/* The workload's fate if it could, or else WORKLOAD_NORMAL. Needs the facts' filters. */
+enum workload_outcome workload_fault(const struct facts *facts);
 
 /* Whether the program that has that fate is one that the user wanted to record. */
 bool workload_is_wanted(const struct facts *facts);

@@ -153,7 +153,7 @@ static void check_foreign_ids(const struct facts *facts, struct findings *findin
 			"but since Linux %u.%u this driver writes no IDs in a PID namespace",
 			fixed.major, fixed.minor);
 	}
-	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
+	finding_lower_certainty(finding, facts_blind_spot(facts, HIDES_RECORDS));
 	if (facts_threads_share_buffers(facts))
 		finding->severity = SEVERITY_WARNING;
 }
@@ -221,8 +221,9 @@ static void check_kptr(const struct facts *facts, struct findings *findings)
 	else
 		finding_evidence(finding, NO_OFFSET, "there is no [kernel.kallsyms] mapping");
 	if (!restricted && !sideband_next_code(&facts->sideband, NULL))
-		finding_doubt(finding, &(struct blind_spot){ "there is no other mapping either",
-							     NO_OFFSET });
+		finding_lower_certainty(
+			finding,
+			&(struct blind_spot){ "there is no other mapping either", NO_OFFSET });
 }
 
 static void check_foreign_tasks(const struct facts *facts, struct findings *findings)

@@ -30,7 +30,7 @@ static bool has_only_allowed_holes(const struct run *run, const struct run *othe
 	bool any = false;
 
 	vector_for_each(finding, &run->findings.list) {
-		if (!run_lacks_alarm(other, *finding))
+		if (!run_lacks_problem(other, *finding))
 			continue;
 		if (!policy_allows(policy, *finding))
 			return false;
@@ -62,7 +62,7 @@ static void compare_findings(struct comparison *comparison, const struct run *ru
 	vector_for_each(each, &run->findings.list) {
 		const struct finding *finding = *each;
 
-		if (run_lacks_alarm(other, finding) && !policy_allows(policy, finding) &&
+		if (run_lacks_problem(other, finding) && !policy_allows(policy, finding) &&
 		    finding == findings_get(&run->findings, finding->rule))
 			add_reason(comparison, "Only %s has the %s %s", run->name,
 				   severity_name(finding->severity), finding->rule->id);
@@ -209,7 +209,7 @@ static bool explains(const struct finding *finding, const struct run *other, boo
 	if (misses && finding->explains_stops)
 		return true;
 	if (findings_get(&other->findings, finding->rule))
-		return run_lacks_alarm(other, finding);
+		return run_lacks_problem(other, finding);
 	return finding->severity > SEVERITY_NOTE || finding->rule->explains_counts ||
 	       (finding->explains_stops && other->following.is_done);
 }

@@ -153,7 +153,7 @@ static void check_sinks(const struct facts *facts, struct findings *findings)
 		finding_advice(finding,
 			       "Leave out @SINK, so that each CPU takes its default sink. Or pin "
 			       "the task to CPUs that reach the sink, with taskset.");
-	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
+	finding_lower_certainty(finding, facts_blind_spot(facts, HIDES_RECORDS));
 }
 
 /* A task that was traced and whose PID namespace is known: one in a child, if there is any. */

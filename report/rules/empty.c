@@ -156,7 +156,7 @@ static void check_never_started(const struct facts *facts, struct findings *find
 	finding_evidence(
 		finding, facts->trace->info.offset,
 		"a trace event was opened, but there is no ITRACE_START, AUX or AUXTRACE record");
-	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
+	finding_lower_certainty(finding, facts_blind_spot(facts, HIDES_RECORDS));
 	finding_blame(finding);
 }
 
@@ -193,7 +193,7 @@ static void check_paused(const struct facts *facts, struct findings *findings)
 	if (trigger) {
 		finding_evidence(finding, trigger->offset, "%s would resume it, but has no samples",
 				 quote_terms(findings, trigger->name));
-		finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
+		finding_lower_certainty(finding, facts_blind_spot(facts, HIDES_RECORDS));
 	} else {
 		finding_evidence(finding, NO_OFFSET, "no event has aux-action=resume");
 		finding_advice(finding, "Add an event with aux-action=resume to the trace event's "

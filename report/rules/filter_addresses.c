@@ -66,7 +66,7 @@ static void report_lacking_file(const struct filter_case *subject)
 	finding_advise(finding, add_the_file);
 	code_mappings_for_each(mapping, &subject->facts->sideband) {
 		if (mapping_is_of_user_file(mapping) &&
-		    !workload_only_carries(mapping->segment->path) &&
+		    !workload_is_support_file(mapping->segment->path) &&
 		    range_overlap(mapping_offsets(mapping), filter_extent(filter))) {
 			suggest_filter(subject, finding, filter->action, filter->range,
 				       mapping->segment->path,

@@ -39,15 +39,16 @@ static bool overlayfs_fits(const struct filter_case *subject)
 	const struct filter *filter = subject->filter;
 	struct kernel_version kernel = subject->filters->kernel;
 
-	if (!subject->facts->recording || !filter->suspect || !subject->path || filter->in_kernel ||
-	    overlayfs_bug(kernel) == BUG_ABSENT || filter->attachment.state == ATTACHMENT_BOUND)
+	if (!subject->facts->recording || !filter->may_be_cause || !subject->path ||
+	    filter->in_kernel || overlayfs_bug(kernel) == BUG_ABSENT ||
+	    filter->attachment.state == ATTACHMENT_BOUND)
 		return false;
 	if (sign_of_fix(subject) && (kernel.hides_patch || !kernel.major))
 		return false;
 	/* In a container, it may be the next fault that the user meets. */
 	if (filter->state == FILTER_MISPLACED)
-		return subject->facts->container.belief >= CONTAINER_LIKELY;
-	return filter->state == FILTER_SOUND || filter->state == FILTER_UNCHECKED;
+		return subject->facts->container.likelihood >= CONTAINER_LIKELY;
+	return filter->state == FILTER_CORRECT || filter->state == FILTER_UNCHECKED;
 }
 
 /* Whether all of the range's code would be in the trace, had the filter bound. */
@@ -55,7 +56,7 @@ static bool range_would_show(const struct filter_case *subject)
 {
 	const struct filter *filter = subject->filter;
 
-	return filter->state == FILTER_SOUND && !filter->model.misplaced &&
+	return filter->state == FILTER_CORRECT && !filter->model.misplaced &&
 	       !facts_blind_spot(subject->facts, HIDES_CODE) && !workload_fault(subject->facts);
 }
 
@@ -68,7 +69,7 @@ static bool is_in_merged_folder(const char *path)
 /* The task is known to be in a container, and nothing says that the recorder was. */
 static bool may_attach_from_outside(const struct facts *facts)
 {
-	return facts_are_attached(facts) && facts->container.belief == CONTAINER_PROVEN &&
+	return facts_are_attached(facts) && facts->container.likelihood == CONTAINER_PROVEN &&
 	       facts->container.signs.count == 1 && !facts->stats.foreign_tasks.count;
 }
 
@@ -84,7 +85,7 @@ static enum certainty overlayfs_certainty(const struct filter_case *subject)
 		return LIKELY;
 	if (filter->state != FILTER_MISPLACED && has_backing_name(filter) && kernel.major)
 		return backing_path_bug(kernel) == BUG_ABSENT ? POSSIBLE : LIKELY;
-	return fits && subject->facts->container.belief >= CONTAINER_LIKELY &&
+	return fits && subject->facts->container.likelihood >= CONTAINER_LIKELY &&
 			       !may_attach_from_outside(subject->facts)
 		       ? LIKELY
 		       : POSSIBLE;
@@ -117,7 +118,7 @@ static void cite_overlayfs_bug(const struct filter_case *subject, struct finding
 static void advise_on_overlay(const struct filter_case *subject, struct finding *finding)
 {
 	const char *by_address = filter_by_address(subject);
-	const char *place = subject->facts->container.belief >= CONTAINER_LIKELY
+	const char *place = subject->facts->container.likelihood >= CONTAINER_LIKELY
 				    ? "in the container"
 				    : "where it was recorded";
 
@@ -395,7 +396,7 @@ static void advise_on_other_inode(const struct filter_case *subject, struct find
 /* Where no record shows whether the filter bound, these are the reasons to ask. */
 static bool may_hold_other_inode(const struct filter_case *subject)
 {
-	return filter_seems_sound(subject) && subject->path &&
+	return filter_seems_correct(subject) && subject->path &&
 	       subject->filter->attachment.state == ATTACHMENT_UNKNOWN &&
 	       (facts_are_attached(subject->facts) ||
 		filter_range_ran(subject->facts, subject->filter));

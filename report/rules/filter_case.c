@@ -18,7 +18,7 @@ struct filter_case filter_case_of(const struct facts *facts, const struct filter
 
 void blame_filter(const struct filter_case *subject, struct finding *finding)
 {
-	if (!subject->filter->suspect)
+	if (!subject->filter->may_be_cause)
 		return;
 	if (subject->facts->recording || finding->certainty > POSSIBLE)
 		finding_blame(finding);
@@ -266,13 +266,13 @@ void conclude_absence(const struct filter_case *subject, struct finding *finding
 	blame_filter(subject, finding);
 }
 
-bool filter_seems_sound(const struct filter_case *subject)
+bool filter_seems_correct(const struct filter_case *subject)
 {
 	const struct filter *filter = subject->filter;
 
 	/* A file that cannot be checked has a finding of its own. */
-	return subject->facts->recording && filter->suspect &&
-	       (filter->state == FILTER_SOUND ||
+	return subject->facts->recording && filter->may_be_cause &&
+	       (filter->state == FILTER_CORRECT ||
 		(filter->state == FILTER_UNCHECKED && !filter->path)) &&
 	       !filter_file_stopped_trace(subject->facts, filter);
 }

@@ -29,7 +29,7 @@ enum certainty absence_certainty(const struct filter_case *subject, enum certain
 void conclude_absence(const struct filter_case *subject, struct finding *finding);
 
 /* The trace is empty, and yet nothing is seen to be wrong with this filter. */
-bool filter_seems_sound(const struct filter_case *subject);
+bool filter_seems_correct(const struct filter_case *subject);
 
 /* "0x4000 to 0x1a000" */
 const char *range_words(struct findings *findings, struct range range);

@@ -24,7 +24,7 @@ static const struct mapping *earlier_library(const struct filter_case *subject)
 		if (workload_is_loader(each->segment->path))
 			break;
 		if (path_is_library(each->segment->path) &&
-		    !workload_only_carries(each->segment->path))
+		    !workload_is_support_file(each->segment->path))
 			first = each;
 	}
 	return first;
@@ -54,7 +54,7 @@ static void check_not_run(const struct filter_case *subject)
 {
 	const struct filter *filter = subject->filter;
 
-	if (!filter_seems_sound(subject) || filter->attachment.state == ATTACHMENT_FAILED ||
+	if (!filter_seems_correct(subject) || filter->attachment.state == ATTACHMENT_FAILED ||
 	    filter_entry_ran(subject->facts, filter))
 		return;
 
@@ -85,7 +85,7 @@ static void check_not_run(const struct filter_case *subject)
 				      { "Drop --aux-sample: a filtered trace is small.",
 					.when = BY_PERF | AUX_SAMPLES },
 				      { .text = "If the trace stays empty: " SEE_WHAT_RAN }));
-	else if (!unseen && !filter_covers_nearly_all(filter) && !filter->model.doubtful)
+	else if (!unseen && !filter_covers_nearly_all(filter) && !filter->model.ambiguous_mapping)
 		suggest_range(subject, finding, ACTION_FILTER, filter_largest_mapping(filter),
 			      arena_format(finding->arena,
 					   "The function may be inlined or replaced%s. To see what "
@@ -136,7 +136,7 @@ static void check_lost(const struct filter_case *subject)
 	const struct filter *filter = subject->filter;
 	const struct lost_ranges *lost = &filter->model.lost;
 
-	if (!subject->facts->recording || !lost->count || filter->state != FILTER_SOUND ||
+	if (!subject->facts->recording || !lost->count || filter->state != FILTER_CORRECT ||
 	    filter->attachment.state == ATTACHMENT_FAILED || !filter_selects(filter))
 		return;
 

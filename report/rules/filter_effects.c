@@ -10,7 +10,7 @@
 static bool is_open_to_early_bugs(const struct filter_case *subject)
 {
 	return early_filter_bugs(subject->filters->kernel) != BUG_ABSENT &&
-	       subject->filter->state == FILTER_SOUND && subject->filter->mapped.count &&
+	       subject->filter->state == FILTER_CORRECT && subject->filter->mapped.count &&
 	       filter_selects(subject->filter);
 }
 
@@ -28,7 +28,7 @@ static void check_offset(const struct filter_case *subject)
 	const struct filter *filter = subject->filter;
 	const struct filter_model *model = &filter->model;
 	const struct mapping *mapping =
-		model->first_sound.mapping ?: model->first_misplaced.mapping;
+		model->first_correct.mapping ?: model->first_misplaced.mapping;
 
 	if (!is_open_to_early_bugs(subject) || !mapping || !mapping->segment->file_offset)
 		return;
@@ -36,7 +36,7 @@ static void check_offset(const struct filter_case *subject)
 	if (filter_extent(filter).start == 0 && filter_covers_nearly_all(filter))
 		return;
 
-	bool sure = subject->facts->recording && subject->filter->suspect &&
+	bool sure = subject->facts->recording && subject->filter->may_be_cause &&
 		    early_filter_bugs(subject->filters->kernel) == BUG_PRESENT;
 	struct finding *finding = finding_add(subject->findings, sure ? LIKELY : POSSIBLE,
 					      "this kernel may have put the filter 0x%" PRIx64
@@ -60,21 +60,21 @@ static uint64_t streams_with_flow(const struct facts *facts)
 }
 
 /* A task writes one ITRACE_START for each buffer that it ever uses. */
-static bool heirs_have_flow(const struct facts *facts, const struct filter_model *model)
+static bool inheriting_tasks_have_flow(const struct facts *facts, const struct filter_model *model)
 {
 	uint64_t starts = recording_count(facts->recording, RECORD_ITRACE_START);
 
-	return model->heir_trace_starts && !facts_blind_spot(facts, HIDES_RECORDS) &&
-	       streams_with_flow(facts) > starts - model->heir_trace_starts;
+	return model->inheriting_trace_starts && !facts_blind_spot(facts, HIDES_RECORDS) &&
+	       streams_with_flow(facts) > starts - model->inheriting_trace_starts;
 }
 
 static void check_inheritance(const struct filter_case *subject)
 {
 	const struct facts *facts = subject->facts;
-	const struct task *heir = subject->filter->model.heir;
+	const struct task *inheriting_task = subject->filter->model.inheriting_task;
 
-	if (!facts->recording || !heir || !is_open_to_early_bugs(subject) ||
-	    heirs_have_flow(facts, &subject->filter->model))
+	if (!facts->recording || !inheriting_task || !is_open_to_early_bugs(subject) ||
+	    inheriting_tasks_have_flow(facts, &subject->filter->model))
 		return;
 
 	bool sure = facts->classes[CLASS_FLOW] && early_filter_bugs(facts->kernel) == BUG_PRESENT;
@@ -87,9 +87,9 @@ static void check_inheritance(const struct filter_case *subject)
 				    ? ""
 				    : ", or attach with -p once they exist");
 
-	finding_evidence(finding, heir->forks.offset,
+	finding_evidence(finding, inheriting_task->forks.offset,
 			 "thread %" PRId32 " started after that, and did not map it again",
-			 heir->tid);
+			 inheriting_task->tid);
 	cite_early_kernel(subject, finding);
 	blame_filter(subject, finding);
 }
@@ -100,8 +100,8 @@ static enum certainty children_certainty(const struct facts *facts, bool *is_cau
 	enum certainty certainty = POSSIBLE;
 
 	vector_for_each(filter, &facts->filters->list) {
-		if (!filter->suspect ||
-		    (filter->state != FILTER_SOUND && filter->state != FILTER_UNCHECKED &&
+		if (!filter->may_be_cause ||
+		    (filter->state != FILTER_CORRECT && filter->state != FILTER_UNCHECKED &&
 		     filter->state != FILTER_NOT_MAPPED))
 			continue;
 		*is_cause = true;

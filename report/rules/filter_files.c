@@ -41,7 +41,7 @@ static const struct mapping *closest_file(const struct filter_case *subject)
 		if (string_equals(path_basename(mapping->segment->path),
 				  path_basename(subject->filter->path)))
 			return mapping;
-		if (workload_only_carries(mapping->segment->path))
+		if (workload_is_support_file(mapping->segment->path))
 			continue;
 
 		size_t likeness = path_likeness(mapping->segment->path, subject->filter->path);
@@ -55,13 +55,13 @@ static const struct mapping *closest_file(const struct filter_case *subject)
 }
 
 static void suggest_file(const struct filter_case *subject, struct finding *finding,
-			 const struct mapping *mapping, bool namesake)
+			 const struct mapping *mapping, bool has_same_name)
 {
 	const struct filter *filter = subject->filter;
 	const char *path = mapping->segment->path;
 	struct range code = mapping_offsets(mapping);
 
-	if (namesake && filter->resolved && range_overlap(code, filter_extent(filter)) &&
+	if (has_same_name && filter->resolved && range_overlap(code, filter_extent(filter)) &&
 	    suggest_filter(subject, finding, filter->action, filter->range, path,
 			   NAME_THE_FILE "The closest is:"))
 		return;
@@ -72,29 +72,31 @@ static void suggest_file(const struct filter_case *subject, struct finding *find
 
 static bool ran_no_program(const struct workload *workload)
 {
-	return workload->fate == WORKLOAD_NOT_LAUNCHED || workload->fate == WORKLOAD_BARE_SHELL ||
-	       workload->fate == WORKLOAD_NOT_LOADED || workload->fate == WORKLOAD_IDLE;
+	return workload->outcome == WORKLOAD_NOT_LAUNCHED ||
+	       workload->outcome == WORKLOAD_BARE_SHELL ||
+	       workload->outcome == WORKLOAD_NOT_LOADED || workload->outcome == WORKLOAD_IDLE;
 }
 
 static void report_unmapped(const struct filter_case *subject)
 {
 	const struct filter *filter = subject->filter;
 	const struct mapping *closest = closest_file(subject);
-	bool namesake = closest && string_equals(path_basename(closest->segment->path),
-						 path_basename(filter->path));
+	bool has_same_name = closest && string_equals(path_basename(closest->segment->path),
+						      path_basename(filter->path));
 	bool may_be_link =
-		filter->form == PATH_TYPED_AND_RUN || (filter->form == PATH_TYPED && namesake);
+		filter->form == PATH_TYPED_AND_RUN || (filter->form == PATH_TYPED && has_same_name);
 	const char *client = subject->facts->workload.client;
-	bool doubted = facts_blind_spot(subject->facts, HIDES_MAPPINGS);
+	bool may_lack_mappings = facts_blind_spot(subject->facts, HIDES_MAPPINGS);
 	struct finding *finding = finding_add(
 		subject->findings, absence_certainty(subject, may_be_link ? POSSIBLE : LIKELY),
-		doubted ? "the filter names %s, but no mapping by that name was recorded"
+		may_lack_mappings
+			? "the filter names %s, but no mapping by that name was recorded"
 			: "the filter names %s, but no traced process mapped code by that name",
 		subject->path);
 
 	finding_evidence(finding, filter->offset, "the filter is %s", subject->text);
 	cite_mapped_files(subject, finding);
-	if (namesake)
+	if (has_same_name)
 		finding_evidence(
 			finding, closest->offset,
 			"%s has the same name, but a filter matches only the very same inode",
@@ -103,22 +105,22 @@ static void report_unmapped(const struct filter_case *subject)
 		finding_evidence(finding, filter->offset,
 				 "the path is as it was typed, and may be "
 				 "a symbolic link to one of those; --sysroot would tell");
-	if (client && !namesake)
+	if (client && !has_same_name)
 		finding_advice(
 			finding,
 			"%s only asks a server to run the program, which is then no child of the "
 			"recorder. Record where the program runs, as inside its container.",
 			quote_name(subject->findings, client));
-	else if (ran_no_program(&subject->facts->workload) && !namesake)
+	else if (ran_no_program(&subject->facts->workload) && !has_same_name)
 		finding_advice(finding,
 			       "The filter may be right, since nothing but %s ran. Check that the "
 			       "command starts the program, or attach to that with -p.",
 			       quote_name(subject->findings, subject->facts->workload.name));
-	else if (doubted && !namesake)
+	else if (may_lack_mappings && !has_same_name)
 		finding_advice(finding, "The filter may be right. Record again so that no mapping "
 					"is missing, and see whether this finding stays.");
 	else if (closest)
-		suggest_file(subject, finding, closest, namesake);
+		suggest_file(subject, finding, closest, has_same_name);
 	conclude_absence(subject, finding);
 }
 
@@ -211,7 +213,7 @@ static void check_file(const struct filter_case *subject)
 	/* The mappings that we did not keep may be the very ones. */
 	if (!facts->recording || facts->sideband.history.of_mappings.is_set)
 		return;
-	if (filter->state == FILTER_UNCHECKED && filter->path && filter->suspect)
+	if (filter->state == FILTER_UNCHECKED && filter->path && filter->may_be_cause)
 		report_unchecked(subject);
 
 	/* Where the tracer never got going, the workload may not have either. */
@@ -221,7 +223,7 @@ static void check_file(const struct filter_case *subject)
 		return;
 	if (filter->match != MATCH_DELETED)
 		report_unmapped(subject);
-	else if (filter->suspect)
+	else if (filter->may_be_cause)
 		report_deleted(subject);
 }
 

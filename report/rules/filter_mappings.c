@@ -103,7 +103,7 @@ static void report_misplaced(const struct filter_case *subject)
 	const struct binding *binding = &filter->model.first_misplaced;
 	enum misplacement misplacement = binding_misplacement(binding, filter_extent(filter));
 	bool is_sure = !filter_may_be_reloaded(filter) &&
-		       (filter->state == FILTER_MISPLACED || !filter->suspect);
+		       (filter->state == FILTER_MISPLACED || !filter->may_be_cause);
 	struct finding *finding =
 		finding_add(subject->findings, is_sure ? LIKELY : POSSIBLE, "the filter on %s %s",
 			    subject->path, outcome_words(subject, misplacement));
@@ -118,9 +118,9 @@ static void report_misplaced(const struct filter_case *subject)
 		finding_evidence(
 			finding, NO_OFFSET,
 			"that does not hold if the filter was set before the program's exec");
-	if (filter->model.sound)
+	if (filter->model.correct)
 		finding_evidence(finding, NO_OFFSET, "in %s the range is on the code",
-				 counted(subject->findings, filter->model.sound, "other task"));
+				 counted(subject->findings, filter->model.correct, "other task"));
 	advise_range(subject, finding, binding->displaced);
 	if (!is_sure)
 		finding->severity = SEVERITY_NOTE;
@@ -131,7 +131,7 @@ static void report_misplaced(const struct filter_case *subject)
 
 static void report_first_page(const struct filter_case *subject)
 {
-	const struct mapping *code = subject->filter->model.doubtful;
+	const struct mapping *code = subject->filter->model.ambiguous_mapping;
 	struct finding *finding = finding_add(
 		subject->findings, POSSIBLE,
 		"the filter on %s goes to a mapping that holds no code, if lld linked that file",
@@ -164,14 +164,14 @@ static void report_first_page(const struct filter_case *subject)
 		finding_blame(finding);
 }
 
-static void report_bystander(const struct filter_case *subject)
+static void report_task_without_range(const struct filter_case *subject)
 {
-	const struct task *thread = subject->filter->model.bystander;
+	const struct task *thread = subject->filter->model.task_without_range;
 	struct finding *finding = finding_add(
 		subject->findings, POSSIBLE,
 		"threads that were running when %s was mapped got no range for it", subject->path);
 
-	finding_evidence(finding, subject->filter->model.first_sound.mapping->offset,
+	finding_evidence(finding, subject->filter->model.first_correct.mapping->offset,
 			 "the kernel sets the range only in the thread that maps the file");
 	finding_evidence(finding, thread->forks.count ? thread->forks.offset : NO_OFFSET,
 			 "thread %" PRId32 " already existed", thread->tid);
@@ -186,15 +186,15 @@ static void check_mapping(const struct filter_case *subject)
 {
 	const struct filter *filter = subject->filter;
 
-	if ((filter->state != FILTER_SOUND && filter->state != FILTER_MISPLACED) ||
+	if ((filter->state != FILTER_CORRECT && filter->state != FILTER_MISPLACED) ||
 	    trace_denies_the_model(subject))
 		return;
 	if (filter->model.misplaced)
 		report_misplaced(subject);
-	else if (filter->model.doubtful && filter->suspect)
+	else if (filter->model.ambiguous_mapping && filter->may_be_cause)
 		report_first_page(subject);
-	else if (filter->model.bystander && filter->model.sound)
-		report_bystander(subject);
+	else if (filter->model.task_without_range && filter->model.correct)
+		report_task_without_range(subject);
 }
 
 static const struct rule filter_other_mapping_rule = {

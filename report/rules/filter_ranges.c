@@ -89,7 +89,7 @@ static void check_range(const struct filter_case *subject)
 		report_outside(subject);
 	else if (subject->filter->state == FILTER_OUTSIDE)
 		report_unmapped_address(subject);
-	else if (subject->filter->state == FILTER_SOUND && subject->filter->match >= MATCH_ALIAS)
+	else if (subject->filter->state == FILTER_CORRECT && subject->filter->match >= MATCH_ALIAS)
 		report_clipped(subject);
 }
 

@@ -50,14 +50,15 @@ static void report_unresolved(const struct filter *filter, struct findings *find
 static void check_spelling(const struct filter_case *subject)
 {
 	const struct filter *filter = subject->filter;
-	const char *objection = filter->spec.crowded ? "perf needs a space after a symbol or *"
-						     : filter->lookup.objection;
+	const char *objection = filter->spec.lacks_space ? "perf needs a space after a symbol or *"
+							 : filter->lookup.objection;
 
 	if (!objection || !(subject->findings->recorder.traits & BY_PERF))
 		return;
 
-	struct finding *finding = reject(subject->findings, filter->spec.crowded ? PROVEN : LIKELY,
-					 filter->spec.text, objection);
+	struct finding *finding =
+		reject(subject->findings, filter->spec.lacks_space ? PROVEN : LIKELY,
+		       filter->spec.text, objection);
 
 	suggest_range(subject, finding, filter->action, filter->range,
 		      "Correct that, or give the numbers:");
@@ -157,7 +158,7 @@ static void check_filters(const struct facts *facts, struct findings *findings)
 					 "where START and SIZE are numbers or symbols, or START is "
 					 "* for a "
 					 "whole file.");
-	if (facts->request->filter && facts->request->event.has_company &&
+	if (facts->request->filter && facts->request->event.has_other_events &&
 	    !facts->request->event.by_alias)
 		finding_advice(reject(findings, PROVEN, facts->request->event.text,
 				      "perf applies --filter to every event of the -e before it"),

@@ -159,7 +159,7 @@ void finding_blame(struct finding *finding)
 	finding->is_blamed = true;
 }
 
-void finding_doubt(struct finding *finding, const struct blind_spot *spot)
+void finding_lower_certainty(struct finding *finding, const struct blind_spot *spot)
 {
 	if (!spot)
 		return;

@@ -96,7 +96,7 @@ void finding_advise(struct finding *finding, const struct remedy *remedies);
 void finding_blame(struct finding *finding);
 
 /* For a claim that rests on absence: where `spot` is not NULL, it is one step less certain. */
-void finding_doubt(struct finding *finding, const struct blind_spot *spot);
+void finding_lower_certainty(struct finding *finding, const struct blind_spot *spot);
 
 /* For the engine: moves the draft into the list. */
 void findings_flush(struct findings *findings);

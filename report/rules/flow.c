@@ -26,7 +26,7 @@ static const struct remedy *const patched_file = ADVICE(
 	{ .text = "Remove any uprobes and debugger breakpoints from it, and record again. If the "
 		  "program patches its own code, no file can stand for it." });
 
-static bool is_suspect(const struct code_use *use)
+static bool may_be_other_build(const struct code_use *use)
 {
 	return dso_in_kernel(use->dso) ||
 	       (use->search.name && use->search.status == BINARY_UNVERIFIED);
@@ -43,7 +43,7 @@ static void report_mismatch(const struct facts *facts, const struct code_uses *c
 	finding_cite_stop(finding, findings, code, find_stop(code, STOP_MISMATCH, use->dso));
 	if (dso_in_kernel(use->dso)) {
 		finding_advise(finding, patched_kernel);
-	} else if (is_suspect(use)) {
+	} else if (may_be_other_build(use)) {
 		finding_evidence(
 			finding, use->dso->record_offset,
 			"the recording has no build-id for %s, so the file may be another build",
@@ -56,7 +56,8 @@ static void report_mismatch(const struct facts *facts, const struct code_uses *c
 			name);
 		finding_advise(finding, patched_file);
 	}
-	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS | BIT(BLIND_UNDECODED)));
+	finding_lower_certainty(finding,
+				facts_blind_spot(facts, HIDES_RECORDS | BIT(BLIND_UNDECODED)));
 }
 
 /* Wrong code leads the walk astray in the code that it calls, which is then not at fault. */
@@ -71,7 +72,7 @@ static void cite_others(const struct code_uses *code, const struct code_use *lea
 
 		if (!stop || use == lead)
 			continue;
-		if (is_suspect(use) && stop->all.count > leading / MINOR_FRACTION) {
+		if (may_be_other_build(use) && stop->all.count > leading / MINOR_FRACTION) {
 			finding_cite_stop(findings->draft, findings, code, stop);
 		} else {
 			count += stop->all.count;
@@ -97,8 +98,9 @@ static void check_mismatches(const struct facts *facts, const struct code_uses *
 		const struct profile_stop *stop = find_stop(code, STOP_MISMATCH, use->dso);
 		uint64_t cost = stop ? stop->all.skipped + stop->all.count : 0;
 
-		if (stop && (!lead || (compare_u64(is_suspect(use), is_suspect(lead))
-					       ?: compare_u64(cost, lead_cost)) > 0)) {
+		if (stop &&
+		    (!lead || (compare_u64(may_be_other_build(use), may_be_other_build(lead))
+				       ?: compare_u64(cost, lead_cost)) > 0)) {
 			lead = use;
 			lead_cost = cost;
 		}
@@ -201,7 +203,7 @@ static void check_idle_filters(const struct facts *facts, const struct code_uses
 				 "%s%s%s: none of the %s that were followed lies in its range",
 				 text, name ? " starts in " : "", name ?: "",
 				 counted(findings, code->profile->flow.total, "instruction"));
-		finding_doubt(finding, facts_blind_spot(facts, HIDES_CODE));
+		finding_lower_certainty(finding, facts_blind_spot(facts, HIDES_CODE));
 	}
 }
 

@@ -127,17 +127,18 @@ static void check_asleep(const struct facts *facts, struct findings *findings)
 
 static void check_daemon(const struct facts *facts, struct findings *findings)
 {
-	const struct task *survivor = facts->workload.survivor;
+	const struct task *outliving_child = facts->workload.outliving_child;
 	struct finding *finding =
-		survivor ? add_candidate(facts, findings,
-					 "the work may have been done after the recording ended")
-			 : NULL;
+		outliving_child
+			? add_candidate(facts, findings,
+					"the work may have been done after the recording ended")
+			: NULL;
 
 	if (finding)
-		finding_evidence(finding, survivor->forks.offset,
+		finding_evidence(finding, outliving_child->forks.offset,
 				 "the recording ended with the command, but its child %" PRId32
 				 " ran on",
-				 survivor->pid);
+				 outliving_child->pid);
 }
 
 static void check_sample_filter(const struct facts *facts, struct findings *findings)

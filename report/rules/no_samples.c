@@ -37,7 +37,7 @@ static void advise_on_rare_events(const struct facts *facts, struct finding *fin
 				.unless = CPU_WIDE },
 			      { "In many virtual machines no counter gives samples: to tell, "
 				"record cycles too.",
-				.skip = !has_counter || facts_prompt_event(facts) }));
+				.skip = !has_counter || facts_short_period_event(facts) }));
 }
 
 static void check_no_samples(const struct facts *facts, struct findings *findings)
@@ -59,7 +59,7 @@ static void check_no_samples(const struct facts *facts, struct findings *finding
 	}
 	finding_evidence(finding, NO_OFFSET, "there is no SAMPLE record");
 	advise_on_rare_events(facts, finding);
-	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
+	finding_lower_certainty(finding, facts_blind_spot(facts, HIDES_RECORDS));
 }
 
 /* A group counts only while all its members have a counter, and the NMI watchdog may hold one. */
@@ -75,10 +75,10 @@ static bool has_large_group(const struct facts *facts)
 
 static void check_pmu(const struct facts *facts, struct findings *findings)
 {
-	const struct event *prompt = facts_prompt_event(facts);
-	const struct event *event = prompt ?: facts_overdue_event(facts);
+	const struct event *short_period = facts_short_period_event(facts);
+	const struct event *event = short_period ?: facts_long_period_event(facts);
 
-	if (!event || !facts_events_had_a_chance(facts) || facts_guest_excluded(facts))
+	if (!event || !facts_events_could_sample(facts) || facts_guest_excluded(facts))
 		return;
 
 	/* A chosen CPU may have run nothing but the idle task, which has no user code. */
@@ -90,12 +90,12 @@ static void check_pmu(const struct facts *facts, struct findings *findings)
 		return;
 
 	struct finding *finding =
-		finding_add(findings, prompt ? LIKELY : POSSIBLE,
+		finding_add(findings, short_period ? LIKELY : POSSIBLE,
 			    "the CPU's counters raise no interrupts, as in many virtual machines");
 
 	finding_evidence(finding, event->offset, "%s would have given a sample %s",
 			 quote_terms(findings, event->name),
-			 prompt ? "within microseconds" : "unless the run was nearly idle");
+			 short_period ? "within microseconds" : "unless the run was nearly idle");
 	finding_evidence(finding, NO_OFFSET, "%s",
 			 sees_any_code ? "it covers whole CPUs, and some code always runs there"
 				       : "the recorded tasks did run");
@@ -107,10 +107,12 @@ static void check_pmu(const struct facts *facts, struct findings *findings)
 			 .skip = !event->attr.precise_ip },
 		       { .text = finding->rule->fix }));
 	if (has_large_group(facts))
-		finding_doubt(finding, &(struct blind_spot){
-					       "a large group may never have got all its counters",
-					       facts->setup.offset });
-	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS | BIT(BLIND_UNSEEN_OPTIONS)));
+		finding_lower_certainty(
+			finding,
+			&(struct blind_spot){ "a large group may never have got all its counters",
+					      facts->setup.offset });
+	finding_lower_certainty(finding,
+				facts_blind_spot(facts, HIDES_RECORDS | BIT(BLIND_UNSEEN_OPTIONS)));
 	finding_blame(finding);
 }
 
@@ -154,13 +156,13 @@ static void check_sampler_period(const struct facts *facts, struct findings *fin
 static void check_period(const struct facts *facts, struct findings *findings)
 {
 	uint64_t span = facts_time_span(facts);
-	bool fits_best = facts->workload.ran && facts->workload.fate == WORKLOAD_UNREMARKABLE &&
-			 !facts->workload.survivor && !facts_overdue_event(facts);
+	bool fits_best = facts->workload.ran && facts->workload.outcome == WORKLOAD_NORMAL &&
+			 !facts->workload.outliving_child && !facts_long_period_event(facts);
 
 	check_sampler_period(facts, findings);
-	if (!facts_events_had_a_chance(facts) || facts_prompt_event(facts) ||
-	    facts_guest_excluded(facts) || facts->workload.fate == WORKLOAD_NOT_LAUNCHED ||
-	    facts->workload.fate == WORKLOAD_WAITED)
+	if (!facts_events_could_sample(facts) || facts_short_period_event(facts) ||
+	    facts_guest_excluded(facts) || facts->workload.outcome == WORKLOAD_NOT_LAUNCHED ||
+	    facts->workload.outcome == WORKLOAD_WAITED)
 		return;
 	vector_for_each(each, &facts->recording->events.list) {
 		const struct event *event = *each;
@@ -190,8 +192,9 @@ static void check_period(const struct facts *facts, struct findings *findings)
 			finding_evidence(finding, NO_OFFSET, "the records span only %s",
 					 counted(findings, span, "nanosecond"));
 		advise_shorter_period(facts, finding, event);
-		finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS | HIDES_TASKS |
-								       BIT(BLIND_UNSEEN_OPTIONS)));
+		finding_lower_certainty(finding,
+					facts_blind_spot(facts, HIDES_RECORDS | HIDES_TASKS |
+									BIT(BLIND_UNSEEN_OPTIONS)));
 		finding_blame(finding);
 	}
 }
@@ -219,7 +222,7 @@ static bool any_counter_has_samples(const struct events *events)
 static const char *hint_for_silence(const struct facts *facts, const struct event *event,
 				    unsigned int traits)
 {
-	if (facts_event_is_prompt(facts, event) &&
+	if (facts_event_has_short_period(facts, event) &&
 	    !any_counter_has_samples(&facts->recording->events))
 		return "the counters may not interrupt, as in many virtual machines, where "
 		       "cpu-clock works";
@@ -274,7 +277,7 @@ static void check_silent_events(const struct facts *facts, struct findings *find
 					       counted(findings, finding->count - 1, "other event"))
 				: "though another event has",
 			hint_for_silence(facts, named, findings->recorder.traits));
-	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
+	finding_lower_certainty(finding, facts_blind_spot(facts, HIDES_RECORDS));
 }
 
 static void check_decoded(const struct facts *facts, struct findings *findings)

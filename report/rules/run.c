@@ -76,7 +76,7 @@ static void add_setup(struct run *run, const struct facts *facts)
 	struct arena *arena = &run->findings.arena;
 
 	run->kernel = utf8_valid_copy(arena, facts->kernel_release);
-	run->in_container = facts->container.belief != CONTAINER_NO_SIGN;
+	run->in_container = facts->container.likelihood != CONTAINER_NO_SIGN;
 	run->aux_watermark = facts->trace_event ? facts->trace_event->attr.aux_watermark : 0;
 	run->has_exited = facts_observations(facts)->ending == ENDING_EXITED;
 	run->exit_status = facts_observations(facts)->code;
@@ -196,7 +196,7 @@ bool run_is_whole(const struct run *run)
 	return run->verdict != VERDICT_UNKNOWN;
 }
 
-bool run_lacks_alarm(const struct run *other, const struct finding *finding)
+bool run_lacks_problem(const struct run *other, const struct finding *finding)
 {
 	const struct finding *twin = findings_get(&other->findings, finding->rule);
 

@@ -110,7 +110,7 @@ bool run_has_pmu(const struct run *run, const char *name);
 bool run_is_whole(const struct run *run);
 
 /* Whether this is an error or a warning, from a rule that the other run passed. */
-bool run_lacks_alarm(const struct run *other, const struct finding *finding);
+bool run_lacks_problem(const struct run *other, const struct finding *finding);
 
 /* Both have filters, and they name the same ranges of the same files. */
 bool runs_share_filters(const struct run *a, const struct run *b);

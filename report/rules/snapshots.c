@@ -36,9 +36,10 @@ static void check_snapshot_not_taken(const struct facts *facts, struct findings 
 			    "perf ran in snapshot mode, and no snapshot was taken");
 
 	if (!facts->setup.line && announces_only_empty_buffers(facts))
-		finding_doubt(finding, &(struct blind_spot){ "the file does not show -Se, and its "
-							     "snapshot would have been empty",
-							     NO_OFFSET });
+		finding_lower_certainty(finding,
+					&(struct blind_spot){ "the file does not show -Se, and its "
+							      "snapshot would have been empty",
+							      NO_OFFSET });
 	finding_evidence(finding, trace->info.offset,
 			 "in snapshot mode (-S), trace is saved only when asked for");
 	finding_evidence(finding, facts_record_offset(facts, RECORD_ITRACE_START),
@@ -125,7 +126,7 @@ static void check_sampling(const struct facts *facts, struct findings *findings)
 	if (!trace->aux_samples)
 		finding_advice(
 			finding, "%s",
-			facts_prompt_event(facts)
+			facts_short_period_event(facts)
 				? "Any code gives that event samples, so the counters may not "
 				  "interrupt, as in many virtual machines. Record without "
 				  "--aux-sample."

@@ -31,7 +31,7 @@ static void check_filtered_out(const struct facts *facts, struct findings *findi
 		finding_evidence(finding, event->offset, "%s", value_text(meaning, ""));
 	finding_evidence(finding, NO_OFFSET,
 			 "filters see only the operations that were sampled, one in each period");
-	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
+	finding_lower_certainty(finding, facts_blind_spot(facts, HIDES_RECORDS));
 	finding_blame(finding);
 }
 

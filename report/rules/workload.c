@@ -27,14 +27,14 @@ static void check_exec(const struct facts *facts, struct findings *findings)
 
 	if (!workload_fault(facts))
 		return;
-	if (workload->fate == WORKLOAD_GONE) {
+	if (workload->outcome == WORKLOAD_GONE) {
 		finding = finding_add(findings, LIKELY,
 				      "the task to attach to exited while perf was starting");
 		finding_evidence(finding, NO_OFFSET,
 				 "there is no record of any task, and no FINISHED_INIT");
 		finding_advice(finding, "Attach to a task that lives longer, or give its command "
 					"to perf record to start.");
-	} else if (workload->fate == WORKLOAD_NEVER_EXECUTED) {
+	} else if (workload->outcome == WORKLOAD_NEVER_EXECUTED) {
 		finding = finding_add(
 			findings, LIKELY, "the workload%s%s could not be started",
 			line->workload.count ? " " : "",
@@ -43,24 +43,24 @@ static void check_exec(const struct facts *facts, struct findings *findings)
 				 facts_are_cpu_wide(facts) ? "perf's child exited with no exec"
 							   : "the events wait for an exec, and "
 							     "there is no exec and no mapping");
-	} else if (workload->fate == WORKLOAD_NOT_LAUNCHED) {
+	} else if (workload->outcome == WORKLOAD_NOT_LAUNCHED) {
 		finding = finding_add(findings, LIKELY, "%s ran, but did not start its command",
 				      quote_name(findings, workload->name));
 		finding_evidence(finding, NO_OFFSET, "no exec follows its own");
 		if (!facts->setup.line)
-			finding_doubt(
+			finding_lower_certainty(
 				finding,
 				&(struct blind_spot){
 					"the file does not say whether it was given a command",
 					NO_OFFSET });
-	} else if (workload->fate == WORKLOAD_BARE_SHELL) {
+	} else if (workload->outcome == WORKLOAD_BARE_SHELL) {
 		finding =
 			finding_add(findings, POSSIBLE, "%s started no program, and exited at once",
 				    quote_name(findings, workload->name));
 		finding_evidence(finding, NO_OFFSET,
 				 "no exec follows its own: its command was not found, could not be "
 				 "run, or is built in");
-	} else if (workload->fate == WORKLOAD_NOT_LOADED) {
+	} else if (workload->outcome == WORKLOAD_NOT_LOADED) {
 		finding = finding_add(findings, LIKELY,
 				      "%s exited in the dynamic loader, as if a library is missing",
 				      quote_name(findings, workload->name));
@@ -72,7 +72,7 @@ static void check_exec(const struct facts *facts, struct findings *findings)
 	} else {
 		return;
 	}
-	finding_doubt(finding, facts_blind_spot(facts, BIT(BLIND_LOST_RECORDS)));
+	finding_lower_certainty(finding, facts_blind_spot(facts, BIT(BLIND_LOST_RECORDS)));
 	if (says_not_started(facts_observations(facts))) {
 		finding->certainty = PROVEN;
 		finding_evidence(finding, facts_observations(facts)->offset,
@@ -80,7 +80,7 @@ static void check_exec(const struct facts *facts, struct findings *findings)
 				 ", which says that a program could not be started",
 				 facts_observations(facts)->code);
 	}
-	if (unfinished && workload->fate == WORKLOAD_NEVER_EXECUTED) {
+	if (unfinished && workload->outcome == WORKLOAD_NEVER_EXECUTED) {
 		finding->certainty = POSSIBLE;
 		finding_evidence(finding, NO_OFFSET,
 				 "perf then leaves the file unfinished, as it is here; but so does "
@@ -151,7 +151,7 @@ static void check_privileged(const struct facts *facts, struct findings *finding
 {
 	const struct workload *workload = &facts->workload;
 
-	if (workload->fate != WORKLOAD_PRIVILEGED)
+	if (workload->outcome != WORKLOAD_PRIVILEGED)
 		return;
 
 	bool is_wanted = workload_is_wanted(facts);
@@ -169,7 +169,7 @@ static void check_privileged(const struct facts *facts, struct findings *finding
 	finding_evidence(finding, NO_OFFSET,
 			 "the kernel closes a task's events when it runs a program that is "
 			 "set-user-ID or set-group-ID, has file capabilities or is unreadable");
-	finding_doubt(finding, facts_blind_spot(facts, HIDES_RECORDS));
+	finding_lower_certainty(finding, facts_blind_spot(facts, HIDES_RECORDS));
 	if (facts->verdict == VERDICT_EMPTY || facts_lack_samples(facts)) {
 		finding_blame(finding);
 		return;
@@ -206,12 +206,12 @@ static void check_idle(const struct facts *facts, struct findings *findings)
 {
 	const struct workload *workload = &facts->workload;
 
-	if (workload->fate == WORKLOAD_WAITED)
+	if (workload->outcome == WORKLOAD_WAITED)
 		report_waiting(facts, findings);
 	if (workload_fault(facts) != WORKLOAD_IDLE)
 		return;
 
-	bool fits_best = facts_lack_samples(facts) ? !facts_prompt_event(facts)
+	bool fits_best = facts_lack_samples(facts) ? !facts_short_period_event(facts)
 						   : filters_name_other_files(facts);
 	struct finding *finding = finding_add(findings, fits_best ? LIKELY : POSSIBLE,
 					      "only %s was recorded, which does next to nothing",

@@ -81,9 +81,8 @@ static const struct task_state *task_state_at(const struct sideband *sideband, i
 const struct task_state *history_task_state(const struct sideband *sideband, int32_t tid,
 					    uint64_t time)
 {
-	return horizon_hides(&sideband->history.of_tasks, time)
-		       ? NULL
-		       : task_state_at(sideband, tid, time);
+	return cutoff_hides(&sideband->history.of_tasks, time) ? NULL
+							       : task_state_at(sideband, tid, time);
 }
 
 void history_narrow_to_state(const struct sideband *sideband, int32_t tid, uint64_t time,
@@ -91,7 +90,7 @@ void history_narrow_to_state(const struct sideband *sideband, int32_t tid, uint6
 {
 	const struct task_history *task = map_get(&sideband->history.by_tid, (uint32_t)tid);
 
-	horizon_narrow(&sideband->history.of_tasks, time, valid);
+	cutoff_narrow(&sideband->history.of_tasks, time, valid);
 	if (task)
 		period_narrow(valid, period_of_state(&task->states, time));
 }
@@ -256,12 +255,12 @@ static void apply(void *context, const struct task_event *event, const struct ma
 		apply_mapping(sideband, mapping);
 		return;
 	}
-	horizon_lower(&sideband->history.of_mappings, mapping->time);
+	cutoff_lower(&sideband->history.of_mappings, mapping->time);
 	damage_note_limit(&sideband->damage, mapping->offset, MAX_SIDEBAND_BYTES,
 			  "bytes in the index of mappings");
 }
 
-void history_settle(struct sideband *sideband, uint64_t time)
+void history_flush_until(struct sideband *sideband, uint64_t time)
 {
 	replay_until(&sideband->history.replay, sideband, time, apply, sideband);
 }
@@ -303,8 +302,8 @@ static enum mapped locate(const struct sideband *sideband, uint64_t key, uint64_
 	uint64_t newest_born = 0;
 	uint64_t time = period.to;
 
-	if (horizon_hides(&sideband->history.of_mappings, time) ||
-	    horizon_hides(&sideband->history.of_tasks, time))
+	if (cutoff_hides(&sideband->history.of_mappings, time) ||
+	    cutoff_hides(&sideband->history.of_tasks, time))
 		return MAPPED_AMBIGUOUSLY;
 	for (unsigned int step = 0; (state = space_at(sideband, key, time)); step++) {
 		if (step == MAX_REMAPPINGS)
@@ -461,8 +460,8 @@ static void narrow_extent(const struct sideband *sideband, uint64_t key, uint64_
 {
 	const struct task_history *task = map_get(&sideband->history.by_tid, key);
 
-	horizon_narrow(&sideband->history.of_tasks, time, &extent->valid);
-	horizon_narrow(&sideband->history.of_mappings, time, &extent->valid);
+	cutoff_narrow(&sideband->history.of_tasks, time, &extent->valid);
+	cutoff_narrow(&sideband->history.of_mappings, time, &extent->valid);
 	if (!task || !task->spaces.count)
 		return;
 
@@ -507,8 +506,8 @@ static void narrow_to_space(const struct sideband *sideband, uint64_t key, uint6
 {
 	const struct task_history *task = map_get(&sideband->history.by_tid, key);
 
-	horizon_narrow(&sideband->history.of_tasks, time, valid);
-	horizon_narrow(&sideband->history.of_mappings, time, valid);
+	cutoff_narrow(&sideband->history.of_tasks, time, valid);
+	cutoff_narrow(&sideband->history.of_mappings, time, valid);
 	if (task)
 		period_narrow(valid, period_of_state(&task->spaces, time));
 }

@@ -15,30 +15,29 @@
 #include "report/sideband/space.h"
 
 /* The time of the earliest record that a limit made us drop. From then on, nothing is known. */
-struct horizon {
+struct cutoff {
 	bool is_set;
 	uint64_t time;
 };
 
-static inline bool horizon_hides(const struct horizon *horizon, uint64_t time)
+static inline bool cutoff_hides(const struct cutoff *cutoff, uint64_t time)
 {
-	return horizon->is_set && time >= horizon->time;
+	return cutoff->is_set && time >= cutoff->time;
 }
 
-static inline void horizon_lower(struct horizon *horizon, uint64_t time)
+static inline void cutoff_lower(struct cutoff *cutoff, uint64_t time)
 {
-	if (!horizon_hides(horizon, time))
-		*horizon = (struct horizon){ true, time };
+	if (!cutoff_hides(cutoff, time))
+		*cutoff = (struct cutoff){ true, time };
 }
 
 /* Keeps `valid` on the side of the horizon that `time` is on. */
-static inline void horizon_narrow(const struct horizon *horizon, uint64_t time,
-				  struct period *valid)
+static inline void cutoff_narrow(const struct cutoff *cutoff, uint64_t time, struct period *valid)
 {
-	if (horizon_hides(horizon, time))
-		valid->from = max_u64(valid->from, horizon->time);
-	else if (horizon->is_set)
-		valid->to = min_u64(valid->to, horizon->time - 1);
+	if (cutoff_hides(cutoff, time))
+		valid->from = max_u64(valid->from, cutoff->time);
+	else if (cutoff->is_set)
+		valid->to = min_u64(valid->to, cutoff->time - 1);
 }
 
 /* The index that NEED_HISTORY builds. */
@@ -47,14 +46,14 @@ struct history {
 	struct map by_tid; /* struct task_history */
 	struct arena spaces;
 	struct map copies; /* see history_copied_file(); by the index of a mapping */
-	struct horizon of_tasks;
-	struct horizon of_mappings;
+	struct cutoff of_tasks;
+	struct cutoff of_mappings;
 };
 
 void history_deinit(struct history *history);
 
 /* Promises that no record up to `time` is still to come. */
-void history_settle(struct sideband *sideband, uint64_t time);
+void history_flush_until(struct sideband *sideband, uint64_t time);
 
 struct task_state {
 	uint64_t since;

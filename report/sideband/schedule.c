@@ -18,7 +18,7 @@ struct turn {
 struct cpu {
 	VECTOR(struct turn) turns;
 	uint64_t last_heard;
-	struct horizon horizon;
+	struct cutoff cutoff;
 };
 
 void schedule_deinit(struct schedule *schedule)
@@ -34,7 +34,7 @@ static void add_turn(struct schedule *schedule, struct cpu *cpu, uint64_t since,
 		     struct task_id task)
 {
 	if (schedule->entries >= MAX_ENTRIES) {
-		horizon_lower(&cpu->horizon, since);
+		cutoff_lower(&cpu->cutoff, since);
 		schedule->is_full = true;
 		return;
 	}
@@ -99,7 +99,8 @@ void schedule_finish(struct schedule *schedule)
 		vector_sort(&((struct cpu *)entry->value)->turns, compare_turns);
 }
 
-void schedule_visit_turns(const struct schedule *schedule, turn_visitor *visit, void *context)
+void schedule_visit_timeslices(const struct schedule *schedule, timeslice_visitor *visit,
+			       void *context)
 {
 	map_for_each(entry, &schedule->cpus) {
 		const struct cpu *cpu = entry->value;
@@ -147,8 +148,8 @@ bool schedule_running(const struct schedule *schedule, int32_t cpu_number, struc
 		candidates->valid.from = cpu->turns.items[end - 1].since;
 	if (end < cpu->turns.count)
 		candidates->valid.to = cpu->turns.items[end].since - 1;
-	horizon_narrow(&cpu->horizon, period.to, &candidates->valid);
-	if (!begun || horizon_hides(&cpu->horizon, period.to) || end - begun > MAX_TURNS_IN_PERIOD)
+	cutoff_narrow(&cpu->cutoff, period.to, &candidates->valid);
+	if (!begun || cutoff_hides(&cpu->cutoff, period.to) || end - begun > MAX_TURNS_IN_PERIOD)
 		return false;
 	for (size_t i = begun - 1; i < end; i++) {
 		struct task_id task = cpu->turns.items[i].task;

@@ -32,8 +32,9 @@ void schedule_add(struct schedule *schedule, const struct record *record, struct
 void schedule_finish(struct schedule *schedule);
 
 /* Visits each stretch that a known thread spent on a CPU. They come in no useful order. */
-typedef void turn_visitor(void *context, int32_t tid, struct period on_cpu);
-void schedule_visit_turns(const struct schedule *schedule, turn_visitor *visit, void *context);
+typedef void timeslice_visitor(void *context, int32_t tid, struct period on_cpu);
+void schedule_visit_timeslices(const struct schedule *schedule, timeslice_visitor *visit,
+			       void *context);
 
 /* Those on the CPU at some point in the period. False if that is not known, or they are many. */
 bool schedule_running(const struct schedule *schedule, int32_t cpu, struct period period,

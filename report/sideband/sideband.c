@@ -40,12 +40,12 @@ static bool has_room(struct sideband *sideband, uint64_t offset, uint64_t used, 
 }
 
 /* As has_room(), for a record without which later answers could be wrong. */
-static bool has_room_in_history(struct sideband *sideband, struct horizon *horizon, uint64_t offset,
+static bool has_room_in_history(struct sideband *sideband, struct cutoff *cutoff, uint64_t offset,
 				uint64_t used, uint64_t limit, const char *things)
 {
 	if (has_room(sideband, offset, used, limit, things))
 		return true;
-	horizon_lower(horizon, sideband->now);
+	cutoff_lower(cutoff, sideband->now);
 	return false;
 }
 
@@ -520,7 +520,7 @@ void sideband_finish(struct sideband *sideband)
 		mark_repeats(sideband, *task);
 	/* Only the history tells generated code from the copy of a file's. */
 	if (sideband->needs & NEED_HISTORY || sideband->has_generated_code)
-		history_settle(sideband, END_OF_TIME);
+		history_flush_until(sideband, END_OF_TIME);
 	schedule_finish(&sideband->schedule);
 	restarts_finish(&sideband->restarts);
 	sideband->finished = true;

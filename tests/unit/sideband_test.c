@@ -114,7 +114,7 @@ static void past_a_limit_names_are_unknown_and_not_stale(UNUSED void **state)
 	struct dso_offset location;
 
 	add(&sideband, 10, mmap_of("/first", true));
-	history_settle(&sideband, 10);
+	history_flush_until(&sideband, 10);
 	sideband.history.spaces.size = MAX_SIDEBAND_BYTES;
 	add(&sideband, 20, mmap_of("/second", true));
 	sideband_finish(&sideband);

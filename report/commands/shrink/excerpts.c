@@ -298,7 +298,7 @@ const struct stream_observer *excerpts_observer(struct excerpts *excerpts)
 	return &excerpts->observer;
 }
 
-static bool is_hungry(const struct excerpt *excerpt, uint64_t end)
+static bool needs_more_bytes(const struct excerpt *excerpt, uint64_t end)
 {
 	const struct tally *tally = &excerpt->stream->tally;
 
@@ -318,7 +318,7 @@ bool excerpts_need(const struct excerpts *excerpts, const struct record *record)
 	uint64_t end = add_saturating(start, record->payload_size);
 
 	vector_for_each(excerpt, &excerpts->list)
-		if (is_hungry(excerpt, end))
+		if (needs_more_bytes(excerpt, end))
 			return true;
 	return next_place(excerpts, start) < add_saturating(end, reach_of(excerpts));
 }

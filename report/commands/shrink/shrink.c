@@ -175,8 +175,8 @@ static size_t count_alike(const struct run *run, const struct finding *finding)
 	return count;
 }
 
-static void list_extra_alarms(const struct run *run, const struct run *other, const char *verb,
-			      struct text *differences)
+static void list_extra_problems(const struct run *run, const struct run *other, const char *verb,
+				struct text *differences)
 {
 	vector_for_each(each, &run->findings.list) {
 		const struct finding *finding = *each;
@@ -236,8 +236,8 @@ static void compare(const struct run *original, const struct run *draft, struct 
 	if (original->verdict != draft->verdict)
 		text_format(differences, "its verdict would be %s, not %s",
 			    verdict_name(draft->verdict), verdict_name(original->verdict));
-	list_extra_alarms(original, draft, "lose", differences);
-	list_extra_alarms(draft, original, "gain", differences);
+	list_extra_problems(original, draft, "lose", differences);
+	list_extra_problems(draft, original, "gain", differences);
 	list_lost_stops(original, draft, differences);
 	if (!original->is_raw && findings_reach(&original->findings, SEVERITY_WARNING))
 		list_changed_stages(&original->findings.chain, &draft->findings.chain, differences);

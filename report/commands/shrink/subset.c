@@ -81,14 +81,14 @@ static void choose_for_filter(struct subset *subset, const struct filter *filter
 		add_mapping(subset, filter->met.items[i]);
 	for (size_t i = 0; i < min_u64(filter->mapped.count, limit); i++)
 		add_mapping(subset, filter->mapped.items[i]);
-	add_mapping(subset, model->first_sound.mapping);
+	add_mapping(subset, model->first_correct.mapping);
 	add_mapping(subset, model->first_misplaced.mapping);
 	add_mapping(subset, model->first_misplaced.displaced);
-	add_mapping(subset, model->doubtful);
+	add_mapping(subset, model->ambiguous_mapping);
 	cite(subset, filter->attachment.offset);
 	add_task(subset, model->lost.first ? model->lost.first->tid : NO_TASK);
-	add_task(subset, model->heir ? model->heir->tid : NO_TASK);
-	add_task(subset, model->bystander ? model->bystander->tid : NO_TASK);
+	add_task(subset, model->inheriting_task ? model->inheriting_task->tid : NO_TASK);
+	add_task(subset, model->task_without_range ? model->task_without_range->tid : NO_TASK);
 }
 
 bool is_filtered_file(const struct subset *subset, struct slice path)

@@ -13,7 +13,7 @@ static void add_pair(struct value *parent, const char *key, enum value_type type
 	value_add(pair, "kept", type, kept);
 }
 
-static void add_alarms(const struct run *run, struct value *list)
+static void add_problems(const struct run *run, struct value *list)
 {
 	vector_for_each(each, &run->findings.list) {
 		const struct finding *finding = *each;
@@ -52,7 +52,7 @@ struct value *shrink_summary(const struct arguments *arguments, const struct dia
 	value_add_marked(tree, "layout", layout_name(before->recording->layout));
 	value_add_marked(tree, "verdict", verdict_name(shrunk->run.verdict));
 	value_add_bool(tree, "followed", original->run.following.is_done);
-	add_alarms(&shrunk->run, value_add_list(tree, "findings"));
+	add_problems(&shrunk->run, value_add_list(tree, "findings"));
 	add_pair(tree, "size", VALUE_BYTES, before->recording->size, after->recording->size);
 	add_pair(tree, "trace_bytes", VALUE_BYTES, before->trace_bytes, after->trace_bytes);
 	add_pair(tree, "streams", VALUE_COUNT, before->trace->streams.count,
