@@ -174,10 +174,13 @@ static const struct flow_event *give_paths(struct ordered_cursor *cursor)
 	size_t count = 0;
 
 	while (next < cursor->end && count < PATHS_PER_EVENT) {
-		if (likely(step_start(*next))) {
+		const uint32_t *end =
+			next + min_u64((size_t)(cursor->end - next), PATHS_PER_EVENT - count);
+
+		while (next < end && likely(step_start(*next)))
 			cursor->paths[count++] = ordered_step_path(cursor->store, code, *next++);
-			continue;
-		}
+		if (next == end)
+			break;
 
 		const uint32_t *after = next;
 		struct log_item item = log_read(&after);

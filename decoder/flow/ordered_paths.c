@@ -1,6 +1,6 @@
 #include "decoder/flow/ordered_paths.h"
 
-#define FIRST_TABLE_SIZE 1024
+#define FIRST_TABLE_SIZE (64 * KIB)
 #define SLOTS_PER_PATH 3 /* at least */
 
 /* The first `length` instructions of a block, and the paths of just those by how they ended. */
@@ -133,11 +133,20 @@ static struct flow_path *make_path(struct ordered_stream *store, const struct no
 	return path;
 }
 
+static struct known_path *probe_paths(const struct logged_code *code, step_key key)
+{
+	size_t slot = first_path_slot(code, key);
+
+	while (code->paths[slot].key && code->paths[slot].key != key)
+		slot = (slot + 1) & code->path_mask;
+	return &code->paths[slot];
+}
+
 static void grow_table(struct logged_code *code)
 {
 	AUTO_FREE struct known_path *old = code->paths;
-	size_t old_size = old ? code->path_mask + 1 : 0;
-	size_t size = old ? 2 * old_size : FIRST_TABLE_SIZE;
+	size_t old_size = code->path_mask + 1;
+	size_t size = max_u64(2 * old_size, FIRST_TABLE_SIZE);
 
 	code->paths = alloc_zeroed(size, sizeof(*old));
 	code->path_mask = size - 1;
@@ -146,15 +155,24 @@ static void grow_table(struct logged_code *code)
 			*probe_paths(code, old[i].key) = old[i];
 }
 
-struct flow_path *ordered_add_path(struct ordered_stream *store, struct logged_code *code,
-				   step_key key)
+/* It moves the path to its first slot, so that the common ones are found there. */
+struct flow_path *ordered_find_path(struct ordered_stream *store, struct logged_code *code,
+				    step_key key)
 {
-	struct flow_path *path = make_path(store, &code->nodes, key);
-
-	if (++code->path_count > code->path_mask / SLOTS_PER_PATH)
+	if (code->path_count >= code->path_mask / SLOTS_PER_PATH)
 		grow_table(code);
-	*probe_paths(code, key) = (struct known_path){ key, path };
-	return path;
+
+	struct known_path *first = &code->paths[first_path_slot(code, key)];
+	struct known_path *slot = probe_paths(code, key);
+	struct known_path found = *slot;
+
+	if (!found.key) {
+		found = (struct known_path){ key, make_path(store, &code->nodes, key) };
+		code->path_count++;
+	}
+	*slot = *first;
+	*first = found;
+	return found.path;
 }
 
 void ordered_forget_users(struct ordered_stream *store)

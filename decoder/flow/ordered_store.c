@@ -119,7 +119,11 @@ void ordered_store_read(struct ordered_stream *store, const struct log_slice *sl
 
 struct logged_code *ordered_store_add_code(struct ordered_stream *store)
 {
-	return *vector_push(&store->codes) = arena_one(&store->arena, struct logged_code);
+	struct logged_code *code = arena_one(&store->arena, struct logged_code);
+
+	code->paths = alloc_one(struct known_path);
+	*vector_push(&store->codes) = code;
+	return code;
 }
 
 struct stored_thread *ordered_store_thread(struct ordered_stream *store,

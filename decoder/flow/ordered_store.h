@@ -12,12 +12,18 @@
 #include "decoder/flow/nodes.h"
 #include "decoder/flow/ordered.h"
 
+struct known_path {
+	step_key key; /* 0 in a free slot */
+	struct flow_path *path;
+};
+
 /* The code that a worker's log refers to. The worker fills it in when it is done with that code. */
 struct logged_code {
 	struct address_spaces *spaces;
 	struct nodes nodes;
 
-	/* The paths that have been made from its steps, with linear probing. */
+	/* The paths that have been made from its steps, with linear probing. It starts with one
+	 * slot. */
 	struct known_path *paths;
 	size_t path_count;
 	size_t path_mask;
