@@ -30,7 +30,7 @@ bool pt_next_tip_not_deferred(struct pt_ahead ahead)
 	struct pt_payload payload;
 
 	ahead.end = ahead.next + min_u64((size_t)(ahead.end - ahead.next), MTC_LOOKAHEAD);
-	if (!pt_ahead_read(&ahead, &payload) || payload.kind != PT_TNT || !tnt_has_room(tnt))
+	if (!tnt_has_room(tnt) || !pt_ahead_read(&ahead, &payload) || payload.kind != PT_TNT)
 		return false;
 	while (pt_ahead_read(&ahead, &payload))
 		if (payload.kind != PT_TIP && payload.kind != PT_PAD && payload.kind != PT_CYC)
