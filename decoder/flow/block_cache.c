@@ -4,7 +4,7 @@
  * rest. */
 #define LONG_BLOCK 128
 #define MAX_BLOCK_LENGTH (LONG_BLOCK + FLOW_CODE_SIZE)
-#define MAX_RANGE_BLOCK_SIZE (4 * MAX_BLOCK_LENGTH)
+#define MAX_RANGE_BLOCK_SIZE (UINT64_C(4) * MAX_BLOCK_LENGTH)
 
 struct cached_code {
 	struct cached_code *same_unit;

@@ -66,7 +66,8 @@ struct ordered_cursor *ordered_open_near_end(struct ordered_stream *store,
 {
 	struct ordered_cursor *cursor = ordered_open(store, thread);
 	const struct log_slice *slices = store->slices.items;
-	const struct turn *turn = cursor->last_turn;
+	const struct stored_thread *stored = store->threads.items[thread->index];
+	const struct turn *turn = &stored->turns.items[stored->turns.count - 1];
 	size_t slice = turn->end;
 
 	for (uint64_t words = 0; words <= paths;) {

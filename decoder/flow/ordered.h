@@ -136,26 +136,26 @@ static inline struct flow_place *flow_event_target(const struct flow_event *even
 /* An empty stream, for a sink's `ordered`. It needs the sink's origins for as long as it is read.
  */
 struct ordered_stream *ordered_create(void);
-void ordered_destroy(struct ordered_stream *stream);
+void ordered_destroy(struct ordered_stream *store);
 
 /* The times in the log are ticks of an unknown clock. They order the turns, but readers get 0. */
-void ordered_hide_times(struct ordered_stream *stream);
+void ordered_hide_times(struct ordered_stream *store);
 
 /* The threads that did anything, by pid and tid. */
-size_t ordered_thread_count(const struct ordered_stream *stream);
-struct ordered_thread *ordered_thread(const struct ordered_stream *stream, size_t index);
+size_t ordered_thread_count(const struct ordered_stream *store);
+struct ordered_thread *ordered_thread(const struct ordered_stream *store, size_t index);
 
 /* The usual nanoseconds from one tick of the trace's clock to the next. 0 if it has no clock. */
-uint64_t ordered_clock_step(const struct ordered_stream *stream);
+uint64_t ordered_clock_step(const struct ordered_stream *store);
 
 /* Sets every `user` to NULL again, for another reader. */
-void ordered_forget_users(struct ordered_stream *stream);
+void ordered_forget_users(struct ordered_stream *store);
 
 /*
  * A cursor at the start of a thread. With NULL it gives all threads: each turn on a CPU whole, from
  * FLOW_SWITCH_IN to FLOW_SWITCH_OUT, and the turns in the order in which they began.
  */
-struct ordered_cursor *ordered_open(struct ordered_stream *stream,
+struct ordered_cursor *ordered_open(struct ordered_stream *store,
 				    const struct ordered_thread *thread);
 
 /*
@@ -163,7 +163,7 @@ struct ordered_cursor *ordered_open(struct ordered_stream *stream,
  * more are left. `is_whole` tells whether that is all of the thread. The starting point depends on
  * the number of threads, so a reader that finds too little must ask again for more.
  */
-struct ordered_cursor *ordered_open_near_end(struct ordered_stream *stream,
+struct ordered_cursor *ordered_open_near_end(struct ordered_stream *store,
 					     const struct ordered_thread *thread, uint64_t paths,
 					     bool *is_whole);
 
@@ -176,4 +176,4 @@ uint64_t ordered_address(const struct ordered_cursor *cursor, const struct flow_
 void ordered_close(struct ordered_cursor *cursor);
 
 /* A long log waits in a temporary file. This is the errno value if that failed, and otherwise 0. */
-int ordered_error(const struct ordered_stream *stream);
+int ordered_error(const struct ordered_stream *store);

@@ -24,7 +24,7 @@ CASES = [
          lambda result, _: [result["rows"][0][key] for key in ("comm", "dso", "samples")]
          == ["second", "/second", large.LATE_SAMPLES], 3, 300),
     Case("mappings", 4_300_000, lambda count: large.jit_then_exec(count, pages=count),
-         "report {file}", lambda result, count: result["records"]["MMAP2"] > count, 5, 300),
+         "report {file}", lambda result, count: int(result["records"]["MMAP2"]) > count, 5, 300),
     Case("processes", 540_000, large.build, "report {file}",
          lambda result, _: result["verdict"] == "ok" and bool(result["filters"][0]["mappings"]),
          5, 300),

@@ -18,7 +18,8 @@ FUNCTIONS, MORE_FUNCTIONS, FUNCTIONS_TARGET = 20_000, 200_000, 10
 def in_turns(made: Generated, count: int, threads: bool = False) -> Recording:
     """So many processes, or threads of one, take turns on one CPU."""
     recording = traced_ls(None, pid=PID, maps=[made.code], exits=False)
-    tasks = [{"pid": PID if threads else tid, "tid": tid} for tid in range(PID, PID + count)]
+    tasks: list[dict[str, Any]] = [{"pid": PID if threads else tid, "tid": tid}
+                                   for tid in range(PID, PID + count)]
     for task in tasks[1:]:
         recording.fork(**task)
     for turn, time in enumerate(range(made.first, made.last + SLICE, SLICE)):
@@ -51,7 +52,8 @@ def run(bench: Bench) -> None:
     one, peak, _ = measure(bench, made, in_turns(made, 1))
     table.row(f"1 process, {FUNCTIONS:,} functions", f"{one:.3f} s", f"{peak:.0f} MiB")
     count = min(TASKS, (made.last - made.first) // SLICE)
-    for name, threads, options in (("processes", False, []), ("threads", True, ["--by", "tid"])):
+    for name, threads in (("processes", False), ("threads", True)):
+        options = ["--by", "tid"] if threads else []
         seconds, peak, result = measure(bench, made, in_turns(made, count, threads), options)
         if threads:
             agree("the rows and the threads", result["row_count"], count)
