@@ -1,6 +1,7 @@
 #include "report/analysis/shadow_state.h"
 
 #define FIRST_CAPACITY 16
+#define PATHS_PER_BATCH 256
 
 /* Calls that never return would otherwise take memory for as long as the trace lasts. */
 #define MAX_DEPTH MIB
@@ -77,7 +78,6 @@ uint32_t stack_first_level(struct shadow_stack *stack, const struct function *fu
 
 /* The frequent kinds of branch have their rule here, and leave the rest to stack_take_branch(). */
 enum action_kind {
-	ACTION_END,
 	ACTION_CALL,	  /* to the start of an ordinary function */
 	ACTION_TAIL_CALL, /* likewise */
 	ACTION_RETURN,
@@ -88,7 +88,8 @@ enum action_kind {
 
 /* A branch that may change a stack. */
 struct action {
-	enum action_kind kind;
+	uint8_t kind; /* an enum action_kind */
+	bool is_last; /* in its path */
 	uint32_t instructions; /* of the path, up to and with the branch */
 	struct flow_place *to; /* NULL if it is where the next path starts */
 	const struct function
@@ -114,7 +115,7 @@ static bool action_of(struct shadow_stack *stack, const struct flow_step *step,
 	bool is_call = branch == BRANCH_CALL || branch == BRANCH_INDIRECT_CALL;
 
 	*action = (struct action){
-		ACTION_OTHER, 0, step->to, from, block->after, block->last, block
+		ACTION_OTHER, false, 0, step->to, from, block->after, block->last, block
 	};
 	if (branch == BRANCH_RETURN) {
 		action->kind = ACTION_RETURN;
@@ -131,11 +132,12 @@ static bool action_of(struct shadow_stack *stack, const struct flow_step *step,
 	return true;
 }
 
-/* What `user` of a flow_path points to: its actions, and then ACTION_END. */
+static struct action no_actions;
+
+/* What `user` of a flow_path points to: the first of its actions, or `no_actions`. */
 static NOINLINE const struct action *find_actions(struct shadow_stack *stack,
 						  struct flow_path *path)
 {
-	static struct action none = { .kind = ACTION_END };
 	struct action action;
 	uint32_t instructions = 0;
 	size_t count = 0;
@@ -143,10 +145,10 @@ static NOINLINE const struct action *find_actions(struct shadow_stack *stack,
 	for (uint32_t i = 0; i < path->step_count; i++)
 		count += action_of(stack, &path->steps[i], &action);
 	if (!count)
-		return path->user = &none;
+		return path->user = &no_actions;
 
 	struct action *next = path->user =
-		arena_alloc(&stack->stacks->state->arena, (count + 1) * sizeof(action));
+		arena_alloc(&stack->stacks->state->arena, count * sizeof(action));
 
 	for (uint32_t i = 0; i < path->step_count; i++) {
 		instructions += path->steps[i].block->instructions;
@@ -155,6 +157,7 @@ static NOINLINE const struct action *find_actions(struct shadow_stack *stack,
 			*next++ = action;
 		}
 	}
+	next[-1].is_last = true;
 	return path->user;
 }
 
@@ -220,26 +223,51 @@ static inline void prepare_to_run(struct shadow_stack *stack, const struct flow_
 	}
 }
 
+/*
+ * Whether a path has actions is hard to predict, so those that have are first picked out with no
+ * branch. That also lets their loads overlap.
+ */
+static void take_batch(struct shadow_stack *stack, const struct flow_event *event, size_t first,
+		       size_t end)
+{
+	struct picked_path {
+		const struct action *actions;
+		uint32_t instructions_before;
+		uint32_t index;
+	} picked[PATHS_PER_BATCH];
+	struct picked_path *next = picked;
+	uint64_t start = stack->clock.instructions;
+	uint32_t instructions = 0;
+
+	for (size_t i = first; i < end; i++) {
+		struct flow_path *path = event->paths[i];
+		const struct action *actions = path->user ?: find_actions(stack, path);
+
+		__builtin_prefetch(actions);
+		*next = (struct picked_path){ actions, instructions, (uint32_t)i };
+		next += actions != &no_actions;
+		instructions += path->instructions;
+	}
+	for (const struct picked_path *path = picked; path < next; path++) {
+		struct flow_place *target = flow_event_target(event, path->index);
+		const struct action *action = path->actions;
+
+		do {
+			stack->clock.instructions =
+				start + path->instructions_before + action->instructions;
+			take_action(stack, action, action->to ?: target);
+		} while (!action++->is_last);
+	}
+	stack->clock.instructions = start + instructions;
+}
+
 static void take_paths(struct shadow_stack *stack, const struct flow_event *event)
 {
-	struct flow_path *const *paths = event->paths;
-	size_t count = event->path_count;
-	const struct flow_path *last = paths[count - 1];
+	const struct flow_path *last = event->paths[event->path_count - 1];
 
-	/* The loop below has branches that are hard to predict, and would wait for each load. */
-	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(paths[i]->user);
-	prepare_to_run(stack, event, paths[0]->start);
-	for (size_t i = 0; i < count; i++) {
-		const struct action *action = paths[i]->user ?: find_actions(stack, paths[i]);
-		uint64_t before = stack->clock.instructions;
-
-		for (; action->kind != ACTION_END; action++) {
-			stack->clock.instructions = before + action->instructions;
-			take_action(stack, action, action->to ?: flow_event_target(event, i));
-		}
-		stack->clock.instructions = before + paths[i]->instructions;
-	}
+	prepare_to_run(stack, event, event->paths[0]->start);
+	for (size_t i = 0; i < event->path_count; i += PATHS_PER_BATCH)
+		take_batch(stack, event, i, min_u64(i + PATHS_PER_BATCH, event->path_count));
 	stack->state->last_step = &last->steps[last->step_count - 1];
 }
 
