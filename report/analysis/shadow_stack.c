@@ -88,8 +88,8 @@ enum action_kind {
 
 /* A branch that may change a stack. */
 struct action {
-	uint8_t kind; /* an enum action_kind */
-	bool is_last; /* in its path */
+	uint8_t kind;	       /* an enum action_kind */
+	bool is_last;	       /* in its path */
 	uint32_t instructions; /* of the path, up to and with the branch */
 	struct flow_place *to; /* NULL if it is where the next path starts */
 	const struct function
@@ -114,9 +114,8 @@ static bool action_of(struct shadow_stack *stack, const struct flow_step *step,
 	const struct located_place *to = step->to ? place_locate(stack, step->to) : NULL;
 	bool is_call = branch == BRANCH_CALL || branch == BRANCH_INDIRECT_CALL;
 
-	*action = (struct action){
-		ACTION_OTHER, false, 0, step->to, from, block->after, block->last, block
-	};
+	*action = (struct action){ ACTION_OTHER, false,	       0,	    step->to,
+				   from,	 block->after, block->last, block };
 	if (branch == BRANCH_RETURN) {
 		action->kind = ACTION_RETURN;
 	} else if (branch == BRANCH_FAR || from->kind == FUNCTION_THUNK) {

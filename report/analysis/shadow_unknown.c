@@ -8,8 +8,9 @@
 #include "reader/base/search.h"
 #include "report/analysis/shadow_state.h"
 
-/* Past these, callers are entered only from the return that shows them. */
-#define MAX_NOTED (4 * MIB)
+/* Past this many stretches, or returns in them, callers are entered only from the return that shows
+ * them. */
+#define MAX_NOTED MIB
 /* Past this many different ones in a process, the callers in a resumed stack are unknown. */
 #define MAX_SUSPENDED 1024
 /*
@@ -211,8 +212,16 @@ static const struct stretch *recall_stretch(const struct shadow_stack *stack,
 static size_t note_stretch(struct shadow_stack *stack, struct stretch stretch)
 {
 	struct stacks_state *state = stack->stacks->state;
+	const struct stretch *last = vector_last(&stack->state->stretches);
 
-	if (state->has_read || state->noted_stretches == MAX_NOTED)
+	if (state->has_read)
+		return NO_STRETCH;
+	/* One that is over, and showed no caller, is of no use to a later reading. */
+	if (last && !last->returns.count && stack_depth(stack) == 1) {
+		stack->state->stretches.count--;
+		state->noted_stretches--;
+	}
+	if (state->noted_stretches == MAX_NOTED)
 		return NO_STRETCH;
 	state->noted_stretches++;
 	*vector_push(&stack->state->stretches) = stretch;
@@ -255,14 +264,14 @@ void stack_start_over(struct shadow_stack *stack, struct flow_place *to)
 bool stack_resume_other(struct shadow_stack *stack, struct flow_place *to)
 {
 	struct stretch stretch = { stack->clock.instructions, to, .left = stack->top->function };
-	const struct stretch *recalled = recall_stretch(stack, to);
 	struct resumption resumption;
 
 	if (!stretch.left || !find_resumption(stack, &stretch, &resumption))
 		return false;
 
 	/* Suspending may move the list, but it only adds to its end. */
-	unsigned int count = find_resumption(stack, recalled ?: &stretch, &resumption);
+	unsigned int count =
+		find_resumption(stack, recall_stretch(stack, to) ?: &stretch, &resumption);
 	size_t index = count ? (size_t)(resumption.stack - suspended_of(stack)->list.items) : 0;
 
 	stack_suspend(stack);

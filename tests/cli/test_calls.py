@@ -374,4 +374,4 @@ def test_redaction_leaves_no_name(calls, options):
     plain, redacted = (calls(recording, *options.split(), *more, binary=binary, status=None)
                        for more in ([], ["--redact"]))
     assert "secret" in plain.stdout + plain.stderr and redacted.status == plain.status
-    assert not re.search(r"secret|opt/app|app\+0x1030", redacted.stdout + redacted.stderr)
+    assert not re.search(r"secret|opt/app|[a-zA-Z]1030", redacted.stdout + redacted.stderr)
