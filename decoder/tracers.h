@@ -9,7 +9,7 @@
 /* By their types in AUXTRACE_INFO. Ends in NULL. */
 extern const struct tracer_ops *const tracers[];
 
-/* Every `raw_kind`, with bars between. */
+/* Every `raw_kind`, separated by "|". */
 extern const char tracer_raw_kinds[];
 const struct tracer_ops *tracer_by_raw_kind(const char *kind);
 
@@ -30,7 +30,7 @@ const char *tracers_packet_name(size_t index);
 bool tracers_disassemble(instruction_decoder *decode, const uint8_t *bytes, size_t size,
 			 uint64_t address, struct text *text);
 
-/* Whether a recording that was just opened goes with its raw_options. */
+/* Checks that the raw_options suit a recording that was just opened. */
 bool tracers_check_raw(struct recording *recording, struct error *error);
 
 /* The recording must outlive the trace. */

@@ -9,8 +9,9 @@
 bool amend_read_header(int fd, struct header *header, struct error *error);
 
 /*
- * Gives a feature that the file has new contents. They go at its end, and then the table is made to
- * point at them, so the file is whole at each step and is as it was after a failure.
+ * Replaces the contents of a feature that the file already has. The new contents are appended
+ * first, and then the feature table is pointed at them. So the file is valid at each step, and a
+ * failure leaves it as it was.
  */
 bool amend_feature(int fd, const struct header *header, unsigned int id, struct cursor contents,
 		   struct error *error);

@@ -162,11 +162,14 @@ struct attr {
 void attr_parse(struct attr *attr, struct cursor bytes);
 
 /*
- * The attr's own size, less any newer fields that are zero, for which an older perf would refuse.
+ * Returns the attr's size without the newer fields that are zero, because an older perf refuses an
+ * attr that is too large.
  */
 uint32_t attr_packed_size(const struct attr *attr);
 
-/* The inverse of attr_parse(), as an attr of `size` bytes, which is at least the above. */
+/*
+ * The inverse of attr_parse(). It writes `size` bytes, which must be at least attr_packed_size().
+ */
 void attr_pack(const struct attr *attr, uint32_t size, struct packer *packer);
 
 static inline bool attr_flag(const struct attr *attr, enum attr_flag flag)

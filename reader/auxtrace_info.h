@@ -56,7 +56,7 @@ struct auxtrace_info {
 bool auxtrace_info_parse(struct auxtrace_info *info, struct cursor body, struct arena *arena);
 
 /*
- * The record's body, with `filter` in place of the stored one. The words of a tracer that we do not
- * know may hold anything, and become zeros.
+ * Writes the record's body, with `filter` in place of the stored one. The words of a tracer that we
+ * do not know may hold anything, and become zeros.
  */
 void auxtrace_info_pack(const struct auxtrace_info *info, const char *filter, struct packer *body);

@@ -152,7 +152,10 @@ static inline struct cursor cursor_take(struct cursor *cursor, uint64_t size)
 	return part;
 }
 
-/* Whether `count` items of at least `item_size` bytes can follow. Ask before trusting a count. */
+/*
+ * Whether `count` items of at least `item_size` bytes can follow. Check this before you trust a
+ * count.
+ */
 static inline bool cursor_holds(struct cursor *cursor, uint64_t count, uint64_t item_size)
 {
 	uint64_t size;

@@ -10,11 +10,11 @@
 
 enum damage_kind {
 	DAMAGE_UNFINISHED,   /* perf never wrote the final header */
-	DAMAGE_TRUNCATED,    /* the file ends before what it promises */
+	DAMAGE_TRUNCATED,    /* the file is shorter than its contents say */
 	DAMAGE_FEATURES_CUT, /* the same, but after the last record */
 	DAMAGE_RECORD,
 	DAMAGE_FEATURE,
-	DAMAGE_LIMIT, /* perhaps sound, but past one of our limits */
+	DAMAGE_LIMIT, /* perhaps valid, but past one of our limits */
 	DAMAGE_KIND_COUNT
 };
 
@@ -25,7 +25,7 @@ struct damage_list {
 
 struct damage {
 	struct damage_list kinds[DAMAGE_KIND_COUNT];
-	const char *part; /* the file of a directory that is being read, if it is not `data` */
+	const char *part; /* the file being read in a --threads directory, unless that is `data` */
 };
 
 /* Returns false, as error_set() does. */
@@ -43,7 +43,10 @@ static inline size_t damage_kept(const struct damage_list *list)
 
 bool damage_any(const struct damage *damage);
 
-/* Whether the file itself has lost records, whatever our limits. */
+/*
+ * Whether records are missing from the file itself. Records that we skipped at a limit do not
+ * count.
+ */
 bool damage_lost_records(const struct damage *damage);
 
 /* Whether records may be missing, so that their absence proves nothing. */

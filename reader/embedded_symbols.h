@@ -1,7 +1,7 @@
 /*
  * The symbols that simpleperf and hiperf save in a recording, for the files that samples hit.
  *
- * All that is returned is lent from the features. A damaged table is taken as far as it goes.
+ * Everything that is returned points into the features. A damaged table is read up to the damage.
  */
 #pragma once
 
@@ -11,9 +11,10 @@
 enum embedded_kind {
 	EMBEDDED_UNKNOWN,
 	EMBEDDED_ABSOLUTE, /* nothing: the kernel, and a JIT's map */
-	EMBEDDED_FILE,	   /* `address` is that of the file offset `offset` */
-	EMBEDDED_OLD_FILE, /* `address` is that of the start of the code's mapping */
-	EMBEDDED_MODULE,   /* `address` is that of `offset` bytes into the module's mapping */
+	EMBEDDED_FILE,	   /* `address` is the address of file offset `offset` */
+	EMBEDDED_OLD_FILE, /* `address` is where the code's mapping starts */
+	/* `address` is the address at `offset` bytes into the module's mapping. */
+	EMBEDDED_MODULE,
 };
 
 struct embedded_file {

@@ -144,7 +144,7 @@ void events_read_type_lines(struct events *events, const char *lines)
 	vector_for_each(event, &events->list) {
 		struct slice name = { lines, strcspn(lines, ",\n") };
 
-		/* Not by config, which a trace event gets only after it has been named. */
+		/* Do not match by config: a trace event gets its config only after it is named. */
 		if (lines[name.length] == ',' &&
 		    strtoull(lines + name.length + 1, NULL, 10) == (*event)->attr.type)
 			set_name(events, *event, name);

@@ -35,7 +35,7 @@ struct events {
 
 void events_deinit(struct events *events);
 
-/* NULL past the limit. */
+/* Returns NULL once the limit on events is reached. */
 struct event *events_add(struct events *events, struct cursor attr, struct damage *damage);
 void events_add_ids(struct events *events, struct event *event, struct cursor ids,
 		    struct damage *damage);
@@ -50,7 +50,10 @@ static inline struct event *events_first(const struct events *events)
 	return events->list.count ? events->list.items[0] : NULL;
 }
 
-/* Parsers of the records and features about events. Each overruns a cursor that is malformed. */
+/*
+ * Parsers of the records and features about events. Each marks the cursor as overrun if the bytes
+ * are malformed.
+ */
 void events_read_attr_record(struct events *events, struct cursor *body, struct damage *damage);
 void events_read_update(struct events *events, struct cursor *body);
 void events_read_id_index(struct events *events, struct cursor *body);

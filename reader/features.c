@@ -169,7 +169,8 @@ static const struct field *const layouts[] = {
 
 /*
  * Later versions of perf append each CPU's core and socket, and then the dies. Only the section's
- * size says so, and how many CPUs were meant has varied, so what does not fit is no damage.
+ * size shows whether they are there, and the number of CPUs listed has varied between versions. So
+ * a size that does not fit is not reported as damage.
  */
 static void read_topology_tail(struct cursor bytes, uint64_t cpu_count, struct value *topology)
 {
@@ -265,13 +266,13 @@ static void note_overrun(struct feature *feature, unsigned int id, const struct 
 		    feature_name(id) ?: "of unknown type", feature->section.size);
 }
 
-/* Damage here spoils nothing of the command line before it. */
+/* Damage here does not affect the command line before it. */
 static void read_observations(struct features *features, struct cursor bytes, struct damage *damage)
 {
 	observations_parse(&features->observations, &bytes, &features->arena);
 	if (!cursor_ok(&bytes))
 		damage_note(damage, DAMAGE_FEATURE, bytes.offset,
-			    "what ptinspect record added to feature CMDLINE is malformed");
+			    "the data that `ptinspect record` added to feature CMDLINE is malformed");
 }
 
 void features_add(struct features *features, unsigned int id, uint64_t size, struct cursor bytes,

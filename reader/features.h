@@ -1,8 +1,8 @@
 /*
  * Feature sections: what perf noted about the machine and the session.
  *
- * Each is kept as bytes and decoded by itself, so that a bad one spoils no other. A pipe may bring
- * them at any time, so they are whole only once the last record has been read.
+ * Each is kept as bytes and decoded by itself, so that a bad one does not affect the others. In a
+ * pipe they can come at any time, so they are complete only once the last record has been read.
  */
 #pragma once
 
@@ -100,7 +100,7 @@ const char *feature_name(uint64_t id);
 void features_add(struct features *features, unsigned int id, uint64_t size, struct cursor bytes,
 		  struct damage *damage);
 
-/* Names the events, once both they and the features are all there. */
+/* Names the events. Call it once all events and all features have been read. */
 void features_name_events(struct features *features, struct events *events, struct damage *damage);
 
 void features_add_build_id(struct features *features, const struct build_id_entry *entry,
@@ -116,7 +116,7 @@ static inline const struct value *features_value(const struct features *features
 /* NULL if it is missing or empty. */
 const char *features_text(const struct features *features, enum feature_id id, const char *path);
 
-/* Of FEATURE_ARCH's text, which may be NULL: either 32-bit or 64-bit Arm. */
+/* Whether FEATURE_ARCH's text names 32-bit or 64-bit Arm. `arch` may be NULL. */
 bool arch_is_arm(const char *arch);
 
 static inline bool features_from_simpleperf(const struct features *features)

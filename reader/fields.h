@@ -35,7 +35,10 @@ struct field {
 #define FIELD_LIST(key, size, ...)	{ field_list, key, VALUE_LIST, size, FIELDS(__VA_ARGS__) }
 /* clang-format on */
 
-/* As the size of chars, or of a list's count: there is none, and it runs to the end. */
+/*
+ * Used as the size of a text field or of a list's count: the file gives no size, and the field
+ * takes all remaining bytes.
+ */
 #define TO_THE_END 0
 
 void fields_read(const struct field *fields, struct cursor *bytes, struct value *parent);

@@ -6,7 +6,7 @@
 
 #include "reader/source.h"
 
-/* All zeros means that no sign was seen. The writer may still be out of our sight. */
+/* All zeros means that we saw no sign of a writer. There may still be one that we cannot see. */
 struct growth {
 	uint64_t bytes; /* that were added while we read the file */
 	int32_t writer; /* a process that has it open for writing, or 0 */

@@ -56,7 +56,10 @@ struct header {
 
 #define HEADER_DATA_SIZE_OFFSET 48
 
-/* Takes as much of the file's start as is at hand, and names the format if it is not perf's. */
+/*
+ * Parses the first bytes of a file, however many there are. If it is not perf.data, the error names
+ * its format.
+ */
 bool header_parse(struct header *header, const uint8_t *bytes, size_t size, struct error *error);
 
 static inline bool header_has_feature(const struct header *header, unsigned int id)
@@ -69,5 +72,8 @@ unsigned int header_feature_count(const struct header *header);
 /* Whether these are the first bytes of a perf.data, even of a damaged one. */
 bool header_has_magic(const uint8_t *bytes, size_t size);
 
-/* What archive or compressed file starts so, and how to open it. NULL if none does. */
+/*
+ * If these bytes start an archive or a compressed file, returns what it is and how to open it.
+ * Otherwise returns NULL.
+ */
 const char *header_describe_archive(const uint8_t *bytes, size_t size);

@@ -19,6 +19,6 @@ struct init_map {
 void init_map_open(struct init_map *map, struct cursor section, struct damage *damage);
 void init_map_deinit(struct init_map *map);
 
-/* Gives only sound records of those three types. */
+/* Returns only valid records of those three types. */
 bool init_map_next(struct init_map *map, const struct events *events, struct record *record,
 		   struct damage *damage);

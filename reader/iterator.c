@@ -59,7 +59,10 @@ static void read_feature_record(struct recording *recording, struct cursor *fiel
 {
 	uint64_t id = cursor_u64(fields);
 
-	/* An empty one marks the end of the features, under whatever number came next then. */
+	/*
+	 * An empty record marks the end of the features. Its id is the first one that its perf did
+	 * not know.
+	 */
 	if (id < FEATURE_BITS && fields->left)
 		features_add(&recording->features, (unsigned int)id, fields->left, *fields,
 			     &recording->damage);
@@ -69,7 +72,8 @@ static void update_recording(struct recording *recording, const struct record *r
 			     struct cursor *fields)
 {
 	/*
-	 * perf compresses only the kernel's records, and a great many of these two would be slow.
+	 * perf compresses only the kernel's records. Refuse these two types here, because a huge
+	 * number of them would be slow to read.
 	 */
 	if (record->compressed &&
 	    (record->type == RECORD_ATTR || record->type == RECORD_EVENT_TYPE)) {

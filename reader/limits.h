@@ -22,9 +22,10 @@
 #define MAX_TABLE_BYTES (128 * MIB)   /* what is decoded from the feature sections */
 
 /*
- * Decompression is bounded by what was put in, so that time stays in step with the file's size.
- * zstd spends some 11 bytes on each 128 KiB that repeats, so perf cannot pass 12,000 to 1. A real
- * record also costs a byte for its timestamp; samples that have none are not counted.
+ * Decompression is limited in proportion to the compressed size, so that time grows only with the
+ * file's size. zstd needs about 11 bytes for each 128 KiB that repeats, so perf cannot exceed
+ * 12,000 to 1. A real record also costs at least a byte for its timestamp. Samples with no
+ * timestamp are not counted.
  */
 #define DECOMPRESSED_BYTES_FREE (64 * MIB)
 #define DECOMPRESSED_BYTES_PER_BYTE 16384

@@ -69,14 +69,15 @@ struct observed_privileges {
 	bool in_pid_namespace; /* other than the root one */
 };
 
-/* All zeros has observed nothing. Its texts are borrowed. */
+/* All zeros means that nothing was observed. The strings are borrowed. */
 struct observations {
 	bool present;
 	uint64_t offset;
 	enum ending ending;
 	uint32_t code; /* the exit status or the signal */
 	struct observed_privileges privileges;
-	const char *perf_messages; /* NULL if they could not be told from the command's */
+	/* NULL if perf's messages could not be separated from the command's. */
+	const char *perf_messages;
 	VECTOR(struct observed_filter) filters;
 	VECTOR(struct observed_thread) threads;
 };
@@ -84,8 +85,8 @@ struct observations {
 void observations_deinit(struct observations *observations);
 
 /*
- * Reads what follows the command line. Other bytes than ours, and a version that we do not know,
- * leave the observations empty. So do malformed ones, which also overrun the cursor.
+ * Reads what follows the command line. The observations stay empty if the bytes are not ours, have
+ * an unknown version, or are malformed. Malformed bytes also overrun the cursor.
  */
 void observations_parse(struct observations *observations, struct cursor *bytes,
 			struct arena *arena);

@@ -6,7 +6,7 @@
 #include "reader/recording.h"
 
 /*
- * Passes over all records, so that events and features are whole; recording_rewind() then starts
- * over. False, with nothing done, if it cannot seek or has the pipe layout.
+ * Reads all records once, so that the events and features are complete. Call recording_rewind()
+ * afterwards. Returns false, and does nothing, if the input cannot seek or has the pipe layout.
  */
 bool recording_preview(struct recording *recording);

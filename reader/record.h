@@ -168,7 +168,7 @@ struct lost_record {
 #define AUX_CORESIGHT_RAW BIT(8)
 
 struct aux_record {
-	uint64_t position; /* in all that the hardware has written to this buffer */
+	uint64_t position; /* counts all bytes ever written to this buffer */
 	uint64_t size;
 	uint64_t flags;
 };
@@ -235,7 +235,7 @@ struct record {
 	uint16_t misc;
 	uint16_t size;
 	uint64_t offset;  /* in the file; if `compressed`, that of the record that held its end */
-	const char *part; /* the file of a directory, if it is not `data` */
+	const char *part; /* its file in a --threads directory, unless that is `data` */
 	bool compressed;
 	bool malformed; /* already noted as damage; no field below `body` may be used */
 	struct cursor body;

@@ -211,7 +211,7 @@ static bool open_source(struct recording *recording, const char *path, struct so
 		return source_open(&recording->source, AT_FDCWD, path, error);
 	if (faccessat(recording->directory, "data", F_OK, 0) != 0)
 		return error_set(error, NO_OFFSET,
-				 "it is a directory, but has no file `data` as perf would write");
+				 "it is a directory, but lacks the file `data` that perf writes");
 	return source_open(&recording->source, recording->directory, "data", error);
 }
 
@@ -234,8 +234,7 @@ struct recording *recording_open(const char *path, struct recording_options opti
 		recording->directory = open_own_directory(path);
 		if (recording->directory < 0)
 			damage_note(&recording->damage, DAMAGE_TRUNCATED, NO_OFFSET,
-				    "this is only the head of a --threads directory, whose data.N "
-				    "files hold the records");
+				    "this is only the `data` file of a --threads directory; the records are in its data.N files");
 	}
 	start_directory(recording);
 	return recording;

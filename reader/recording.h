@@ -3,7 +3,7 @@
  *
  * Opening fails only if nothing can be read. From then on, whatever is wrong goes to `damage` and
  * the iterator gives all the records that can still be found, unknown types included. Events,
- * features and damage are whole once it has ended. The records of simpleperf's INIT_MAP feature
+ * features and damage are complete once it has ended. The records of simpleperf's INIT_MAP feature
  * come last, and are not counted.
  */
 #pragma once
@@ -47,7 +47,7 @@ struct recording {
 
 	struct source source;
 	struct walker walker;
-	bool ended; /* the data has, and the features are read */
+	bool ended; /* the data has ended, and the features were read */
 	struct init_map init_map;
 
 	int directory; /* or -1 */
@@ -60,7 +60,8 @@ struct recording {
 
 struct recording_options {
 	struct raw_options raw; /* with no kind, it is a perf.data */
-	struct source *source;	/* if not NULL, taken over in place of opening the path */
+	/* If not NULL, the recording takes this and does not open the path. */
+	struct source *source;
 	bool seekable; /* copy a pipe to a temporary file first, so that it can be read again */
 };
 
@@ -78,7 +79,10 @@ bool recording_rewind(struct recording *recording, struct error *error);
 
 bool recording_next(struct recording *recording, struct record *record);
 
-/* The next piece of the last record's payload. One in memory is lent until the next call. */
+/*
+ * Returns the next piece of the last record's payload. A piece in memory is valid until the next
+ * call.
+ */
 bool recording_next_payload(struct recording *recording, struct span *span);
 
 /*

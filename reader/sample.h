@@ -69,5 +69,8 @@ struct counter_value {
 bool sample_counter_value(const struct sample *sample, uint64_t read_format, size_t index,
 			  struct counter_value *counter);
 
-/* Reads the end of any other kernel record. `id` is left alone where there is nothing. */
+/*
+ * Parses the sample_id at the end of any other kernel record. Fields that the record lacks are left
+ * unchanged in `id`.
+ */
 void sample_id_parse(struct sample_id *id, const struct events *events, struct cursor body);

@@ -8,7 +8,7 @@
 #define SKIMMED_BYTES 64
 
 struct loaded {
-	struct cursor cursor; /* shorter than the section if the file is */
+	struct cursor cursor; /* shorter than the section if the file is cut short */
 	uint8_t *owned;
 };
 
@@ -68,7 +68,10 @@ bool sections_read_events(struct recording *recording, struct error *error)
 {
 	const struct header *header = &recording->header;
 
-	/* A pipe will do only if the attrs lie before the data, and near enough to be buffered. */
+	/*
+	 * A pipe can be read only if the attrs come before the data, and are near enough to be
+	 * buffered.
+	 */
 	if ((section_end(header->attrs) > header->data.offset ||
 	     header->data.offset > MAX_PREAMBLE) &&
 	    !source_make_seekable(&recording->source, error))
@@ -85,7 +88,7 @@ bool sections_read_events(struct recording *recording, struct error *error)
 
 	if (attrs.cursor.left < header->attrs.size)
 		return error_set(error, header->attrs.offset,
-				 "the file ends before its %" PRIu64 " bytes of event attrs do",
+				 "the file ends inside its %" PRIu64 " bytes of event attrs",
 				 header->attrs.size);
 	while (attrs.cursor.left >= header->attr_size)
 		read_event(recording, preamble, cursor_take(&attrs.cursor, header->attr_size),
@@ -123,7 +126,7 @@ static int by_section_offset(const void *left, const void *right)
 		       ?: compare_u64(a->section.size, b->section.size) ?: compare_u64(a->id, b->id);
 }
 
-/* False for those that can be huge and that we only measure. */
+/* Returns false for features that can be huge, and of which we need only the size. */
 static bool feature_is_kept_whole(unsigned int id, uint64_t size)
 {
 	if (id == FEATURE_SIMPLEPERF_FILE || id == FEATURE_SIMPLEPERF_FILE2 ||
@@ -134,7 +137,7 @@ static bool feature_is_kept_whole(unsigned int id, uint64_t size)
 		id == FEATURE_SIMPLEPERF_INIT_MAP);
 }
 
-/* `reached` is the end of the last sound section. Returns false if the file ended first. */
+/* `reached` is the end of the last valid section. Returns false if the file ended first. */
 static bool read_feature(struct recording *recording, const struct table_entry *entry,
 			 uint64_t *reached)
 {
@@ -192,7 +195,7 @@ static void read_table_entries(struct recording *recording, struct table_entry *
 		} else if (!read_feature(recording, entry, &reached)) {
 			damage_note(&recording->damage, DAMAGE_FEATURES_CUT,
 				    recording->source.offset,
-				    "the file ends before feature %s does, at %" PRIu64, name,
+				    "the file is cut short before the end of feature %s, at %" PRIu64, name,
 				    section_end(entry->section));
 			return;
 		}
@@ -213,7 +216,7 @@ void sections_read_features(struct recording *recording)
 		if (!recording->damage.kinds[DAMAGE_TRUNCATED].count)
 			damage_note(&recording->damage, DAMAGE_FEATURES_CUT,
 				    recording->source.offset,
-				    "the file ends before its table of features does");
+				    "the file is cut short before the end of its feature table");
 		return;
 	}
 	for (unsigned int id = 0; id < FEATURE_BITS; id++) {

@@ -8,5 +8,8 @@
 bool sections_read_events(struct recording *recording, struct error *error);
 void sections_read_features(struct recording *recording);
 
-/* With no data, a finished file goes straight on to its feature table. The source is there. */
+/*
+ * Whether a feature table starts at the source's position. In a finished file with no data, it
+ * starts where the data would.
+ */
 bool sections_feature_table_follows(struct recording *recording);

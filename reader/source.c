@@ -25,7 +25,8 @@ static void adopt(struct source *source, int fd)
 	if (source->seekable)
 		source->base = (uint64_t)lseek(fd, 0, SEEK_CUR);
 	else
-		fcntl(fd, F_SETPIPE_SZ, (int)MIB); /* only faster, so it may fail */
+		/* This only adds speed, so a failure is harmless. */
+		fcntl(fd, F_SETPIPE_SZ, (int)MIB);
 }
 
 bool source_open(struct source *source, int directory, const char *path, struct error *error)

@@ -5,7 +5,7 @@
 
 #include "reader/base/alloc.h"
 
-/* Two sample records: by then, a start inside a packet has fallen into step. */
+/* The size of two sample records. Decoding that began inside a packet is in sync after this. */
 #define SETTLING_SIZE 128
 
 struct counter {
@@ -23,7 +23,7 @@ struct counter {
 	struct context_ids ids;
 };
 
-/* Not while settling: a packet may then be made of another's bytes. */
+/* This is skipped while resyncing, because the packet may really be part of another one. */
 static void keep_context_id(struct counter *counter, const uint8_t *bytes, size_t size)
 {
 	if (!counter->settling_left && !counter->ids.has_more)
@@ -64,7 +64,7 @@ static void settle(struct counter *counter, struct spe_shape shape)
 	counter->settling_left -= min_u64(counter->settling_left, shape.size);
 }
 
-/* Consumes some bytes and returns how many: zero if that takes more. */
+/* Consumes some bytes and returns how many. Returns 0 if it needs more bytes first. */
 static size_t step(struct counter *counter, const uint8_t *bytes, size_t size, uint64_t offset)
 {
 	static const uint8_t zero;
@@ -79,7 +79,10 @@ static size_t step(struct counter *counter, const uint8_t *bytes, size_t size, u
 		shape = (struct spe_shape){ SPE_PAD, 1 };
 	}
 	if (shape.kind == SPE_PAD) {
-		/* Alignment is heard as plain padding, which means the same wherever it is put. */
+		/*
+		 * The listener gets alignment as plain padding, which means the same at any
+		 * position.
+		 */
 		counter->padding_left -= counter->padding_left > 0;
 		count_packet(counter, &(struct packet){ SPE_PAD, offset, &zero, 1, NULL });
 	} else if (shape.kind == SPE_BAD) {
@@ -131,7 +134,7 @@ static size_t count_quickly(struct counter *counter, const uint8_t *bytes, size_
 	return at;
 }
 
-/* Holds one more byte, and decodes what is held as far as it is whole. */
+/* Buffers one more byte, and decodes the whole packets in the buffer. */
 static void hold(struct counter *counter, uint8_t byte, uint64_t offset)
 {
 	counter->held[counter->held_size] = byte;

@@ -2,7 +2,8 @@
  * The decoder of an Arm SPE stream.
  *
  * Like perf, it starts at any byte, and goes on at the byte after a bad one. A snapshot may begin
- * in the middle of a packet, so bad bytes just after a gap are no damage, unless a PC came first.
+ * in the middle of a packet, so bad bytes just after a gap do not count as damage, unless a PC
+ * packet came before them.
  */
 #pragma once
 
@@ -11,5 +12,5 @@
 
 struct decoder *spe_counter_create(enum simd_level cap);
 
-/* Those in the CONTEXT packets that such a decoder has counted. */
+/* Returns the IDs in the CONTEXT packets that an SPE decoder has counted. */
 const struct context_ids *spe_counter_context_ids(const struct decoder *decoder);

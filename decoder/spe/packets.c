@@ -20,7 +20,7 @@ const struct protocol spe_protocol = {
 	.kind_count = SPE_KIND_COUNT,
 };
 
-/* No byte has the value 1 under the mask 0. */
+/* The test for the next kind never passes, since no byte has the value 1 under the mask 0. */
 #define PLAIN(kind, payload_size) \
 	{ \
 		1 + (payload_size), SPE_##kind, 0, 1 \

@@ -46,7 +46,9 @@ enum spe_kind {
 
 extern const struct protocol spe_protocol;
 
-/* The kind is the next one if the payload's first byte has `value` under `mask`. */
+/*
+ * If the payload's first byte has `value` under `mask`, the packet is of the next kind in the list.
+ */
 struct spe_header {
 	uint8_t size; /* of the packet; 0 if the header is extended or invalid */
 	uint8_t kind;
@@ -66,7 +68,7 @@ struct spe_shape {
 	size_t size; /* of SPE_ALIGNMENT: the boundary that it pads to */
 };
 
-/* Of the packet at `bytes`. `size` is not 0. */
+/* Returns the kind and size of the packet at `bytes`. `size` must not be 0. */
 struct spe_shape spe_measure(const uint8_t *bytes, size_t size);
 
 size_t spe_header_size(const struct packet *packet);

@@ -187,9 +187,7 @@ bool spe_blank_packet(const struct trace *trace UNUSED, const struct stream *str
 	case SPE_PC:
 	case SPE_TGT:
 	case SPE_PBT:
-		/*
-		 * All that is left of an address is its exception level, and which half it is in.
-		 */
+		/* Keep only the exception level, and which half of the address space it is in. */
 		memset(payload, 0, 6);
 		payload[6] &= 0x80;
 		payload[7] &= 0xe0;

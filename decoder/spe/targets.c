@@ -1,6 +1,6 @@
 /*
- * The sampled operations. Each waits for the end of its record, whose CONTEXT and TS say who and
- * when.
+ * Reads the sampled operations. Each is passed on at the end of its record, because the record's
+ * CONTEXT and TS packets give its thread and time.
  */
 #include "decoder/spe/packets.h"
 #include "decoder/spe/tracer.h"
@@ -90,7 +90,10 @@ static void on_packet(void *context, const struct packet *packet)
 		record->count = 1;
 		break;
 	case SPE_CONTEXT:
-		/* A thread's own buffer knows better: this ID is that of the root PID namespace. */
+		/*
+		 * Prefer the thread that owns the buffer, since this ID is from the root PID
+		 * namespace.
+		 */
 		if (reader->stream->tid <= 0)
 			record->tid = context_id_thread(reader->sink->setup,
 							(int32_t)spe_payload(packet), NO_TASK);

@@ -1,8 +1,9 @@
 /*
  * An assembler: turns the contents of buffers into streams, in the way of one kind of tracer.
  *
- * It makes streams with trace_add_stream(), and has the calls below in file order, except that AUX
- * records before the first AUXTRACE come just before it. Malformed records never reach it.
+ * It makes streams with trace_add_stream(), and its operations are called in file order. The one
+ * exception is that AUX records before the first AUXTRACE are delayed until just before it.
+ * Malformed records never reach it.
  */
 #pragma once
 
@@ -11,7 +12,7 @@
 struct trace;
 
 struct assembler {
-	/* Every record from AUXTRACE_INFO on, but SAMPLE, AUX and AUXTRACE. May be NULL. */
+	/* Gets every record from AUXTRACE_INFO on, except SAMPLE, AUX and AUXTRACE. May be NULL. */
 	void (*record)(struct assembler *assembler, const struct record *record);
 	void (*aux)(struct assembler *assembler, struct buffer *buffer,
 		    const struct aux_event *aux_event);

@@ -12,7 +12,8 @@ struct owner {
 
 struct buffer_state {
 	struct buffer buffer;
-	bool listed; /* in the trace's buffers: it has more than an ITRACE_START */
+	/* It is in the trace's list of buffers, because it has records other than ITRACE_START. */
+	bool listed;
 	struct coverage coverage;
 
 	uint64_t since;	    /* the earliest time of the next AUX record's bytes */
@@ -55,7 +56,10 @@ void aux_buffers_destroy(struct aux_buffers *aux_buffers)
 	free(aux_buffers);
 }
 
-/* ID_INDEX comes first: the sample_id may lack the CPU, and names no thread that has exited. */
+/*
+ * Prefer ID_INDEX, because the sample_id may lack the CPU, and lacks the thread once that has
+ * exited.
+ */
 static struct owner owner_of(const struct aux_buffers *aux_buffers, const struct sample_id *id)
 {
 	const struct event_id *event_id =
@@ -288,8 +292,9 @@ static bool is_anonymous(const struct buffer *buffer)
 }
 
 /*
- * The position from which this file must hold the buffer's bytes. perf reads the records of a ring
- * and then its trace, so the part before can have taken bytes whose AUX record comes in this one.
+ * Returns the position from which this file must hold the buffer's bytes. perf reads a ring's
+ * records first and its trace second. So the previous output file may hold bytes whose AUX record
+ * is in this one.
  */
 static uint64_t start_of_part(const struct buffer *buffer, const struct coverage *coverage)
 {

@@ -14,15 +14,18 @@ void aux_buffers_destroy(struct aux_buffers *aux_buffers);
 /* AUX, ITRACE_START and both kinds of SWITCH. AUX records go on to the trace's assembler. */
 void aux_buffers_add_sideband(struct aux_buffers *aux_buffers, const struct record *record);
 
-/* These return NULL past the limit. */
+/* These return NULL once the limit on buffers is reached. */
 struct buffer *aux_buffers_add_auxtrace(struct aux_buffers *aux_buffers,
 					const struct record *record);
 struct buffer *aux_buffers_sampled_buffer(struct aux_buffers *aux_buffers,
 					  const struct record *record);
 
-/* Once finished: the buffer of an AUX, AUXTRACE or ITRACE_START record or of a sample, or NULL. */
+/*
+ * After aux_buffers_finish(), returns the buffer of an AUX, AUXTRACE or ITRACE_START record or of a
+ * sample, or NULL.
+ */
 const struct buffer *aux_buffers_find(const struct aux_buffers *aux_buffers,
 				      const struct record *record);
 
-/* Passes on what is held, and works out what was not saved. */
+/* Passes on the records that were held back, and works out which bytes perf did not save. */
 void aux_buffers_finish(struct aux_buffers *aux_buffers);

@@ -1,8 +1,9 @@
 /*
  * An AUX buffer: the ring that the hardware fills, one for each CPU or for each thread.
  *
- * The kernel reports what was written in AUX records, and perf saves it in AUXTRACE records.
- * Both give positions in all that the buffer has ever held, and either may come first.
+ * The kernel reports what was written in AUX records, and perf saves it in AUXTRACE records. In
+ * both, a position counts all the bytes that were ever written to the buffer. Either record may
+ * come first.
  */
 #pragma once
 
@@ -18,7 +19,10 @@ struct loss {
 };
 
 struct buffer {
-	/* One or the other. Neither, in the one that takes AUX records that do not say. */
+	/*
+	 * Only one of `cpu` and `tid` is set. Neither is set in the buffer that collects the AUX
+	 * records with no known owner.
+	 */
 	int32_t cpu;
 	int32_t tid;
 
@@ -30,9 +34,9 @@ struct buffer {
 	struct loss partial;
 	struct loss collision;
 	struct loss unsaved; /* in an AUX record, but in no AUXTRACE record; set at the finish */
-	uint64_t truncated_before_data; /* those of `truncated`, of size 0, before any with bytes */
-	/* Its first record tells of bytes after the start, as in a later part of --switch-output.
-	 */
+	/* How many of `truncated` had size 0 and came before any AUX record with bytes. */
+	uint64_t truncated_before_data;
+	/* Its first record starts at a position above 0, as in a later file of --switch-output. */
 	bool began_earlier;
 
 	void *state; /* the assembler's, which also frees it */

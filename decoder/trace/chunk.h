@@ -8,7 +8,10 @@
 
 #include "reader/base/compiler.h"
 
-/* A run passes over the last byte of every so many from the chunk's offset, as a frame's own. */
+/*
+ * Counting from the chunk's offset, a run skips the last byte of each group of this size, because
+ * that byte belongs to the frame.
+ */
 #define SPREAD_PERIOD 16
 
 struct spread_run {

@@ -10,7 +10,7 @@
 
 #define KEPT_CONTEXT_IDS 8
 
-/* The first few that differ. All zeros is an empty set. */
+/* The first few distinct IDs. All zeros is an empty set. */
 struct context_ids {
 	uint32_t items[KEPT_CONTEXT_IDS];
 	size_t count;

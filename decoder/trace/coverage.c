@@ -63,7 +63,7 @@ static void note_missing(struct loss *loss, const struct position_range *range, 
 struct loss coverage_unsaved(struct coverage *coverage, uint64_t from)
 {
 	struct loss loss = { 0 };
-	uint64_t at = from; /* all before it is judged */
+	uint64_t at = from; /* bytes before this have been checked */
 	size_t next_saved = 0;
 
 	vector_sort(&coverage->written, compare_starts);

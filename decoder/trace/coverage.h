@@ -1,8 +1,8 @@
 /*
  * Coverage: which of the bytes in one buffer's AUX records are also in its AUXTRACE records.
  *
- * Adjoining ranges are merged, so a sound buffer needs one of each kind. Past a bound it errs
- * toward "saved". All zeros is empty.
+ * Adjoining ranges are merged, so a buffer with no loss needs only one range of each kind. If there
+ * are too many ranges to keep, bytes in doubt count as saved. All zeros is empty.
  */
 #pragma once
 

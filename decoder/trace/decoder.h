@@ -31,33 +31,40 @@ struct packet {
 	const void *parsed; /* the decoder's own form of it, if it has one */
 };
 
-/* The bytes that may be read after the end of a run. */
+/* This many bytes after the end of a run are safe to read. */
 #define RUN_MARGIN 16
 
-/* Hears the packets in order. A decoder is free to count much faster if `packet` is NULL. */
+/* Receives the packets in order. A decoder can count much faster if `packet` is NULL. */
 struct packet_listener {
 	void (*packet)(void *context, const struct packet *packet);
-	/* Sync was lost, at a gap or a bad packet: what earlier packets set up is void. */
+	/*
+	 * Sync was lost, at a gap or a bad packet: the state from earlier packets is no longer
+	 * valid.
+	 */
 	void (*lost_sync)(void *context, uint64_t offset, bool bad_packet);
 	void *context;
 	void (*release)(void *context); /* when its stream is destroyed; may be NULL */
 	void (*flush)(void *context);	/* asks it to pass on what it holds back; may be NULL */
 
-	/* Hears of each mark that says that trace was lost. May be NULL. */
+	/* Called for each mark that says that trace was lost. May be NULL. */
 	void (*lost_trace)(void *context, const struct mark *mark);
 
-	/* In place of packet(), where the decoder offers it: whole, valid packets in bulk. */
+	/*
+	 * Receives many whole, valid packets at once. A decoder that can do so calls this in place
+	 * of packet().
+	 */
 	void (*run)(void *context, const struct chunk *packets);
 	/*
-	 * With these, a part is heard in a context of its own, on any thread and while `context` is
-	 * in use. join() comes in the part's place in the stream, and frees that context.
+	 * fork() makes a separate context for the packets of one part. Any thread may use it, even
+	 * while `context` is in use. join() is called when the stream reaches that part, and frees
+	 * the separate context.
 	 */
 	void *(*fork)(const void *context);
 	void (*join)(void *context, void *forked);
 };
 
 struct part {
-	struct decoder *decoder; /* which has read it; NULL if there is no part */
+	struct decoder *decoder; /* the decoder that read the part, or NULL if there is none */
 	uint64_t offset;	 /* that of its chunk, plus the number of bytes before it */
 	size_t size;
 };
@@ -73,7 +80,7 @@ struct decoder {
 
 	/* Decodes as much of a chunk as can be a part, while `decoder` is in use. May be NULL. */
 	struct part (*decode_part)(const struct decoder *decoder, const struct chunk *chunk);
-	/* Stands for a feed of the part's bytes, and destroys its decoder. */
+	/* Has the same effect as feeding the part's bytes, and destroys the part's decoder. */
 	void (*join_part)(struct decoder *decoder, const struct part *part);
-	uint64_t parts_from; /* so many bytes at the start of the stream are never in a part */
+	uint64_t parts_from; /* this many bytes at the start of the stream are never in a part */
 };

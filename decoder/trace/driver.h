@@ -31,16 +31,16 @@ struct filter_refusals {
 	const char *start_range;
 	const char *stop_address;
 	const char *stop_range;
-	const char *mixed; /* ranges together with start or stop */
+	const char *mixed; /* for a mix of ranges with start or stop filters */
 };
 
 /* Which machines have the PMU, and what to do on one that lacks it. */
 struct pmu_requirements {
 	const char *cpuinfo_key; /* a key that /proc/cpuinfo has on its architecture */
-	const char *advice;	 /* whatever the machine */
-	const char *vendor;	 /* the vendor_id that it needs */
+	const char *advice;	 /* the advice for any machine */
+	const char *vendor;	 /* the CPU's vendor_id must be this */
 	const char *vendor_advice;
-	const char *guest_advice; /* in a virtual machine */
+	const char *guest_advice; /* the advice in a virtual machine */
 };
 
 /* All zeros is none. */
@@ -64,14 +64,17 @@ struct tracer_driver {
 	bool empty_range_is_endless;
 	/* perf sets aux_watermark to a quarter of the buffer. */
 	bool watermark_gives_size;
-	/* The driver honours exclude_host perhaps from one Linux on, and surely from another. */
+	/* The first Linux whose driver may honour exclude_host, and the first that is known to. */
 	struct linux_release exclude_host_perhaps;
 	struct linux_release exclude_host_surely;
 	struct aux_flag_meaning partial;
 	struct aux_flag_meaning collision;
 	struct filter_refusals refuses;
 	struct pmu_requirements requires;
-	/* Why the driver refuses a term with this value, as the end of a clause. Or NULL. */
+	/*
+	 * Returns why the driver refuses a term with this value, as the end of a sentence. Returns
+	 * NULL if the driver accepts it.
+	 */
 	const char *(*term_refusal)(const char *name, uint64_t value);
 	bool refuses_exclude_idle;
 	const char *const *privileged_terms; /* may be NULL; else it ends in NULL */
@@ -79,9 +82,9 @@ struct tracer_driver {
 	/* The term of an event that turns branch tracing off, and whether an attr has it. */
 	const char *branches_off_term;
 	bool (*branches_disabled)(const struct attr *attr);
-	/* Those of a buffer's TRUNCATED records that mean that the tracer did not start. */
+	/* Returns how many of a buffer's TRUNCATED records mean that the tracer did not start. */
 	uint64_t (*failed_starts)(const struct trace *trace, const struct buffer *buffer);
-	/* Without this, it stops. The event may be NULL. */
+	/* If this is NULL, tracing stops when the buffer is full. `event` may be NULL. */
 	enum sink_kind (*sink_of)(const struct buffer *buffer, const struct event *event);
 	/* The bytes from one sync point to the next. */
 	uint64_t (*sync_period)(const struct attr *attr);
@@ -91,6 +94,9 @@ struct tracer_driver {
 	struct context_ids (*thread_ids)(const struct trace *trace);
 	/* From this Linux on, the driver writes no thread IDs inside a PID namespace. */
 	struct linux_release withholds_foreign_ids;
-	/* It needs context switches to tell threads apart, and perf had no source of them. */
+	/*
+	 * Whether the trace needs context switches to tell threads apart, and perf could not record
+	 * any.
+	 */
 	bool (*lacks_switches)(const struct trace *trace);
 };

@@ -16,12 +16,15 @@ struct snapshot_tail {
 
 void snapshot_tail_keep(struct snapshot_tail *tail, struct span snapshot);
 
-/* How many bytes of `next` lead up to the tail's end, or 0. By the positions, it is `suggested`. */
+/*
+ * Returns how many bytes at the start of `next` the previous snapshot already holds, or 0.
+ * `suggested` is the number that the positions imply.
+ */
 uint64_t snapshot_overlap(const struct snapshot_tail *tail, const struct span *next,
 			  uint64_t suggested);
 
 /*
- * The same, where the positions say that there is none. A program that repeats itself can repeat
- * its trace, so the tail must stand in `next` only once, and something must follow it.
+ * The same, for when the positions imply no overlap. A program that repeats itself can repeat its
+ * trace. So the tail must occur in `next` exactly once, and more bytes must follow it.
  */
 uint64_t snapshot_overlap_by_content(const struct snapshot_tail *tail, const struct span *next);

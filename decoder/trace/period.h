@@ -1,6 +1,4 @@
-/*
- * Periods of perf's time, in nanoseconds.
- */
+/* Ranges of perf's time, in nanoseconds. */
 #pragma once
 
 #include "reader/base/compiler.h"
@@ -14,14 +12,14 @@ struct period {
 };
 
 #define ALL_TIME ((struct period){ 0, END_OF_TIME })
-#define NO_TIME ((struct period){ END_OF_TIME, 0 }) /* it covers no period */
+#define NO_TIME ((struct period){ END_OF_TIME, 0 }) /* an empty range */
 
 static inline bool period_covers(struct period outer, struct period inner)
 {
 	return outer.from <= inner.from && inner.to <= outer.to;
 }
 
-/* Leaves only what is also in `other`. */
+/* Narrows the range to its intersection with `other`. */
 static inline void period_narrow(struct period *period, struct period other)
 {
 	period->from = max_u64(period->from, other.from);

@@ -1,13 +1,13 @@
 /*
- * The plain assembler: each buffer holds one stream, with nothing wrapped around its bytes.
- * A splicer joins the AUXTRACE payloads of one buffer into that stream.
+ * The plain assembler: each buffer holds one stream, with nothing wrapped around its bytes. A
+ * splicer joins the AUXTRACE payloads of one buffer into that stream.
  *
  * Payloads whose positions adjoin continue each other, even in the middle of a packet. perf pads
  * each with up to seven zeros that its size counts and positions do not, so trailing zeros are held
  * until the next payload's position tells which were padding.
  *
- * AUX records wait in a queue until the stream reaches their ends, where they become marks, and
- * gaps if they tell of a hole.
+ * AUX records wait in a queue until the stream reaches their ends, where each becomes a mark. One
+ * that reports a hole also becomes a gap.
  */
 #include <unistd.h>
 
@@ -83,7 +83,10 @@ static void splicer_add_aux(struct splicer *splicer, const struct aux_event *aux
 
 	if (boundary.hole)
 		splicer->last_hole = boundary.position;
-	/* Positions only grow. A wrong one must not hold up all that come after it. */
+	/*
+	 * Positions only grow, so a larger one in the queue is wrong. It must not block the later
+	 * ones.
+	 */
 	while (splicer->first && splicer->last->position > boundary.position)
 		cross_boundary(splicer);
 
@@ -206,7 +209,9 @@ static void splicer_add_payload(struct splicer *splicer, struct recording *recor
 	}
 }
 
-/* How many of the held zeros stand at the start of `rest` again, and so were no padding. */
+/*
+ * Returns how many of the held zeros are repeated at the start of `rest`. Those were not padding.
+ */
 static uint64_t repeated_zeros(const struct splicer *splicer, const struct span *rest)
 {
 	uint8_t bytes[MAX_PADDING];
@@ -245,7 +250,10 @@ static void add_snapshot(struct splicer *splicer, struct span snapshot, uint64_t
 	if (overlap) {
 		uint64_t zeros = repeated_zeros(splicer, &fresh);
 
-		/* With nothing fresh, the held zeros may still be padding, so they stay held. */
+		/*
+		 * If there are no new bytes, the held zeros may still be padding, so keep holding
+		 * them.
+		 */
 		if (fresh.size)
 			release_zeros(splicer, zeros);
 		splicer->position = add_saturating(position, overlap + zeros);
@@ -297,7 +305,7 @@ static struct splicer *splicer_of(struct plain_assembler *plain, struct buffer *
 	return buffer->state;
 }
 
-/* NULL past the limit. */
+/* Returns NULL once the limit on streams is reached. */
 static struct stream *stream_of(struct plain_assembler *plain, struct buffer *buffer)
 {
 	struct splicer *splicer = splicer_of(plain, buffer);

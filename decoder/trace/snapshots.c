@@ -26,7 +26,7 @@ bool snapshots_gap_before(const struct snapshots *snapshots, const struct snapsh
 	*gap = 0;
 	if (snapshot->continues || snapshot == snapshots->listed.items)
 		return snapshot->continues;
-	/* One that continues another may have added too little to give a time. */
+	/* A snapshot that continues another may add too few bytes to hold a timestamp. */
 	do
 		before--;
 	while (!before->span.to && before->continues);

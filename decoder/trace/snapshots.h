@@ -11,14 +11,21 @@
 struct snapshot {
 	uint64_t offset; /* of its payload, in the file */
 	bool continues;	 /* it overlaps or adjoins the one before, so no trace lies between them */
-	/* Of the trace that no earlier snapshot holds. Both ends are 0 if it gives no time. */
+	/*
+	 * The times of the trace that no earlier snapshot holds. Both ends are 0 if it has no
+	 * timestamps.
+	 */
 	struct period span;
 };
 
 struct snapshots {
 	uint64_t count;
-	bool has_gap; /* between two of them, or before the first, if its buffer had wrapped */
-	VECTOR(struct snapshot) listed; /* the first ones */
+	/*
+	 * Trace is missing between two snapshots, or before the first because the buffer had
+	 * wrapped.
+	 */
+	bool has_gap;
+	VECTOR(struct snapshot) listed; /* only the first few are listed */
 };
 
 void snapshots_add(struct snapshots *snapshots, struct snapshot snapshot);

@@ -8,9 +8,9 @@
 /* A span in a file takes no memory, but has a weight to bound how far the reader runs ahead. */
 #define FILE_SPAN_WEIGHT(size) (min_u64(size, 4 * MIB) / 16)
 
-/* Less than this is not worth the search for a part. */
+/* A chunk smaller than this is not worth searching for a part. */
 #define MIN_PART_SIZE (32 * KIB)
-/* A listener may keep some bytes for each one of a part, until it is joined. */
+/* Until a part is joined, a listener may use a few bytes of memory for each of its bytes. */
 #define PART_WEIGHT(size, listened) ((listened) ? 4 * (size) : 0)
 
 struct progress {
@@ -148,7 +148,10 @@ static struct progress progress_of(const struct queued_stream *queued)
 	};
 }
 
-/* Marks that come after their bytes find no progress, and share the flags of the first of them. */
+/*
+ * When several marks follow the same bytes, only the first sees new packets. The others reuse its
+ * flags.
+ */
 static unsigned int flags_since_last_mark(const struct queued_stream *queued, struct progress now)
 {
 	if (now.bytes == queued->at_last_mark.bytes)
@@ -233,7 +236,10 @@ static void decode_part(struct job *job, uint8_t *scratch)
 	request_job->part = decoder->decode_part(decoder, &chunk);
 }
 
-/* Time runs on from one part into the next, so the time reader takes each in its turn. */
+/*
+ * The clock's state carries over from one part to the next, so the time reader gets the parts in
+ * order.
+ */
 static void read_time_of_part(struct decoder *time_reader, struct span part, uint8_t *scratch)
 {
 	struct chunk chunk = chunk_of(&part, scratch);
@@ -318,8 +324,8 @@ static bool can_cut_parts(const struct queued_stream *queued)
 }
 
 /*
- * In pieces that fit a thread's scratch memory, each of which any thread may begin. A chunk with a
- * spread is small enough to be one piece.
+ * Submits the span in pieces that fit a thread's scratch memory. Any thread may start on any piece.
+ * A chunk with a spread is always small enough to be one piece.
  */
 static void submit_with_parts(struct queued_stream *queued, struct span span,
 			      const struct spread *spread)

@@ -25,10 +25,10 @@ struct stream_id {
 struct mark {
 	uint64_t start;	 /* at most `end` */
 	uint64_t end;	 /* 0 if unknown */
-	bool empty;	 /* there were none */
+	bool empty;	 /* no bytes were written */
 	bool lost;	 /* trace was lost at `end` */
-	bool is_hole;	 /* rather, it was lost just before the bytes at `offset` */
-	bool unsaved;	 /* there were some, but the file lacks them */
+	bool is_hole;	 /* the loss was not at `end`, but just before the bytes at `offset` */
+	bool unsaved;	 /* bytes were written, but the file lacks them */
 	uint64_t offset; /* of the record that tells of the loss, or 0 */
 };
 
@@ -48,25 +48,28 @@ struct stream {
 	/* Results. */
 	struct tally tally;
 	bool nonzero;		/* some byte that was fed is not 0 */
-	uint64_t useful_offset; /* no flow or data packet starts much before it */
+	uint64_t useful_offset; /* the first flow or data packet starts near or after this offset */
 	struct timeline timeline;
-	struct snapshots snapshots;   /* of no meaning unless the trace is in snapshot mode */
+	struct snapshots snapshots;   /* used only in snapshot mode */
 	uint64_t first_overflow_time; /* 0 if unknown */
 };
 
 /* Callbacks for all that happens to streams. Any may be NULL. */
 struct stream_observer {
-	/* Before its first byte, which is the time to set its decoder's listener. */
+	/* Called before the stream's first byte. Set its decoder's listener here. */
 	void (*created)(void *context, struct stream *stream);
 	/* Before the decoder sees them. Bytes that are set aside do not come here. */
 	void (*bytes)(void *context, struct stream *stream, const struct chunk *chunk);
-	/* After the decoder's gap(). Only where bytes came since the last, and at the end. */
+	/*
+	 * Called after the decoder's gap(), if bytes came since the previous gap, and at the end.
+	 */
 	void (*gap)(void *context, struct stream *stream);
 	void (*mark)(void *context, struct stream *stream, const struct mark *mark);
 	void *context;
 	/*
-	 * Lets threads start: the listeners, and all but created(), may then be called on any, for
-	 * several streams at once. Otherwise each call is made at once on the caller's thread.
+	 * If set, the listeners and every callback except created() may be called on any thread,
+	 * for several streams at once. Otherwise each call is made immediately, on the caller's
+	 * thread.
 	 */
 	bool concurrent;
 };
@@ -80,7 +83,10 @@ void stream_mark(struct stream *stream, struct mark mark);
 /* The bytes that follow are those of another snapshot. */
 void stream_begin_snapshot(struct stream *stream, struct snapshot snapshot);
 
-/* For a time reader, on the thread that decodes: what the stream held in that period. */
+/*
+ * A time reader calls this, on the thread that decodes, to say what the stream held in a range of
+ * time.
+ */
 void stream_note_time(struct stream *stream, struct period period, unsigned int timeline_flags);
 
 /* Accounts for bytes that the decoder must not see. */

@@ -48,7 +48,7 @@ struct tally {
 	 * another, so only the sums over all streams have a meaning, and a part can be negative.
 	 */
 	int64_t branches;
-	int64_t interrupts; /* each of them has put two into `branches` */
+	int64_t interrupts; /* each interrupt has added two to `branches` */
 	uint64_t undecoded[UNDECODED_COUNT];
 	struct occurrences anomalies[ANOMALY_COUNT];
 };
@@ -67,7 +67,10 @@ uint64_t tally_bytes(const struct tally *tally);
 uint64_t tally_class(const struct tally *tally, const struct protocol *protocol,
 		     enum packet_class class);
 
-/* What the program did, however the tracer packed it: no interrupt, and no return from one. */
+/*
+ * Returns how many branches the program took, however the tracer encoded them. Interrupts and the
+ * returns from them are not counted.
+ */
 uint64_t tally_branches(const struct tally *tally);
 
 /* Whether it has a flow or a data packet. */

@@ -13,7 +13,7 @@
 #include "reader/recording.h"
 
 struct trace_options {
-	unsigned int threads; /* the caller's included, so 0 and 1 start none */
+	unsigned int threads; /* includes the caller, so 0 and 1 start no other thread */
 	enum simd_level simd;
 	const struct stream_observer *observer; /* may be NULL */
 };
@@ -24,11 +24,14 @@ struct trace {
 	struct arena arena;
 
 	bool has_info;
-	bool looked_for_info; /* ahead of the records that were read */
+	bool looked_for_info; /* we have searched the unread records for AUXTRACE_INFO */
 	struct auxtrace_info info;
 	tracer_finder *find_tracer;
 	const struct tracer_ops *tracer; /* never NULL: an unknown one has no properties */
-	/* NULL if nothing was traced. Where streams differ, in the end the first one's. */
+	/*
+	 * NULL if nothing was traced. If the streams differ, a finished trace has the protocol of
+	 * the first.
+	 */
 	const struct protocol *protocol;
 	struct assembler *assembler;
 
@@ -51,18 +54,27 @@ struct trace *trace_create_with(tracer_finder *find_tracer, struct recording *re
 				struct trace_options options);
 void trace_destroy(struct trace *trace);
 
-/* Give it every record. It reads an AUXTRACE's payload, after which that record is invalid. */
+/*
+ * Call this for every record. It reads the payload of an AUXTRACE record, which makes that record
+ * invalid.
+ */
 void trace_add_record(struct trace *trace, const struct record *record);
 
 /* Whether an AUXTRACE record came before AUXTRACE_INFO, which perf cannot read. */
 bool trace_info_is_late(const struct trace *trace);
 
-/* Passes on a sign of snapshot mode, which counts where AUXTRACE_INFO does not state the mode. */
+/*
+ * Tells the trace that there is a sign of snapshot mode. This is used only if AUXTRACE_INFO does
+ * not state the mode.
+ */
 void trace_infer_snapshots(struct trace *trace);
 
 /* After the last record. For LAYOUT_RAW it first reads the one payload. */
 void trace_finish(struct trace *trace);
 
-/* For assemblers. Takes over `decoder`, which may be NULL. Past the limit: damage, and NULL. */
+/*
+ * For assemblers. Takes ownership of `decoder`, which may be NULL. At the limit on streams, it
+ * notes damage and returns NULL.
+ */
 struct stream *trace_add_stream(struct trace *trace, const struct protocol *protocol,
 				struct decoder *decoder, struct stream_id id);

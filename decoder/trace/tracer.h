@@ -1,9 +1,9 @@
 /*
  * A tracer: one kind of AUX area PMU, as a table of properties and operations.
  *
- * All that differs between tracers is asked here. decoder/tracers.c lists them. Only `protocols` is
- * required: a tracer with nothing else has its bytes measured, but not decoded. One whose streams
- * have decoders also needs read_targets() and describe_packet().
+ * Everything that differs between tracers is in this table. decoder/tracers.c lists them. Only
+ * `protocols` is required: a tracer with nothing else has its bytes measured, but not decoded. One
+ * whose streams have decoders also needs read_targets() and describe_packet().
  *
  * This table is for reading a trace. It holds two others: writers.h is for writing the trace out
  * again, and driver.h says how the hardware and its driver behave.
@@ -25,17 +25,23 @@ struct tracer_ops {
 	bool pmu_is_numbered; /* sysfs has PMU_0 and so on, and perf also takes plain PMU */
 	const char *alias;    /* simpleperf's name for the event */
 	const char *raw_kind; /* for --raw, and the suffix of an extracted file */
-	const char *suffix;   /* if that is another */
+	const char *suffix;   /* the suffix, if it differs from `raw_kind` */
 	const struct protocol *const *protocols; /* ends in NULL */
 
 	/* ---- Decoding */
 
 	/* The library that this build lacks to read packets' payloads. */
 	const char *missing_payload_decoder;
-	/* The one that it lacks to follow this finished trace, or NULL. May itself be NULL. */
+	/*
+	 * Returns the library that this build lacks to follow a finished trace, or NULL. The
+	 * operation itself may be NULL.
+	 */
 	const char *(*missing_flow_decoder)(const struct trace *trace);
 
-	/* Without this, each buffer is one stream of the first protocol, and the next two apply. */
+	/*
+	 * If this is NULL, each buffer is one stream of the first protocol, and the next two
+	 * operations are used.
+	 */
 	struct assembler *(*create_assembler)(struct trace *trace);
 	struct decoder *(*create_decoder)(enum simd_level cap);
 	const uint8_t *(*find_sync)(const uint8_t *bytes, size_t size);
@@ -44,7 +50,8 @@ struct tracer_ops {
 					      uint64_t reference);
 
 	/*
-	 * Whether a bare buffer can be read with its options. If NULL, it takes none but its kind.
+	 * Checks the options for a bare buffer. If this is NULL, --raw is the only option that is
+	 * accepted.
 	 */
 	bool (*check_raw)(struct recording *recording, struct error *error);
 
@@ -55,7 +62,10 @@ struct tracer_ops {
 
 	/* Sets the listener of a stream that has a decoder. `sink` must outlive its last gap. */
 	void (*read_targets)(struct stream *stream, struct target_sink *sink);
-	/* The same, to follow its instructions. NULL if they cannot be, or not in this build. */
+	/*
+	 * Sets a listener that follows the instructions. NULL if the tracer or this build cannot
+	 * follow them.
+	 */
 	void (*follow)(struct stream *stream, struct flow_sink *sink);
 
 	/* ---- Describing */

@@ -6,7 +6,7 @@
 #include "reader/base/vector.h"
 
 #define MAX_WEIGHT (16 * MIB)
-#define SMALL_JOB (8 * KIB) /* done sooner than another thread can be woken */
+#define SMALL_JOB (8 * KIB) /* running it takes less time than waking a thread */
 #define STACK_SIZE (512 * KIB)
 #define ADDRESS_SPACE_PER_THREAD (256 * MIB) /* glibc reserves up to half of it for a heap */
 
@@ -18,12 +18,12 @@ struct worker {
 };
 
 struct workers {
-	/* The owner's alone. */
+	/* Only the owner uses these. */
 	size_t most_threads; /* besides the owner */
 	VECTOR(struct worker *) started;
 	uint8_t scratch[WORKER_SCRATCH_SIZE];
 
-	pthread_mutex_t lock; /* for what follows, and all queues */
+	pthread_mutex_t lock; /* guards the members below, and all queues */
 	pthread_cond_t work_ready;
 	pthread_cond_t job_done;
 	struct job_queue *first_ready;
@@ -147,7 +147,7 @@ static void start_worker(struct workers *workers)
 	pthread_attr_destroy(&attributes);
 }
 
-/* The owner's way to wait, with the lock held. */
+/* The owner waits by running jobs itself. The lock must be held. */
 static void help_until(struct workers *workers, uint64_t weight)
 {
 	while (workers->weight > weight) {
@@ -225,7 +225,7 @@ void workers_submit(struct workers *workers, struct job_queue *queue, struct job
 {
 	job->queue = queue;
 	job->next = NULL;
-	job->weight += sizeof(*job); /* so that no weight means no jobs */
+	job->weight += sizeof(*job); /* so that a total weight of 0 means no jobs */
 
 	pthread_mutex_lock(&workers->lock);
 	workers->weight += job->weight;

@@ -16,12 +16,15 @@
 
 struct job {
 	uint64_t weight; /* roughly the memory that it holds; their sum is bounded */
-	/* Comes before run(), beside any other job. `scratch` is the thread's. May be NULL. */
+	/*
+	 * Called before run(), perhaps in parallel with any other job. `scratch` belongs to the
+	 * calling thread. May be NULL.
+	 */
 	void (*prepare)(struct job *job, uint8_t *scratch);
 	/* Also frees the job. */
 	void (*run)(struct job *job, uint8_t *scratch);
 
-	/* The workers' own. */
+	/* Private to workers.c. */
 	struct job_queue *queue;
 	struct job *next;
 	struct job *next_unprepared;
@@ -33,7 +36,7 @@ struct job_queue {
 	struct job *last;
 	struct job_queue *next_ready;
 	bool active;  /* it has jobs that are not done */
-	bool stalled; /* nothing of it runs, since its first job is not yet prepared */
+	bool stalled; /* none of its jobs can run, because the first is not prepared yet */
 };
 
 /* `threads` counts the owner, and is cut to MAX_THREADS. The others start when there is work for
@@ -46,7 +49,7 @@ void workers_destroy(struct workers *workers);
 /* Whether any thread but the owner may run jobs. */
 bool workers_are_several(const struct workers *workers);
 
-/* For state that is kept by thread: 0 on the owner's, and below `threads` on any. */
+/* An index for per-thread state. It is 0 on the owner's thread, and always less than `threads`. */
 size_t workers_thread_index(void);
 
 /* Whether the owner should do a job of `size` bytes itself, and now, in place of queueing it. */

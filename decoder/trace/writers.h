@@ -46,7 +46,7 @@ struct tracer_writers {
 	/* A shell command that lists the file's packets, or NULL. */
 	const char *(*export_command)(const struct trace *trace, const struct stream_export *file,
 				      struct arena *arena);
-	/* One that lists its instructions. May be NULL. */
+	/* A shell command that lists the file's instructions. May be NULL. */
 	const char *(*export_follow_command)(const struct trace *trace,
 					     const struct stream_export *file,
 					     const struct code_image *images, size_t count,
@@ -55,8 +55,8 @@ struct tracer_writers {
 	/* ---- Writing a shrunk recording */
 
 	/*
-	 * Zeroes the addresses and data in `copy`, a copy of the packet. False unless the rest is
-	 * known to be safe to share. Without this operation, no packet is.
+	 * Zeroes the addresses and data in `copy`, a copy of the packet. Returns false unless the
+	 * rest is known to be safe to share. If this operation is NULL, no packet is safe to share.
 	 */
 	bool (*blank_packet)(const struct trace *trace, const struct stream *stream,
 			     const struct packet *packet, uint8_t *copy);

@@ -15,7 +15,9 @@
 /* The handler must not return. Without one, the process aborts. */
 void alloc_on_failure(void (*handler)(void));
 
-/* Passes on what a library allocated, or fails as any other allocation does. */
+/*
+ * Returns the memory that a library allocated. If that is NULL, it fails like any other allocation.
+ */
 RETURNS_MEMORY void *alloc_checked(void *memory);
 
 RETURNS_MEMORY void *alloc_zeroed(size_t count, size_t item_size);

@@ -61,7 +61,7 @@ char *arena_string(struct arena *arena, const char *string)
 
 const char *arena_intern(struct arena *arena, const char *string, size_t length)
 {
-	/* On a collision of whole hashes, the next key takes the string. */
+	/* If two strings have the same 64-bit hash, the second is stored under the next key. */
 	for (uint64_t key = hash_bytes(0, string, length);; key++) {
 		char *known = map_get(&arena->interned, key);
 

@@ -12,7 +12,7 @@
 #define PRINTF(format_index, first_argument) \
 	__attribute__((format(printf, format_index, first_argument)))
 #define UNUSED __attribute__((unused))
-/* For a rare case, so that the frequent one beside it need not save registers. */
+/* Keeps a rare case out of line, so that the common case need not save registers. */
 #define NOINLINE __attribute__((noinline))
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))

@@ -21,10 +21,13 @@ const char *format_input(const char *path);
 /* "1 stream", "4,000 streams". */
 const char *format_plural(struct arena *arena, uint64_t count, const char *noun);
 
-/* By its type. Null is "-"; a list is its items, and an object its key=value, between spaces. */
+/*
+ * Formats a value by its type. Null is "-". The items of a list, and the key=value pairs of an
+ * object, are separated by spaces.
+ */
 const char *format_value(struct arena *arena, const struct value *value);
 
-/* The items of a list, between separators. */
+/* Joins the items of a list with a separator. */
 const char *format_list(struct arena *arena, const struct value *list, const char *separator);
 
 /* One word for a shell: always in single quotes, or only if it needs them. */

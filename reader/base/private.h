@@ -1,8 +1,9 @@
 /*
  * Private text inside a sentence of ours.
  *
- * Whoever puts a path, a name or an address into a sentence marks it there. The marks survive
- * printf and concatenation, and private_render() takes them out again, with or without the text.
+ * Code that puts a path, a name or an address into a sentence also marks it as private. The marks
+ * survive printf and concatenation, and private_render() takes them out again, with or without the
+ * text.
  */
 #pragma once
 
@@ -25,10 +26,13 @@ enum private_kind {
 	PRIVATE_NOT,
 };
 
-/* Applied when the sentence is rendered, so that it also fits a stand-in. */
+/*
+ * Quoting is applied when the sentence is rendered, so that it also suits the text that redaction
+ * substitutes.
+ */
 enum quoting {
 	QUOTE_NEVER,
-	QUOTE_IF_NEEDED, /* by a shell */
+	QUOTE_IF_NEEDED, /* only if a shell needs it */
 	QUOTE_ALWAYS,
 };
 

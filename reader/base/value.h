@@ -30,7 +30,7 @@ struct value {
 	enum value_type type;
 	enum private_kind privacy; /* for redaction; by default, a private name */
 	const char *marked;	   /* of a sentence: its text with the private parts marked */
-	const char *key;	   /* NULL in a list */
+	const char *key;	   /* NULL for an item of a list */
 	struct value *next;
 	union {
 		uint64_t number; /* also the length of a list or an object */
@@ -59,7 +59,7 @@ struct value *value_add_format(struct value *parent, const char *key, const char
 struct value *value_add_share(struct value *parent, const char *key, double share);
 struct value *value_add_copy(struct value *parent, const char *key, const struct value *original);
 
-/* Text of ours, such as a sentence or an enum's name, in which only what is marked is private. */
+/* Adds our own text, such as a sentence or an enum's name. Only its marked parts are private. */
 struct value *value_add_marked(struct value *parent, const char *key, const char *marked_or_null);
 
 /* Empties a value and gives it a new type. value_set() does so to a member, or adds one. */

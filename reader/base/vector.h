@@ -31,7 +31,7 @@ static inline void *vector_make_room(void *items, size_t count, size_t *capacity
 		(__typeof__(v_->items))memset(&v_->items[v_->count++], 0, sizeof(*v_->items)); \
 	})
 
-/* Appends a copy of `added` items, which is not 0. */
+/* Appends copies of `added` items. `added` must not be 0. */
 #define vector_append(vector, from, added) \
 	do { \
 		__auto_type v_ = (vector); \
