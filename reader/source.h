@@ -17,7 +17,7 @@ struct source {
 	uint64_t base;	 /* where the recording starts in a seekable `fd` */
 	uint64_t offset; /* of the next byte */
 	uint64_t first;	 /* of the earliest byte that a seekable `fd` holds */
-	int read_errno;	 /* why the bytes ended, if not at the end of the file */
+	int read_errno;	 /* the error that ended the input early, or 0 */
 
 	uint8_t *window;
 	size_t start;
@@ -66,26 +66,32 @@ static inline void source_consume(struct source *source, size_t size)
 /* False if the offset lies past the end or, in a pipe, behind us. */
 bool source_seek(struct source *source, uint64_t offset);
 
-/* Allocates only as bytes arrive, so `*size` need not be trusted. It becomes what was read. */
+/*
+ * Reads up to `*size` bytes, and sets it to the number read. Memory is allocated only as bytes
+ * arrive, so the size may be untrusted.
+ */
 uint8_t *source_load(struct source *source, uint64_t *size);
 
 /* The size of a seekable source just now, or 0. */
 uint64_t source_size(const struct source *source);
 
 /*
- * Moves the next `size` bytes of a pipe to an unnamed temporary file, for what has to be read
- * out of order. The caller closes the span's fd. False, with errno, if there is no room.
+ * Moves the next `size` bytes of a pipe to an unnamed temporary file, for what has to be read out
+ * of order. The caller closes the span's fd. Returns false and sets errno if there is no room.
  */
 bool source_spool(struct source *source, uint64_t size, struct span *span);
 
 /*
  * Spools all the rest of a pipe, so that the source can seek in that rest. The window and the
- * number of `fd` stay as they are. False, with `read_errno`, if there is no room.
+ * number of `fd` stay as they are. Returns false and sets `read_errno` if there is no room.
  */
 bool source_spool_rest(struct source *source);
 
 /* The same, for all of a pipe from its start. At most one window may have been read. */
 bool source_make_seekable(struct source *source, struct error *error);
 
-/* The descriptor of a file with no name: in TMPDIR, or in memory if it cannot be there. */
+/*
+ * Creates a file with no name and returns its descriptor. The file is in TMPDIR, or in memory if
+ * that fails.
+ */
 int create_temporary_file(void);

@@ -38,5 +38,8 @@ static inline struct span span_of(const uint8_t *bytes, size_t size, uint64_t of
 /* Splits off the first `size` bytes, or all if there are fewer. */
 struct span span_take(struct span *span, uint64_t size);
 
-/* Copies from `at` bytes into the span. Short only at its end, or if the file has shrunk. */
+/*
+ * Copies bytes, starting `at` bytes into the span. Returns fewer only at its end, or if the file
+ * has shrunk.
+ */
 size_t span_read(const struct span *span, uint64_t at, void *to, size_t size);

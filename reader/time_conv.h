@@ -10,9 +10,12 @@ struct time_conv {
 	uint64_t shift; /* below 64, if usable */
 	uint64_t mult;
 	uint64_t zero;
-	/* A counter of under 64 bits has these bits, and wraps. Both are 0 for any other. */
+	/*
+	 * For a counter of fewer than 64 bits, which wraps, the mask of its bits. This and `cycles`
+	 * are 0 for any other counter.
+	 */
 	uint64_t mask;
-	uint64_t cycles; /* its value at about the start */
+	uint64_t cycles; /* the counter's value near the start */
 };
 
 /* The body of a TIME_CONV record. Before Linux 5.9, it ends after `zero`. */

@@ -148,7 +148,7 @@ static bool next_compressed(struct walker *walker, struct record *record)
 
 	if (header.size < RECORD_HEADER_SIZE)
 		return stop_decompressing(walker, DAMAGE_RECORD,
-					  "one is smaller than its own header");
+					  "a record in them is smaller than its own header");
 	if (decompressor_peek(walker->decompressor, header.size, &bytes) < header.size)
 		return decompressor_drained(walker);
 	init_record(walker, record, header, bytes, walker->compressed_offset);
@@ -165,7 +165,7 @@ static bool end_of_section(struct walker *walker)
 	walker->ended = true;
 	if (walker->decompressor && !walker->decompressing_failed && !walker->unfinished &&
 	    decompressor_peek(walker->decompressor, 1, &bytes))
-		stop_decompressing(walker, DAMAGE_TRUNCATED, "the last one is incomplete");
+		stop_decompressing(walker, DAMAGE_TRUNCATED, "the last record in them is incomplete");
 	return false;
 }
 
@@ -235,7 +235,7 @@ bool walker_next(struct walker *walker, struct record *record)
 bool walker_expect_payload(struct walker *walker, struct record *record)
 {
 	if (record->compressed)
-		return stop_decompressing(walker, DAMAGE_RECORD, "one claims a payload");
+		return stop_decompressing(walker, DAMAGE_RECORD, "a record in them claims a payload");
 	if (record->payload_size > walker->end - walker->source->offset) {
 		walker->ended = true;
 		return damage_note(walker->damage, DAMAGE_RECORD, record->offset,
@@ -251,7 +251,7 @@ bool walker_expect_payload(struct walker *walker, struct record *record)
 void walker_decompress(struct walker *walker, const struct record *record, struct cursor bytes)
 {
 	if (record->compressed)
-		stop_decompressing(walker, DAMAGE_RECORD, "one is compressed twice");
+		stop_decompressing(walker, DAMAGE_RECORD, "a record in them is compressed twice");
 	if (walker->decompressing_failed || !bytes.left)
 		return;
 
@@ -264,7 +264,7 @@ void walker_decompress(struct walker *walker, const struct record *record, struc
 		decompressor->out =
 			(ZSTD_outBuffer){ decompressor->output, sizeof(decompressor->output), 0 };
 	}
-	/* The piece before has been drained, or this record would not have been reached. */
+	/* The previous input is used up, or we would not have reached this record. */
 	memcpy(decompressor->input, bytes.next, size);
 	decompressor->in = (ZSTD_inBuffer){ decompressor->input, size, 0 };
 	decompressor->bytes_in += size;

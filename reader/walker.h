@@ -16,7 +16,7 @@ struct walker {
 	struct damage *damage;
 	bool big_endian;
 	uint64_t end;	 /* of the section, or UNTIL_END_OF_FILE */
-	bool unfinished; /* if so, an end in mid-record is expected */
+	bool unfinished; /* perf did not finish the file, so it may end inside a record */
 
 	bool ended;
 	uint64_t payload_left;
@@ -34,7 +34,7 @@ bool walker_next(struct walker *walker, struct record *record);
 bool walker_expect_payload(struct walker *walker, struct record *record);
 void walker_decompress(struct walker *walker, const struct record *record, struct cursor bytes);
 
-/* The next piece of the payload. A piece in memory is lent until the next call. */
+/* Returns the next piece of the payload. A piece in memory is valid until the next call. */
 bool walker_next_payload(struct walker *walker, struct span *span);
 
 /* Leaves the compressed record that was just read out of the limit on their number. */

@@ -101,7 +101,9 @@ static void describe_events(struct writer *writer, uint32_t attr_size)
 	}
 }
 
-/* A system of its own for each: "sched:sched_switch" is a system, a colon and a name. */
+/*
+ * Each tracepoint gets its own system entry. "sched:sched_switch" is a system, a colon and a name.
+ */
 static void describe_tracepoint(struct packer *section, const struct written_event *event)
 {
 	CLEANUP(text_deinit) struct text format = { 0 };

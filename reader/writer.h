@@ -1,8 +1,8 @@
 /*
  * The writer: puts events, records and features together as a perf.data in the file layout.
  *
- * It holds the whole file in memory, so it is for small ones. The features that only restate the
- * rest are its own to write: EVENT_DESC, the AUXTRACE index, and the least TRACING_DATA with which
+ * It holds the whole file in memory, so it is for small ones. It makes the features that follow
+ * from the rest by itself: EVENT_DESC, the AUXTRACE index, and the smallest TRACING_DATA with which
  * perf opens a file that has tracepoints.
  */
 #pragma once

@@ -4,7 +4,7 @@
 #include "reader/time_conv.h"
 
 #define TSC_PACKET_RANGE BIT(56)
-#define RATE_TICKS BIT(16) /* over which the rate of the crystal is taken */
+#define RATE_TICKS BIT(16) /* the crystal's rate is measured over this many ticks */
 
 void pt_clock_init(struct pt_clock *clock, const struct trace_setup *setup)
 {

@@ -3,7 +3,8 @@
  *
  * A TSC packet gives the time, but comes only at a sync point or when tracing starts. The TMA after
  * it ties that moment to the crystal clock, and from then on each MTC marks a tick of the crystal.
- * CYC packets count the core's cycles in between. They give an estimate, and no bound.
+ * CYC packets count the core's cycles in between. They give an estimate of the time, but not a
+ * bound.
  */
 #pragma once
 
@@ -29,7 +30,7 @@ struct pt_clock {
 	} crystal_state;
 	uint64_t base_tsc; /* at the crystal's last tick before the TMA */
 	uint64_t ticks;	   /* since then */
-	uint32_t crystal;  /* its low bits, as last told */
+	uint32_t crystal;  /* the crystal's low bits, from the last packet */
 
 	uint64_t cycles;	 /* since the last TSC or MTC */
 	unsigned int core_ratio; /* from the last CBR, or 0 */
@@ -46,7 +47,10 @@ static inline void pt_clock_tick(struct pt_clock *clock, uint8_t mtc)
 
 	if (clock->crystal_state < CRYSTAL_AFTER_TMA)
 		return;
-	/* With a long period an MTC has higher bits than the TMA gave, which tell nothing yet. */
+	/*
+	 * With a long MTC period, an MTC has higher bits than the TMA gave. There is nothing to
+	 * compare them with yet.
+	 */
 	if (clock->crystal_state == CRYSTAL_AFTER_TMA && bits > PT_TMA_CRYSTAL_BITS)
 		bits = PT_TMA_CRYSTAL_BITS;
 	clock->ticks += (crystal - clock->crystal) & (BIT(bits) - 1);
@@ -58,18 +62,24 @@ static inline void pt_clock_tick(struct pt_clock *clock, uint8_t mtc)
 /* Takes any packet. An OVF stops the clock until the next TSC. */
 void pt_clock_advance(struct pt_clock *clock, const struct pt_payload *payload);
 
-/* For where sync is lost. */
+/* Call this where sync is lost. */
 void pt_clock_reset(struct pt_clock *clock);
 
-/* These need `known`. The packets that come now are no earlier than these. */
+/* These two need `known`. They give the earliest possible time of the packets that come now. */
 uint64_t pt_clock_tsc(const struct pt_clock *clock);
 uint64_t pt_clock_time(const struct pt_clock *clock);
 
 /* The same, with the cycles that CYC packets have counted since then. */
 uint64_t pt_clock_estimate(const struct pt_clock *clock);
 
-/* Nor are they later than the next MTC, which is due by this time; UINT64_MAX if none is. */
+/*
+ * Returns the time by which the next MTC is due, which is the latest possible time of those
+ * packets. Returns UINT64_MAX if no MTC is due.
+ */
 uint64_t pt_clock_next_tick(const struct pt_clock *clock);
 
-/* While `ticks` is below this, the next MTC is due by `time`. It may be too low, never too high. */
+/*
+ * Returns a count of ticks. While `ticks` is below it, the next MTC is due by `time`. The count may
+ * be too low, but never too high.
+ */
 uint64_t pt_clock_ticks_until(const struct pt_clock *clock, uint64_t time);

@@ -5,7 +5,10 @@
 #define COMMON(class, size) PT_CODE(PT_CLASS_##class, size)
 #define GUESS(size) PT_CODE(PT_UNCOMMON, size)
 
-/* A row holds one first byte's codes, by the second byte. In most, that makes no difference. */
+/*
+ * A row holds the codes for one first byte, indexed by the second byte. In most rows, all codes are
+ * equal.
+ */
 #define ROW(code) { [0 ... 255] = (code) }
 #define ROW_TNT(bits) ROW(COMMON(TNT_##bits, 1))
 #define ROW_CYC ROW(COMMON(CYC, 1))

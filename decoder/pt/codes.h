@@ -1,10 +1,10 @@
 /*
- * The fast loops' opcode map: one byte for what a packet's first two bytes say of it.
+ * The fast loops' opcode map: it maps the first two bytes of a packet to a one-byte code.
  *
- * A code holds a class and a size. Together they give a common packet's kind and its branches, so
- * a loop has only to count codes. Every other packet, and all that is no packet, is PT_UNCOMMON and
- * must be measured by the grammar; its size is then only a guess. A test holds the map equal to the
- * grammar.
+ * A code holds a class and a size. Together they give a common packet's kind and its branches, so a
+ * loop has only to count codes. Every other packet, and every invalid one, is PT_UNCOMMON. The size
+ * in its code is only a guess, so pt_measure() must measure it. A test checks that the map agrees
+ * with pt_measure().
  */
 #pragma once
 
@@ -35,7 +35,9 @@ enum pt_class {
 #define PT_CODE(class, size) ((uint8_t)(((size)-1U) << PT_CODE_CLASS_BITS | (class)))
 #define PT_CODE_COUNT PT_CODE(0, 11) /* of the common codes: no such packet has over 10 bytes */
 
-/* The map calls a long TNT uncommon, since its bits must be read. A loop that reads them has this.
+/*
+ * In the map a long TNT is uncommon, because its bits must be read. A loop that reads them uses
+ * this code.
  */
 #define PT_CODE_LONG_TNT PT_CODE(PT_CLASS_OTHER, 8)
 
@@ -59,7 +61,10 @@ static inline size_t pt_code_size(size_t code)
 	return (code >> PT_CODE_CLASS_BITS) + 1;
 }
 
-/* As pt_measure() outside a block, but faster for a common packet. All of it must be there. */
+/*
+ * Like pt_measure() outside a block, but faster for a common packet. The whole packet must be
+ * readable.
+ */
 static inline struct pt_shape pt_measure_by_code(const uint8_t *bytes)
 {
 	size_t code = pt_codes[bytes[0]][bytes[1]];

@@ -145,7 +145,10 @@ static void read_clock(struct pt_context *context, const struct pt_here *here)
 	exec->period.to = max_u64(exec->period.to, exec->period.from);
 }
 
-/* The ticks below which an answer that is `valid` still holds. */
+/*
+ * Returns the count of ticks up to which an answer stays right, given the times for which it is
+ * `valid`.
+ */
 static uint64_t due_for(const struct pt_context *context, const struct flow_worker *worker,
 			struct period valid)
 {
@@ -169,7 +172,7 @@ static void identify(struct pt_context *context, const struct pt_here *here)
 
 	read_clock(context, here);
 	graph_enter(here->graph, &context->exec, context->decode, false);
-	/* With a switch in the period, the task is the one that still runs at its end. */
+	/* If there is a context switch in this time range, take the task that runs at its end. */
 	if (context->in_user && context->exec.timed && !worker->state.identity.certain &&
 	    !period_covers(worker->state.identity.valid, worker->state.period) &&
 	    find_next_time(context, here->ahead, true, &time)) {

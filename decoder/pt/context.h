@@ -23,15 +23,16 @@ struct pt_ahead {
 bool pt_ahead_read(struct pt_ahead *ahead, struct pt_payload *payload);
 
 /*
- * A CPU may hold TIPs back until a TNT is full, or until another packet is due. So in a TNT with
- * room, then TIPs, then a TNT, the last TIP was not held back. True if those packets come next.
+ * A CPU may defer TIPs until a TNT is full, or until another packet is due. So after a TNT that is
+ * not full, the last TIP before the next TNT was not deferred. Returns true if such TIPs and a TNT
+ * come next.
  */
 bool pt_next_tip_not_deferred(struct pt_ahead ahead);
 
-/* Whether the TIP that comes next is the last of such a row. */
+/* Whether the next TIP is the last in such a series. */
 bool pt_next_tip_is_last(struct pt_ahead ahead);
 
-/* Where the walk stands. */
+/* The position of the walk in the packets. */
 struct pt_here {
 	struct graph *graph;
 	struct pt_ahead ahead;
@@ -48,7 +49,10 @@ struct pt_context {
 	bool has_next_tsc;
 	uint64_t next_tsc_time;
 
-	/* In the clock's ticks. The worker is right while they are below `due`. */
+	/*
+	 * Both are in the clock's ticks. The worker needs no update while the ticks are below
+	 * `due`.
+	 */
 	uint64_t told;
 	uint64_t task_due;
 	uint64_t due;
@@ -63,7 +67,7 @@ void pt_context_reset(struct pt_context *context);
 /* For a TSC, TMA or MTC packet. */
 void pt_context_advance(struct pt_context *context, const struct pt_payload *payload);
 
-/* Before the graph reads code. */
+/* Updates the worker. Call it before the graph reads code. */
 void pt_context_catch_up(struct pt_context *context, const struct pt_here *here);
 
 /* The same, where any task may be about to run at `address`. */
@@ -89,5 +93,8 @@ static inline void pt_context_log_time(const struct pt_context *context, struct 
 		worker_log_time(graph->worker, pt_clock_estimate(&context->clock));
 }
 
-/* After the graph has read code, which may hold for less long. */
+/*
+ * Sets the next deadline. Call it after the graph has read code, since that code may be valid for a
+ * shorter time.
+ */
 void pt_context_plan(struct pt_context *context, const struct graph *graph);

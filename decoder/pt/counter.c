@@ -5,7 +5,7 @@
 #include "decoder/pt/loops.h"
 #include "reader/base/alloc.h"
 
-/* Enough to decide any step. */
+/* This many bytes are enough for any call of step(). */
 #define LOOKAHEAD PT_SYNC_SIZE
 
 struct counter {
@@ -20,7 +20,10 @@ struct counter {
 	struct pt_frequency frequency;
 	struct pt_interrupts interrupts;
 
-	/* The end of earlier chunks, too short to decode. Records lie apart, hence the offsets. */
+	/*
+	 * The last bytes of earlier chunks, which are too few to decode. Each has its own file
+	 * offset, because they may come from different records.
+	 */
 	uint8_t held[LOOKAHEAD];
 	uint64_t held_offsets[LOOKAHEAD];
 	size_t held_size;
@@ -110,7 +113,10 @@ static size_t seek(struct counter *counter, const uint8_t *bytes, size_t size, b
 	return passed;
 }
 
-/* Consumes some bytes and returns how many: zero if that takes more. `last` says that none come. */
+/*
+ * Consumes some bytes and returns how many. Returns 0 if it needs more bytes first. `last` says
+ * that no more will come.
+ */
 static size_t step(struct counter *counter, const uint8_t *bytes, size_t size, uint64_t offset,
 		   bool last)
 {
@@ -165,7 +171,10 @@ static bool step_held(struct counter *counter, bool last)
 	return used > 0;
 }
 
-/* Decodes what earlier chunks left, with bytes from this one. Returns where to go on in it. */
+/*
+ * Decodes the bytes left from earlier chunks, together with the first bytes of this one. Returns
+ * where to continue in this chunk.
+ */
 static size_t straddle(struct counter *counter, const struct chunk *chunk)
 {
 	size_t taken = 0;
@@ -307,7 +316,7 @@ static struct part decode_part(const struct decoder *decoder, const struct chunk
 	return part;
 }
 
-/* All that outlasts a PSB is whether the one before it still lacks its PSBEND. */
+/* The only state that survives a PSB is whether the previous PSB still lacks its PSBEND. */
 static void join_part(struct decoder *decoder, const struct part *part)
 {
 	struct counter *counter = container_of(decoder, struct counter, decoder);

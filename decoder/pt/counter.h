@@ -3,7 +3,8 @@
  *
  * A simple stepper takes one packet at a time, and defines the result. Unless a listener wants them
  * one by one, a fast loop takes the long stretches in which nothing remarkable happens; the tally
- * is the same. Runs hold every packet but BIPs, which cannot be measured without their block.
+ * is the same. A listener that takes packets in bulk gets all except BIPs, whose size depends on
+ * their block.
  *
  * After a bad packet, counting resumes at the next PSB. A PSB that comes before the last one's
  * PSBEND is a bad packet too, though it is counted and no byte is skipped.

@@ -20,7 +20,10 @@ struct pt_cpu_id pt_cpu_id_parse(const char *cpuid)
 	return (struct pt_cpu_id){ count < 2 ? 0 : numbers[0], numbers[1], numbers[2] };
 }
 
-/* The CPUs for which libipt's pt_cpu_errata() sets it. Ours, so that no build knows fewer. */
+/*
+ * These are the CPUs for which libipt's pt_cpu_errata() sets SKL014. We keep our own list, so that
+ * builds without libipt know them too.
+ */
 bool pt_cpu_has_skl014(struct pt_cpu_id cpu)
 {
 	static const uint8_t family_6[] = {

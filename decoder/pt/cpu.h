@@ -6,7 +6,7 @@
 #include "reader/base/compiler.h"
 
 struct pt_cpu_id {
-	unsigned long family; /* 0 if it is no Intel CPU, or not known */
+	unsigned long family; /* 0 if the CPU is unknown or not Intel's */
 	unsigned long model;
 	unsigned long stepping;
 };

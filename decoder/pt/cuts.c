@@ -4,7 +4,10 @@
 
 #include "decoder/pt/payload.h"
 
-/* Walks that start at different bytes nearly always fall into step within this many. */
+/*
+ * Walks that start at different bytes nearly always reach the same packet boundary within this many
+ * bytes.
+ */
 #define RUN_UP 96
 #define BACKWARD_STEP 1024
 
@@ -41,8 +44,9 @@ const uint8_t *pt_find_psb(const uint8_t *bytes, size_t size)
 }
 
 /*
- * Follows the run-up from every state in which a decoder can enter it. No walk may step over its
- * end. One that meets a bad packet does no harm: it seeks the next PSB, and the run-up has none.
+ * Decodes the bytes before a PSB from every state that a decoder can be in, and checks that no
+ * packet runs past their end. A walk that meets a bad packet is harmless: it seeks the next PSB,
+ * and these bytes hold none.
  */
 static bool every_walk_ends_with(const uint8_t *run_up)
 {

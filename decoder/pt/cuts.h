@@ -1,8 +1,8 @@
 /*
- * Cuts: the places at which an Intel PT stream can be taken apart.
+ * Cuts: the places at which an Intel PT stream can be split.
  *
- * A cut is a PSB at which a packet starts whatever came before it, damage included. A decoder that
- * starts there sees the very packets that one would see that had read the whole stream.
+ * A cut is a PSB that is a packet boundary whatever came before it, even damage. A decoder that
+ * starts there sees the same packets as one that has read the whole stream.
  */
 #pragma once
 
@@ -17,6 +17,9 @@
  */
 const uint8_t *pt_find_psb(const uint8_t *bytes, size_t size);
 
-/* A cut near the start of these bytes, and one near their end, which may be the same. Or NULL. */
+/*
+ * These return a cut near the start of the bytes, and one near their end, or NULL. The two may be
+ * the same.
+ */
 const uint8_t *pt_first_cut(const uint8_t *bytes, size_t size);
 const uint8_t *pt_last_cut(const uint8_t *bytes, size_t size);

@@ -81,7 +81,10 @@ static void return_to_caller(const struct pt_detour *detour, struct graph *graph
 	graph_go_to(graph, address);
 }
 
-/* The index of the bit after the return. 0 unless exactly one can be that, and surely fits. */
+/*
+ * Returns the index of the TNT bit that follows the vDSO's return. Returns 0 unless exactly one bit
+ * is possible, and that bit certainly fits.
+ */
 static size_t find_return(const struct pt_detour *detour, struct graph *graph)
 {
 	size_t found = 0;

@@ -1,9 +1,9 @@
 /*
  * Detours: visits to code that is missing, but that is known to come back.
  *
- * A stop empties the return stack, and each compressed return to an earlier call then stops the
- * walk again. That would lose most of a program whose kernel or vDSO is missing. In these two cases
- * the stack can be recovered:
+ * A decode error empties the return stack, and each compressed return to an earlier call is then
+ * another error. That would lose most of a program whose kernel or vDSO is missing. In these two
+ * cases the stack can be recovered:
  *
  * - The kernel leaves a thread's calls as they were. If the same thread goes on where it entered
  * the kernel, it has the stack that it had then.
@@ -17,7 +17,7 @@
 
 #define MAX_DETOUR_BITS 256
 
-/* All zeros is none. */
+/* All zeros means that there is no detour. */
 struct pt_detour {
 	enum {
 		DETOUR_NONE,
@@ -46,7 +46,10 @@ void pt_detour_stop(struct pt_detour *detour, struct graph *graph, uint64_t addr
 /* Bits were skipped. */
 void pt_detour_skip(struct pt_detour *detour, uint64_t bits);
 
-/* The trace has given this address, and the worker knows whose it is. May restore the stack. */
+/*
+ * The trace has given this address, and the worker knows its task. This may restore the return
+ * stack.
+ */
 void pt_detour_arrive(struct pt_detour *detour, struct graph *graph, uint64_t address);
 
 /*

@@ -2,7 +2,7 @@
 
 #include "decoder/pt/codes.h"
 
-/* Such that a bit beyond the window's last packet is still in a word. */
+/* Small enough that the bit after the window's last packet still fits in a 64-bit word. */
 #define WINDOW_SIZE (64 - PT_MAX_PACKET_SIZE)
 _Static_assert(WINDOW_SIZE <= PT_DIGEST_SPARE, "a digest that is not full has room for a window");
 
@@ -18,7 +18,7 @@ static inline uint64_t gather_bits(const uint8_t *bytes)
 	return pt_load(bytes) * UINT64_C(0x0102040810204080) >> 56;
 }
 
-/* A bit for each byte that, as a packet's first, is no PAD, short TNT or short CYC. */
+/* Returns a bit for each byte that does not start a PAD, a short TNT or a short CYC. */
 static inline uint64_t mark_window(const struct chunk *run, size_t start)
 {
 	size_t size = start < run->size ? min_u64(run->size - start, WINDOW_SIZE) : 0;
@@ -49,7 +49,7 @@ static struct pt_event *add_event(struct pt_digest *digest, enum pt_kind kind)
 	return event;
 }
 
-/* Returns its size. */
+/* Returns the packet's size. */
 static size_t add_other(struct pt_digest *digest, const uint8_t *bytes, uint64_t offset,
 			uint64_t *last_ip)
 {
@@ -100,7 +100,7 @@ size_t pt_digest_add_run(struct pt_digest *digest, const struct chunk *run, size
 			 uint64_t *last_ip)
 {
 	uint64_t marks = mark_window(run, at);
-	size_t overhang = 0; /* of the last packet, into the window */
+	size_t overhang = 0; /* how far the last packet reaches into the window */
 
 	for (; at < run->size && !pt_digest_is_full(digest); at += WINDOW_SIZE) {
 		/* Found early, so that they are ready after a mispredicted end of the window. */

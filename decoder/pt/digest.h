@@ -1,8 +1,8 @@
 /*
- * A digest: what some packets say of branch targets and of their circumstances.
+ * A digest: the branch targets in some packets, and the packets that give their time and context.
  *
- * Making one needs only the last IP, which a PSB resets, so any thread can digest a part. What the
- * packets mean together is left to whoever reads the digests in order.
+ * Making a digest needs only the last IP, which a PSB resets, so any thread can make one for a
+ * part. The digests are interpreted later, in order.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 #define PT_DIGEST_TARGETS 768
 #define PT_DIGEST_EVENTS 256
-#define PT_DIGEST_SPARE 48 /* of each; a digest that has less room is full */
+#define PT_DIGEST_SPARE 48 /* a digest is full when either list has less room */
 
 /* A FUP, PTWRITE, PSB, PSBEND, PIP, OVF, TSC, TMA, MTC or PT_BAD; or a TIP.PGD with no address. */
 struct pt_event {

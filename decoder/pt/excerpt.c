@@ -32,7 +32,7 @@ bool pt_blank_packet(const struct trace *trace UNUSED, const struct stream *stre
 	case PT_TIP_PGE:
 	case PT_TIP_PGD:
 	case PT_FUP:
-		/* All that is left of an address is which half it is in. */
+		/* Keep only which half of the address space it is in. */
 		memset(copy + 1, 0, packet->size - 1);
 		if (packet->size > SIGN_BYTE && packet->bytes[SIGN_BYTE] & 0x80) {
 			memset(copy + SIGN_BYTE, 0xff, packet->size - SIGN_BYTE);

@@ -2,14 +2,14 @@
  * Overflows at which the core's frequency changed: the first CBR after an OVF has another ratio
  * than the last one before it, with no PSB in between.
  *
- * A summary stands for packets in a row, and summaries can be joined, so the count does not depend
- * on how the stream was divided. All zeros stands for no packets.
+ * A summary describes consecutive packets, and summaries can be joined, so the count does not
+ * depend on how the stream was divided. All zeros stands for no packets.
  */
 #pragma once
 
 #include "decoder/pt/packets.h"
 
-/* A PSB counts as a CBR with the ratio 0, which is unknown and differs from no other. */
+/* A PSB counts as a CBR with the ratio 0, which means unknown and never counts as a change. */
 struct pt_frequency {
 	bool has_ratio;
 	uint8_t first_ratio;

@@ -7,7 +7,7 @@
 
 #define MODE_INTERRUPT_FLAG 0x04
 
-/* A libipt decoder is tied to one buffer for life, so each packet is copied into that. */
+/* A libipt decoder cannot change its buffer, so each packet is copied into this one. */
 struct pt_library {
 	struct pt_packet_decoder *decoder;
 	uint8_t buffer[PT_MAX_PACKET_SIZE];

@@ -1,5 +1,6 @@
 /*
- * What payload.c asks of libipt. libipt.c implements it, and libipt_absent.c stands in.
+ * What payload.c asks of libipt. libipt.c implements it, and libipt_absent.c replaces it in builds
+ * without libipt.
  */
 #pragma once
 

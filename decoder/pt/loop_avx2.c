@@ -6,8 +6,8 @@
  * kinds that fill dense traces. All other packets are uncommon. So is a FUP, since it must be known
  * whether it stands in a PSB+.
  *
- * There are two copies. The plain one saves a fifth of its work by knowing neither CYCs of several
- * bytes nor the sizes of power events and other rare packets.
+ * There are two copies. The plain one does a fifth less work, because it does not handle CYCs of
+ * several bytes, or the sizes of power events and other rare packets.
  */
 #include "decoder/pt/loops.h"
 #include "decoder/pt/windows.h"
@@ -39,7 +39,7 @@ enum class_bit {
 static const enum pt_kind bit_kinds[] = { PT_CYC,     PT_TNT,	  PT_PAD, PT_TIP,
 					  PT_TIP_PGE, PT_TIP_PGD, PT_MTC };
 
-/* For each position, of the packet that would start there. */
+/* For each position, this describes the packet that would start there. */
 struct candidates {
 	__m256i extras; /* its size, less one */
 	__m256i classes;
@@ -61,7 +61,10 @@ TARGET static inline __m256i high_nibbles(__m256i bytes)
 	return _mm256_srli_epi16(bytes, 4) & ALL(0x0f);
 }
 
-/* By an escaped packet's second byte. MWAIT collides with VMCS, which is far more common. */
+/*
+ * Indexed by an escaped packet's second byte. MWAIT shares its entry with VMCS, which is far more
+ * common.
+ */
 TARGET static ALWAYS_INLINE __m256i escaped_extras(__m256i second, bool plain)
 {
 	const __m256i usual = TABLE(3, 5, 1, 9, 7, 10, 1, 6, 15, 5, 7, 9, 6, 0, 1, 1);
@@ -75,7 +78,7 @@ TARGET static ALWAYS_INLINE __m256i escaped_extras(__m256i second, bool plain)
 				  _mm256_slli_epi16(second, 7));
 }
 
-/* By the first byte, of all but escaped packets and long CYCs. */
+/* Indexed by the first byte. It is right for all but escaped packets and long CYCs. */
 TARGET static inline __m256i unescaped_extras(__m256i low, __m256i high)
 {
 	/*
@@ -97,7 +100,7 @@ TARGET static inline void add_long_cycs(struct candidates *candidates, const uin
 	__m256i has_4 = has_3 & load(bytes + 2);
 
 	candidates->extras |= _mm256_add_epi8(has_2, _mm256_add_epi8(has_3, has_4));
-	/* One of five bytes or more loses its bit, and becomes uncommon. */
+	/* A CYC of five bytes or more loses its class bit, and becomes uncommon. */
 	candidates->classes ^= has_4 & load(bytes + 3);
 }
 
@@ -222,7 +225,10 @@ TARGET static bool count_batch(const uint8_t *bytes, size_t size, bool plain,
 	struct pt_batch batch;
 	__m128i entry = *next_entry;
 
-	/* As one loop, these make a chain too long for the CPU to overlap with the next. */
+	/*
+	 * In a single loop, these steps form a dependency chain too long for the CPU to overlap
+	 * with the next one.
+	 */
 	if (plain)
 		classify_batch(bytes, size, true, batch.extras, classes, tnt_bits);
 	else

@@ -4,11 +4,11 @@
  * The bytes are cut into equal pieces, and each round takes one packet from every piece. The walks
  * do not depend on each other, so the CPU overlaps their loads.
  *
- * Only the first lane knows where its first packet starts. The others guess: they set out a little
- * early, at any byte, and a walk that starts inside a packet nearly always falls into step within a
- * few packets. A guess was right if the lane before ended at that very byte. If not, the piece is
- * walked again, alone, from the true place. So no byte is walked more than three times, and no
- * pattern in the bytes, not even a PSB's, is taken on trust.
+ * Only the first lane knows where its first packet starts. The others guess: they start a little
+ * early, at any byte, and a walk that starts inside a packet nearly always finds the true
+ * boundaries within a few packets. A guess was right if the lane before ended at that very byte. If
+ * not, the piece is walked again, alone, from the true place. So no byte is walked more than three
+ * times, and no pattern in the bytes, not even a PSB's, is trusted.
  */
 #include <endian.h>
 #include <string.h>
@@ -27,7 +27,7 @@ struct lane {
 	const uint8_t *next;
 	const uint8_t *end;
 	uint32_t codes[PT_CODE_COUNT]; /* how often each was met */
-	int64_t noted_interrupts;      /* those of the codes that `judged` has already */
+	int64_t noted_interrupts;      /* the interrupts in `codes` that `judged` already has */
 	struct pt_stretch judged;
 };
 
@@ -42,7 +42,7 @@ static inline size_t long_cyc_correction(const uint8_t *bytes)
 
 	uint64_t ends = word & UINT64_C(0x0101010101010000);
 	size_t size = (size_t)__builtin_ctzll(ends | BIT(63)) / 8 + 1;
-	/* No branch, since the sizes of CYCs follow no pattern. */
+	/* This uses no branch, because the sizes of CYCs cannot be predicted. */
 	size_t applies = ((word & goes_on) == 0) & (ends != 0);
 
 	return -applies & (PT_CLASS_CYC + ((size - 3) << PT_CODE_CLASS_BITS));
@@ -115,7 +115,7 @@ static ALWAYS_INLINE void walk_in_rounds(struct lane lanes[LANES], unsigned int 
 		lanes[i].next = next[i];
 }
 
-/* A copy of the loop for each case, so that a trace pays only for the packets that it has. */
+/* There is a copy of the loop for each case, so that packets which a trace lacks cost no time. */
 static void walk_together(struct lane lanes[LANES], unsigned int extras)
 {
 	if (!extras)

@@ -1,8 +1,8 @@
 #include "decoder/pt/loops.h"
 
-/* Of a packet that a loop does not know, in the units of struct pt_vector_loop. */
+/* The cost of a packet that a loop does not know, in the units of struct pt_vector_loop. */
 #define VECTOR_UNCOMMON_COST ((size_t)5)
-#define LANES_UNCOMMON_COST ((size_t)15) /* it takes a branch that is seldom foreseen */
+#define LANES_UNCOMMON_COST ((size_t)15) /* its branch is usually mispredicted */
 
 const struct pt_vector_loop *pt_vector_loop(UNUSED enum simd_level cap)
 {

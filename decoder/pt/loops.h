@@ -12,11 +12,11 @@
 
 struct pt_vector_loop {
 	/*
-	 * False if it guessed a rare packet's size wrongly. The stretch is then void. With `plain`
-	 * it is faster, and guesses fewer rightly.
+	 * Returns false if it guessed a rare packet's size wrongly, and the counts are then
+	 * invalid. With `plain` it is faster, but guesses wrongly more often.
 	 */
 	bool (*count)(const uint8_t *bytes, size_t size, bool plain, struct pt_stretch *stretch);
-	/* Rough costs, where lanes take one unit for a packet. */
+	/* Rough costs. One unit is the time that the lanes need for one packet. */
 	unsigned int bytes_per_unit;
 	uint32_t known_kinds; /* a bit for each; any other packet is uncommon */
 };
@@ -34,7 +34,7 @@ void pt_count_lanes(const uint8_t *bytes, size_t size, unsigned int extras,
 /* On x86-64 only. */
 extern const struct pt_vector_loop pt_loop_avx2;
 
-/* The best at or below `cap` that this CPU can run, or NULL. */
+/* Returns the best loop at or below `cap` that this CPU can run, or NULL. */
 const struct pt_vector_loop *pt_vector_loop(enum simd_level cap);
 
 /* Chooses between lanes and a vector loop, by what the last stretch held. */

@@ -35,7 +35,7 @@ enum {
 /* The byte after PT_ESCAPE. */
 enum {
 	PT_EXT_CBR = 0x03,
-	PT_EXT_PTWRITE_4 = 0x12, /* with so many bytes of data */
+	PT_EXT_PTWRITE_4 = 0x12, /* the number is the size of the data */
 	PT_EXT_CFE = 0x13,
 	PT_EXT_PWRE = 0x22,
 	PT_EXT_PSBEND = 0x23,

@@ -91,7 +91,7 @@ static struct pt_shape measure_mode(uint8_t payload)
 	return leaf > 1 ? bad : (struct pt_shape){ leaf ? PT_MODE_TSX : PT_MODE_EXEC, 2 };
 }
 
-/* May give a size that is more than there is. */
+/* The size that it returns may be larger than `size`. */
 static struct pt_shape measure_header(const uint8_t *bytes, size_t size, unsigned int item_size)
 {
 	uint8_t header = bytes[0];

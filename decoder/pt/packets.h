@@ -1,8 +1,9 @@
 /*
  * Intel PT packets: their kinds, and where each one ends.
  *
- * The grammar is that of the Intel SDM, volume 3, "Intel Processor Trace". A packet is judged by
- * the bits that give its kind and size; reserved bits elsewhere may gain a meaning, and pass.
+ * The grammar is that of the Intel SDM, volume 3, "Intel Processor Trace". Only the bits that give
+ * a packet's kind and size are checked. Other reserved bits are accepted, because they may gain a
+ * meaning.
  */
 #pragma once
 
@@ -47,7 +48,7 @@ enum pt_kind {
 	PT_KINDS(X)
 #undef X
 	PT_KIND_COUNT,
-	/* What pt_measure() says of bytes that are no packet. */
+	/* What pt_measure() returns for bytes that are not a packet. */
 	PT_BAD = PT_KIND_COUNT,
 	PT_INCOMPLETE,
 };

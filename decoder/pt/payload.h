@@ -13,7 +13,7 @@
 #include "decoder/trace/decoder.h"
 #include "reader/base/value.h"
 
-/* The payloads that give an address or a time. The kind says which member holds. */
+/* The payloads that give an address or a time. The kind says which member is set. */
 struct pt_payload {
 	enum pt_kind kind;
 	union {
@@ -47,7 +47,10 @@ static inline unsigned int pt_ip_size(uint8_t header)
 	return pt_ip_sizes[header >> 5];
 }
 
-/* The last IP once this packet is read. It has no branch, since sizes follow no pattern. */
+/*
+ * Returns the last IP after this packet. The code has no branch, because the sizes cannot be
+ * predicted.
+ */
 static inline uint64_t pt_ip_expand_as(uint8_t header, const uint8_t *packet, uint64_t last_ip)
 {
 	static const struct {
@@ -117,8 +120,8 @@ struct pt_payload_reader {
 };
 
 /*
- * Unless `fields` is NULL, adds to it all that the packet says, by name, for output. False if that
- * is invalid, or needs a libipt that we lack. The payload is set even so.
+ * Unless `fields` is NULL, adds to it all that the packet says, by name, for output. Returns false
+ * if the packet is invalid, or if this build lacks libipt. The payload is set either way.
  */
 bool pt_payload_read(struct pt_payload_reader *reader, const struct packet *packet,
 		     struct pt_payload *payload, struct value *fields);

@@ -50,7 +50,7 @@ static const char *path_word(struct arena *arena, const char *directory, const c
 	return format_shell_word(arena, arena_format(arena, "%s/%s", directory, name));
 }
 
-/* The file follows `words`. Its pieces are decoded apart. */
+/* The command is `words` and then the file. Each piece between gaps is decoded separately. */
 static const char *command_for(const struct stream_export *file, const struct value *words,
 			       struct arena *arena)
 {

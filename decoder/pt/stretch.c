@@ -19,7 +19,10 @@ static void add_anomalies(struct pt_anomalies *sum, struct pt_anomalies later)
 	sum->count += later.count;
 }
 
-/* Counts a PSB or a PSBEND. Some traces are full of them, so they need no measuring. */
+/*
+ * Counts a PSB or a PSBEND. Some traces are full of them, so they take this shortcut past
+ * pt_measure().
+ */
 static ALWAYS_INLINE unsigned int count_edge(struct pt_stretch *stretch, enum pt_kind kind,
 					     const uint8_t *bytes)
 {

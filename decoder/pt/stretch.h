@@ -1,5 +1,5 @@
 /*
- * A stretch: packets in a row, counted in bulk by a fast loop.
+ * A stretch: consecutive packets, counted in bulk by a fast loop.
  *
  * A loop starts at a packet outside any block, and counts speculatively; a bad packet or a BBP
  * discards the result, and a slower method takes the same bytes. It knows the common packets
@@ -47,7 +47,7 @@ struct pt_stretch {
 	bool failed;
 };
 
-/* What a packet tells of, or ANOMALY_COUNT. */
+/* Returns the anomaly that a packet shows, or ANOMALY_COUNT. */
 static inline enum anomaly pt_anomaly_of(enum pt_kind kind, const uint8_t *bytes)
 {
 	if (kind == PT_OVF)

@@ -6,7 +6,10 @@
 #include "decoder/pt/digest.h"
 #include "decoder/pt/tracer.h"
 
-/* Of a stream, or of a part. A part has no sink, and keeps its digests for the stream's reader. */
+/*
+ * The reader of a stream or of a part. A part's reader has no sink, and keeps its digests for the
+ * stream's reader.
+ */
 struct target_reader {
 	struct target_sink *sink;
 	const struct stream *stream;
@@ -15,16 +18,17 @@ struct target_reader {
 
 	struct pt_clock clock;
 	VECTOR(uint64_t) waiting;
-	VECTOR(uint64_t) ptwrites; /* which wait too */
+	VECTOR(uint64_t) ptwrites; /* these also wait for a time */
 	bool ptwrite_awaits_fup;
 	/*
-	 * While the clock's ticks are below `alike_ticks`, the sink needs no time but this batch's.
+	 * While the clock's ticks are below `alike_ticks`, later targets can reuse this batch's
+	 * time.
 	 */
 	struct target_batch last_batch;
 	uint64_t alike_ticks;
 	struct occurrences exits_without_address;
 	bool in_guest;
-	bool in_psb;	  /* between PSB and PSBEND, where a FUP is no event */
+	bool in_psb;	  /* between PSB and PSBEND, where a FUP is only status */
 	bool interrupted; /* the last packet with an address was a FUP */
 };
 
@@ -33,7 +37,10 @@ static bool has_batch(const struct target_reader *reader)
 	return reader->waiting.count || reader->ptwrites.count || reader->sink->takes_empty;
 }
 
-/* `limit` is a time that the waiting targets are known to precede. Returns as take(). */
+/*
+ * `limit` is a time that the waiting targets are known to precede. Returns what the sink's take()
+ * returns.
+ */
 static uint64_t flush(struct target_reader *reader, const struct pt_clock *clock, uint64_t limit)
 {
 	struct target_batch *batch = &reader->last_batch;
@@ -189,7 +196,7 @@ static void add_event(struct target_reader *reader, const struct pt_event *event
 	}
 }
 
-/* Takes a row of MTCs that change nothing but the clock, and returns how many. */
+/* Consumes consecutive MTCs that change only the clock, and returns how many. */
 static size_t skip_mtcs(struct target_reader *reader, const struct pt_event *events, size_t count)
 {
 	size_t i = 0;

@@ -38,7 +38,10 @@ static uint64_t now(const struct time_reader *reader)
 	return reader->clock.known ? pt_clock_time(&reader->clock) : 0;
 }
 
-/* Packets that come while the clock is unknown go with the time before them, or else after. */
+/*
+ * Packets that come while the clock is unknown get the last time before them, or the next time if
+ * there is none.
+ */
 static void note(struct time_reader *reader)
 {
 	uint64_t end = now(reader) ?: reader->since;
@@ -55,8 +58,8 @@ static void note(struct time_reader *reader)
 }
 
 /*
- * MTCs tick for as long as the tracer is on, so it was off from the last one up to a TSC. Without
- * them, all that we know is that the flow before a TSC came after the TSC before that.
+ * MTCs come for as long as the tracer is on, so it was off between the last MTC and this TSC.
+ * Without MTCs, we know only that the flow before this TSC came after the previous TSC.
  */
 static void take_tsc(struct time_reader *reader, const struct pt_payload *payload)
 {

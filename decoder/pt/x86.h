@@ -1,6 +1,6 @@
 /*
  * x86 instructions, in each mode that MODE.Exec names. zydis.c implements it, and zydis_absent.c
- * stands in.
+ * replaces it in builds without Zydis.
  */
 #pragma once
 

@@ -20,7 +20,9 @@ enum {
 
 #define IS_ONE_OF(byte, string) (memchr(string, byte, sizeof(string) - 1) != NULL)
 
-/* As the Intel SDM's table of COFI types has it. XBEGIN, XEND and XABORT are none. */
+/*
+ * This follows the Intel SDM's table of COFI types, where XBEGIN, XEND and XABORT are not branches.
+ */
 static enum branch_kind branch_of(const ZydisDecodedInstruction *decoded)
 {
 	bool far = decoded->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
@@ -87,8 +89,8 @@ static uint8_t opcode_like(unsigned int map, uint8_t opcode)
 }
 
 /*
- * In the opcode maps that still grow, the encoding alone gives an instruction's size. This turns
- * one into an old instruction of that size, or returns false. `bytes` is padded with zeros.
+ * In the opcode maps that still grow, the encoding alone gives an instruction's size. This rewrites
+ * a new instruction as an old one of the same size, or returns false. `bytes` is padded with zeros.
  */
 static bool make_stand_in(uint8_t *bytes, bool is_64_bit)
 {

@@ -6,12 +6,12 @@
 #include "reader/base/alloc.h"
 
 /* The size of two sample records. Decoding that began inside a packet is in sync after this. */
-#define SETTLING_SIZE 128
+#define RESYNC_SIZE 128
 
 struct counter {
 	struct decoder decoder;
 	uint64_t position;    /* since the last gap */
-	size_t settling_left; /* bytes other than padding */
+	size_t resync_bytes_left; /* bytes other than padding */
 	size_t padding_left;  /* of an alignment packet */
 
 	/* The end of earlier chunks, too short to decode, and where each of its bytes is. */
@@ -26,7 +26,7 @@ struct counter {
 /* This is skipped while resyncing, because the packet may really be part of another one. */
 static void keep_context_id(struct counter *counter, const uint8_t *bytes, size_t size)
 {
-	if (!counter->settling_left && !counter->ids.has_more)
+	if (!counter->resync_bytes_left && !counter->ids.has_more)
 		context_ids_keep(&counter->ids, (uint32_t)spe_payload(&(struct packet){
 							SPE_CONTEXT, 0, bytes, size, NULL }));
 }
@@ -47,7 +47,7 @@ static void count_bad_byte(struct counter *counter, uint64_t offset)
 {
 	struct decoder *decoder = &counter->decoder;
 
-	if (counter->settling_left) {
+	if (counter->resync_bytes_left) {
 		decoder->tally.undecoded[UNDECODED_BEFORE_SYNC]++;
 		return;
 	}
@@ -59,9 +59,9 @@ static void count_bad_byte(struct counter *counter, uint64_t offset)
 
 static void settle(struct counter *counter, struct spe_shape shape)
 {
-	if (shape.kind == SPE_PC && counter->settling_left == SETTLING_SIZE)
-		counter->settling_left = 0;
-	counter->settling_left -= min_u64(counter->settling_left, shape.size);
+	if (shape.kind == SPE_PC && counter->resync_bytes_left == RESYNC_SIZE)
+		counter->resync_bytes_left = 0;
+	counter->resync_bytes_left -= min_u64(counter->resync_bytes_left, shape.size);
 }
 
 /* Consumes some bytes and returns how many. Returns 0 if it needs more bytes first. */
@@ -103,7 +103,7 @@ static size_t count_quickly(struct counter *counter, const uint8_t *bytes, size_
 	struct tally *tally = &counter->decoder.tally;
 	size_t at = 0;
 
-	if (counter->decoder.listener.packet || counter->settling_left || counter->padding_left)
+	if (counter->decoder.listener.packet || counter->resync_bytes_left || counter->padding_left)
 		return 0;
 	while (at + SPE_MAX_PACKET_SIZE <= size) {
 		const struct spe_header *header = &spe_headers[bytes[at]];
@@ -176,7 +176,7 @@ static void gap(struct decoder *decoder)
 	if (counter->position && decoder->listener.lost_sync)
 		decoder->listener.lost_sync(decoder->listener.context, counter->end_offset, false);
 	counter->position = counter->held_size = counter->padding_left = 0;
-	counter->settling_left = SETTLING_SIZE;
+	counter->resync_bytes_left = RESYNC_SIZE;
 }
 
 static void destroy(struct decoder *decoder)
@@ -196,6 +196,6 @@ struct decoder *spe_counter_create(enum simd_level cap UNUSED)
 	counter->decoder = (struct decoder){
 		.protocol = &spe_protocol, .feed = feed, .gap = gap, .destroy = destroy
 	};
-	counter->settling_left = SETTLING_SIZE;
+	counter->resync_bytes_left = RESYNC_SIZE;
 	return &counter->decoder;
 }

@@ -4,7 +4,10 @@
 #include "report/symbols/binary_parts.h"
 #include "report/symbols/minidebuginfo.h"
 
-/* Symbols with no size are labels in assembly, or crt's. They claim only so much. */
+/*
+ * Symbols with no size are labels in assembly or in the C startup code. They cover at most this
+ * many bytes.
+ */
 #define UNSIZED_REACH 256
 
 /* Bounds the time of a look-up, where one huge extent spans all the others. */

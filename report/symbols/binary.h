@@ -14,14 +14,15 @@ struct source_line {
 	const char *directory; /* of the compilation, where a relative path starts; or NULL */
 };
 
-/* Takes over both files. */
+/* Takes ownership of both files. */
 struct binary *binary_create(struct elf_file *file, struct elf_file *debug);
 
 /* For a vmlinux. Its offsets are recorded addresses, which `shift` turns into link addresses. */
 struct binary *binary_create_kernel(struct elf_file *file, uint64_t shift);
 
 /*
- * For symbols that no ELF file holds, which it takes over. Of two at one address, the later wins.
+ * For symbols that are not from an ELF file. It takes ownership of them. If two have the same
+ * address, the later one is used.
  */
 struct binary *binary_create_listed(elf_symbols symbols, uint64_t shift);
 
@@ -33,7 +34,7 @@ const struct elf_file *binary_file(const struct binary *binary);
 /* Mangled. NULL where no symbol covers the offset: the nearest one is not a good guess. */
 const char *binary_symbol(const struct binary *binary, uint64_t offset);
 
-/* Only its dynamic symbols are known. */
+/* Whether only its dynamic symbols are known. */
 bool binary_is_stripped(const struct binary *binary);
 
 /* How far the offset lies into that symbol, or NO_OFFSET. */
@@ -64,7 +65,9 @@ struct inlined_code {
 };
 
 struct inlined_visitor {
-	/* Compilation units in which it wants no range are not read. */
+	/*
+	 * Whether the visitor wants a range. Compilation units with no wanted range are not read.
+	 */
 	bool (*wants)(void *context, uint64_t offset, uint64_t size);
 	/* Gets the ranges that it wants. */
 	void (*visit)(void *context, const struct inlined_code *code);

@@ -10,7 +10,7 @@ struct extent {
 	uint64_t start;
 	uint64_t end;
 	uint64_t item;	/* the index of what it stands for */
-	uint64_t rank;	/* of those with one start, the highest is found */
+	uint64_t rank;	/* among extents with the same start, the highest rank wins */
 	uint64_t reach; /* the highest end so far, once sorted */
 };
 

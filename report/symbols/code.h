@@ -12,8 +12,9 @@
 enum code_absence {
 	CODE_PRESENT,
 	CODE_NO_FILE,	   /* the DSO's search says more */
-	CODE_OTHER_BUILD,  /* only a file with another build-id, or the recording has several */
-	CODE_OTHER_ARCH,   /* only a file for another architecture */
+	/* The only file found has another build-id, or the recording has several. */
+	CODE_OTHER_BUILD,
+	CODE_OTHER_ARCH,   /* the only file found is for another architecture */
 	CODE_OUTSIDE_FILE, /* the file that was found ends before the offset */
 	CODE_NO_VDSO,
 	CODE_GENERATED, /* in anonymous memory, or BPF code or a trampoline that was not saved */
@@ -24,7 +25,8 @@ enum code_absence {
 struct code_read {
 	size_t size;		   /* of what was read; 0 exactly when there is an absence */
 	enum code_absence absence; /* for this offset, not for all of the DSO */
-	struct period valid;	   /* when these were the bytes; less than always after TEXT_POKE */
+	/* When the code had these bytes; all time, unless there is a TEXT_POKE. */
+	struct period valid;
 };
 
 /*
@@ -41,5 +43,8 @@ void code_store_destroy(struct code_store *store);
 struct code_read code_store_read(struct code_store *store, struct dso_offset location,
 				 uint64_t time, uint8_t *bytes, size_t size);
 
-/* How the search for a DSO's file went. Its `name` is NULL if the DSO has none, or was not read. */
+/*
+ * Returns the result of the search for a DSO's file. Its `name` is NULL if the DSO has no file, or
+ * was not read.
+ */
 struct search code_store_search(struct code_store *store, const struct dso *dso);

@@ -92,7 +92,7 @@ static void index_aranges(struct binary *binary, const struct map *without_range
 	}
 }
 
-/* Takes the place of any file before it. False if it describes no code. */
+/* Replaces the DWARF of any earlier file. Returns false if this file describes no code. */
 static bool index_dwarf(struct binary *binary, struct elf_file *file)
 {
 	CLEANUP(map_deinit) struct map without_ranges = { 0 };
@@ -317,8 +317,8 @@ static void visit_inlined_ranges(const struct binary *binary, Dwarf_Die *die,
 }
 
 /*
- * `is_wanted` is of the function around them. That leaves out a discarded function, whose inner
- * ranges may overlap code. A lambda lies within a function, but has code of its own.
+ * `is_wanted` says whether the enclosing function is wanted. This leaves out a discarded function,
+ * whose inner ranges may overlap real code. A lambda is nested in a function, but has its own code.
  */
 static void visit_children(const struct binary *binary, Dwarf_Die *parent,
 			   const struct inlined_visitor *visitor, unsigned int depth,

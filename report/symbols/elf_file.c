@@ -19,7 +19,7 @@ static void read_build_id(struct elf_file *file)
 
 	if (size <= 0)
 		return;
-	/* perf keeps the first bytes of a longer one. */
+	/* perf keeps only the first bytes of a longer build-id. */
 	file->build_id.size = (uint8_t)min_u64((uint64_t)size, BUILD_ID_MAX_SIZE);
 	memcpy(file->build_id.bytes, bytes, file->build_id.size);
 }
@@ -186,7 +186,9 @@ static void add_symbol(elf_symbols *symbols, const GElf_Sym *symbol, const char 
 
 	if (!name || !name[0] || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
 		return;
-	/* Labels count, but for those such as `$x` that only mark where code and data alternate. */
+	/*
+	 * Labels are kept, except those such as `$x` that only mark where code and data alternate.
+	 */
 	if (!function && type != STT_OBJECT && (type != STT_NOTYPE || name[0] == '$'))
 		return;
 	*vector_push(symbols) = (struct elf_symbol){
@@ -277,7 +279,8 @@ static bool is_ifunc_relocation(const struct elf_file *file, uint64_t info)
 }
 
 /*
- * False past the last. One without an addend has it in its slot, in the 32-bit files that we know.
+ * Returns false after the last relocation. In the 32-bit files that we know, a relocation with no
+ * addend field has the addend in its slot.
  */
 static bool read_relocation(const struct elf_file *file, Elf_Data *table, int i, GElf_Rela *result)
 {

@@ -3,7 +3,7 @@
  *
  * An address here is always a link address, as nm prints it; an offset is a position in the file,
  * as filters and mappings give it. Segments convert between the two. Any class, byte order and
- * machine is read, and a damaged table is taken as far as it goes.
+ * machine is read, and a damaged table is read up to the damage.
  */
 #pragma once
 
@@ -71,7 +71,8 @@ struct elf_file *elf_file_open(const char *path, struct error *error);
 struct elf_file *elf_file_open_in(const char *sysroot, const char *path, struct error *error);
 
 /*
- * For its symbols only. Takes over `bytes`, which come from malloc. NULL if they are no ELF file.
+ * For its symbols only. Takes ownership of `bytes`, which come from malloc. Returns NULL if they
+ * are not an ELF file.
  */
 struct elf_file *elf_file_from_memory(void *bytes, size_t size);
 
@@ -94,7 +95,10 @@ bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t 
 /* Reads at a link address, up to the end of its segment. Returns how many bytes there were. */
 size_t elf_file_read(const struct elf_file *file, uint64_t address, void *bytes, size_t size);
 
-/* `arch` is as uname gives it. True also if it is NULL, or none that has a tracer we know. */
+/*
+ * `arch` is as uname gives it. Also returns true if it is NULL, or an architecture with no tracer
+ * that we know.
+ */
 bool elf_file_runs_on(const struct elf_file *file, const char *arch);
 
 void elf_file_load_symbols(struct elf_file *file);
@@ -102,15 +106,18 @@ void elf_file_load_symbols(struct elf_file *file);
 #define PLT_SUFFIX "@plt"
 
 /*
- * These append to `symbols`, in no order: the dynamic ones; and NAME@plt for each PLT stub, inside
- * a symbol for each section of them. An IFUNC's stub takes its name from those already there.
+ * These append to `symbols`, in no order. The first adds the dynamic symbols. The second adds
+ * NAME@plt for each PLT stub, and a symbol that spans each PLT section. An IFUNC's stub is named
+ * after a symbol that is already in the list.
  */
 void elf_file_add_dynamic_symbols(const struct elf_file *file, elf_symbols *symbols);
 void elf_file_add_plt_symbols(const struct elf_file *file, elf_symbols *symbols,
 			      struct arena *arena);
 void elf_symbols_sort(elf_symbols *symbols);
 
-/* Among aliases, highest for what a programmer would have written: malloc, not __libc_malloc. */
+/*
+ * Ranks aliases. The name that a programmer would write ranks highest: malloc, not __libc_malloc.
+ */
 uint64_t elf_symbol_rank(const struct elf_symbol *symbol);
 
 /* All zeros if there is none. The bytes live as long as the file. */

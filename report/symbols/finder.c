@@ -207,7 +207,7 @@ uint32_t file_checksum(const struct elf_file *file)
 	return (uint32_t)checksum;
 }
 
-/* A debug link may name the binary's own basename, which then finds the stripped file again. */
+/* A debug link may name the binary's own basename, and so lead back to the stripped file. */
 static struct elf_file *if_it_has_symbols(struct elf_file *file)
 {
 	if (!file)

@@ -1,9 +1,9 @@
 /*
  * Finding a recorded binary on this machine, and its separate debug file.
  *
- * Where the recording has a build-id, a file with another one is never used. Where it has none,
- * a file is used unless `evidence` speaks against it. Only local files are
- * looked at: under the sysroot, in perf's build-id cache, and in /usr/lib/debug.
+ * Where the recording has a build-id, a file with another one is never used. Where it has none, a
+ * file is used unless `evidence` shows that it is another file. Only local files are looked at:
+ * under the sysroot, in perf's build-id cache, and in /usr/lib/debug.
  */
 #pragma once
 
@@ -36,7 +36,8 @@ struct search {
 	struct build_id wanted;
 	uint64_t wanted_offset; /* where the recording says so */
 	bool wants_32_bits;
-	bool rejected; /* the file at its path is another build, whatever else was found */
+	/* The file at its path is another build, even if the right one was found elsewhere. */
+	bool rejected;
 	struct build_id rejected_id;
 	const char *objection; /* why it was rejected, where there is no build-id to compare */
 	const char *reason;    /* why the file at its path cannot be read, or NULL */
@@ -61,8 +62,9 @@ struct search finder_begin_dso(const struct finder *finder, const struct dso *ds
 struct elf_file *finder_open(struct finder *finder, struct search *search);
 
 /*
- * After finder_open() found no ELF file: opens any regular file at the path, as a dump of memory.
- * That has no build-id, so it stands in only where the recording has none. -1 if there is none.
+ * After finder_open() found no ELF file: opens any regular file at the path, as a dump of memory. A
+ * dump has no build-id, so it is used only if the recording has none either. Returns -1 if there is
+ * no such file.
  */
 int finder_open_dump(struct finder *finder, struct search *search);
 

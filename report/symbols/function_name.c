@@ -6,7 +6,10 @@
 
 #define CLONE_MARK " [clone "
 
-/* Those of GCC and of LLVM. A Go function such as main.part has no number, and is no piece. */
+/*
+ * The suffixes of GCC and LLVM. A Go function such as main.part has no number, so it does not
+ * match.
+ */
 static const struct suffix {
 	const char *text;
 	enum function_piece piece;

@@ -23,5 +23,5 @@ enum function_piece function_piece(const char *symbol, size_t *length);
  */
 bool symbol_is_named(const char *symbol, const char *name);
 
-/* As function_piece(), but a piece that was asked for by its full name is a whole. */
+/* Like function_piece(), but a piece that the user named in full counts as a whole function. */
 enum function_piece piece_of_named(const char *symbol, const char *name);

@@ -99,7 +99,7 @@ static bool segments_fit(const struct mapped_file *file, const struct elf_file *
 	return false;
 }
 
-/* Zeros decode as x86 instructions with no branch among them, so the trace never objects. */
+/* Zeros decode as x86 instructions with no branches, so the trace would never contradict them. */
 static bool has_only_zeros(const struct mapped_file *file, int descriptor)
 {
 	static const uint8_t zeros[PAGE];

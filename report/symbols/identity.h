@@ -1,5 +1,5 @@
 /*
- * Whether a file can be the one that was mapped, where the recording has no build-id to ask.
+ * Whether a file can be the one that was mapped, when the recording has no build-id for it.
  *
  * The recording still has the file's executable mappings, its device and its inode, and a time.
  * These can show that it is another file, but never that it is the same one.
@@ -29,8 +29,11 @@ struct found_file {
 	const char *path; /* as it was recorded */
 	int descriptor;
 	const struct elf_file *elf; /* NULL for a dump of memory */
-	bool is_under_sysroot;	    /* then it may well be a copy */
+	bool is_under_sysroot;	    /* a file under a sysroot may well be a copy */
 };
 
-/* A clause that holds nothing private, or NULL if nothing speaks against the file. */
+/*
+ * Returns why this cannot be the mapped file, as a clause with nothing private in it. Returns NULL
+ * if there is no such evidence.
+ */
 const char *file_evidence_against(const struct file_evidence *evidence, struct found_file found);

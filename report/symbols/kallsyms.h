@@ -1,8 +1,9 @@
 /*
  * The kernel's symbols, from a copy of /proc/kallsyms or a System.map.
  *
- * The copy may be from another boot of the same build. The kernel itself has then moved as a
- * whole, which the recording's anchor makes up for; its modules may be anywhere, and are left out.
+ * The copy may be from another boot of the same build. The kernel itself has then moved as a whole,
+ * and the recording's anchor symbol says by how much. Its modules may be anywhere, so they are left
+ * out.
  */
 #pragma once
 

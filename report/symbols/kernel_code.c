@@ -123,7 +123,7 @@ static size_t read_bpf(const struct kernel_code *kernel, struct dso_offset locat
 	return 0;
 }
 
-/* A kcore's copy of BPF code or of a trampoline may be of what lay at that address earlier. */
+/* In a kcore, the address of BPF code or of a trampoline may hold other code from another time. */
 static size_t read_unpoked(const struct kernel_code *kernel, struct dso_offset location,
 			   uint8_t *bytes, size_t size)
 {
@@ -167,7 +167,7 @@ struct code_read kernel_code_read(const struct kernel_code *kernel, struct dso_o
 				  .valid = ALL_TIME };
 	bool generated = location.dso->kind == DSO_BPF || location.dso->kind == DSO_TRAMPOLINE;
 
-	/* Pokes alone can make up generated code, but not the kernel's text. */
+	/* TEXT_POKE records alone can supply generated code, but not the kernel's text. */
 	for (size_t i = 0; kernel->pokes.count && i < size && i < read.size + generated; i++) {
 		int value = poked_value(kernel, location.offset + i, time, &read.valid);
 

@@ -11,7 +11,7 @@
 
 #define X86_ENDBR 0xfa1e0ff3 /* with the next bit set, for 32-bit code */
 #define X86_ENDBR_32_BIT 0x01000000
-#define X86_MOV_R11D 0xbb41 /* mold passes the stub's number so */
+#define X86_MOV_R11D 0xbb41 /* mold passes the stub's number with this */
 #define X86_BND 0xf2
 #define X86_JMP_MEMORY 0x25ff /* absolute in 32-bit code, else relative to the next instruction */
 #define X86_JMP_EBX 0xa3ff
@@ -39,7 +39,7 @@ struct plt {
 /* `code.offset` is a link address. Each decoder leaves `slot` 0 unless a stub starts there. */
 struct stub {
 	uint64_t slot;
-	uint64_t size; /* or else how far to step */
+	uint64_t size; /* if no stub starts here, how far to step */
 };
 
 static struct stub decode_x86(const struct plt *plt, struct cursor code)

@@ -15,7 +15,10 @@ struct kept_dso {
 	struct binary *listed;
 };
 
-/* A copy that perf made. Nobody asked for it, so one that is of no use is passed over. */
+/*
+ * This is a copy that perf made. The user did not ask for it, so it is silently ignored if it is
+ * unusable.
+ */
 static void try_saved_kallsyms(struct resolver *resolver, const char *path)
 {
 	struct stat status;
@@ -44,8 +47,7 @@ static bool load_given_kallsyms(struct resolver *resolver, const char *path, str
 	resolver->kallsyms_unchecked = fit == KALLSYMS_UNCHECKED;
 	return fit != KALLSYMS_OF_OTHER_KERNEL ||
 	       error_set(error, NO_OFFSET,
-			 "it is of another kernel, since its symbols do not span the kernel that "
-			 "was recorded; give a copy from the recorded machine");
+			 "it is from another kernel, since its symbols do not span the kernel that was recorded; give a copy from the recorded machine");
 }
 
 static uint64_t ksymbol_key(const struct dso *dso, uint64_t address)
@@ -272,7 +274,7 @@ struct search resolver_select_and_keep(struct resolver *resolver, const struct d
 	return kept->search;
 }
 
-/* What the recorder saw comes first, since the file at its path may have changed. */
+/* Prefer the symbols saved in the recording, because the file at that path may have changed. */
 static const struct binary *symbols_for(const struct resolver *resolver, uint64_t offset)
 {
 	return resolver->listed && binary_symbol(resolver->listed, offset) ? resolver->listed
@@ -285,7 +287,10 @@ static const struct kernel_symbol *kernel_symbol_at(const struct resolver *resol
 	const struct kernel_symbol *symbol =
 		kallsyms_symbol(&resolver->kallsyms, (struct dso_offset){ resolver->dso, offset });
 
-	/* kallsyms has no sizes or times. Where a record gave them, this address lies outside. */
+	/*
+	 * kallsyms has no sizes or times. If a KSYMBOL record gave them for this symbol, the
+	 * address is outside it.
+	 */
 	if (symbol && resolver->dso->kind == DSO_UNKNOWN_KERNEL &&
 	    history_locate_in_kernel(resolver->sideband, symbol->address, ALL_TIME).dso !=
 		    resolver->dso)

@@ -139,7 +139,7 @@ int open_regular_file(const char *path, struct error *error)
 {
 	struct stat status;
 
-	/* Looked at first, since merely opening a device can have effects. */
+	/* Check the type first, because merely opening a device can have side effects. */
 	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
 		error_set(error, NO_OFFSET, "not a regular file");
 		return -1;

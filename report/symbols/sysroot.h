@@ -22,5 +22,8 @@ char *sysroot_locate(const char *sysroot, const char *path);
 /* Opens a regular file for reading, and nothing else: a FIFO would block. -1 on failure. */
 int open_regular_file(const char *path, struct error *error);
 
-/* Whether that has opened this file, on any thread, so that an output must not replace it. */
+/*
+ * Whether open_regular_file() has opened this file, on any thread. An output must not replace such
+ * a file.
+ */
 bool was_opened_for_reading(const struct stat *file);

@@ -27,6 +27,9 @@ void unwind_ranges_read(const struct elf_file *file, unwind_ranges *ranges);
 /* NULL if no range holds the address. */
 const struct unwind_range *unwind_range_at(const unwind_ranges *ranges, uint64_t address);
 
-/* Where the unwinder goes when an exception reaches `address`, in `range`. 0 if it passes by. */
+/*
+ * Returns where the unwinder goes when an exception reaches `address` in `range`, or 0 if nothing
+ * handles it there.
+ */
 uint64_t unwind_landing_pad(const struct elf_file *file, const struct unwind_range *range,
 			    uint64_t address);

@@ -75,7 +75,7 @@ def test_the_32_bit_protocols_need_their_registers(write):
     ((*RAW, "--registers", "TRCIDR0"), "hex value"),
     ((*RAW, "--registers", "TRCIDR0=0x100000000"), "hex value"),
     ((*RAW, "--registers", "TRCIDR0=1,ETMCR=1"), "one kind"),
-    (("--raw", "pt", "--framing", "none"), "go with --raw etm"),
+    (("--raw", "pt", "--framing", "none"), "only with --raw etm"),
 ])
 def test_wrong_options(write, options, words):
     assert words in run("report", *options, write(TRACE), status=2).stderr
