@@ -98,7 +98,8 @@ bool tracers_check_raw(struct recording *recording, struct error *error)
 	if (tracer->check_raw)
 		return tracer->check_raw(recording, error);
 	if (raw->framing || raw->registers)
-		return error_set(error, NO_OFFSET, "--framing and --registers can be used only with --raw %s",
+		return error_set(error, NO_OFFSET,
+				 "--framing and --registers can be used only with --raw %s",
 				 etm_tracer.raw_kind);
 	return true;
 }

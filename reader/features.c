@@ -271,8 +271,9 @@ static void read_observations(struct features *features, struct cursor bytes, st
 {
 	observations_parse(&features->observations, &bytes, &features->arena);
 	if (!cursor_ok(&bytes))
-		damage_note(damage, DAMAGE_FEATURE, bytes.offset,
-			    "the data that `ptinspect record` added to feature CMDLINE is malformed");
+		damage_note(
+			damage, DAMAGE_FEATURE, bytes.offset,
+			"the data that `ptinspect record` added to feature CMDLINE is malformed");
 }
 
 void features_add(struct features *features, unsigned int id, uint64_t size, struct cursor bytes,

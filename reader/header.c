@@ -76,7 +76,8 @@ static const char *describe_other_format(const uint8_t *bytes, size_t size)
 	if (description)
 		return description;
 	if (memmem(bytes, size, PT_SYNC, strlen(PT_SYNC)))
-		return "it looks like a bare Intel PT buffer, which the commands that decode trace can read with --raw pt";
+		return "it looks like a bare Intel PT buffer, which the commands that decode trace "
+		       "can read with --raw pt";
 	if (looks_like_text(bytes, size))
 		return "it is text";
 	return "it does not start with PERFILE2 (a bare Arm buffer needs --raw etm or --raw spe)";

@@ -234,7 +234,8 @@ struct recording *recording_open(const char *path, struct recording_options opti
 		recording->directory = open_own_directory(path);
 		if (recording->directory < 0)
 			damage_note(&recording->damage, DAMAGE_TRUNCATED, NO_OFFSET,
-				    "this is only the `data` file of a --threads directory; the records are in its data.N files");
+				    "this is only the `data` file of a --threads directory; the "
+				    "records are in its data.N files");
 	}
 	start_directory(recording);
 	return recording;

@@ -193,10 +193,10 @@ static void read_table_entries(struct recording *recording, struct table_entry *
 				    " bytes, which run into the next one",
 				    name, entry->section.size);
 		} else if (!read_feature(recording, entry, &reached)) {
-			damage_note(&recording->damage, DAMAGE_FEATURES_CUT,
-				    recording->source.offset,
-				    "the file is cut short before the end of feature %s, at %" PRIu64, name,
-				    section_end(entry->section));
+			damage_note(
+				&recording->damage, DAMAGE_FEATURES_CUT, recording->source.offset,
+				"the file is cut short before the end of feature %s, at %" PRIu64,
+				name, section_end(entry->section));
 			return;
 		}
 	}

@@ -165,7 +165,8 @@ static bool end_of_section(struct walker *walker)
 	walker->ended = true;
 	if (walker->decompressor && !walker->decompressing_failed && !walker->unfinished &&
 	    decompressor_peek(walker->decompressor, 1, &bytes))
-		stop_decompressing(walker, DAMAGE_TRUNCATED, "the last record in them is incomplete");
+		stop_decompressing(walker, DAMAGE_TRUNCATED,
+				   "the last record in them is incomplete");
 	return false;
 }
 
@@ -235,7 +236,8 @@ bool walker_next(struct walker *walker, struct record *record)
 bool walker_expect_payload(struct walker *walker, struct record *record)
 {
 	if (record->compressed)
-		return stop_decompressing(walker, DAMAGE_RECORD, "a record in them claims a payload");
+		return stop_decompressing(walker, DAMAGE_RECORD,
+					  "a record in them claims a payload");
 	if (record->payload_size > walker->end - walker->source->offset) {
 		walker->ended = true;
 		return damage_note(walker->damage, DAMAGE_RECORD, record->offset,

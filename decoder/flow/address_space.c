@@ -43,7 +43,7 @@ void address_spaces_report(struct address_spaces *all)
 }
 
 static bool region_fits(const struct code_region *region, instruction_decoder *decode,
-			struct period now)
+			struct time_range now)
 {
 	if (region->cache.decode != decode || !block_cache_holds(&region->cache, now))
 		return false;
@@ -56,7 +56,7 @@ static bool region_fits(const struct code_region *region, instruction_decoder *d
 }
 
 static struct code_region *find_version(const struct map *by_task, const struct flow_task *task,
-					instruction_decoder *decode, struct period now)
+					instruction_decoder *decode, struct time_range now)
 {
 	struct code_region *region = map_get(by_task, (uintptr_t)task);
 
@@ -78,11 +78,11 @@ static void add_version(struct address_spaces *all, struct map *by_task, struct 
 static void apply_binding(struct address_spaces *all, const struct binding *binding)
 {
 	binding->region->bias = binding->mapping.bias;
-	period_narrow(&all->source.valid, block_cache_valid(&binding->region->cache));
+	time_range_narrow(&all->source.valid, block_cache_valid(&binding->region->cache));
 }
 
 void address_spaces_switch(struct address_spaces *all, const struct flow_task *task,
-			   instruction_decoder *decode, struct period now)
+			   instruction_decoder *decode, struct time_range now)
 {
 	struct code_region *own = find_version(&all->spaces_by_task, task, decode, now);
 

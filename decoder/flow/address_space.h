@@ -52,16 +52,17 @@ void address_spaces_report(struct address_spaces *all);
 /* Whether the current space is right for this task, instruction set and time. */
 static inline bool address_spaces_stay(const struct address_spaces *all,
 				       const struct flow_task *task, instruction_decoder *decode,
-				       struct period now)
+				       struct time_range now)
 {
 	return all->current && all->current->own.cache.task == task &&
 	       all->current->own.cache.decode == decode &&
-	       (period_covers(all->source.valid, now) || period_equals(all->source.now, now));
+	       (time_range_covers(all->source.valid, now) ||
+		time_range_equals(all->source.now, now));
 }
 
 /* Makes such a space the current one. */
 void address_spaces_switch(struct address_spaces *all, const struct flow_task *task,
-			   instruction_decoder *decode, struct period now);
+			   instruction_decoder *decode, struct time_range now);
 
 /* The region for an address of the current space. It may bind a mapping. */
 struct code_region *address_spaces_region(struct address_spaces *all, uint64_t address);

@@ -34,12 +34,12 @@ void block_cache_deinit(struct block_cache *cache)
 
 /* ---- Reading code */
 
-void block_cache_narrow(struct block_cache *cache, struct period valid)
+void block_cache_narrow(struct block_cache *cache, struct time_range valid)
 {
-	period_narrow(&cache->valid, valid);
+	time_range_narrow(&cache->valid, valid);
 	cache->last_read = cache->source->now;
-	cache->is_momentary = !period_covers(cache->valid, cache->last_read);
-	period_narrow(&cache->source->valid, block_cache_valid(cache));
+	cache->is_momentary = !time_range_covers(cache->valid, cache->last_read);
+	time_range_narrow(&cache->source->valid, block_cache_valid(cache));
 }
 
 /* The caller holds the sink's lock. */
@@ -270,7 +270,7 @@ void block_cache_report(struct block_cache *cache)
 {
 	struct flow_sink *sink = cache->source->sink;
 
-	/* A target that never ran is read now, in a period in which the cache was right. */
+	/* A target that never ran is read now, in a time range in which the cache was right. */
 	cache->source->now = cache->last_read;
 	pthread_mutex_lock(&sink->lock);
 	vector_for_each(each, &cache->blocks) {

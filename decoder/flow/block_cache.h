@@ -38,8 +38,8 @@ struct flow_range {
 struct code_source {
 	struct flow_sink *sink;
 	struct arena arena;
-	struct period now;   /* code is read as it was in this period */
-	struct period valid; /* every read narrows it to the time in which its code held */
+	struct time_range now;	 /* code is read as it was in this time range */
+	struct time_range valid; /* every read narrows it to the time in which its code held */
 };
 
 /* Set the first four fields, and leave the rest zero. */
@@ -47,10 +47,11 @@ struct block_cache {
 	struct code_source *source;
 	const struct flow_task *task;
 	instruction_decoder *decode; /* NULL if it has only ranges */
-	struct period valid;
+	struct time_range valid;
 
-	struct period last_read;
-	bool is_momentary; /* code changed within that period, so the cache is right for no other */
+	struct time_range last_read;
+	bool is_momentary; /* code changed within that time range, so the cache is right for no
+			      other */
 
 	struct map code;     /* by aligned unit */
 	struct map by_start; /* blocks */
@@ -65,20 +66,20 @@ struct block_cache {
 void block_cache_report(struct block_cache *cache);
 void block_cache_deinit(struct block_cache *cache);
 
-static inline bool block_cache_holds(const struct block_cache *cache, struct period period)
+static inline bool block_cache_holds(const struct block_cache *cache, struct time_range when)
 {
-	return cache->is_momentary ? period_equals(cache->last_read, period)
-				   : period_covers(cache->valid, period);
+	return cache->is_momentary ? time_range_equals(cache->last_read, when)
+				   : time_range_covers(cache->valid, when);
 }
 
-/* Every period within this one is right for the cache. */
-static inline struct period block_cache_valid(const struct block_cache *cache)
+/* Every time range within this one is right for the cache. */
+static inline struct time_range block_cache_valid(const struct block_cache *cache)
 {
 	return cache->is_momentary ? NO_TIME : cache->valid;
 }
 
-/* The cache now rests on something that holds only in this period. */
-void block_cache_narrow(struct block_cache *cache, struct period valid);
+/* The cache now rests on something that holds only in this time range. */
+void block_cache_narrow(struct block_cache *cache, struct time_range valid);
 
 const struct flow_code *block_cache_code(struct block_cache *cache, uint64_t address);
 

@@ -42,7 +42,7 @@ struct log_slice {
 	const struct stream *stream; /* only to be compared */
 	struct stored_thread *thread;
 	const char *comm;
-	struct period on_cpu;
+	struct time_range on_cpu;
 	uint64_t position; /* of its first word, among all that were stored */
 	size_t size;	   /* in words */
 };
@@ -52,7 +52,7 @@ struct turn {
 	size_t first; /* the index of a slice */
 	size_t end;
 	int32_t cpu;
-	struct period on_cpu;
+	struct time_range on_cpu;
 	uint64_t time; /* when it began, as closely as is known; or 0 */
 	uint64_t offset;
 	bool follows_gap;

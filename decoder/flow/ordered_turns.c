@@ -37,20 +37,20 @@ static int by_ids(const void *left, const void *right)
 static bool continues(const struct log_slice *slice, const struct log_slice *before)
 {
 	return !before->ends_turn && slice->thread == before->thread &&
-	       period_equals(slice->on_cpu, before->on_cpu);
+	       time_range_equals(slice->on_cpu, before->on_cpu);
 }
 
 /* A thread that had the CPU only while trace was lost gets a turn that holds just that gap. */
 static void add_lost_turns(struct ordered_stream *store, struct flow_sink *sink,
-			   const struct log_slice *gap, struct period lost)
+			   const struct log_slice *gap, struct time_range lost)
 {
 	struct exec_context exec = { .cpu = gap->cpu, .tid = NO_TASK, .timed = true };
 
 	for (size_t i = 0; i < MAX_TURNS_IN_GAP && lost.from < lost.to; i++) {
-		exec.period = (struct period){ lost.from, lost.from };
+		exec.when = (struct time_range){ lost.from, lost.from };
 
-		struct flow_identity identity = sink->identify(sink, &exec, exec.period);
-		struct period on_cpu = identity.on_cpu;
+		struct flow_identity identity = sink->identify(sink, &exec, exec.when);
+		struct time_range on_cpu = identity.on_cpu;
 
 		if (identity.certain && on_cpu.from >= lost.from && on_cpu.to < lost.to) {
 			struct stored_thread *thread = ordered_store_thread(store, &identity);
@@ -104,7 +104,7 @@ static void add_turns_of_stream(struct ordered_stream *store, struct flow_sink *
 		turn.follows_gap = next > first && !slices[next - 1].code;
 		if (turn.follows_gap && before && turn.cpu != NO_CPU && !store->hides_times)
 			add_lost_turns(store, sink, &slices[next - 1],
-				       (struct period){ before, turn.time });
+				       (struct time_range){ before, turn.time });
 		*vector_push(&turn.thread->turns) = turn;
 		next = turn.end;
 	}
@@ -119,7 +119,7 @@ static bool adjoin(const struct ordered_stream *store, const struct turn *a, con
 
 	return a->first < a->end && a->end == b->first && b->first < b->end &&
 	       slices[a->first].stream == slices[b->first].stream &&
-	       (period_equals(a->on_cpu, b->on_cpu) || a->on_cpu.to + 1 == b->on_cpu.from);
+	       (time_range_equals(a->on_cpu, b->on_cpu) || a->on_cpu.to + 1 == b->on_cpu.from);
 }
 
 static void finish_thread(struct ordered_stream *store, struct stored_thread *stored)

@@ -9,9 +9,9 @@
 #include <pthread.h>
 
 #include "decoder/flow/instruction.h"
-#include "decoder/trace/period.h"
 #include "decoder/trace/setup.h"
 #include "decoder/trace/stream.h"
+#include "decoder/trace/time_range.h"
 #include "reader/base/vector.h"
 #include "reader/record.h"
 
@@ -43,20 +43,20 @@ struct exec_context {
 	int32_t tid; /* or NO_TASK */
 	bool in_guest;
 	bool timed;
-	struct period period;
+	struct time_range when;
 	uint64_t offset; /* in the file. The ordered stream needs it, to sort a stream's pieces. */
 };
 
 /* What the sink makes of that. */
 struct flow_identity {
 	const struct flow_task *task;
-	bool certain;	     /* it is one known thread */
-	struct period valid; /* any period within this has the same answer */
+	bool certain;		 /* it is one known thread */
+	struct time_range valid; /* any time range within this has the same answer */
 
 	int32_t pid; /* these two may be NO_TASK */
 	int32_t tid;
-	const char *comm;     /* or NULL */
-	struct period on_cpu; /* from its switch in to its switch out; ALL_TIME if unknown */
+	const char *comm;	  /* or NULL */
+	struct time_range on_cpu; /* from its switch in to its switch out; ALL_TIME if unknown */
 };
 
 /*
@@ -87,7 +87,7 @@ struct flow_code {
 	uint64_t start;
 	uint64_t size;
 	const struct code_origin *origin;
-	struct period valid; /* any period within this has the same answer */
+	struct time_range valid; /* any time range within this has the same answer */
 	bool present;
 	enum stop_reason lack; /* otherwise STOP_NO_CODE or STOP_NO_TASK */
 	uint8_t bytes[FLOW_CODE_SIZE];
@@ -102,7 +102,7 @@ struct shared_mapping {
 	uint64_t first;
 	uint64_t last;
 	uint64_t bias; /* the process's address minus that task's, in whole pages */
-	struct period valid;
+	struct time_range valid;
 };
 
 /* Instructions in a row that ran `count` times from the first to the last. */
@@ -133,16 +133,17 @@ struct decode_errors {
 };
 
 struct flow_sink {
-	/* The period to ask with, in place of a context's own. Needs no lock. */
-	struct period (*period_of)(const struct flow_sink *sink, const struct exec_context *exec);
+	/* The time range to ask with, in place of a context's own. Needs no lock. */
+	struct time_range (*time_range_of)(const struct flow_sink *sink,
+					   const struct exec_context *exec);
 	struct flow_identity (*identify)(struct flow_sink *sink, const struct exec_context *exec,
-					 struct period period);
+					 struct time_range when);
 	/* Fills in a range that holds `address`. */
 	void (*read)(struct flow_sink *sink, const struct flow_task *task, uint64_t address,
-		     struct period period, struct flow_code *code);
+		     struct time_range when, struct flow_code *code);
 	/* False if the code at `address` is the task's alone. If this is NULL, all code is. */
 	bool (*find_shared)(struct flow_sink *sink, const struct flow_task *task, uint64_t address,
-			    struct period period, struct shared_mapping *mapping);
+			    struct time_range when, struct shared_mapping *mapping);
 	/* Whether the address filters leave it out. NULL if none is known. Needs no lock. */
 	bool (*filters_out)(const struct flow_sink *sink, const struct code_origin *origin,
 			    uint64_t address);

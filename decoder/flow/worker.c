@@ -190,25 +190,26 @@ static bool same_owner(const struct exec_context *a, const struct exec_context *
 }
 
 static void identify(struct flow_worker *worker, const struct exec_context *exec,
-		     struct period period)
+		     struct time_range when)
 {
 	struct flow_identity *current = &worker->state.identity;
 	struct flow_sink *sink = worker->sink;
 
 	pthread_mutex_lock(&sink->lock);
 
-	struct flow_identity next = sink->identify(sink, exec, period);
+	struct flow_identity next = sink->identify(sink, exec, when);
 
 	pthread_mutex_unlock(&sink->lock);
-	/* The answer for a period with a switch in it holds for no other. */
-	if (!period_covers(next.valid, period))
+	/* The answer for a time range with a switch in it holds for no other. */
+	if (!time_range_covers(next.valid, when))
 		next.valid = NO_TIME;
 
 	bool switches = next.pid != current->pid || next.tid != current->tid;
 
 	if (switches)
 		worker_log_position(worker);
-	if (switches || next.comm != current->comm || !period_equals(next.on_cpu, current->on_cpu))
+	if (switches || next.comm != current->comm ||
+	    !time_range_equals(next.on_cpu, current->on_cpu))
 		flush_thread(worker);
 	*current = next;
 }
@@ -223,21 +224,21 @@ static bool has_too_much_code(const struct flow_worker *worker)
 bool worker_set_context(struct flow_worker *worker, const struct exec_context *exec, bool same_task)
 {
 	struct worker_state *state = &worker->state;
-	struct period period = worker->sink->period_of(worker->sink, exec);
+	struct time_range when = worker->sink->time_range_of(worker->sink, exec);
 
 	if (!same_task && (!state->identity.task || !same_owner(&state->exec, exec) ||
-			   !period_covers(state->identity.valid, period)))
-		identify(worker, exec, period);
-	state->period = period;
+			   !time_range_covers(state->identity.valid, when)))
+		identify(worker, exec, when);
+	state->when = when;
 	state->exec = *exec;
 	if (!log_size(&worker->log))
 		worker->slice.offset = exec->offset;
 	else if (log_size(&worker->log) > SLICE_WORDS)
 		flush_log(worker);
 	if (has_too_much_code(worker) ||
-	    !address_spaces_stay(worker->spaces, state->identity.task, state->decode, period))
+	    !address_spaces_stay(worker->spaces, state->identity.task, state->decode, when))
 		return false;
-	worker->spaces->source.now = period;
+	worker->spaces->source.now = when;
 	return true;
 }
 
@@ -248,7 +249,7 @@ void worker_switch_space(struct flow_worker *worker)
 	flush_log(worker);
 	if (has_too_much_code(worker))
 		retire_code(worker);
-	address_spaces_switch(worker->spaces, state->identity.task, state->decode, state->period);
+	address_spaces_switch(worker->spaces, state->identity.task, state->decode, state->when);
 }
 
 bool worker_enter(struct flow_worker *worker, const struct exec_context *exec)
@@ -364,7 +365,7 @@ void worker_log_trace_off(struct flow_worker *worker, const uint64_t *target)
 	log_event(worker, LOG_TRACE_OFF, target);
 	/* With no record of context switches, the thread may go on to another CPU from here. */
 	if (worker->sink->ordered && worker->stream && worker->stream->cpu != NO_CPU &&
-	    identity->tid != NO_TASK && period_equals(identity->on_cpu, ALL_TIME)) {
+	    identity->tid != NO_TASK && time_range_equals(identity->on_cpu, ALL_TIME)) {
 		worker->slice.ends_turn = true;
 		flush_log(worker);
 	}

@@ -13,7 +13,7 @@
 /* What a walk carries from one worker to another. */
 struct worker_state {
 	struct exec_context exec;
-	struct period period;
+	struct time_range when;
 	struct flow_identity identity;
 	instruction_decoder *decode; /* for the graph; NULL for a walker that gives only ranges */
 	struct decode_errors errors; /* the last ones, which skipped branches are charged to */

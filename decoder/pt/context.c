@@ -133,16 +133,16 @@ static void read_clock(struct pt_context *context, const struct pt_here *here)
 	context->told = context->clock.ticks;
 	if (!exec->timed)
 		return;
-	exec->period = (struct period){ pt_clock_time(&context->clock),
-					pt_clock_next_tick(&context->clock) };
-	if (exec->period.to == END_OF_TIME) {
+	exec->when = (struct time_range){ pt_clock_time(&context->clock),
+					  pt_clock_next_tick(&context->clock) };
+	if (exec->when.to == END_OF_TIME) {
 		if (!context->has_next_tsc &&
 		    !find_next_time(context, here->ahead, false, &context->next_tsc_time))
 			context->next_tsc_time = END_OF_TIME;
 		context->has_next_tsc = true;
-		exec->period.to = context->next_tsc_time;
+		exec->when.to = context->next_tsc_time;
 	}
-	exec->period.to = max_u64(exec->period.to, exec->period.from);
+	exec->when.to = max_u64(exec->when.to, exec->when.from);
 }
 
 /*
@@ -150,12 +150,12 @@ static void read_clock(struct pt_context *context, const struct pt_here *here)
  * `valid`.
  */
 static uint64_t due_for(const struct pt_context *context, const struct flow_worker *worker,
-			struct period valid)
+			struct time_range valid)
 {
 	if (!context->exec.timed)
 		return UINT64_MAX;
-	if (!period_covers(valid, worker->state.period) ||
-	    !period_equals(context->exec.period, worker->state.period))
+	if (!time_range_covers(valid, worker->state.when) ||
+	    !time_range_equals(context->exec.when, worker->state.when))
 		return 0;
 	return pt_clock_ticks_until(&context->clock, valid.to);
 }
@@ -174,11 +174,11 @@ static void identify(struct pt_context *context, const struct pt_here *here)
 	graph_enter(here->graph, &context->exec, context->decode, false);
 	/* If there is a context switch in this time range, take the task that runs at its end. */
 	if (context->in_user && context->exec.timed && !worker->state.identity.certain &&
-	    !period_covers(worker->state.identity.valid, worker->state.period) &&
+	    !time_range_covers(worker->state.identity.valid, worker->state.when) &&
 	    find_next_time(context, here->ahead, true, &time)) {
 		struct exec_context then = context->exec;
 
-		then.period = (struct period){ time, time };
+		then.when = (struct time_range){ time, time };
 		graph_enter(here->graph, &then, context->decode, false);
 		graph_enter(here->graph, &context->exec, context->decode, true);
 	}

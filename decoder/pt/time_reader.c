@@ -50,7 +50,7 @@ static void note(struct time_reader *reader)
 		return;
 	if (reader->flags)
 		stream_note_time(reader->stream,
-				 (struct period){ min_u64(reader->since ?: end, end), end },
+				 (struct time_range){ min_u64(reader->since ?: end, end), end },
 				 reader->flags);
 	reader->has_noted |= reader->flags != 0;
 	reader->since = end;

@@ -92,7 +92,7 @@ static uint8_t opcode_like(unsigned int map, uint8_t opcode)
  * In the opcode maps that still grow, the encoding alone gives an instruction's size. This rewrites
  * a new instruction as an old one of the same size, or returns false. `bytes` is padded with zeros.
  */
-static bool make_stand_in(uint8_t *bytes, bool is_64_bit)
+static bool rewrite_as_old_instruction(uint8_t *bytes, bool is_64_bit)
 {
 	unsigned int map, opcode_at;
 	bool is_16_bit = false;
@@ -126,14 +126,14 @@ static bool make_stand_in(uint8_t *bytes, bool is_64_bit)
 	return map >= 1 && map <= 7;
 }
 
-static ZyanStatus decode_stand_in(const ZydisDecoder *decoder, const uint8_t *bytes, size_t size,
-				  ZydisDecodedInstruction *decoded)
+static ZyanStatus decode_as_old_instruction(const ZydisDecoder *decoder, const uint8_t *bytes,
+					    size_t size, ZydisDecodedInstruction *decoded)
 {
 	uint8_t copy[2 * MAX_INSTRUCTION_SIZE] = { 0 };
 
 	size = min_u64(size, MAX_INSTRUCTION_SIZE);
 	memcpy(copy, bytes, size);
-	if (!make_stand_in(copy, decoder->stack_width == ZYDIS_STACK_WIDTH_64))
+	if (!rewrite_as_old_instruction(copy, decoder->stack_width == ZYDIS_STACK_WIDTH_64))
 		return ZYDIS_STATUS_DECODING_ERROR;
 	return ZydisDecoderDecodeInstruction(decoder, NULL, copy, size, decoded);
 }
@@ -152,7 +152,7 @@ static struct instruction decode(ZydisMachineMode mode, ZydisStackWidth width, c
 	ZyanStatus status = ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &decoded);
 
 	if (!ZYAN_SUCCESS(status) && status != ZYDIS_STATUS_NO_MORE_DATA)
-		status = decode_stand_in(&decoder, bytes, size, &decoded);
+		status = decode_as_old_instruction(&decoder, bytes, size, &decoded);
 	if (status == ZYDIS_STATUS_NO_MORE_DATA)
 		return (struct instruction){ 0 };
 	if (!ZYAN_SUCCESS(status))

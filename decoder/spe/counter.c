@@ -10,9 +10,9 @@
 
 struct counter {
 	struct decoder decoder;
-	uint64_t position;    /* since the last gap */
+	uint64_t position;	  /* since the last gap */
 	size_t resync_bytes_left; /* bytes other than padding */
-	size_t padding_left;  /* of an alignment packet */
+	size_t padding_left;	  /* of an alignment packet */
 
 	/* The end of earlier chunks, too short to decode, and where each of its bytes is. */
 	uint8_t held[SPE_MAX_PACKET_SIZE];
@@ -57,7 +57,7 @@ static void count_bad_byte(struct counter *counter, uint64_t offset)
 		decoder->listener.lost_sync(decoder->listener.context, offset, true);
 }
 
-static void settle(struct counter *counter, struct spe_shape shape)
+static void advance_resync(struct counter *counter, struct spe_shape shape)
 {
 	if (shape.kind == SPE_PC && counter->resync_bytes_left == RESYNC_SIZE)
 		counter->resync_bytes_left = 0;
@@ -87,11 +87,11 @@ static size_t step(struct counter *counter, const uint8_t *bytes, size_t size, u
 		count_packet(counter, &(struct packet){ SPE_PAD, offset, &zero, 1, NULL });
 	} else if (shape.kind == SPE_BAD) {
 		count_bad_byte(counter, offset);
-		settle(counter, shape);
+		advance_resync(counter, shape);
 	} else {
 		count_packet(counter,
 			     &(struct packet){ shape.kind, offset, bytes, shape.size, NULL });
-		settle(counter, shape);
+		advance_resync(counter, shape);
 	}
 	counter->position += shape.size;
 	return shape.size;

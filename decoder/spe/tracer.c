@@ -21,7 +21,8 @@ static const struct config_term options[] = {
 	{ "ts_enable", TS_ENABLE, "each sample record has a timestamp" },
 	{ "pa_enable", SPE_PA_ENABLE, "loads and stores come with their physical addresses" },
 	{ "pct_enable", BIT(2), "timestamps are of the physical counter, not the virtual one" },
-	{ "jitter", BIT(16), "the period varies a little, so that it does not stay in step with a loop" },
+	{ "jitter", BIT(16),
+	  "the period varies a little, so that it does not stay in step with a loop" },
 	{ "discard", SPE_DISCARD,
 	  "operations are sampled for PMU events, and no record is written" },
 	{ 0 },
@@ -99,9 +100,10 @@ void spe_describe_filters(const struct attr *attr, struct text *terms, struct va
 		return;
 	text_separate(terms, " ");
 	text_format(terms, "min_latency=%u", latency);
-	value_add_format(words, NULL,
-			 "min_latency=%u: keeps only operations that take at least this many cycles",
-			 latency);
+	value_add_format(
+		words, NULL,
+		"min_latency=%u: keeps only operations that take at least this many cycles",
+		latency);
 }
 
 static void describe_config(const struct attr *attr, struct text *terms, struct value *words)
@@ -110,7 +112,9 @@ static void describe_config(const struct attr *attr, struct text *terms, struct 
 
 	text_format(terms, "period=%" PRIu64, attr->sample_period);
 	value_add_format(words, NULL,
-			 "period=%" PRIu64 ": one operation is sampled in each period; the driver raises that to at least 256, or before Linux 6.17 to the PMU's min_interval",
+			 "period=%" PRIu64
+			 ": one operation is sampled in each period; the driver raises that to at "
+			 "least 256, or before Linux 6.17 to the PMU's min_interval",
 			 attr->sample_period);
 	describe_bits(options, attr->config, terms, words);
 	spe_describe_filters(attr, terms, words);
@@ -197,7 +201,7 @@ const struct tracer_ops spe_tracer = {
 			     .advice = "Look in the kernel's log for a buffer fault from arm_spe_pmu. If "
 				       "there is "
 				       "none, the buffer was full: lengthen the sampling period." },
-		.collision = { .message = "some samples were not taken, because the previous sampled operation had not finished",
+		.collision = { .message = "some samples were not taken, because the previous sampled operation was still in flight",
 			       .advice = "Lengthen the sampling period (-c, or the event's period term). Collisions leave no hole in the trace, but operations that follow a slow one are counted too seldom.",
 			       .leaves_no_hole = true },
 		.term_refusal = term_refusal,

@@ -8,14 +8,14 @@ void snapshots_add(struct snapshots *snapshots, struct snapshot snapshot)
 		*vector_push(&snapshots->listed) = snapshot;
 }
 
-void snapshots_extend(struct snapshots *snapshots, struct period period)
+void snapshots_extend(struct snapshots *snapshots, struct time_range when)
 {
 	struct snapshot *last = vector_last(&snapshots->listed);
 
 	if (!last || snapshots->count > MAX_LISTED_SNAPSHOTS)
 		return;
-	last->span.from = min_u64(last->span.from ?: period.from, period.from);
-	last->span.to = max_u64(last->span.to, period.to);
+	last->span.from = min_u64(last->span.from ?: when.from, when.from);
+	last->span.to = max_u64(last->span.to, when.to);
 }
 
 bool snapshots_gap_before(const struct snapshots *snapshots, const struct snapshot *snapshot,

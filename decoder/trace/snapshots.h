@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "decoder/trace/period.h"
+#include "decoder/trace/time_range.h"
 #include "reader/base/vector.h"
 
 #define MAX_LISTED_SNAPSHOTS 256
@@ -15,7 +15,7 @@ struct snapshot {
 	 * The times of the trace that no earlier snapshot holds. Both ends are 0 if it has no
 	 * timestamps.
 	 */
-	struct period span;
+	struct time_range span;
 };
 
 struct snapshots {
@@ -31,7 +31,7 @@ struct snapshots {
 void snapshots_add(struct snapshots *snapshots, struct snapshot snapshot);
 
 /* The latest snapshot, if there is one, holds trace from these times. */
-void snapshots_extend(struct snapshots *snapshots, struct period period);
+void snapshots_extend(struct snapshots *snapshots, struct time_range when);
 
 /* The nanoseconds between a listed snapshot and the one before it. False if that is unknown. */
 bool snapshots_gap_before(const struct snapshots *snapshots, const struct snapshot *snapshot,

@@ -161,10 +161,10 @@ static unsigned int flags_since_last_mark(const struct queued_stream *queued, st
 	return now.decoded > queued->at_last_mark.decoded ? TIMELINE_TIMING : 0;
 }
 
-void stream_note_time(struct stream *stream, struct period period, unsigned int timeline_flags)
+void stream_note_time(struct stream *stream, struct time_range when, unsigned int timeline_flags)
 {
-	timeline_mark(&stream->timeline, period.from, period.to, timeline_flags);
-	snapshots_extend(&stream->snapshots, period);
+	timeline_mark(&stream->timeline, when.from, when.to, timeline_flags);
+	snapshots_extend(&stream->snapshots, when);
 }
 
 static void place_mark(struct queued_stream *queued, const struct mark *mark)
@@ -180,7 +180,7 @@ static void place_mark(struct queued_stream *queued, const struct mark *mark)
 	queued->last_flags = flags_since_last_mark(queued, now);
 	queued->at_last_mark = now;
 	if (mark->end && !mark->empty)
-		stream_note_time(stream, (struct period){ start, mark->end },
+		stream_note_time(stream, (struct time_range){ start, mark->end },
 				 mark->unsaved ? TIMELINE_LOST : queued->last_flags);
 	if (mark->end && (mark->lost || overflowed))
 		timeline_mark(&stream->timeline, mark->end, mark->end, TIMELINE_LOST);

@@ -87,7 +87,7 @@ void stream_begin_snapshot(struct stream *stream, struct snapshot snapshot);
  * A time reader calls this, on the thread that decodes, to say what the stream held in a range of
  * time.
  */
-void stream_note_time(struct stream *stream, struct period period, unsigned int timeline_flags);
+void stream_note_time(struct stream *stream, struct time_range when, unsigned int timeline_flags);
 
 /* Accounts for bytes that the decoder must not see. */
 void stream_set_aside(struct stream *stream, enum undecoded_reason reason, uint64_t size,

@@ -31,9 +31,10 @@ static const void *intern(struct map *known, struct arena *arena, const void *ob
 
 /* ---- Tasks */
 
-static struct period period_of(const struct flow_sink *sink, const struct exec_context *exec)
+static struct time_range time_range_of(const struct flow_sink *sink,
+				       const struct exec_context *exec)
 {
-	return trace_sideband_period(code_of(sink)->sideband, exec->timed ? &exec->period : NULL);
+	return trace_sideband_time_range(code_of(sink)->sideband, exec->timed ? &exec->when : NULL);
 }
 
 static bool is_one_thread(const struct candidate_pids *candidates)
@@ -41,15 +42,15 @@ static bool is_one_thread(const struct candidate_pids *candidates)
 	return candidates->count == 1 && candidates->tids[0] != NO_TASK;
 }
 
-/* The period may reach a little beyond the thread's turn, at either end. */
-static struct period turn_of(const struct sideband *model, int32_t cpu, int32_t tid,
-			     struct period period)
+/* The time range may reach a little beyond the thread's turn, at either end. */
+static struct time_range turn_of(const struct sideband *model, int32_t cpu, int32_t tid,
+				 struct time_range when)
 {
-	const uint64_t ends[] = { period.to, period.from };
+	const uint64_t ends[] = { when.to, when.from };
 	struct candidate_pids running;
 
 	array_for_each(time, ends)
-		if (schedule_running(&model->schedule, cpu, (struct period){ *time, *time },
+		if (schedule_running(&model->schedule, cpu, (struct time_range){ *time, *time },
 				     &running) &&
 		    running.tids[0] == tid)
 			return running.valid;
@@ -57,12 +58,12 @@ static struct period turn_of(const struct sideband *model, int32_t cpu, int32_t 
 }
 
 static struct flow_identity identify(struct flow_sink *sink, const struct exec_context *exec,
-				     struct period period)
+				     struct time_range when)
 {
 	struct flow_code_sink *code = code_of(sink);
 	const struct sideband *model = code->sideband->model;
 	struct candidate_pids candidates =
-		trace_sideband_candidates(code->sideband, exec->cpu, exec->tid, period);
+		trace_sideband_candidates(code->sideband, exec->cpu, exec->tid, when);
 	struct flow_identity identity = {
 		.certain = is_one_thread(&candidates),
 		.valid = candidates.valid,
@@ -80,7 +81,7 @@ static struct flow_identity identify(struct flow_sink *sink, const struct exec_c
 		int32_t tid = candidates.tids[i];
 		const char *comm =
 			tid != NO_TASK && (code->keys & BIT(KEY_COMM) || sink->ordered)
-				? trace_sideband_comm(code->sideband, tid, period, &identity.valid)
+				? trace_sideband_comm(code->sideband, tid, when, &identity.valid)
 				: NULL;
 
 		task.candidates.pids[i] = candidates.pids[i];
@@ -89,7 +90,7 @@ static struct flow_identity identify(struct flow_sink *sink, const struct exec_c
 		identity.comm = identity.certain ? comm : NULL;
 	}
 	if (sink->ordered && identity.certain && exec->timed && exec->tid <= 0)
-		identity.on_cpu = turn_of(model, exec->cpu, identity.tid, period);
+		identity.on_cpu = turn_of(model, exec->cpu, identity.tid, when);
 	identity.task = intern(&code->tasks, &code->arena, &task, sizeof(task));
 	return identity;
 }
@@ -120,39 +121,40 @@ static struct code_origin origin_of(const struct flow_task *task, struct attribu
 	return origin;
 }
 
-/* From the piece's start: bytes that stay the same throughout the period, or one that does not. */
+/* From the piece's start: bytes that stay the same throughout the time range, or one that does not.
+ */
 static struct code_read read_steady(struct code_store *store, struct dso_offset location,
-				    struct period period, struct flow_code *piece)
+				    struct time_range when, struct flow_code *piece)
 {
 	struct code_read read = { .size = 2 * piece->size };
 
 	do
-		read = code_store_read(store, location, period.to, piece->bytes, read.size / 2);
-	while (read.size > 1 && !period_covers(read.valid, period));
+		read = code_store_read(store, location, when.to, piece->bytes, read.size / 2);
+	while (read.size > 1 && !time_range_covers(read.valid, when));
 	return read;
 }
 
 /* Shortens the piece to what is like its first byte. */
-static void read_piece(struct code_store *store, struct period period, struct flow_code *piece)
+static void read_piece(struct code_store *store, struct time_range when, struct flow_code *piece)
 {
 	struct dso_offset location = code_origin_locate(piece->origin, piece->start);
-	struct code_read read = read_steady(store, location, period, piece);
+	struct code_read read = read_steady(store, location, when, piece);
 	uint64_t size = read.size;
 
-	period_narrow(&piece->valid, read.valid);
-	piece->present = size && period_covers(read.valid, period);
+	time_range_narrow(&piece->valid, read.valid);
+	piece->present = size && time_range_covers(read.valid, when);
 	piece->lack = size ? STOP_NO_TASK : STOP_NO_CODE;
 	while (!read.size && ++size < piece->size) {
 		location.offset++;
-		read = code_store_read(store, location, period.to, piece->bytes, 1);
-		period_narrow(&piece->valid, read.valid);
+		read = code_store_read(store, location, when.to, piece->bytes, 1);
+		time_range_narrow(&piece->valid, read.valid);
 	}
 	piece->size = size;
 }
 
 /* What a task has at an address, and the extent to which that holds. */
 static struct attribution attribute(const struct flow_code_sink *code, const struct flow_task *task,
-				    uint64_t address, struct period period, struct extent *extent)
+				    uint64_t address, struct time_range when, struct extent *extent)
 {
 	const struct candidate_pids *candidates = &task->candidates;
 
@@ -165,7 +167,7 @@ static struct attribution attribute(const struct flow_code_sink *code, const str
 		extent->addresses = task->offsets;
 		return (struct attribution){ NO_TASK, { task->file, address }, DOUBT_NONE };
 	}
-	*extent = trace_sideband_extent(code->sideband, candidates, address, period);
+	*extent = trace_sideband_extent(code->sideband, candidates, address, when);
 	if (task->in_guest) {
 		struct attribution attribution = attribute_to_guest(candidates);
 
@@ -173,16 +175,16 @@ static struct attribution attribute(const struct flow_code_sink *code, const str
 		return attribution;
 	}
 	return trace_sideband_attribute(code->sideband, candidates, address,
-					period_covers(extent->valid, period) ? extent->valid
-									     : period);
+					time_range_covers(extent->valid, when) ? extent->valid
+									       : when);
 }
 
 static void read_code(struct flow_sink *sink, const struct flow_task *task, uint64_t address,
-		      struct period period, struct flow_code *piece)
+		      struct time_range when, struct flow_code *piece)
 {
 	struct flow_code_sink *code = code_of(sink);
 	struct extent extent;
-	struct attribution attribution = attribute(code, task, address, period, &extent);
+	struct attribution attribution = attribute(code, task, address, when, &extent);
 	uint64_t start = max_u64(extent.addresses.first, address - address % FLOW_CODE_SIZE);
 	uint64_t last = min_u64(extent.addresses.last, address | (FLOW_CODE_SIZE - 1));
 	struct code_origin origin = origin_of(task, attribution, address);
@@ -195,14 +197,14 @@ static void read_code(struct flow_sink *sink, const struct flow_task *task, uint
 		piece->size = last - start + 1;
 		piece->valid = extent.valid;
 		if (origin.dso)
-			read_piece(code->store, period, piece);
+			read_piece(code->store, when, piece);
 		start += piece->size;
 	} while (address - piece->start >= piece->size);
 }
 
 /* With several candidates, the address may tell which one ran, and only an origin can keep that. */
 static bool find_shared(struct flow_sink *sink, const struct flow_task *task, uint64_t address,
-			struct period period, struct shared_mapping *mapping)
+			struct time_range when, struct shared_mapping *mapping)
 {
 	struct flow_code_sink *code = code_of(sink);
 	struct flow_task shared = { 0 };
@@ -213,13 +215,12 @@ static bool find_shared(struct flow_sink *sink, const struct flow_task *task, ui
 		*mapping = (struct shared_mapping){ .first = BIT(63), UINT64_MAX, 0, ALL_TIME };
 	} else {
 		struct extent extent;
-		struct dso_offset location =
-			attribute(code, task, address, period, &extent).location;
+		struct dso_offset location = attribute(code, task, address, when, &extent).location;
 		uint64_t bias = address - location.offset;
 
 		if (!location.dso || !dso_has_offsets(location.dso) ||
 		    location.offset == UNKNOWN_OFFSET || bias % FLOW_PAGE_SIZE ||
-		    !period_covers(extent.valid, period) ||
+		    !time_range_covers(extent.valid, when) ||
 		    extent.addresses.first - bias > extent.addresses.last - bias)
 			return false;
 		*mapping = (struct shared_mapping){
@@ -251,7 +252,7 @@ void flow_code_init(struct flow_code_sink *code, const struct trace_sideband *si
 		    struct code_store *store, const struct filters *filters, uint64_t keys)
 {
 	*code = (struct flow_code_sink){
-		.sink = { period_of, identify, read_code, can_share(keys) ? find_shared : NULL,
+		.sink = { time_range_of, identify, read_code, can_share(keys) ? find_shared : NULL,
 			  filters_confine_trace(filters) ? filters_out : NULL,
 			  .setup = &sideband->setup,
 			  .has_excerpts = sideband->setup.info.snapshot || sideband->sampled },

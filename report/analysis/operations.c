@@ -10,17 +10,17 @@ static int32_t thread_of(const struct candidate_pids *candidates, int32_t pid)
 	return NO_TASK;
 }
 
-static void add_thread(const struct operation_counter *counter, int32_t tid, struct period period,
+static void add_thread(const struct operation_counter *counter, int32_t tid, struct time_range when,
 		       struct group_key *key)
 {
 	const struct sideband *model = counter->sideband->model;
-	const struct task_state *state = history_task_state(model, tid, period.to);
-	struct period valid = ALL_TIME;
+	const struct task_state *state = history_task_state(model, tid, when.to);
+	struct time_range valid = ALL_TIME;
 
 	if (counter->keys & BIT(KEY_TID))
 		key->tid = tid;
 	if (counter->keys & BIT(KEY_COMM))
-		key->comm = trace_sideband_comm(counter->sideband, tid, period, &valid);
+		key->comm = trace_sideband_comm(counter->sideband, tid, when, &valid);
 	if (state && counter->keys & BIT(KEY_CGROUP_NS))
 		key->cgroup_ns = state->cgroup_ns;
 	if (state && counter->keys & BIT(KEY_PID_NS))
@@ -46,11 +46,11 @@ static uint64_t count_record(struct target_sink *sink, const struct target_batch
 	struct operation_counter *counter = container_of(sink, struct operation_counter, sink);
 	const struct trace_sideband *sideband = counter->sideband;
 	uint64_t keys = counter->keys, pc = record->addresses[0];
-	struct period period = trace_sideband_period(
-		sideband, record->timed ? &(struct period){ record->from, record->to } : NULL);
+	struct time_range when = trace_sideband_time_range(
+		sideband, record->timed ? &(struct time_range){ record->from, record->to } : NULL);
 	struct candidate_pids candidates =
-		trace_sideband_candidates(sideband, record->cpu, record->tid, period);
-	struct attribution owner = trace_sideband_attribute(sideband, &candidates, pc, period);
+		trace_sideband_candidates(sideband, record->cpu, record->tid, when);
+	struct attribution owner = trace_sideband_attribute(sideband, &candidates, pc, when);
 	int32_t tid = thread_of(&candidates, owner.pid);
 	struct group_key key = {
 		.address = keys & BIT(KEY_ADDRESS) ? pc : 0,
@@ -64,7 +64,7 @@ static uint64_t count_record(struct target_sink *sink, const struct target_batch
 		counter->doubts[owner.doubt]++;
 	}
 	if (tid != NO_TASK)
-		add_thread(counter, tid, period, &key);
+		add_thread(counter, tid, when, &key);
 	else
 		counter->of_unknown_thread++;
 	add_data(keys, record->operation, &key);

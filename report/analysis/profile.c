@@ -196,7 +196,7 @@ static struct dso_offset start_of(const struct facts *facts, const struct filter
 
 	if (filter->in_kernel)
 		return history_locate_in_kernel(&facts->sideband, start,
-						(struct period){ 0, END_OF_TIME });
+						(struct time_range){ 0, END_OF_TIME });
 	if (!filter->path || !filter->met.count || filter->spec.whole_file)
 		return (struct dso_offset){ 0 };
 	return (struct dso_offset){ filter->met.items[0]->segment->dso, start };

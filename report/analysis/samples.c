@@ -34,7 +34,7 @@ static struct brief_sample abridge(const struct record *record, uint64_t time)
 
 static struct dso_offset locate(const struct sideband *sideband, const struct brief_sample *sample)
 {
-	struct period instant = { sample->time, sample->time };
+	struct time_range instant = { sample->time, sample->time };
 	struct dso_offset location = { 0 };
 
 	if (misc_is_guest(sample->misc))

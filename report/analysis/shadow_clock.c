@@ -8,19 +8,19 @@
 
 /* ---- Turns on a CPU */
 
-static void add_turn(void *turns, int32_t tid, struct period on_cpu)
+static void add_turn(void *turns, int32_t tid, struct time_range on_cpu)
 {
-	period_list *list = map_get(turns, (uint32_t)tid);
+	time_range_list *list = map_get(turns, (uint32_t)tid);
 
 	if (!list)
-		map_set(turns, (uint32_t)tid, list = alloc_one(period_list));
+		map_set(turns, (uint32_t)tid, list = alloc_one(time_range_list));
 	*vector_push(list) = on_cpu;
 }
 
 static int by_start(const void *left, const void *right)
 {
-	return compare_u64(((const struct period *)left)->from,
-			   ((const struct period *)right)->from);
+	return compare_u64(((const struct time_range *)left)->from,
+			   ((const struct time_range *)right)->from);
 }
 
 void turns_init(struct stacks_state *state, const struct sideband *sideband)
@@ -28,13 +28,13 @@ void turns_init(struct stacks_state *state, const struct sideband *sideband)
 	if (sideband && sideband->schedule.has_switches)
 		schedule_visit_timeslices(&sideband->schedule, add_turn, &state->turns);
 	map_for_each(entry, &state->turns)
-		vector_sort((period_list *)entry->value, by_start);
+		vector_sort((time_range_list *)entry->value, by_start);
 }
 
 void turns_deinit(struct stacks_state *state)
 {
 	map_for_each(entry, &state->turns) {
-		vector_deinit((period_list *)entry->value);
+		vector_deinit((time_range_list *)entry->value);
 		free(entry->value);
 	}
 	map_deinit(&state->turns);
@@ -46,7 +46,7 @@ static void start_telling(struct shadow_stack *stack)
 {
 	const struct frame_selection *selection = &stack->stacks->selection;
 
-	stack->state->is_in_period = true;
+	stack->state->is_in_time_range = true;
 	if (!stack->reader || (selection->has_tid && selection->tid != stack->thread->tid))
 		return;
 	stack->told_levels = selection->depth ?: UINT32_MAX - 1;
@@ -65,7 +65,7 @@ static void stop_telling(struct shadow_stack *stack)
 		if (frame->level - 1 < stack->told_levels)
 			stack->reader->leave(stack->reader, stack, frame, EXIT_UNSEEN);
 	stack->told_levels = 0;
-	stack->state->is_in_period = false;
+	stack->state->is_in_time_range = false;
 }
 
 static void move_clock(struct shadow_stack *stack, uint64_t time, bool is_switched_out)
@@ -80,11 +80,11 @@ static void move_clock(struct shadow_stack *stack, uint64_t time, bool is_switch
 		stack->reader->switched_in(stack->reader, stack, passed);
 }
 
-/* Stops at each end of the selected period on the way. */
+/* Stops at each end of the selected time range on the way. */
 static void advance_clock(struct shadow_stack *stack, uint64_t time, bool is_switched_out)
 {
 	const struct frame_selection *selection = &stack->stacks->selection;
-	struct period *seen = &stack->stacks->seen;
+	struct time_range *seen = &stack->stacks->seen;
 
 	if (time <= stack->clock.time)
 		return;
@@ -95,16 +95,16 @@ static void advance_clock(struct shadow_stack *stack, uint64_t time, bool is_swi
 		frames_for_each(frame, stack) frame->start.time = time;
 	}
 	seen->to = max_u64(seen->to, time);
-	if (selection->has_period) {
-		struct period period = selection->period;
+	if (selection->has_time_range) {
+		struct time_range when = selection->when;
 
-		if (!stack->state->is_in_period && time >= period.from &&
-		    stack->clock.time <= period.to) {
-			move_clock(stack, max_u64(stack->clock.time, period.from), is_switched_out);
+		if (!stack->state->is_in_time_range && time >= when.from &&
+		    stack->clock.time <= when.to) {
+			move_clock(stack, max_u64(stack->clock.time, when.from), is_switched_out);
 			start_telling(stack);
 		}
-		if (stack->state->is_in_period && time > period.to) {
-			move_clock(stack, period.to, is_switched_out);
+		if (stack->state->is_in_time_range && time > when.to) {
+			move_clock(stack, when.to, is_switched_out);
 			stop_telling(stack);
 		}
 	}
@@ -116,17 +116,17 @@ void stack_start_clock(struct shadow_stack *stack)
 	stack->clock = (struct thread_clock){ 0 };
 	stack->told_levels = 0;
 	stack->state->turns = map_get(&stack->stacks->state->turns, (uint32_t)stack->thread->tid);
-	if (!stack->stacks->selection.has_period)
+	if (!stack->stacks->selection.has_time_range)
 		start_telling(stack);
 }
 
 void stack_advance_clock(struct shadow_stack *stack, uint64_t time)
 {
 	struct stack_state *state = stack->state;
-	const period_list *turns = state->turns;
+	const time_range_list *turns = state->turns;
 
 	for (; turns && state->turn + 1 < turns->count; state->turn++) {
-		const struct period *turn = &turns->items[state->turn];
+		const struct time_range *turn = &turns->items[state->turn];
 
 		if (turn->to >= time)
 			break;

@@ -373,7 +373,7 @@ void shadow_stacks_reset(struct shadow_stacks *stacks)
 bool shadow_stacks_read(struct shadow_stacks *stacks)
 {
 	shadow_stacks_reset(stacks);
-	stacks->seen = (struct period){ 0 };
+	stacks->seen = (struct time_range){ 0 };
 	stacks->ticks = 0;
 
 	struct stacks_state *state = stacks->state;

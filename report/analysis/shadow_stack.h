@@ -109,8 +109,8 @@ struct frame_selection {
 	uint32_t depth;	    /* only so many levels */
 	bool has_tid;
 	int32_t tid;
-	bool has_period; /* frames that reach beyond it are cut to it */
-	struct period period;
+	bool has_time_range; /* frames that reach beyond it are cut to it */
+	struct time_range when;
 };
 
 /* Set the first group of fields, and leave the rest zero. */
@@ -123,9 +123,9 @@ struct shadow_stacks {
 	struct frame_reader *reader; /* or NULL */
 
 	/* Of the last reading. */
-	struct period seen; /* from the first time to the last, whatever the selection */
-	uint64_t ticks;	    /* how often the clock advanced */
-	bool met_symbol;    /* a frame had the selection's symbol */
+	struct time_range seen; /* from the first time to the last, whatever the selection */
+	uint64_t ticks;		/* how often the clock advanced */
+	bool met_symbol;	/* a frame had the selection's symbol */
 
 	struct stacks_state *state;
 };

@@ -2,7 +2,7 @@
  * The inside of shadow stacks, for the files that make them up:
  *
  * shadow_stack.c      Takes the events and the paths of the ordered stream.
- * shadow_clock.c      Each thread's time on and off the CPU, and the selected period.
+ * shadow_clock.c      Each thread's time on and off the CPU, and the selected time range.
  * shadow_branches.c   What calls, returns and jumps do to a stack.
  * shadow_entries.c    How a thread comes into the traced code, and how it leaves it: its start,
  *                     gaps, the kernel, signals and address filters.
@@ -46,7 +46,7 @@ struct stretch {
 #define NO_STRETCH SIZE_MAX
 
 typedef VECTOR(struct frame) frame_list;
-typedef VECTOR(struct period) period_list;
+typedef VECTOR(struct time_range) time_range_list;
 
 /* A thread that was created during the recording. */
 struct birth {
@@ -76,10 +76,10 @@ struct stack_state {
 	VECTOR(struct inner_call) inner_calls;
 	size_t next_child; /* in the list of its children: the first whose fork has not come back */
 
-	const period_list *turns; /* on a CPU; NULL if they are not known */
-	size_t turn;		  /* the one that the clock is in, or has last left */
+	const time_range_list *turns; /* on a CPU; NULL if they are not known */
+	size_t turn;		      /* the one that the clock is in, or has last left */
 	int32_t cpu;
-	bool is_in_period;
+	bool is_in_time_range;
 
 	VECTOR(struct stretch) stretches; /* only these last from one reading to the next */
 };
@@ -89,7 +89,7 @@ struct stacks_state {
 	struct map by_tid;
 	struct map births;	 /* by the child's tid */
 	struct map children;	 /* a birth_list in time order, by the parent's tid */
-	struct map turns;	 /* a period_list in time order, by tid */
+	struct map turns;	 /* a time_range_list in time order, by tid */
 	struct map suspended;	 /* a list for each pid */
 	VECTOR(uint8_t) matches; /* by a function's number: whether the selection names it */
 	bool has_read;		 /* so the stretches are complete */

@@ -14,7 +14,7 @@ _Static_assert(MAX_ENTRIES + MAX_BATCH_TARGETS < SLOT_COUNT, "a free slot ends e
 
 /* Hashed and compared as bytes, so it has no padding. */
 struct setting_key {
-	struct period period; /* widened as far as no mapping changes */
+	struct time_range when; /* widened as far as no mapping changes */
 	const char *comms[MAX_CANDIDATE_PIDS];
 	int32_t pids[MAX_CANDIDATE_PIDS];
 	int32_t tids[MAX_CANDIDATE_PIDS];
@@ -38,8 +38,9 @@ struct last_batch {
 	const struct setting *setting; /* or NULL */
 	int32_t cpu;
 	int32_t tid;
-	struct period period;
-	struct period valid; /* any period within this has that setting too; it may be empty */
+	struct time_range when;
+	struct time_range
+		valid; /* any time range within this has that setting too; it may be empty */
 };
 
 struct target_cache {
@@ -83,15 +84,15 @@ static const struct setting *intern(struct target_cache *cache, const struct set
 }
 
 static void find_setting(struct target_cache *cache, const struct target_batch *batch,
-			 struct period period)
+			 struct time_range when)
 {
 	const struct trace_sideband *sideband = cache->sideband;
 	struct candidate_pids candidates =
-		trace_sideband_candidates(sideband, batch->cpu, batch->tid, period);
-	struct period first = trace_sideband_unchanged(sideband, &candidates, period.from);
-	struct period last = trace_sideband_unchanged(sideband, &candidates, period.to);
+		trace_sideband_candidates(sideband, batch->cpu, batch->tid, when);
+	struct time_range first = trace_sideband_unchanged(sideband, &candidates, when.from);
+	struct time_range last = trace_sideband_unchanged(sideband, &candidates, when.to);
 	struct setting_key key = {
-		.period = { first.from, last.to },
+		.when = { first.from, last.to },
 		.pid_count = (uint32_t)candidates.count,
 		.in_guest = batch->in_guest,
 	};
@@ -102,22 +103,21 @@ static void find_setting(struct target_cache *cache, const struct target_batch *
 
 		key.tids[i] = cache->keys & BIT(KEY_TID) ? tid : NO_TASK;
 		if (cache->keys & BIT(KEY_COMM) && tid != NO_TASK)
-			key.comms[i] =
-				trace_sideband_comm(sideband, tid, period, &candidates.valid);
+			key.comms[i] = trace_sideband_comm(sideband, tid, when, &candidates.valid);
 	}
 	cache->last = (struct last_batch){ intern(cache, &key, &candidates), batch->cpu, batch->tid,
-					   period, candidates.valid };
-	period_narrow(&cache->last.valid, last);
-	if (!period_covers(cache->last.valid, period))
-		cache->last.valid = (struct period){ END_OF_TIME, 0 };
+					   when, candidates.valid };
+	time_range_narrow(&cache->last.valid, last);
+	if (!time_range_covers(cache->last.valid, when))
+		cache->last.valid = (struct time_range){ END_OF_TIME, 0 };
 }
 
 static bool has_last_setting(const struct last_batch *last, const struct target_batch *batch,
-			     struct period period)
+			     struct time_range when)
 {
 	return last->setting && last->cpu == batch->cpu && last->tid == batch->tid &&
 	       last->setting->key.in_guest == batch->in_guest &&
-	       (period_covers(last->valid, period) || period_equals(last->period, period));
+	       (time_range_covers(last->valid, when) || time_range_equals(last->when, when));
 }
 
 static inline void count(struct target_cache *cache, uint64_t address, uint64_t setting)
@@ -141,11 +141,12 @@ static inline void count(struct target_cache *cache, uint64_t address, uint64_t 
 
 uint64_t target_cache_add(struct target_cache *cache, const struct target_batch *batch)
 {
-	struct period period = trace_sideband_period(
-		cache->sideband, batch->timed ? &(struct period){ batch->from, batch->to } : NULL);
+	struct time_range when = trace_sideband_time_range(
+		cache->sideband,
+		batch->timed ? &(struct time_range){ batch->from, batch->to } : NULL);
 
-	if (!has_last_setting(&cache->last, batch, period))
-		find_setting(cache, batch, period);
+	if (!has_last_setting(&cache->last, batch, when))
+		find_setting(cache, batch, when);
 
 	size_t setting = cache->last.setting->index;
 
@@ -154,7 +155,7 @@ uint64_t target_cache_add(struct target_cache *cache, const struct target_batch 
 	if (!batch->timed)
 		return 0;
 	/* A clock that is before the first record is not believed until it gets there. */
-	return period.to == batch->to ? cache->last.valid.to : cache->sideband->model->earliest - 1;
+	return when.to == batch->to ? cache->last.valid.to : cache->sideband->model->earliest - 1;
 }
 
 bool target_cache_is_full(const struct target_cache *cache)
@@ -169,7 +170,7 @@ static struct attribution attribute(const struct target_cache *cache, const stru
 
 	if (setting->key.in_guest)
 		return attribute_to_guest(candidates);
-	return trace_sideband_attribute(cache->sideband, candidates, address, setting->key.period);
+	return trace_sideband_attribute(cache->sideband, candidates, address, setting->key.when);
 }
 
 static struct target_thread thread_of(const struct setting_key *key, int32_t pid)

@@ -2,7 +2,7 @@
 #include "reader/limits.h"
 #include "report/sideband/sideband.h"
 
-#define MAX_REMAPPINGS 64 /* of one address, within the period of one question */
+#define MAX_REMAPPINGS 64 /* of one address, within the time range of one question */
 #define HUGE_PAGE_SIZE (2 * MIB)
 #define KERNEL_KEY BIT(32) /* in `by_tid`, where no tid can be */
 
@@ -28,12 +28,12 @@ struct task_history {
 	})
 
 /* When the state of that time held, or none did yet. */
-#define period_of_state(states, time) \
+#define time_range_of_state(states, time) \
 	({ \
 		size_t begun_ = vector_count_until((states), (time)); \
-		(struct period){ begun_ ? (states)->items[begun_ - 1].since : 0, \
-				 begun_ < (states)->count ? (states)->items[begun_].since - 1 \
-							  : END_OF_TIME }; \
+		(struct time_range){ begun_ ? (states)->items[begun_ - 1].since : 0, \
+				     begun_ < (states)->count ? (states)->items[begun_].since - 1 \
+							      : END_OF_TIME }; \
 	})
 
 /* A state that comes too late for its time begins with the one before it. */
@@ -86,13 +86,13 @@ const struct task_state *history_task_state(const struct sideband *sideband, int
 }
 
 void history_narrow_to_state(const struct sideband *sideband, int32_t tid, uint64_t time,
-			     struct period *valid)
+			     struct time_range *valid)
 {
 	const struct task_history *task = map_get(&sideband->history.by_tid, (uint32_t)tid);
 
 	cutoff_narrow(&sideband->history.of_tasks, time, valid);
 	if (task)
-		period_narrow(valid, period_of_state(&task->states, time));
+		time_range_narrow(valid, time_range_of_state(&task->states, time));
 }
 
 static const struct space_state *space_at(const struct sideband *sideband, uint64_t key,
@@ -295,12 +295,12 @@ static bool supersedes(const struct mapping *newer, const struct mapping *older)
 }
 
 static enum mapped locate(const struct sideband *sideband, uint64_t key, uint64_t address,
-			  struct period period, struct dso_offset *location)
+			  struct time_range when, struct dso_offset *location)
 {
 	const struct mapping *newest = NULL;
 	const struct space_state *state;
 	uint64_t newest_born = 0;
-	uint64_t time = period.to;
+	uint64_t time = when.to;
 
 	if (cutoff_hides(&sideband->history.of_mappings, time) ||
 	    cutoff_hides(&sideband->history.of_tasks, time))
@@ -324,7 +324,7 @@ static enum mapped locate(const struct sideband *sideband, uint64_t key, uint64_
 				return MAPPED_AMBIGUOUSLY;
 			}
 		}
-		if (since <= period.from)
+		if (since <= when.from)
 			break;
 		time = since - 1;
 	}
@@ -335,17 +335,17 @@ static enum mapped locate(const struct sideband *sideband, uint64_t key, uint64_
 }
 
 enum mapped history_locate(const struct sideband *sideband, int32_t pid, uint64_t address,
-			   struct period period, struct dso_offset *location)
+			   struct time_range when, struct dso_offset *location)
 {
-	return locate(sideband, (uint32_t)pid, address, period, location);
+	return locate(sideband, (uint32_t)pid, address, when, location);
 }
 
 struct dso_offset history_locate_in_kernel(const struct sideband *sideband, uint64_t address,
-					   struct period period)
+					   struct time_range when)
 {
 	struct dso_offset location = { &unknown_kernel_dso, address };
 
-	locate(sideband, KERNEL_KEY, address, period, &location);
+	locate(sideband, KERNEL_KEY, address, when, &location);
 	return location;
 }
 
@@ -370,14 +370,14 @@ static bool try_mapping(const struct sideband *sideband, const struct mapping *m
 		return false;
 
 	uint64_t address = search->location.offset + bias_of(mapping);
-	struct period period = { search->time, search->time ?: END_OF_TIME };
+	struct time_range when = { search->time, search->time ?: END_OF_TIME };
 	struct dso_offset found;
 
 	if (address - mapping->start >= mapping->segment->size)
 		return false;
 	search->candidates = search->candidates && address != search->address ? 2 : search->candidates ?: 1;
 	search->address = address;
-	return history_locate(sideband, search->pid, address, period, &found) == MAPPED_ONCE &&
+	return history_locate(sideband, search->pid, address, when, &found) == MAPPED_ONCE &&
 	       dso_offset_compare(found, search->location) == 0;
 }
 
@@ -483,10 +483,10 @@ static void narrow_extent(const struct sideband *sideband, uint64_t key, uint64_
 	if (next < end && next->born == state->born && !space_find(state->space, address) &&
 	    !is_loaded_ksymbol(sideband_mapping(sideband, space_find(next->space, address))))
 		next = next_change(next, end, address);
-	period_narrow(
-		&extent->valid,
-		(struct period){ mapped_since(sideband, key, next - 1, address, &extent->addresses),
-				 next < end ? next->since - 1 : END_OF_TIME });
+	time_range_narrow(&extent->valid,
+			  (struct time_range){ mapped_since(sideband, key, next - 1, address,
+							    &extent->addresses),
+					       next < end ? next->since - 1 : END_OF_TIME });
 }
 
 void history_narrow_to_mapping(const struct sideband *sideband, int32_t pid, uint64_t address,
@@ -502,24 +502,24 @@ void history_narrow_in_kernel(const struct sideband *sideband, uint64_t address,
 }
 
 static void narrow_to_space(const struct sideband *sideband, uint64_t key, uint64_t time,
-			    struct period *valid)
+			    struct time_range *valid)
 {
 	const struct task_history *task = map_get(&sideband->history.by_tid, key);
 
 	cutoff_narrow(&sideband->history.of_tasks, time, valid);
 	cutoff_narrow(&sideband->history.of_mappings, time, valid);
 	if (task)
-		period_narrow(valid, period_of_state(&task->spaces, time));
+		time_range_narrow(valid, time_range_of_state(&task->spaces, time));
 }
 
 void history_narrow_to_space(const struct sideband *sideband, int32_t pid, uint64_t time,
-			     struct period *valid)
+			     struct time_range *valid)
 {
 	narrow_to_space(sideband, (uint32_t)pid, time, valid);
 }
 
 void history_narrow_to_kernel_space(const struct sideband *sideband, uint64_t time,
-				    struct period *valid)
+				    struct time_range *valid)
 {
 	narrow_to_space(sideband, KERNEL_KEY, time, valid);
 }

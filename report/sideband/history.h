@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "decoder/trace/period.h"
+#include "decoder/trace/time_range.h"
 #include "report/sideband/dso.h"
 #include "report/sideband/replay.h"
 #include "report/sideband/space.h"
@@ -32,7 +32,8 @@ static inline void cutoff_lower(struct cutoff *cutoff, uint64_t time)
 }
 
 /* Keeps `valid` on the side of the horizon that `time` is on. */
-static inline void cutoff_narrow(const struct cutoff *cutoff, uint64_t time, struct period *valid)
+static inline void cutoff_narrow(const struct cutoff *cutoff, uint64_t time,
+				 struct time_range *valid)
 {
 	if (cutoff_hides(cutoff, time))
 		valid->from = max_u64(valid->from, cutoff->time);
@@ -69,7 +70,7 @@ const struct task_state *history_task_state(const struct sideband *sideband, int
 
 /* Narrows `valid` to when the thread's state was that of `time`. */
 void history_narrow_to_state(const struct sideband *sideband, int32_t tid, uint64_t time,
-			     struct period *valid);
+			     struct time_range *valid);
 
 bool history_has_address_space(const struct sideband *sideband, int32_t pid);
 
@@ -83,12 +84,12 @@ const struct dso *history_copied_file(const struct sideband *sideband,
 enum mapped {
 	MAPPED_NOWHERE,
 	MAPPED_ONCE,
-	MAPPED_AMBIGUOUSLY, /* it meant different things within the period, or may have */
+	MAPPED_AMBIGUOUSLY, /* it meant different things within the time range, or may have */
 };
 
 /* `location` is set only for MAPPED_ONCE. The pid NO_TASK is the process of a maps file. */
 enum mapped history_locate(const struct sideband *sideband, int32_t pid, uint64_t address,
-			   struct period period, struct dso_offset *location);
+			   struct time_range when, struct dso_offset *location);
 
 /* The other way round: where the process had this location at that time. False if not known. */
 bool history_address_of(const struct sideband *sideband, int32_t pid, struct dso_offset location,
@@ -96,12 +97,12 @@ bool history_address_of(const struct sideband *sideband, int32_t pid, struct dso
 
 /* Always gives a DSO, if only `unknown_kernel_dso`. */
 struct dso_offset history_locate_in_kernel(const struct sideband *sideband, uint64_t address,
-					   struct period period);
+					   struct time_range when);
 
 /* Addresses that one mapping held, or none did, and when. */
 struct extent {
 	struct address_range addresses;
-	struct period valid;
+	struct time_range valid;
 };
 
 /*
@@ -116,6 +117,6 @@ void history_narrow_in_kernel(const struct sideband *sideband, uint64_t address,
 
 /* Narrow `valid` to when nothing at all changed in that address space, around `time`. */
 void history_narrow_to_space(const struct sideband *sideband, int32_t pid, uint64_t time,
-			     struct period *valid);
+			     struct time_range *valid);
 void history_narrow_to_kernel_space(const struct sideband *sideband, uint64_t time,
-				    struct period *valid);
+				    struct time_range *valid);

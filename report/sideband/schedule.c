@@ -4,7 +4,7 @@
 #include "reader/limits.h"
 
 #define MAX_ENTRIES (64 * MIB)
-#define MAX_TURNS_IN_PERIOD 256
+#define MAX_TURNS_IN_RANGE 256
 
 #define NOBODY (-2) /* none of the tasks that were followed */
 #define ANYBODY NO_TASK
@@ -110,7 +110,8 @@ void schedule_visit_timeslices(const struct schedule *schedule, timeslice_visito
 				turn == vector_last(&cpu->turns) ? END_OF_TIME : turn[1].since - 1;
 
 			if (turn->task.tid >= 0 && end >= turn->since)
-				visit(context, turn->task.tid, (struct period){ turn->since, end });
+				visit(context, turn->task.tid,
+				      (struct time_range){ turn->since, end });
 		}
 	}
 }
@@ -131,7 +132,7 @@ static bool candidate_pids_add(struct candidate_pids *candidates, struct task_id
 	return true;
 }
 
-bool schedule_running(const struct schedule *schedule, int32_t cpu_number, struct period period,
+bool schedule_running(const struct schedule *schedule, int32_t cpu_number, struct time_range when,
 		      struct candidate_pids *candidates)
 {
 	const struct cpu *cpu = map_get(&schedule->cpus, (uint32_t)cpu_number);
@@ -141,15 +142,15 @@ bool schedule_running(const struct schedule *schedule, int32_t cpu_number, struc
 	if (!cpu || !schedule->has_switches || schedule->lost_anywhere)
 		return false;
 
-	size_t begun = vector_count_until(&cpu->turns, period.from);
-	size_t end = vector_count_until(&cpu->turns, period.to);
+	size_t begun = vector_count_until(&cpu->turns, when.from);
+	size_t end = vector_count_until(&cpu->turns, when.to);
 
 	if (end)
 		candidates->valid.from = cpu->turns.items[end - 1].since;
 	if (end < cpu->turns.count)
 		candidates->valid.to = cpu->turns.items[end].since - 1;
-	cutoff_narrow(&cpu->cutoff, period.to, &candidates->valid);
-	if (!begun || cutoff_hides(&cpu->cutoff, period.to) || end - begun > MAX_TURNS_IN_PERIOD)
+	cutoff_narrow(&cpu->cutoff, when.to, &candidates->valid);
+	if (!begun || cutoff_hides(&cpu->cutoff, when.to) || end - begun > MAX_TURNS_IN_RANGE)
 		return false;
 	for (size_t i = begun - 1; i < end; i++) {
 		struct task_id task = cpu->turns.items[i].task;

@@ -23,8 +23,9 @@ struct candidate_pids {
 	size_t count;
 	int32_t pids[MAX_CANDIDATE_PIDS];
 	int32_t tids[MAX_CANDIDATE_PIDS]; /* of each, the thread; NO_TASK if it is not known */
-	/* Any period within this has the same answer. It may not cover the one that was asked. */
-	struct period valid;
+	/* Any time range within this has the same answer. It may not cover the one that was asked.
+	 */
+	struct time_range valid;
 };
 
 void schedule_deinit(struct schedule *schedule);
@@ -32,10 +33,11 @@ void schedule_add(struct schedule *schedule, const struct record *record, struct
 void schedule_finish(struct schedule *schedule);
 
 /* Visits each stretch that a known thread spent on a CPU. They come in no useful order. */
-typedef void timeslice_visitor(void *context, int32_t tid, struct period on_cpu);
+typedef void timeslice_visitor(void *context, int32_t tid, struct time_range on_cpu);
 void schedule_visit_timeslices(const struct schedule *schedule, timeslice_visitor *visit,
 			       void *context);
 
-/* Those on the CPU at some point in the period. False if that is not known, or they are many. */
-bool schedule_running(const struct schedule *schedule, int32_t cpu, struct period period,
+/* Those on the CPU at some point in the time range. False if that is not known, or they are many.
+ */
+bool schedule_running(const struct schedule *schedule, int32_t cpu, struct time_range when,
 		      struct candidate_pids *candidates);

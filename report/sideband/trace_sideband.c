@@ -1,6 +1,6 @@
 #include "report/sideband/trace_sideband.h"
 
-#define MAX_CHANGES 64 /* of one address, that are looked at within one period */
+#define MAX_CHANGES 64 /* of one address, that are looked at within one time range */
 
 void trace_sideband_deinit(struct trace_sideband *sideband)
 {
@@ -87,18 +87,19 @@ void trace_sideband_finish(struct trace_sideband *sideband, const struct recordi
 }
 
 /* For a trace with no clock. What the launcher mapped before the exec was never traced. */
-static struct period untimed_period(const struct trace_sideband *sideband)
+static struct time_range untimed_range(const struct trace_sideband *sideband)
 {
-	return (struct period){ sideband->starts_at_exec ? sideband->first_exec : 0, END_OF_TIME };
+	return (struct time_range){ sideband->starts_at_exec ? sideband->first_exec : 0,
+				    END_OF_TIME };
 }
 
-struct period trace_sideband_period(const struct trace_sideband *sideband,
-				    const struct period *clock)
+struct time_range trace_sideband_time_range(const struct trace_sideband *sideband,
+					    const struct time_range *clock)
 {
 	uint64_t earliest = sideband->model->earliest;
 
 	/* Before the first record, the clocks may not even be the same. */
-	return clock && earliest && clock->to >= earliest ? *clock : untimed_period(sideband);
+	return clock && earliest && clock->to >= earliest ? *clock : untimed_range(sideband);
 }
 
 static bool has_mappings(const struct trace_sideband *sideband, int32_t pid)
@@ -130,29 +131,28 @@ static bool narrow(const struct trace_sideband *sideband, struct candidate_pids 
 }
 
 struct candidate_pids trace_sideband_candidates(const struct trace_sideband *sideband, int32_t cpu,
-						int32_t tid, struct period period)
+						int32_t tid, struct time_range when)
 {
 	struct candidate_pids candidates = { .valid = ALL_TIME };
 
 	if (sideband->raw) /* the process of --maps */
 		return (struct candidate_pids){ 1, { NO_TASK }, { NO_TASK }, ALL_TIME };
 	if (tid > 0) {
-		const struct task_state *thread =
-			history_task_state(sideband->model, tid, period.to);
+		const struct task_state *thread = history_task_state(sideband->model, tid, when.to);
 
-		history_narrow_to_state(sideband->model, tid, period.to, &candidates.valid);
+		history_narrow_to_state(sideband->model, tid, when.to, &candidates.valid);
 		candidates.tids[0] = tid;
 		if (thread || has_mappings(sideband, tid))
 			candidates.pids[candidates.count++] = thread ? thread->pid : tid;
 		return candidates;
 	}
 	/* Switch records tell of every task on the CPU, and the tracer may have followed few. */
-	if (schedule_running(&sideband->model->schedule, cpu, period, &candidates) &&
+	if (schedule_running(&sideband->model->schedule, cpu, when, &candidates) &&
 	    (!sideband->follows_tasks || narrow(sideband, &candidates, was_traced) ||
 	     narrow(sideband, &candidates, has_mappings)))
 		return candidates;
 
-	struct period valid = candidates.valid;
+	struct time_range valid = candidates.valid;
 
 	candidates = sideband->follows_tasks ? sideband->traced : (struct candidate_pids){ 0 };
 	candidates.valid = valid;
@@ -160,12 +160,12 @@ struct candidate_pids trace_sideband_candidates(const struct trace_sideband *sid
 }
 
 const char *trace_sideband_comm(const struct trace_sideband *sideband, int32_t tid,
-				struct period period, struct period *valid)
+				struct time_range when, struct time_range *valid)
 {
-	const struct task_state *first = history_task_state(sideband->model, tid, period.from);
-	const struct task_state *last = history_task_state(sideband->model, tid, period.to);
+	const struct task_state *first = history_task_state(sideband->model, tid, when.from);
+	const struct task_state *last = history_task_state(sideband->model, tid, when.to);
 
-	history_narrow_to_state(sideband->model, tid, period.to, valid);
+	history_narrow_to_state(sideband->model, tid, when.to, valid);
 	return last && (!first || !first->comm || first->comm == last->comm) ? last->comm : NULL;
 }
 
@@ -201,7 +201,7 @@ static void add_candidate(struct attribution *result, int32_t pid, struct dso_of
 
 struct attribution trace_sideband_attribute(const struct trace_sideband *sideband,
 					    const struct candidate_pids *candidates,
-					    uint64_t address, struct period period)
+					    uint64_t address, struct time_range when)
 {
 	const struct sideband *model = sideband->model;
 	struct attribution result = {
@@ -212,7 +212,7 @@ struct attribution trace_sideband_attribute(const struct trace_sideband *sideban
 	for (size_t i = 0; i < candidates->count && may_map(sideband, address); i++) {
 		struct dso_offset location = { 0 };
 
-		if (history_locate(model, candidates->pids[i], address, period, &location) !=
+		if (history_locate(model, candidates->pids[i], address, when, &location) !=
 		    MAPPED_NOWHERE)
 			add_candidate(&result, candidates->pids[i], location);
 	}
@@ -220,7 +220,7 @@ struct attribution trace_sideband_attribute(const struct trace_sideband *sideban
 		return result;
 
 	/* A 32-bit kernel is known only by its map, and one that starts at 0 says nothing. */
-	struct dso_offset location = history_locate_in_kernel(model, address, period);
+	struct dso_offset location = history_locate_in_kernel(model, address, when);
 
 	if (address >> 63 || (location.dso != &unknown_kernel_dso && model->anchor.symbol))
 		return (struct attribution){ result.pid, location, DOUBT_NONE };
@@ -242,13 +242,13 @@ static struct extent extent_at(const struct trace_sideband *sideband,
 
 struct extent trace_sideband_extent(const struct trace_sideband *sideband,
 				    const struct candidate_pids *candidates, uint64_t address,
-				    struct period period)
+				    struct time_range when)
 {
 	struct address_range half = { address & BIT(63), address | INT64_MAX };
-	struct extent last = extent_at(sideband, candidates, address, period.to, half);
+	struct extent last = extent_at(sideband, candidates, address, when.to, half);
 	struct extent earlier = last;
 
-	for (unsigned int step = 0; earlier.valid.from > period.from; step++) {
+	for (unsigned int step = 0; earlier.valid.from > when.from; step++) {
 		if (step == MAX_CHANGES)
 			return (struct extent){ { address, address }, last.valid };
 		earlier = extent_at(sideband, candidates, address, earlier.valid.from - 1,
@@ -257,13 +257,13 @@ struct extent trace_sideband_extent(const struct trace_sideband *sideband,
 	return (struct extent){ earlier.addresses, last.valid };
 }
 
-struct period trace_sideband_unchanged(const struct trace_sideband *sideband,
-				       const struct candidate_pids *candidates, uint64_t time)
+struct time_range trace_sideband_unchanged(const struct trace_sideband *sideband,
+					   const struct candidate_pids *candidates, uint64_t time)
 {
-	struct period period = ALL_TIME;
+	struct time_range when = ALL_TIME;
 
-	history_narrow_to_kernel_space(sideband->model, time, &period);
+	history_narrow_to_kernel_space(sideband->model, time, &when);
 	for (size_t i = 0; i < candidates->count; i++)
-		history_narrow_to_space(sideband->model, candidates->pids[i], time, &period);
-	return period;
+		history_narrow_to_space(sideband->model, candidates->pids[i], time, &when);
+	return when;
 }

@@ -32,17 +32,18 @@ void trace_sideband_finish(struct trace_sideband *sideband, const struct recordi
 void trace_sideband_deinit(struct trace_sideband *sideband);
 
 /* When a stretch of trace was written, given what its clock says. NULL if it has no clock. */
-struct period trace_sideband_period(const struct trace_sideband *sideband,
-				    const struct period *clock);
+struct time_range trace_sideband_time_range(const struct trace_sideband *sideband,
+					    const struct time_range *clock);
 
 /* Who may have run a stretch of trace. `tid` is its thread, or NO_TASK. Empty if unknown. */
 struct candidate_pids trace_sideband_candidates(const struct trace_sideband *sideband, int32_t cpu,
-						int32_t tid, struct period period);
+						int32_t tid, struct time_range when);
 
-/* NULL unless the thread had one name throughout the period. Narrows `valid` to that name's time.
+/* NULL unless the thread had one name throughout the time range. Narrows `valid` to that name's
+ * time.
  */
 const char *trace_sideband_comm(const struct trace_sideband *sideband, int32_t tid,
-				struct period period, struct period *valid);
+				struct time_range when, struct time_range *valid);
 
 enum doubt {
 	DOUBT_NONE,
@@ -62,19 +63,21 @@ struct attribution {
 
 struct attribution trace_sideband_attribute(const struct trace_sideband *sideband,
 					    const struct candidate_pids *candidates,
-					    uint64_t address, struct period period);
+					    uint64_t address, struct time_range when);
 
 /* The same for an address in a virtual machine, of which the host has no mappings. */
 struct attribution attribute_to_guest(const struct candidate_pids *candidates);
 
 /*
  * The addresses around this one that share its attribution, but for the offset. If `valid` covers
- * the period, attribute with it in the period's place; otherwise a mapping changed in the period.
+ * the time range, attribute with it in the time range's place; otherwise a mapping changed in the
+ * time range.
  */
 struct extent trace_sideband_extent(const struct trace_sideband *sideband,
 				    const struct candidate_pids *candidates, uint64_t address,
-				    struct period period);
+				    struct time_range when);
 
-/* The period around `time` in which no address changed its attribution among these candidates. */
-struct period trace_sideband_unchanged(const struct trace_sideband *sideband,
-				       const struct candidate_pids *candidates, uint64_t time);
+/* The time range around `time` in which no address changed its attribution among these candidates.
+ */
+struct time_range trace_sideband_unchanged(const struct trace_sideband *sideband,
+					   const struct candidate_pids *candidates, uint64_t time);

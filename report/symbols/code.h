@@ -11,7 +11,7 @@
 
 enum code_absence {
 	CODE_PRESENT,
-	CODE_NO_FILE,	   /* the DSO's search says more */
+	CODE_NO_FILE, /* the DSO's search says more */
 	/* The only file found has another build-id, or the recording has several. */
 	CODE_OTHER_BUILD,
 	CODE_OTHER_ARCH,   /* the only file found is for another architecture */
@@ -26,7 +26,7 @@ struct code_read {
 	size_t size;		   /* of what was read; 0 exactly when there is an absence */
 	enum code_absence absence; /* for this offset, not for all of the DSO */
 	/* When the code had these bytes; all time, unless there is a TEXT_POKE. */
-	struct period valid;
+	struct time_range valid;
 };
 
 /*

@@ -142,7 +142,7 @@ static size_t read_unpoked(const struct kernel_code *kernel, struct dso_offset l
 
 /* The byte at `time`, or -1 if no poke tells. Narrows `valid` to when that holds. */
 static int poked_value(const struct kernel_code *kernel, uint64_t address, uint64_t time,
-		       struct period *valid)
+		       struct time_range *valid)
 {
 	size_t first = address ? vector_count_until(&kernel->pokes, address - 1) : 0;
 	size_t end = vector_count_until(&kernel->pokes, address);

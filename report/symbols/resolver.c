@@ -47,7 +47,8 @@ static bool load_given_kallsyms(struct resolver *resolver, const char *path, str
 	resolver->kallsyms_unchecked = fit == KALLSYMS_UNCHECKED;
 	return fit != KALLSYMS_OF_OTHER_KERNEL ||
 	       error_set(error, NO_OFFSET,
-			 "it is from another kernel, since its symbols do not span the kernel that was recorded; give a copy from the recorded machine");
+			 "it is from another kernel, since its symbols do not span the kernel that "
+			 "was recorded; give a copy from the recorded machine");
 }
 
 static uint64_t ksymbol_key(const struct dso *dso, uint64_t address)

@@ -24,28 +24,28 @@ struct run {
 	struct totals totals;
 };
 
-static struct period period_of(UNUSED const struct flow_sink *sink,
-			       UNUSED const struct exec_context *moment)
+static struct time_range time_range_of(UNUSED const struct flow_sink *sink,
+				       UNUSED const struct exec_context *moment)
 {
 	return ALL_TIME;
 }
 
-static struct flow_identity identify(struct flow_sink *sink,
-				     UNUSED const struct exec_context *moment, struct period period)
+static struct flow_identity
+identify(struct flow_sink *sink, UNUSED const struct exec_context *moment, struct time_range when)
 {
 	return (struct flow_identity){ .task = (const struct flow_task *)sink,
 				       .certain = true,
-				       .valid = period };
+				       .valid = when };
 }
 
 static void read_code(struct flow_sink *sink, UNUSED const struct flow_task *task, uint64_t address,
-		      struct period period, struct flow_code *code)
+		      struct time_range when, struct flow_code *code)
 {
 	*code = (struct flow_code){
 		.start = address - address % FLOW_CODE_SIZE,
 		.size = FLOW_CODE_SIZE,
 		.origin = (const struct code_origin *)sink,
-		.valid = period,
+		.valid = when,
 		.present = address < CODE_END,
 		.lack = STOP_NO_CODE,
 	};
@@ -71,7 +71,7 @@ static struct totals follow(const struct etm_unit *unit, const uint8_t *code, st
 			    uint64_t step)
 {
 	struct run run = {
-		.sink = { .period_of = period_of,
+		.sink = { .time_range_of = time_range_of,
 			  .identify = identify,
 			  .read = read_code,
 			  .take_range = take_range,

@@ -24,20 +24,21 @@ static struct flow_memory *memory_of(struct flow_sink *sink)
 	return container_of(sink, struct flow_memory, sink);
 }
 
-static struct period period_of(UNUSED const struct flow_sink *sink, const struct exec_context *exec)
+static struct time_range time_range_of(UNUSED const struct flow_sink *sink,
+				       const struct exec_context *exec)
 {
-	return exec->timed ? exec->period : ALL_TIME;
+	return exec->timed ? exec->when : ALL_TIME;
 }
 
 static struct flow_identity identify(UNUSED struct flow_sink *sink,
 				     UNUSED const struct exec_context *exec,
-				     UNUSED struct period period)
+				     UNUSED struct time_range when)
 {
 	return (struct flow_identity){ &process, true, ALL_TIME, 1, 1, NULL, ALL_TIME };
 }
 
 static void read_code(struct flow_sink *sink, const struct flow_task *task, uint64_t address,
-		      struct period period, struct flow_code *code)
+		      struct time_range when, struct flow_code *code)
 {
 	const struct flow_memory *memory = memory_of(sink);
 	uint64_t start = task == &file ? 0 : memory->start;
@@ -45,7 +46,7 @@ static void read_code(struct flow_sink *sink, const struct flow_task *task, uint
 
 	*code = (struct flow_code){ address, 1, &outside, ALL_TIME, .lack = STOP_NO_CODE };
 	if (memory->random)
-		code->valid.to = period.from | (BIT(16) - 1);
+		code->valid.to = when.from | (BIT(16) - 1);
 	if (offset >= memory->size)
 		return;
 	offset -= min_u64(offset, address % FLOW_CODE_SIZE);
@@ -58,7 +59,7 @@ static void read_code(struct flow_sink *sink, const struct flow_task *task, uint
 
 /* The mapping ends early, so that some code leads out of it. */
 static bool find_shared(struct flow_sink *sink, UNUSED const struct flow_task *task,
-			uint64_t address, UNUSED struct period period,
+			uint64_t address, UNUSED struct time_range when,
 			struct shared_mapping *mapping)
 {
 	const struct flow_memory *memory = memory_of(sink);
@@ -161,7 +162,7 @@ void flow_memory_follow(struct flow_memory *memory, const uint8_t *trace, size_t
 	memory->counts = alloc_zeroed(memory->size + 1, sizeof(uint64_t));
 	memory->origin = (struct code_origin){ THE_DSO, .bias = memory->start };
 	memory->sink = (struct flow_sink){
-		period_of,
+		time_range_of,
 		identify,
 		read_code,
 		.find_shared = memory->shares_code ? find_shared : NULL,

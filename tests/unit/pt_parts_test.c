@@ -18,7 +18,7 @@ struct heard {
 	size_t parts;
 };
 
-static void hear_packet(void *context, const struct packet *packet)
+static void on_packet(void *context, const struct packet *packet)
 {
 	if (packet->kind != PT_BIP)
 		*vector_push(&((struct heard *)context)->offsets) = packet->offset;
@@ -70,7 +70,7 @@ static size_t assert_like_stepper(struct random *random)
 	struct heard expected = { 0 };
 	struct heard heard = { 0 };
 
-	stepper->listener = (struct packet_listener){ .packet = hear_packet,
+	stepper->listener = (struct packet_listener){ .packet = on_packet,
 						      .lost_sync = hear_loss,
 						      .context = &expected };
 	decoder->listener = (struct packet_listener){ .run = hear_run,

@@ -118,10 +118,12 @@ static void past_a_limit_names_are_unknown_and_not_stale(UNUSED void **state)
 	sideband.history.spaces.size = MAX_SIDEBAND_BYTES;
 	add(&sideband, 20, mmap_of("/second", true));
 	sideband_finish(&sideband);
-	assert_int_equal(history_locate(&sideband, 7, 0x1000, (struct period){ 19, 19 }, &location),
-			 MAPPED_ONCE);
-	assert_int_equal(history_locate(&sideband, 7, 0x1000, (struct period){ 20, 20 }, &location),
-			 MAPPED_AMBIGUOUSLY);
+	assert_int_equal(
+		history_locate(&sideband, 7, 0x1000, (struct time_range){ 19, 19 }, &location),
+		MAPPED_ONCE);
+	assert_int_equal(
+		history_locate(&sideband, 7, 0x1000, (struct time_range){ 20, 20 }, &location),
+		MAPPED_AMBIGUOUSLY);
 }
 
 static void past_the_limit_earlier_switches_are_still_known(UNUSED void **state)
@@ -137,9 +139,9 @@ static void past_the_limit_earlier_switches_are_still_known(UNUSED void **state)
 				     .id = { .pid = pid, .tid = pid, .time = 10 * (uint64_t)pid } },
 			     &damage);
 	schedule_finish(&schedule);
-	assert_true(schedule_running(&schedule, 0, (struct period){ 10, 19 }, &running));
+	assert_true(schedule_running(&schedule, 0, (struct time_range){ 10, 19 }, &running));
 	assert_int_equal(running.pids[0], 1);
-	assert_false(schedule_running(&schedule, 0, (struct period){ 20, 20 }, &running));
+	assert_false(schedule_running(&schedule, 0, (struct time_range){ 20, 20 }, &running));
 	assert_int_equal(damage.kinds[DAMAGE_LIMIT].count, 1);
 }
 

@@ -69,7 +69,7 @@ static enum call_weight unit_of_length(const struct calls *calls)
 static const char *why_not_timed(const struct calls *calls)
 {
 	const struct calls_request *request = &calls->request;
-	bool needs_clock = request->selection.has_period || request->min_duration ||
+	bool needs_clock = request->selection.has_time_range || request->min_duration ||
 			   string_equals(argument(calls->query.arguments, OPT_WEIGHT), "time");
 
 	return needs_clock && !calls->timing.has_clock ? "the trace has no clock, which --time, "
@@ -101,12 +101,12 @@ static const char *why_no_thread(struct calls *calls)
 			    named > THREADS_NAMED ? " and more, which flow --by tid lists" : "");
 }
 
-static const char *why_no_period(struct calls *calls)
+static const char *why_outside_time_range(struct calls *calls)
 {
-	struct period asked = calls->stacks->selection.period, seen = calls->stacks->seen;
+	struct time_range asked = calls->stacks->selection.when, seen = calls->stacks->seen;
 	struct arena *arena = &calls->query.arena;
 
-	if (!calls->stacks->selection.has_period ||
+	if (!calls->stacks->selection.has_time_range ||
 	    (asked.from <= seen.to && asked.to >= seen.from))
 		return NULL;
 	return arena_format(arena, "--time lies outside the trace, which runs from %s to %s",
@@ -330,8 +330,8 @@ static const char *build_tree(struct calls *calls)
 	calls->timing.has_switches =
 		calls->timing.has_clock && calls->query.facts.sideband.schedule.has_switches;
 	stacks->selection = calls->request.selection;
-	stacks->selection.period =
-		calls_request_period(&calls->request, start_of_trace(stacks->stream));
+	stacks->selection.when =
+		calls_request_time_range(&calls->request, start_of_trace(stacks->stream));
 
 	const char *obstacle = why_not_timed(calls) ?: why_no_thread(calls);
 
@@ -346,7 +346,7 @@ static const char *build_tree(struct calls *calls)
 			&calls->query.arena,
 			"the order of the calls could not be kept in a temporary file: %s",
 			strerror(ordered_error(stacks->stream)));
-	return why_no_period(calls) ?: why_no_symbol(calls);
+	return why_outside_time_range(calls) ?: why_no_symbol(calls);
 }
 
 static enum status answer(struct calls *calls)

@@ -46,12 +46,12 @@ static bool parse_moment(const char *text, struct moment *moment)
 	return !*text || parse_time(text + moment->is_relative, SECOND, &moment->nanoseconds);
 }
 
-static bool parse_period(struct calls_request *request, const struct arguments *arguments)
+static bool parse_time_range(struct calls_request *request, const struct arguments *arguments)
 {
 	const char *given = argument(arguments, OPT_TIME);
 
 	request->to.nanoseconds = END_OF_TIME;
-	request->selection.has_period = given;
+	request->selection.has_time_range = given;
 	if (!given)
 		return true;
 
@@ -129,7 +129,7 @@ bool calls_request_parse(struct calls_request *request, const struct arguments *
 {
 	*request = (struct calls_request){ .selection.symbol = argument(arguments, OPT_SYMBOL),
 					   .is_ordered = argument(arguments, OPT_ORDERED) };
-	return parse_numbers(request, arguments) && parse_period(request, arguments) &&
+	return parse_numbers(request, arguments) && parse_time_range(request, arguments) &&
 	       parse_min_duration(request, arguments) && modes_agree(request, arguments);
 }
 
@@ -138,8 +138,9 @@ static uint64_t time_of(struct moment moment, uint64_t trace_start)
 	return add_saturating(moment.nanoseconds, moment.is_relative ? trace_start : 0);
 }
 
-struct period calls_request_period(const struct calls_request *request, uint64_t trace_start)
+struct time_range calls_request_time_range(const struct calls_request *request,
+					   uint64_t trace_start)
 {
-	return (struct period){ time_of(request->from, trace_start),
-				time_of(request->to, trace_start) };
+	return (struct time_range){ time_of(request->from, trace_start),
+				    time_of(request->to, trace_start) };
 }

@@ -13,7 +13,7 @@ struct moment {
 };
 
 struct calls_request {
-	struct frame_selection selection; /* but for its period */
+	struct frame_selection selection; /* but for its time range */
 	struct moment from;
 	struct moment to;
 	uint64_t min_duration;
@@ -24,4 +24,5 @@ struct calls_request {
 /* Complains and returns false on wrong usage. */
 bool calls_request_parse(struct calls_request *request, const struct arguments *arguments);
 
-struct period calls_request_period(const struct calls_request *request, uint64_t trace_start);
+struct time_range calls_request_time_range(const struct calls_request *request,
+					   uint64_t trace_start);

@@ -10,7 +10,7 @@
 /* What the lines of one batch share. */
 struct moment {
 	const struct target_batch *batch;
-	struct period period;
+	struct time_range when;
 	struct candidate_pids candidates;
 };
 
@@ -26,7 +26,7 @@ static struct attribution attribute(const struct annotator *annotator, const str
 	if (moment->batch->in_guest)
 		return attribute_to_guest(&moment->candidates);
 	return trace_sideband_attribute(annotator->sideband, &moment->candidates, address,
-					moment->period);
+					moment->when);
 }
 
 static void describe_location(struct annotator *annotator, struct dso_offset location,
@@ -113,13 +113,13 @@ static uint64_t take_batch(struct target_sink *sink, const struct target_batch *
 	if (!has_lines && !batch->count)
 		return 0;
 
-	struct period clock = { batch->from, batch->to };
+	struct time_range clock = { batch->from, batch->to };
 	struct moment moment = { batch,
-				 .period = trace_sideband_period(annotator->sideband,
-								 batch->timed ? &clock : NULL) };
+				 .when = trace_sideband_time_range(annotator->sideband,
+								   batch->timed ? &clock : NULL) };
 
-	moment.candidates = trace_sideband_candidates(annotator->sideband, batch->cpu, batch->tid,
-						      moment.period);
+	moment.candidates =
+		trace_sideband_candidates(annotator->sideband, batch->cpu, batch->tid, moment.when);
 	if (has_lines) {
 		vector_for_each(line, &annotator->waiting)
 			annotate(annotated, &moment, line);
@@ -157,7 +157,7 @@ void annotated_stream_deinit(struct annotated_stream *annotated)
 		annotated->reader.release(annotated->reader.context);
 }
 
-void annotated_stream_hear(struct annotated_stream *annotated, const struct packet *packet)
+void annotated_stream_add_packet(struct annotated_stream *annotated, const struct packet *packet)
 {
 	const struct packet_listener *reader = &annotated->reader;
 	uint8_t padded[MAX_PACKET_IN_RUN + RUN_MARGIN] = { 0 };

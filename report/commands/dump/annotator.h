@@ -36,7 +36,7 @@ void annotator_deinit(struct annotator *annotator);
 void annotated_stream_init(struct annotated_stream *annotated, struct annotator *annotator,
 			   struct stream *stream);
 void annotated_stream_deinit(struct annotated_stream *annotated);
-void annotated_stream_hear(struct annotated_stream *annotated, const struct packet *packet);
+void annotated_stream_add_packet(struct annotated_stream *annotated, const struct packet *packet);
 void annotated_stream_lose_sync(struct annotated_stream *annotated, uint64_t offset,
 				bool bad_packet);
 

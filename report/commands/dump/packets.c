@@ -90,7 +90,7 @@ static void on_packet(void *context, const struct packet *packet)
 	if (listing_is_over(listing))
 		return;
 	if (listened->lister->annotator)
-		annotated_stream_hear(&listened->annotated, packet);
+		annotated_stream_add_packet(&listened->annotated, packet);
 	/* The next address may build on a packet that is not shown. */
 	if (!listened->selected[packet->kind] ||
 	    !selects_place(listing->selection, packet->offset, packet->size))

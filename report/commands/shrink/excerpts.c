@@ -96,7 +96,7 @@ static void check_useful(struct excerpt *excerpt)
 	keep_stretch(excerpt);
 }
 
-static void hear_packet(void *context, const struct packet *packet)
+static void on_packet(void *context, const struct packet *packet)
 {
 	struct excerpt *excerpt = context;
 	const struct stream *stream = excerpt->stream;
@@ -263,7 +263,7 @@ static void on_created(void *context, struct stream *stream)
 
 	if (decoder && excerpt && excerpt->stream->tally.decoded) {
 		excerpt->decoder = decoder;
-		decoder->listener = (struct packet_listener){ .packet = hear_packet,
+		decoder->listener = (struct packet_listener){ .packet = on_packet,
 							      .lost_sync = lose_sync,
 							      .context = excerpt };
 	} else if (decoder) {
