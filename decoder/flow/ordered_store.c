@@ -43,9 +43,9 @@ void ordered_destroy(struct ordered_stream *store)
 	free(store);
 }
 
-void ordered_hide_times(struct ordered_stream *stream)
+void ordered_hide_times(struct ordered_stream *store)
 {
-	stream->hides_times = true;
+	store->hides_times = true;
 }
 
 int ordered_error(const struct ordered_stream *store)

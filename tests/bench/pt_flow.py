@@ -1,8 +1,9 @@
 """`flow` on {SIZE} of Intel PT, against libipt's block decoder with a warm section cache
 
 A bare buffer NAME.pt of --trace is followed if NAME.maps lies beside it. Its files are looked up
-in a folder named code there or, without one, on this machine. A perf.data of --trace is held against
-`perf script --itrace=e`, with the folders root and buildid beside it as sysroot and build-id cache.
+in a folder named code there or, without one, on this machine. A perf.data of --trace is timed
+beside `perf script --itrace=e`. The folders root and buildid beside it are its sysroot and its
+build-id cache.
 """
 
 import json
