@@ -8,13 +8,13 @@
 #define FRAME_DATA_SIZE (FRAME_SIZE - 1)
 #define PADDING_ID 0
 
-_Static_assert(FRAME_SIZE == SPREAD_PERIOD && FRAME_BATCH_SIZE <= UINT16_MAX,
-	       "a spread fits a batch");
+_Static_assert(FRAME_SIZE == CHUNK_FRAME_SIZE && FRAME_BATCH_SIZE <= UINT16_MAX,
+	       "an offset map fits a batch");
 
 /* One ID's bytes from a batch of frames. */
 struct lane {
 	size_t size;
-	struct spread *spread;
+	struct offset_map *offset_map;
 	uint8_t bytes[FRAME_BATCH_SIZE +
 		      FRAME_SIZE]; /* bytes are added a frame's length at a time */
 };
@@ -39,7 +39,7 @@ void frame_splitter_destroy(struct frame_splitter *splitter)
 {
 	array_for_each(lane, splitter->lanes) {
 		if (*lane)
-			free((*lane)->spread);
+			free((*lane)->offset_map);
 		free(*lane);
 	}
 	free(splitter);
@@ -49,16 +49,17 @@ static struct lane *lane_create(void)
 {
 	struct lane *lane = alloc_resize(NULL, 1, sizeof(*lane));
 
-	lane->spread = alloc_resize(NULL, 1, spread_size(FRAME_BATCH_SIZE));
+	lane->offset_map = alloc_resize(NULL, 1, offset_map_size(FRAME_BATCH_SIZE));
 	return lane;
 }
 
 /* The lane's next byte will be the one at `at` in the batch. */
 static void start_run(struct lane *lane, size_t at)
 {
-	struct spread *spread = lane->spread;
+	struct offset_map *offset_map = lane->offset_map;
 
-	spread->runs[spread->count++] = (struct spread_run){ (uint16_t)lane->size, (uint16_t)at };
+	offset_map->runs[offset_map->count++] =
+		(struct offset_run){ (uint16_t)lane->size, (uint16_t)at };
 }
 
 static inline struct lane *open_lane(struct frame_splitter *splitter, uint8_t id)
@@ -66,7 +67,7 @@ static inline struct lane *open_lane(struct frame_splitter *splitter, uint8_t id
 	if (unlikely(!splitter->is_used[id])) {
 		splitter->lanes[id] = splitter->lanes[id] ?: lane_create();
 		splitter->lanes[id]->size = 0;
-		splitter->lanes[id]->spread->count = 0;
+		splitter->lanes[id]->offset_map->count = 0;
 		splitter->is_used[id] = true;
 		splitter->used[splitter->used_count++] = id;
 	}
@@ -159,7 +160,7 @@ static void hand_over(struct frame_splitter *splitter, size_t size, uint64_t off
 	for (size_t i = 0; i < splitter->used_count; i++) {
 		uint8_t id = splitter->used[i];
 		const struct lane *lane = splitter->lanes[id];
-		struct chunk chunk = { lane->bytes, lane->size, offset, lane->spread };
+		struct chunk chunk = { lane->bytes, lane->size, offset, lane->offset_map };
 
 		splitter->is_used[id] = false;
 		if (!lane->size || id == PADDING_ID)

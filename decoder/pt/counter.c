@@ -293,8 +293,8 @@ static void destroy(struct decoder *decoder)
 static struct part decode_part(const struct decoder *decoder, const struct chunk *chunk)
 {
 	const struct packet_listener *listener = &decoder->listener;
-	const uint8_t *first = pt_first_cut(chunk->bytes, chunk->size);
-	const uint8_t *last = first ? pt_last_cut(chunk->bytes, chunk->size) : NULL;
+	const uint8_t *first = pt_first_split_point(chunk->bytes, chunk->size);
+	const uint8_t *last = first ? pt_last_split_point(chunk->bytes, chunk->size) : NULL;
 
 	if (!last || last <= first)
 		return (struct part){ 0 };

@@ -11,8 +11,8 @@
  */
 #pragma once
 
-#include "decoder/pt/cuts.h"
 #include "decoder/pt/payload.h"
+#include "decoder/pt/split_points.h"
 
 /* Uses the best loop at or below `cap` that this CPU can run. */
 struct decoder *pt_counter_create(enum simd_level cap);

@@ -6,7 +6,7 @@
  * cases the stack can be recovered:
  *
  * - The kernel leaves a thread's calls as they were. If the same thread goes on where it entered
- * the kernel, it has the stack that it had then.
+ *   the kernel, it has the stack that it had then.
  * - The vDSO calls nothing outside itself. So of the bits up to the next TIP outside it, one is its
  *   return, and those after that lead from its caller to an indirect branch. If only one bit fits,
  *   following goes on from there.

@@ -9,7 +9,7 @@
 #include "decoder/pt/clock.h"
 #include "decoder/pt/codes.h"
 #include "decoder/pt/counter.h"
-#include "decoder/pt/cuts.h"
+#include "decoder/pt/split_points.h"
 #include "decoder/pt/tracer.h"
 
 /* Converting each MTC to a time would take longer than all the counting. */
@@ -63,9 +63,9 @@ static void note(struct time_reader *reader)
  */
 static void take_tsc(struct time_reader *reader, const struct pt_payload *payload)
 {
-	bool spreads = !reader->clock.has_mtc && reader->flags & TIMELINE_TRACED;
+	bool offset_maps = !reader->clock.has_mtc && reader->flags & TIMELINE_TRACED;
 
-	if (!spreads) {
+	if (!offset_maps) {
 		note(reader);
 		reader->since = 0;
 	}

@@ -113,7 +113,7 @@ static void describe_config(const struct attr *attr, struct text *terms, struct 
 	text_format(terms, "period=%" PRIu64, attr->sample_period);
 	value_add_format(words, NULL,
 			 "period=%" PRIu64
-			 ": one operation is sampled in each period; the driver raises that to at "
+			 ": one operation in this many is sampled; the driver raises that to at "
 			 "least 256, or before Linux 6.17 to the PMU's min_interval",
 			 attr->sample_period);
 	describe_bits(options, attr->config, terms, words);
@@ -197,13 +197,20 @@ const struct tracer_ops spe_tracer = {
 	.driver = {
 		.is_sampler = true,
 		.silent_when_filtered = true,
-		.partial = { .message = "the hardware lost data, and left a sample record incomplete",
-			     .advice = "Look in the kernel's log for a buffer fault from arm_spe_pmu. If "
-				       "there is "
-				       "none, the buffer was full: lengthen the sampling period." },
-		.collision = { .message = "some samples were not taken, because the previous sampled operation was still in flight",
-			       .advice = "Lengthen the sampling period (-c, or the event's period term). Collisions leave no hole in the trace, but operations that follow a slow one are counted too seldom.",
-			       .leaves_no_hole = true },
+		.partial = {
+			.message = "the hardware lost data, and left a sample record incomplete",
+			.advice = "Look in the kernel's log for a buffer fault from arm_spe_pmu. "
+				  "If there is none, the buffer was full: lengthen the sampling "
+				  "period.",
+		},
+		.collision = {
+			.message = "some samples were not taken, because the previous sampled "
+				   "operation was still in flight",
+			.advice = "Lengthen the sampling period (-c, or the event's period term). "
+				  "Collisions leave no hole in the trace, but operations that "
+				  "follow a slow one are counted too seldom.",
+			.leaves_no_hole = true,
+		},
 		.term_refusal = term_refusal,
 		.refuses_exclude_idle = true,
 		.privileged_terms = (const char *const[]){ "pa_enable", "pct_enable", NULL },

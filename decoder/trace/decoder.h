@@ -2,12 +2,12 @@
  * A decoder: turns one stream's bytes into a tally of packets.
  *
  * Bytes come in chunks of any size, and a packet may straddle them. A gap says that the next byte
- * does not follow the last one: the decoder counts what it holds and waits for a sync point.
- * One thread at a time uses a decoder; different decoders share nothing.
+ * does not follow the last one: the decoder counts what it holds and waits for a sync point. One
+ * thread at a time uses a decoder; different decoders share nothing.
  *
- * Several threads can work on one stream if its decoder can cut parts out of it. A part lies
+ * Several threads can work on one stream if its decoder can split it into parts. A part lies
  * between two sync points, and needs nothing from before the first. The result does not depend on
- * the cuts.
+ * where it is split.
  */
 #pragma once
 

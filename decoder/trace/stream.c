@@ -46,7 +46,7 @@ struct request {
 		REQUEST_SNAPSHOT
 	} kind;
 	struct span span;
-	const struct spread *spread;
+	const struct offset_map *offset_map;
 	union {
 		struct mark mark;
 		struct snapshot snapshot;
@@ -58,7 +58,7 @@ struct request_job {
 	struct queued_stream *queued;
 	struct request request;
 	struct part part; /* of the request's span */
-	uint32_t copy[];  /* of the spread, if there is one, and then of the bytes */
+	uint32_t copy[];  /* of the offset map, if there is one, and then of the bytes */
 };
 
 static struct queued_stream *queued_of(struct stream *stream)
@@ -209,8 +209,8 @@ static void run_request(struct queued_stream *queued, const struct request *requ
 	else if (request->kind == REQUEST_SNAPSHOT)
 		begin_snapshot(&queued->stream, request->snapshot);
 	else if (span->bytes)
-		decode(queued,
-		       &(struct chunk){ span->bytes, span->size, span->offset, request->spread });
+		decode(queued, &(struct chunk){ span->bytes, span->size, span->offset,
+						request->offset_map });
 	else
 		read_and_decode(queued, *span, scratch);
 }
@@ -231,7 +231,7 @@ static void decode_part(struct job *job, uint8_t *scratch)
 	struct span *span = &request_job->request.span;
 	struct chunk chunk = chunk_of(span, scratch);
 
-	chunk.spread = request_job->request.spread;
+	chunk.offset_map = request_job->request.offset_map;
 	span->meter = NULL; /* its ends are read again */
 	request_job->part = decoder->decode_part(decoder, &chunk);
 }
@@ -252,11 +252,11 @@ static void join_part(struct request_job *job, uint8_t *scratch)
 {
 	struct decoder *decoder = job->queued->stream.decoder;
 	struct span *span = &job->request.span;
-	struct chunk whole = { .offset = span->offset, .spread = job->request.spread };
+	struct chunk whole = { .offset = span->offset, .offset_map = job->request.offset_map };
 	struct span head = span_take(span, job->part.offset - span->offset);
 
 	run_request(job->queued,
-		    &(struct request){ REQUEST_FEED, .span = head, .spread = whole.spread },
+		    &(struct request){ REQUEST_FEED, .span = head, .offset_map = whole.offset_map },
 		    scratch);
 	note_if_still_idle(job->queued, chunk_offset(&whole, head.size));
 	decoder->join_part(decoder, &job->part);
@@ -266,8 +266,8 @@ static void join_part(struct request_job *job, uint8_t *scratch)
 	job->queued->bytes_done += part.size;
 	if (job->queued->stream.time_reader)
 		read_time_of_part(job->queued->stream.time_reader, part, scratch);
-	if (whole.spread) {
-		spread_drop((struct spread *)job->copy, head.size + part.size);
+	if (whole.offset_map) {
+		offset_map_drop((struct offset_map *)job->copy, head.size + part.size);
 		span->offset = whole.offset;
 	}
 }
@@ -285,8 +285,9 @@ static void run_request_job(struct job *job, uint8_t *scratch)
 static struct job *request_job_create(struct queued_stream *queued, const struct request *request)
 {
 	size_t byte_count = request->span.bytes ? request->span.size : 0;
-	size_t spread_bytes = request->spread ? spread_size(request->spread->count) : 0;
-	size_t size = sizeof(struct request_job) + spread_bytes + byte_count;
+	size_t offset_map_bytes =
+		request->offset_map ? offset_map_size(request->offset_map->count) : 0;
+	size_t size = sizeof(struct request_job) + offset_map_bytes + byte_count;
 	struct request_job *job = alloc_resize(NULL, size, 1);
 
 	*job = (struct request_job){
@@ -294,10 +295,10 @@ static struct job *request_job_create(struct queued_stream *queued, const struct
 		.queued = queued,
 		.request = *request,
 	};
-	if (request->spread)
-		job->request.spread = memcpy(job->copy, request->spread, spread_bytes);
+	if (request->offset_map)
+		job->request.offset_map = memcpy(job->copy, request->offset_map, offset_map_bytes);
 	if (request->span.bytes)
-		job->request.span.bytes = memcpy((uint8_t *)job->copy + spread_bytes,
+		job->request.span.bytes = memcpy((uint8_t *)job->copy + offset_map_bytes,
 						 request->span.bytes, byte_count);
 	else
 		job->job.weight += FILE_SPAN_WEIGHT(request->span.size);
@@ -314,7 +315,7 @@ static void submit(struct queued_stream *queued, const struct request *request)
 		workers_submit(workers, &queued->queue, request_job_create(queued, request));
 }
 
-static bool can_cut_parts(const struct queued_stream *queued)
+static bool can_split(const struct queued_stream *queued)
 {
 	const struct decoder *decoder = queued->stream.decoder;
 
@@ -325,20 +326,21 @@ static bool can_cut_parts(const struct queued_stream *queued)
 
 /*
  * Submits the span in pieces that fit a thread's scratch memory. Any thread may start on any piece.
- * A chunk with a spread is always small enough to be one piece.
+ * A chunk with an offset map is always small enough to be one piece.
  */
 static void submit_with_parts(struct queued_stream *queued, struct span span,
-			      const struct spread *spread)
+			      const struct offset_map *offset_map)
 {
 	const struct decoder *decoder = queued->stream.decoder;
 
 	for (uint64_t position = queued->fed; span.size;) {
 		bool is_early = position < decoder->parts_from;
 		struct span piece =
-			span_take(&span, is_early && !spread ? decoder->parts_from - position
-							     : WORKER_SCRATCH_SIZE);
-		struct job *job = request_job_create(
-			queued, &(struct request){ REQUEST_FEED, .span = piece, .spread = spread });
+			span_take(&span, is_early && !offset_map ? decoder->parts_from - position
+								 : WORKER_SCRATCH_SIZE);
+		struct job *job =
+			request_job_create(queued, &(struct request){ REQUEST_FEED, .span = piece,
+								      .offset_map = offset_map });
 
 		position += piece.size;
 		job->prepare = is_early ? NULL : decode_part;
@@ -354,19 +356,21 @@ static void count_bytes(struct stream *stream, uint64_t size, uint64_t offset)
 	stream->bytes += size;
 }
 
-static void feed(struct stream *stream, struct span span, const struct spread *spread)
+static void feed(struct stream *stream, struct span span, const struct offset_map *offset_map)
 {
 	struct queued_stream *queued = queued_of(stream);
 
 	if (!span.size)
 		return;
 	count_bytes(stream, span.size,
-		    chunk_offset(&(struct chunk){ .offset = span.offset, .spread = spread }, 0));
+		    chunk_offset(&(struct chunk){ .offset = span.offset, .offset_map = offset_map },
+				 0));
 	queued->fed_since_gap = true;
-	if (span.size >= MIN_PART_SIZE && can_cut_parts(queued))
-		submit_with_parts(queued, span, spread);
+	if (span.size >= MIN_PART_SIZE && can_split(queued))
+		submit_with_parts(queued, span, offset_map);
 	else
-		submit(queued, &(struct request){ REQUEST_FEED, .span = span, .spread = spread });
+		submit(queued,
+		       &(struct request){ REQUEST_FEED, .span = span, .offset_map = offset_map });
 	queued->fed += span.size;
 	if (!span.bytes && span.fd != queued->config->lasting_fd)
 		workers_wait(queued->config->workers);
@@ -379,7 +383,7 @@ void stream_feed(struct stream *stream, struct span span)
 
 void stream_feed_chunk(struct stream *stream, const struct chunk *chunk)
 {
-	feed(stream, span_of(chunk->bytes, chunk->size, chunk->offset), chunk->spread);
+	feed(stream, span_of(chunk->bytes, chunk->size, chunk->offset), chunk->offset_map);
 }
 
 void stream_gap(struct stream *stream)

@@ -1,4 +1,4 @@
-#include "decoder/pt/cuts.h"
+#include "decoder/pt/split_points.h"
 
 #include <string.h>
 
@@ -68,7 +68,7 @@ static bool every_walk_ends_with(const uint8_t *run_up)
 	return true;
 }
 
-const uint8_t *pt_first_cut(const uint8_t *bytes, size_t size)
+const uint8_t *pt_first_split_point(const uint8_t *bytes, size_t size)
 {
 	const uint8_t *end = bytes + size;
 	const uint8_t *psb;
@@ -83,14 +83,15 @@ const uint8_t *pt_first_cut(const uint8_t *bytes, size_t size)
 	return NULL;
 }
 
-const uint8_t *pt_last_cut(const uint8_t *bytes, size_t size)
+const uint8_t *pt_last_split_point(const uint8_t *bytes, size_t size)
 {
-	const uint8_t *cut = NULL;
+	const uint8_t *point = NULL;
 
-	for (size_t start = size; start && !cut;) {
+	for (size_t start = size; start && !point;) {
 		start -= min_u64(start, BACKWARD_STEP);
-		cut = pt_first_cut(bytes + start,
-				   min_u64(size - start, RUN_UP + BACKWARD_STEP + PT_SYNC_SIZE));
+		point = pt_first_split_point(
+			bytes + start,
+			min_u64(size - start, RUN_UP + BACKWARD_STEP + PT_SYNC_SIZE));
 	}
-	return cut;
+	return point;
 }
