@@ -67,21 +67,21 @@ static int by_cost(const void *left, const void *right)
 
 /*
  * Nothing counts the branches that a loss hides. Bytes that could not be decoded are taken to hold
- * as many as the others do, and each hole at least one, so that no trace with holes is all
- * followed.
+ * as many as the others do, and each hole in a buffer at least one. What an overflow dropped was
+ * never in the trace, so its cost stays unknown.
  */
 static void estimate_lost_branches(struct profile *profile)
 {
 	const struct facts *facts = profile->breakdown->facts;
 	uint64_t undecoded =
 		facts->undecoded[UNDECODED_BEFORE_SYNC] + facts->undecoded[UNDECODED_SKIPPED];
+	bool has_holes = facts_blind_spot(facts, BIT(BLIND_LOST_TRACE));
 	uint64_t decoded = 0;
 
 	vector_for_each(stream, &facts->trace->streams)
 		decoded += (*stream)->tally.decoded;
 	/* A loss at the end of a stream stops nothing, but is a hole all the same. */
-	if (facts_blind_spot(facts, BIT(BLIND_LOST_TRACE)) && profile_branches(profile) &&
-	    !profile_find_stop(profile, STOP_LOST, NULL))
+	if (has_holes && profile_branches(profile) && !profile_find_stop(profile, STOP_LOST, NULL))
 		add_stop(profile, &(struct flow_stop){ .reason = STOP_LOST,
 						       .count = 1,
 						       .pid = UNKNOWN_ID,
@@ -91,7 +91,7 @@ static void estimate_lost_branches(struct profile *profile)
 
 		if (stop->all.reason != STOP_LOST)
 			continue;
-		stop->lost_branches = stop->all.skipped < stop->all.count
+		stop->lost_branches = has_holes && stop->all.skipped < stop->all.count
 					      ? stop->all.count - stop->all.skipped
 					      : 0;
 		if (!stop->first.location.dso)

@@ -289,6 +289,9 @@ static bool check_share(const struct expectation *expectation, const struct run 
 			?: (run->following.branches ? NULL : "the trace has no branches");
 	double share = run->following.share;
 
+	if (!obstacle && share == 1 && expectation->share == 1 && run->following.stops.count)
+		obstacle = "all that the trace holds was followed, but some branches never got "
+			   "into it";
 	if (obstacle) {
 		value_add_null(result, "actual");
 		value_add_marked(result, "undecided", obstacle);

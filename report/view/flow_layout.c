@@ -1,5 +1,6 @@
 #include "report/view/flow_layout.h"
 
+#include "decoder/flow/sink.h"
 #include "reader/base/format.h"
 #include "reader/base/text.h"
 #include "report/view/breakdown_layout.h"
@@ -35,6 +36,17 @@ static const char *share_at(struct arena *arena, const struct value *object, con
 static const char *describe_total(struct arena *arena, const struct value *flow)
 {
 	return format_plural(arena, value_number(flow, "total"), "instruction");
+}
+
+/* Nothing counts the branches that an overflow dropped. */
+static const char *cost_of(struct arena *arena, const struct value *stop)
+{
+	const char *cost = share_at(arena, stop, "share");
+
+	return string_equals(value_text(stop, "reason"), stop_reason_name(STOP_LOST)) &&
+			       string_equals(cost, format_share(arena, 0))
+		       ? "unknown"
+		       : cost;
 }
 
 static const char *describe_followed(struct arena *arena, const struct value *flow)
@@ -75,7 +87,7 @@ static void add_stops(struct page *page, const struct value *stops)
 
 		shown++;
 		value_add_copy(row, NULL, value_at(stop, "count"));
-		value_add_text(row, NULL, share_at(page->arena, stop, "share"));
+		value_add_text(row, NULL, cost_of(page->arena, stop));
 		value_add_copy(row, NULL, value_at(stop, "reason"));
 		value_add_text(row, NULL, format_value(page->arena, value_at(stop, "address")));
 		value_add_copy(row, NULL, value_at(stop, "dso"));

@@ -122,11 +122,16 @@ def test_trace_that_was_skipped_has_a_cost(write, make_root):
     assert output["followed"] == pytest.approx(0.5, abs=0.01) == stop["share"]
 
 
-@pytest.mark.parametrize("recording", [
-    traced_app(loops() + "ovf " + loops()),
-    untraced_app(exits=False).trace(SYNC + loops(), TRUNCATED).exit(),
-])
-def test_a_trace_with_a_hole_is_never_all_followed(write, make_root, recording):
+def test_an_overflow_has_an_unknown_cost_and_fails_a_gate_on_all_branches(write, make_root):
+    arguments = [write(traced_app(loops() + "ovf " + loops())), "--sysroot", make_root()]
+    assert run("flow", "--json", *arguments).json["followed"] == 1
+    assert "unknown  lost" in run("flow", *arguments).stdout
+    assert "never got into" in run("report", *arguments, "--expect", "followed==100%",
+                                   status=1).stdout
+
+
+def test_a_trace_with_a_hole_is_never_all_followed(write, make_root):
+    recording = untraced_app(exits=False).trace(SYNC + loops(), TRUNCATED).exit()
     run("report", write(recording), "--sysroot", make_root(), "--expect", "followed<100%",
         "--expect", "followed>80%", status=0)
 
@@ -256,7 +261,7 @@ def test_kallsyms_must_be_of_the_recorded_kernel(write, table, status, is_unchec
     recording = Recording([cpu_clock("")]).kernel_map(KERNEL_TEXT, 0x1000).sample(KERNEL_TEXT)
     result = run("samples", "--by", "symbol", "--kallsyms", write("".join(lines).encode()),
                  write(recording), status=status)
-    assert ("of another kernel" in result.stderr) == (status == 2)
+    assert ("another kernel" in result.stderr) == (status == 2)
     assert ("Nothing shows that --kallsyms" in result.stdout) == is_unchecked
 
 
