@@ -9,9 +9,6 @@
 #include "reader/base/text.h"
 #include "reader/error.h"
 
-/* As bpftool spells it, or NULL for a type that we do not know. */
-const char *bpf_program_type_name(uint32_t type);
-
 struct type_table;
 
 /* Copies the bytes. NULL if they are not BTF as far as libbpf knows. */

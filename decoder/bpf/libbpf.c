@@ -1,7 +1,8 @@
 /*
- * libbpf checks the framing of BTF and trusts the rest, as the kernel has verified it. Bytes from
- * a file have not been, and its C writer would follow a dangling id, recurse without end or divide
- * by a size of zero. So every type is first walked here, along the paths that the writer takes.
+ * libbpf trusts much of BTF, because the kernel has verified it. Bytes from a file have not been
+ * verified, and libbpf's C writer would recurse without end, divide by a size of zero or, before
+ * version 1.3, follow a dangling id. So every type is first walked here, along the paths that the
+ * writer takes.
  */
 #include "decoder/bpf/btf.h"
 
@@ -11,8 +12,21 @@
 #include <inttypes.h>
 
 #include "reader/base/arena.h"
+#include "reader/cursor.h"
 
-#define PROGRAM_TYPE_NETFILTER 32 /* newer than libbpf 1.1 */
+/* Older headers lack these kinds. A libbpf that does not know one rejects BTF that has it. */
+enum {
+	KIND_DECL_TAG = 17,
+	KIND_TYPE_TAG = 18,
+	KIND_ENUM64 = 19
+};
+
+/* libbpf 0.5, as in Ubuntu 22.04, does not define its version, and spells two calls otherwise. */
+#ifndef LIBBPF_MAJOR_VERSION
+#define btf__type_cnt(btf) (btf__get_nr_types(btf) + 1)
+#define btf_dump__new(btf, print, context, options) \
+	btf_dump__new(btf, NULL, &(struct btf_dump_opts){ .ctx = (context) }, print)
+#endif
 
 #define MAX_STRING_LENGTH (4 * KIB)
 #define MAX_NAME_LENGTH 512 /* as in the kernel */
@@ -34,19 +48,30 @@ struct type_table {
 	struct arena arena;
 };
 
-const char *bpf_program_type_name(uint32_t type)
+/* Whether the types and the strings lie within the bytes. In libbpf 0.5 these sums can wrap. */
+static bool header_fits(const uint8_t *bytes, uint32_t size)
 {
-	return type == PROGRAM_TYPE_NETFILTER ? "netfilter"
-					      : libbpf_bpf_prog_type_str((enum bpf_prog_type)type);
+	struct cursor header = cursor_over(bytes, size, 0, false);
+
+	header.big_endian = cursor_u16(&header) != BTF_MAGIC;
+	cursor_skip(&header, sizeof(uint16_t)); /* the version and the flags */
+
+	uint64_t start = cursor_u32(&header);
+	uint64_t types = start + cursor_u32(&header);
+	uint64_t types_end = types + cursor_u32(&header);
+	uint64_t strings = start + cursor_u32(&header);
+	uint64_t strings_end = strings + cursor_u32(&header);
+
+	return cursor_ok(&header) && max_u64(types_end, strings_end) <= size;
 }
 
 struct type_table *type_table_create(const uint8_t *bytes, uint32_t size, struct error *error)
 {
 	libbpf_set_print(NULL);
 
-	struct btf *btf = btf__new(bytes, size);
+	struct btf *btf = header_fits(bytes, size) ? btf__new(bytes, size) : NULL;
 
-	if (libbpf_get_error(btf)) {
+	if (!btf || libbpf_get_error(btf)) {
 		error_set(error, NO_OFFSET,
 			  "libbpf cannot parse it: it is damaged, or has a newer kind of type");
 		return NULL;
@@ -139,7 +164,8 @@ static bool check_part(struct checker *checker, struct visit *whole, uint32_t id
 
 	const struct btf_type *type = btf__type_by_id(checker->btf, id);
 
-	if (btf_is_func(type) || btf_is_var(type) || btf_is_datasec(type) || btf_is_decl_tag(type))
+	if (btf_is_func(type) || btf_is_var(type) || btf_is_datasec(type) ||
+	    btf_kind(type) == KIND_DECL_TAG)
 		return reject(checker, "uses a declaration as a type");
 
 	const struct visit *part = visit_type(checker, id, pointed_to);
@@ -190,13 +216,21 @@ static bool check_parameters(struct checker *checker, struct visit *visit,
 	return check_part(checker, visit, type->type, pointed_to);
 }
 
-static bool check_scalar(struct checker *checker, struct visit *visit, const struct btf_type *type)
+/* An enumerator is a word for its name, and one or two for its value. */
+static bool check_enumerators(struct checker *checker, struct visit *visit,
+			      const struct btf_type *type)
 {
-	for (uint32_t i = 0; btf_is_any_enum(type) && i < btf_vlen(type); i++)
-		if (!check_name(checker, visit,
-				btf_is_enum(type) ? btf_enum(type)[i].name_off
-						  : btf_enum64(type)[i].name_off))
+	const uint32_t *words = (const uint32_t *)(type + 1);
+	size_t stride = btf_kind(type) == KIND_ENUM64 ? 3 : 2;
+
+	for (size_t i = 0; i < btf_vlen(type); i++)
+		if (!check_name(checker, visit, words[i * stride]))
 			return false;
+	return true;
+}
+
+static bool check_scalar(struct checker *checker, const struct btf_type *type)
+{
 	return (type->size && type->size <= MAX_SCALAR_SIZE) ||
 	       reject(checker, "has an impossible size");
 }
@@ -209,9 +243,10 @@ static bool check_type(struct checker *checker, struct visit *visit, const struc
 	switch (btf_kind(type)) {
 	case BTF_KIND_INT:
 	case BTF_KIND_FLOAT:
+		return check_scalar(checker, type);
 	case BTF_KIND_ENUM:
-	case BTF_KIND_ENUM64:
-		return check_scalar(checker, visit, type);
+	case KIND_ENUM64:
+		return check_enumerators(checker, visit, type) && check_scalar(checker, type);
 	case BTF_KIND_STRUCT:
 	case BTF_KIND_UNION:
 		return (pointed_to && type->name_off) || check_members(checker, visit, type);
@@ -220,7 +255,7 @@ static bool check_type(struct checker *checker, struct visit *visit, const struc
 	case BTF_KIND_ARRAY:
 		return check_id(checker, btf_array(type)->index_type) &&
 		       check_part(checker, visit, btf_array(type)->type, pointed_to);
-	case BTF_KIND_DECL_TAG:
+	case KIND_DECL_TAG:
 		return check_id(checker, type->type);
 	case BTF_KIND_DATASEC:
 		for (uint32_t i = 0; i < btf_vlen(type); i++)
@@ -233,7 +268,7 @@ static bool check_type(struct checker *checker, struct visit *visit, const struc
 	case BTF_KIND_CONST:
 	case BTF_KIND_VOLATILE:
 	case BTF_KIND_RESTRICT:
-	case BTF_KIND_TYPE_TAG:
+	case KIND_TYPE_TAG:
 	case BTF_KIND_FUNC:
 	case BTF_KIND_VAR:
 		return check_part(checker, visit, type->type, pointed_to);

@@ -186,3 +186,20 @@ void bpf_programs_describe_briefly(const struct bpf_programs *programs, struct v
 	vector_for_each(program, &programs->all)
 		bpf_program_identify(*program, value_add_object(list, NULL));
 }
+
+/* In the order of the kernel's enum bpf_prog_type. libbpf has the names only since 1.0. */
+const char *bpf_program_type_name(uint32_t type)
+{
+	/* clang-format off */
+	static const char *const names[] = {
+		"unspec", "socket_filter", "kprobe", "sched_cls", "sched_act", "tracepoint", "xdp",
+		"perf_event", "cgroup_skb", "cgroup_sock", "lwt_in", "lwt_out", "lwt_xmit",
+		"sock_ops", "sk_skb", "cgroup_device", "sk_msg", "raw_tracepoint",
+		"cgroup_sock_addr", "lwt_seg6local", "lirc_mode2", "sk_reuseport", "flow_dissector",
+		"cgroup_sysctl", "raw_tracepoint_writable", "cgroup_sockopt", "tracing",
+		"struct_ops", "ext", "lsm", "sk_lookup", "syscall", "netfilter",
+	};
+	/* clang-format on */
+
+	return type < ARRAY_SIZE(names) ? names[type] : NULL;
+}

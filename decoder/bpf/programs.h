@@ -133,3 +133,6 @@ static inline bool bpf_program_was_entered(const struct bpf_program *program)
 /* Adds a program's `id`, `name` and `tag` to an object; or such an object for each to a list. */
 void bpf_program_identify(const struct bpf_program *program, struct value *object);
 void bpf_programs_describe_briefly(const struct bpf_programs *programs, struct value *list);
+
+/* As bpftool spells it, or NULL for a type that we do not know. */
+const char *bpf_program_type_name(uint32_t type);

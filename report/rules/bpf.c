@@ -411,7 +411,8 @@ static const struct rule bpf_btf_invalid_rule = {
 		 "with, or its bytes were damaged after the kernel had verified them.",
 	.recognised =
 		"libbpf rejects it; or a type in it refers to nothing, contains itself or has an "
-		"impossible size. In the second case its names and source lines are still shown.",
+		"impossible size. Unless libbpf rejects it, its names and source lines are still "
+		"shown.",
 	.look_alikes = "In feature-damaged the section around the BTF is broken.",
 	.fix = "Try with a newer libbpf. If that does not help, record again.",
 };

@@ -1,6 +1,7 @@
 """`ptinspect bpf`. Its findings have their cases in fixtures/cases/bpf.py."""
 
 import re
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -9,6 +10,15 @@ from fixtures.builder import GUEST_KERNEL, USER
 from fixtures.builder.bpf import Btf, Function, Line, Program, announce, metadata, save
 from fixtures.cases.bpf import BARE, BTF_ID, JIT, WHOLE, compiled, every_kind, loaded, machine
 from harness import RECORDED, finding_ids, findings, report, run
+
+LIBBPF = tuple(map(int, subprocess.check_output(
+    ["pkg-config", "--modversion", "libbpf"], text=True).split(".")[:2]))
+REJECTED = "libbpf cannot parse it"
+
+
+def unless_libbpf_checks(reason):
+    """Since 1.3, libbpf finds dangling references before we do."""
+    return reason if LIBBPF < (1, 3) else REJECTED
 
 
 def programs(path, *options, status=0):
@@ -82,6 +92,7 @@ def test_text_of_lines_and_types(write):
         int count(struct packet *packet); int mix(int seed);""".split()
 
 
+@pytest.mark.skipif(LIBBPF < (1, 0), reason="this libbpf does not know every kind")
 def test_every_kind_of_type_is_written(write):
     text = run("bpf", "--btf", BTF_ID, write(loaded(btf=every_kind())), status=0).stdout
     for part in ("RED = 1", "int pair[2];", "void (*call)(node_t *);", "node_t first;", "int f("):
@@ -192,10 +203,12 @@ def chain(btf):
 
 
 @pytest.mark.parametrize("spoil, reason", [
-    (lambda btf: btf.add("PTR", "", 99), "not there"),
-    (lambda btf: btf.add("ARRAY", "", 0, [1, 1 << 30, 2]), "not there"),
-    (lambda btf: btf.add("DECL_TAG", "tag", 1 << 30, [0]), "not there"),
-    (lambda btf: btf.add("DATASEC", ".bss", 4, [1 << 30, 0, 4], 1), "not there"),
+    (lambda btf: btf.add("PTR", "", 99), unless_libbpf_checks("not there")),
+    (lambda btf: btf.add("ARRAY", "", 0, [1, 1 << 30, 2]), unless_libbpf_checks("not there")),
+    (lambda btf: btf.add("DECL_TAG", "tag", 1 << 30, [0]),
+     unless_libbpf_checks("not there") if LIBBPF >= (0, 6) else REJECTED),
+    (lambda btf: btf.add("DATASEC", ".bss", 4, [1 << 30, 0, 4], 1),
+     unless_libbpf_checks("not there")),
     (lambda btf: btf.add("PTR", "", btf.function("f", 1)), "declaration as a type"),
     (lambda btf: btf.add("PTR", "", 2), "contains itself"),
     (lambda btf: btf.add("TYPEDEF", "loop", 2), "contains itself"),
@@ -203,7 +216,8 @@ def chain(btf):
     (lambda btf: btf.struct("hollow", 4, [("nothing", 0, 0)]), "without a size"),
     (lambda btf: btf.struct("gap", 1 << 26, []), "proportion"),
     (lambda btf: btf.integer("zero", 0), "impossible size"),
-    (lambda btf: btf.add("ENUM", "names", 4, [9999, 0], 1), "outside the strings"),
+    (lambda btf: btf.add("ENUM", "names", 4, [9999, 0], 1),
+     unless_libbpf_checks("outside the strings")),
     (doubling, "proportion"),
     (chain, "nested too deeply"),
     (lambda btf: btf.add(31), "newer kind"),
@@ -216,6 +230,17 @@ def test_btf_that_libbpf_must_not_be_given(write, spoil, reason):
     result = run("bpf", "--json", path, status=0)
     assert reason in str(findings(result.json, "bpf-btf-invalid")) and not result.stderr
     assert reason in run("bpf", "--btf", BTF_ID, path, status=2).stderr
+
+
+@pytest.mark.parametrize("field", range(5))
+@pytest.mark.parametrize("value", [0x7FFFFFF0, 0xFFFFFFF0, 0xFFFFFFFC])
+def test_a_btf_header_that_points_outside(write, field, value):
+    recording = loaded(WHOLE)
+    section = bytearray(recording.features[26])
+    at = section.index(b"\x9f\xeb") + 4 + 4 * field
+    section[at:at + 4] = value.to_bytes(4, "little")
+    path = write(recording.feature(26, bytes(section)))
+    assert REJECTED in run("bpf", "--btf", BTF_ID, path, status=2).stderr
 
 
 @pytest.mark.parametrize("options", [[], ["--lines"], ["--btf", BTF_ID]])
