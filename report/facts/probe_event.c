@@ -174,12 +174,13 @@ struct probe_event probe_event_parse(const char *text, struct arena *arena)
 struct term_field term_field_parse(const char *format)
 {
 	struct term_field field = { 0 };
+	char *end;
 
 	if (string_starts_with(format, "config"))
 		field.word = (unsigned int)strtoul(format + strlen("config"), NULL, 10);
-	for (char *next = strchr(format, ':'); next && *next;) {
-		uint64_t low = strtoull(next + 1, &next, 10);
-		uint64_t high = *next == '-' ? strtoull(next + 1, &next, 10) : low;
+	for (const char *next = strchr(format, ':'); next && *next; next = end) {
+		uint64_t low = strtoull(next + 1, &end, 10);
+		uint64_t high = *end == '-' ? strtoull(end + 1, &end, 10) : low;
 
 		for (uint64_t bit = low; bit <= high && bit < 64; bit++)
 			field.bits |= BIT(bit);

@@ -187,6 +187,10 @@ def dry_run(tmp_path_factory):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(f"{text}\n")
 
+    # Newer versions of perf know cpu-clock only where they find its PMU.
+    (root / "bus/event_source/devices/software").mkdir()
+    (root / "bus/event_source/devices/software/type").write_text("1\n")
+
     @functools.cache
     def objection(*arguments, cwd=root):
         # This term is perf's own, and older versions lack it.

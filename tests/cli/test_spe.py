@@ -111,7 +111,7 @@ def test_each_pc_goes_to_its_task(write, command, by_context):
     assert run("dump", "--tid", 7, path, status=0).stdout.count("dso=/usr/bin/other") == 5
 
 
-LLC_MISS = 1 << 9
+MISPREDICTED, LLC_MISS = 1 << 7, 1 << 9
 
 
 def samples(*arguments, **options):
@@ -121,21 +121,21 @@ def samples(*arguments, **options):
 @needs_perf
 def test_samples_are_those_of_perf(write):
     rng = random.Random(1)
+    records = [(LS.start + 4 * rng.randrange(9), rng.getrandbits(10)) for _ in range(2000)]
     path = write(profiled_ls(b"".join(
-        sample(LS.start + 4 * rng.randrange(9), events=rng.getrandbits(10),
-               latency=rng.randrange(999),
+        sample(pc, events=events, latency=rng.randrange(999),
                more=packet(0x99, 5) + packet(0xB2, 0x7F0000 + 8 * rng.randrange(5)))
-        for _ in range(2000)), per_thread=True))
+        for pc, events in records), per_thread=True))
 
     def perf(*arguments):
         return subprocess.run(["perf", *arguments, "-i", path], check=True, capture_output=True,
                               text=True).stdout
 
     expected = defaultdict(Counter)
-    for line in perf("script", "--itrace=i1ibfmt", "-F", "event,addr,weight,ip").splitlines():
+    for line in perf("script", "--itrace=Mfmt", "-F", "event,addr,weight,ip").splitlines():
         event, data, weight, ip = line.split()
         sums = expected[f"0x{ip}", f"0x{data}"]
-        if event == "instructions:":
+        if event == "memory:":
             sums.update(samples=1, latency=int(weight))
         else:
             sums[event[:-1].replace("-", "_")] += 1
@@ -145,13 +145,15 @@ def test_samples_are_those_of_perf(write):
         sums = expected[row["address"], row["data_address"]]
         for key in "samples", "latency", "l1d_miss", "llc_miss", "tlb_miss":
             assert row[key] == sums[key], (row, sums)
-    # In a branch miss, perf has the branch's target in the place of the data address.
-    for row in samples("--by", "address", path)["rows"]:
-        assert row["branch_miss"] == expected[row["address"], "0x0"]["branch_miss"] > 0
+    # Newer versions of perf have no event for a branch miss.
+    missed = Counter(hex(pc) for pc, events in records if events & MISPREDICTED)
+    assert {row["address"]: row["branch_miss"]
+            for row in samples("--by", "address", path)["rows"]} == missed
+    assert output["costs"]["branch_miss"] == missed.total()
 
     reported = dict(re.findall(r"event '(\S+)'\n# Event count \(approx.\): (\d+)",
                                perf("report", "--stdio")))
-    for name in "l1d_miss", "llc_miss", "tlb_miss", "branch_miss":
+    for name in "l1d_miss", "llc_miss", "tlb_miss":
         assert output["costs"][name] == int(reported[name.replace("_", "-")])
 
 
