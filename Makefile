@@ -10,39 +10,45 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
 
-all: $(BUILD)/ptinspect
+all:
 
 # $(call say,WORDS) starts a recipe line, and stands in for its command unless V=1.
 say = $(if $(V),,@echo '  $(1)';)
 
+# $(call field,N,ROW) is one of the fields of a row, which colons separate.
+field = $(word $(1),$(subst :, ,$(2)))
+
 # ---- Libraries
 
-# $(call links,HEADER,FLAGS) is 1 if a program can use that library, else 0.
-links = $(shell echo 'int main(void) { return 0; }' | \
-	$(CC) $(CPPFLAGS) -include $(1) -x c - $(LDFLAGS) $(2) -o /dev/null 2>/dev/null && echo 1 || echo 0)
+# pkg-config name : oldest version : Debian package : Fedora package
+REQUIRED := libzstd:1.0:libzstd-dev:libzstd-devel jansson:2.11:libjansson-dev:jansson-devel \
+	libdw:0.171:libdw-dev:elfutils-devel libelf:0.171:libelf-dev:elfutils-libelf-devel \
+	libbpf:0.5:libbpf-dev:libbpf-devel zlib:1.2:zlib1g-dev:zlib-devel \
+	liblzma:5.0:liblzma-dev:xz-devel
+MODULES := $(foreach library,$(REQUIRED),$(call field,1,$(library)))
 
-# pkg-config name : Debian package : Fedora package
-REQUIRED := libzstd:libzstd-dev:libzstd-devel jansson:libjansson-dev:jansson-devel \
-	libdw:libdw-dev:elfutils-devel libelf:libelf-dev:elfutils-libelf-devel \
-	libbpf:libbpf-dev:libbpf-devel zlib:zlib1g-dev:zlib-devel liblzma:liblzma-dev:xz-devel
-MODULES := $(foreach library,$(REQUIRED),$(firstword $(subst :, ,$(library))))
+# $(call provides,HEADER,NAME,FLAGS) is 1 if a program can use that name of a library, else 0.
+# A name that is new in the oldest version that we can use keeps older ones out.
+provides = $(shell echo 'int main(void) { (void)$(2); return 0; }' | \
+	$(CC) $(CPPFLAGS) -include $(1) -x c - $(LDFLAGS) $(3) -o /dev/null 2>/dev/null && echo 1 || echo 0)
 
 IPT_LIBS := -lipt
 OPENCSD_LIBS := -lopencsd_c_api -lopencsd
 ZYDIS_LIBS := -lZydis
-DEMANGLE_LIBS := -lstdc++
+DEMANGLE_LIBS := -liberty
 ifndef LIBIPT
-LIBIPT := $(call links,intel-pt.h,$(IPT_LIBS))
+LIBIPT := $(call provides,intel-pt.h,ppt_ptw,$(IPT_LIBS))
 endif
 ifndef OPENCSD
-OPENCSD := $(call links,opencsd/c_api/opencsd_c_api.h,$(OPENCSD_LIBS))
+OPENCSD := $(call provides,opencsd/c_api/opencsd_c_api.h,OCSD_PROTOCOL_ETE,$(OPENCSD_LIBS))
 endif
-# Segment.h is new in Zydis 4.
 ifndef ZYDIS
-ZYDIS := $(call links,Zydis/Segment.h,$(ZYDIS_LIBS))
+ZYDIS := $(call provides,Zydis/Zydis.h,ZydisDecoderDecodeFull,$(ZYDIS_LIBS))
 endif
+# Distributions differ in where they put this header.
 ifndef DEMANGLE
-DEMANGLE := $(call links,stddef.h,$(DEMANGLE_LIBS))
+demangler_in = $(call provides,$(1),rust_demangle_callback,-DHAVE_DECL_BASENAME $(DEMANGLE_LIBS))
+DEMANGLE := $(or $(filter 1,$(call demangler_in,libiberty/demangle.h)),$(call demangler_in,demangle.h))
 endif
 
 # An optional library's adapter NAME.c has a stand-in, NAME_absent.c. Its tests have NAME in theirs.
@@ -50,13 +56,14 @@ ADAPTERS := libipt:$(LIBIPT) opencsd:$(OPENCSD) zydis:$(ZYDIS) demangle:$(DEMANG
 PRESENT := $(patsubst %:1,%,$(filter %:1,$(ADAPTERS)))
 ABSENT := $(patsubst %:0,%,$(filter %:0,$(ADAPTERS)))
 
-WITHOUT_libipt := libipt (Debian: libipt-dev, Fedora: libipt-devel): dump cannot list Intel PT \
-	payloads
-WITHOUT_opencsd := OpenCSD (Debian: libopencsd-dev, Fedora: opencsd-devel): flow cannot follow \
-	32-bit Arm code or a tracer that speculates, and ETMv3 and PTM are not decoded
-WITHOUT_zydis := Zydis 4 (Debian: libzydis-dev, Fedora: zydis-devel): flow cannot follow \
+WITHOUT_libipt := libipt 2 or later (Debian: libipt-dev, Fedora: libipt-devel): dump cannot list \
+	Intel PT payloads
+WITHOUT_opencsd := OpenCSD 1.0 or later (Debian: libopencsd-dev, Fedora: opencsd-devel): flow cannot \
+	follow 32-bit Arm code or a tracer that speculates, and ETMv3 and PTM are not decoded
+WITHOUT_zydis := Zydis 4 or later (Debian: libzydis-dev, Fedora: zydis-devel): flow cannot follow \
 	Intel PT
-WITHOUT_demangle := libstdc++ (Debian: g++, Fedora: gcc-c++): C++ names stay mangled
+WITHOUT_demangle := libiberty from 2020 or later (Debian: libiberty-dev, Fedora: binutils-devel): \
+	C++ and Rust names stay mangled
 
 # ---- Flags
 
@@ -113,8 +120,11 @@ libraries:
 		{ echo 'pkg-config is missing: install pkg-config (Debian) or pkgconf (Fedora)' >&2; exit 1; }
 	@status=0; for library in $(REQUIRED); do \
 		set -- $$(echo $$library | tr : ' '); \
-		$(PKG_CONFIG) --exists $$1 || \
-			{ echo "$$1 is missing: install $$2 (Debian) or $$3 (Fedora)" >&2; status=1; }; \
+		if ! $(PKG_CONFIG) --exists $$1; then status=1; \
+			echo "$$1 is missing: install $$3 (Debian) or $$4 (Fedora)" >&2; \
+		elif ! $(PKG_CONFIG) --atleast-version=$$2 $$1; then status=1; \
+			echo "$$1 $$($(PKG_CONFIG) --modversion $$1) is too old: ptinspect needs $$2 or later" >&2; \
+		fi; \
 	done; exit $$status
 
 clean:
@@ -122,14 +132,15 @@ clean:
 
 # ---- Installing and packaging
 
-# What the program says of itself. A cross build needs a native one to ask: NATIVE=path/to/it
+# The program writes these files itself. A cross build needs either an EMULATOR to run it, or the
+# path of a NATIVE one.
 NATIVE ?= $(BUILD)/ptinspect
 
 $(BUILD)/ptinspect-findings.7: $(NATIVE)
-	$(call say,GEN $@) $< explain --format man >$@
+	$(call say,GEN $@) $(EMULATOR) $< explain --format man >$@
 
 $(BUILD)/completion.bash $(BUILD)/completion.zsh: $(BUILD)/completion.%: $(NATIVE)
-	$(call say,GEN $@) $< completion $* >$@
+	$(call say,GEN $@) $(EMULATOR) $< completion $* >$@
 
 # mode : source : the variable that names the directory : the path below it
 INSTALLED := 755:$(BUILD)/ptinspect:BINDIR:ptinspect \
@@ -138,7 +149,7 @@ INSTALLED := 755:$(BUILD)/ptinspect:BINDIR:ptinspect \
 	644:man/ptinspect.schema.json:DATADIR:ptinspect/ptinspect.schema.json \
 	644:$(BUILD)/completion.bash:DATADIR:bash-completion/completions/ptinspect \
 	644:$(BUILD)/completion.zsh:DATADIR:zsh/site-functions/_ptinspect
-field = $(word $(1),$(subst :, ,$(2)))
+INSTALLED_SOURCES := $(foreach file,$(INSTALLED),$(call field,2,$(file)))
 destination = "$(DESTDIR)$($(call field,3,$(1)))/$(call field,4,$(1))"
 
 define newline
@@ -146,7 +157,9 @@ define newline
 
 endef
 
-install: $(foreach file,$(INSTALLED),$(call field,2,$(file)))
+all: $(INSTALLED_SOURCES)
+
+install: all
 	$(foreach file,$(INSTALLED),$(call say,INSTALL $(call field,4,$(file))) install -D \
 		-m $(call field,1,$(file)) $(call field,2,$(file)) $(call destination,$(file))$(newline))
 
@@ -165,7 +178,7 @@ dist:
 		$(if $(SOURCE_DATE_EPOCH),--mtime=@$(SOURCE_DATE_EPOCH)) --exclude=__pycache__ \
 		--transform='s,^,ptinspect-$(VERSION)/,' $(DISTRIBUTED)
 
-deb: $(foreach file,$(INSTALLED),$(call field,2,$(file)))
+deb: $(INSTALLED_SOURCES)
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) -s $(^:%=-o %) install V=1 DESTDIR=$(BUILD)/deb/debian/ptinspect PREFIX=/usr \
 		BINDIR=/usr/bin DATADIR=/usr/share MANDIR=/usr/share/man

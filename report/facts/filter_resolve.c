@@ -17,25 +17,16 @@ static void names_deinit(struct names *names)
 
 typedef bool name_test(const struct elf_symbol *symbol, const char *name);
 
-/* perf knows a C++ function by its demangled name, with no return type and no parameters. */
+/* perf knows a function by its demangled name, with no return type and no parameters. */
 static bool is_named_by_perf(const struct elf_symbol *symbol, const char *name)
 {
-	bool in_plt = string_ends_with(symbol->name, PLT_SUFFIX);
+	const char *suffix = string_ends_with(symbol->name, PLT_SUFFIX) ? PLT_SUFFIX : "";
+	AUTO_FREE char *bare =
+		alloc_checked(strndup(symbol->name, strlen(symbol->name) - strlen(suffix)));
+	AUTO_FREE char *readable = demangle_name_only(bare);
+	const char *known = readable ?: bare;
 
-	if (!string_starts_with(symbol->name, "_Z") || in_plt != string_ends_with(name, PLT_SUFFIX))
-		return string_equals(symbol->name, name);
-
-	size_t suffix = in_plt ? strlen(PLT_SUFFIX) : 0;
-	AUTO_FREE char *mangled =
-		alloc_checked(strndup(symbol->name, strlen(symbol->name) - suffix));
-	AUTO_FREE char *readable = demangle(mangled);
-	size_t length = strlen(name) - suffix;
-	const char *at = readable ? memmem(readable, strlen(readable), name, length) : NULL;
-
-	if (!at || !length || !strchr("(", at[length]) || strstr(at + length, ")::") ||
-	    memchr(name, '(', length) != NULL)
-		return false;
-	return at == readable || (at[-1] == ' ' && name[length - 1] == '>');
+	return string_starts_with(name, known) && string_equals(name + strlen(known), suffix);
 }
 
 /* Mangled, with its parameters, or without its default version, as in memcpy@@GLIBC_2.14. */
@@ -139,8 +130,8 @@ static bool find_symbol(const struct filter_bound *bound, const struct names *na
 		if (!is_known)
 			names->lookup->objection =
 				"perf does not know the symbol by that spelling: it takes a C++ "
-				"name "
-				"demangled and without parameters, and a version in full";
+				"or Rust name demangled and without parameters, and a version in "
+				"full";
 	} else if (!named.count) {
 		error_set(error, NO_OFFSET, "there is no symbol of that name%s",
 			  names->stripped ? " (the file is stripped)" : "");

@@ -1,71 +1,63 @@
 #include "report/symbols/demangle.h"
 
-#include "reader/base/alloc.h"
+#define HAVE_DECL_BASENAME 1 /* or libiberty declares it again, with another type */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
+#undef ARRAY_SIZE /* we have our own */
+#include <setjmp.h>
+
 #include "reader/base/text.h"
 
-#define RUST_HASH_PREFIX "::h"
-#define RUST_HASH_DIGITS 16
+/* A symbol can refer to its own earlier parts, so a short one can stand for gigabytes of text. */
+#define MAX_NAME_LENGTH (64 * KIB)
 
-/* From the Itanium C++ ABI, whose header is not C. */
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *size, int *status);
+typedef int demangler(const char *symbol, int options, demangle_callbackref append, void *output);
 
-static char *find_rust_hash(char *name)
+struct output {
+	struct text name;
+	jmp_buf too_long;
+};
+
+/* A callback has no other way to stop libiberty, which keeps its state on the stack. */
+static void append(const char *piece, size_t length, void *context)
 {
-	size_t length = strlen(name);
-	size_t hash_length = strlen(RUST_HASH_PREFIX) + RUST_HASH_DIGITS;
+	struct output *output = context;
 
-	if (length <= hash_length)
-		return NULL;
-
-	char *hash = name + length - hash_length;
-
-	if (!string_starts_with(hash, RUST_HASH_PREFIX))
-		return NULL;
-	return strspn(hash + strlen(RUST_HASH_PREFIX), "0123456789abcdef") == RUST_HASH_DIGITS
-		       ? hash
-		       : NULL;
+	if (output->name.length + length > MAX_NAME_LENGTH)
+		longjmp(output->too_long, 1);
+	text_append_bytes(&output->name, piece, length);
 }
 
-/* Returns how much of `rest` it took. */
-static size_t unescape_rust(struct text *plain, const char *rest)
+static bool try_demangler(demangler *run, const char *symbol, int options, struct output *output)
 {
-	static const struct {
-		const char *escape;
-		const char *meaning;
-	} escapes[] = {
-		{ "_$LT$", "<" },  { "$LT$", "<" },  { "$GT$", ">" },  { "$LP$", "(" },
-		{ "$RP$", ")" },   { "$RF$", "&" },  { "$BP$", "*" },  { "$C$", "," },
-		{ "$SP$", "@" },   { "$u20$", " " }, { "$u27$", "'" }, { "$u2b$", "+" },
-		{ "$u3b$", ";" },  { "$u3d$", "=" }, { "$u5b$", "[" }, { "$u5d$", "]" },
-		{ "_$u7b$", "{" }, { "$u7b$", "{" }, { "$u7d$", "}" }, { "..", "::" },
-	};
-	bool starts_segment = !plain->length || plain->bytes[plain->length - 1] == ':';
+	text_clear(&output->name);
+	if (setjmp(output->too_long))
+		return false;
+	return run(symbol, options, append, output);
+}
 
-	array_for_each(each, escapes) {
-		/* An underscore pads a segment that would start with a dollar. */
-		if (string_starts_with(rest, each->escape) && (rest[0] != '_' || starts_segment)) {
-			text_append(plain, each->meaning);
-			return strlen(each->escape);
-		}
-	}
-	text_append_bytes(plain, rest, 1);
-	return 1;
+static char *demangle_with(const char *symbol, int options)
+{
+	struct output output;
+
+	output.name = (struct text){ 0 };
+	/* Rust comes first, since a symbol in its legacy scheme is also a valid one of C++. */
+	if (try_demangler(rust_demangle_callback, symbol, options, &output) ||
+	    try_demangler(cplus_demangle_v3_callback, symbol, options, &output))
+		return output.name.bytes;
+	text_deinit(&output.name);
+	return NULL;
 }
 
 char *demangle(const char *symbol)
 {
-	int status;
-	/* Without the prefix, a plain name such as `i` would be read as a type. */
-	char *name = string_starts_with(symbol, "_Z") ? __cxa_demangle(symbol, NULL, NULL, &status)
-						      : NULL;
-	char *hash = name ? find_rust_hash(name) : NULL;
-	struct text plain = { 0 };
+	return demangle_with(symbol, DMGL_PARAMS | DMGL_ANSI);
+}
 
-	if (!hash)
-		return name;
-	*hash = '\0';
-	for (const char *rest = name; *rest;)
-		rest += unescape_rust(&plain, rest);
-	free(name);
-	return plain.bytes;
+char *demangle_name_only(const char *symbol)
+{
+	return demangle_with(symbol, DMGL_NO_OPTS);
 }

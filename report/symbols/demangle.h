@@ -1,7 +1,12 @@
 /*
- * Readable names for C++ symbols, and for Rust's in its legacy scheme. The C++ runtime's adapter.
+ * Readable names for the symbols of C++ and Rust. This is libiberty's adapter.
+ *
+ * The caller frees the name. It is NULL if the symbol is not mangled, if the name would be too
+ * long to read, or in a build without libiberty. Rust's names come without their hashes.
  */
 #pragma once
 
-/* The caller frees the name. NULL if it is not mangled, or in a build without the runtime. */
 char *demangle(const char *symbol);
+
+/* Without the parameters and the return type, which is how perf names a function. */
+char *demangle_name_only(const char *symbol);

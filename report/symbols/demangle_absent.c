@@ -6,3 +6,8 @@ char *demangle(const char *symbol UNUSED)
 {
 	return NULL;
 }
+
+char *demangle_name_only(const char *symbol UNUSED)
+{
+	return NULL;
+}

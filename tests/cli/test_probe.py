@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from fixtures.builder.elf import Symbol
 from fixtures.cases.probe import TOOL, machine
 from harness import BINARY, alarms, finding_ids, findings, needs, needs_perf, needs_program, run
 
@@ -82,8 +83,15 @@ def test_resolves_as_perf_does(probe, tmp_path, typed):
 
 
 @needs("demangle")
-def test_takes_a_cxx_name(probe):
-    assert "0x1500/0x18" in probe("--json", "--filter", "filter shape::area @tool").json["filter"]
+@pytest.mark.parametrize("symbol, name", [
+    ("_ZN5shape4areaEv", "shape::area"),
+    ("_Z3addIiEvT_", "add<int>"),
+    ("_ZN5crate4area17h0123456789abcdefE", "crate::area"),
+    ("_RNvNtCs1234_5crate5shape4area", "crate::shape::area"),
+])
+def test_takes_a_cxx_or_rust_name(probe, tmp_path, symbol, name):
+    (tmp_path / "tool").write_bytes(bytes(replace(TOOL, symbols=[Symbol(symbol, 0x1500, 0x18)])))
+    assert "0x1500/0x18" in probe("--json", "--filter", f"filter {name} @tool").json["filter"]
 
 
 def test_prints_a_command_to_paste(probe, tmp_path):

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from fixtures.builder import KERNEL_TEXT, SYNC, Recording, cpu_clock, sampled_ls, traced_ls
-from harness import BINARY, finding_ids, needs_perf, needs_program, run
+from harness import finding_ids, needs, needs_perf, needs_program, run
 from programs import SOURCE, compile_program, counts, tool
 
 pytestmark = [needs_program(name) for name in ("cc", "nm", "readelf", "objcopy")]
@@ -59,11 +59,34 @@ def test_symbols(ask, root, pie):
     assert output["findings"] == output["notes"] == []
 
 
+@needs("demangle")
 def test_names_are_demangled(ask, program):
-    if b"__cxa_demangle" not in BINARY.read_bytes():
-        pytest.skip("built without the C++ runtime")
     mangled = [name for name in program.symbols if name.startswith("_ZN")]
     assert counts(ask(program, *mangled)) == {"shape::area(int)": 1, "core::ptr::drop<T>": 1}
+
+
+def named(root, symbol):
+    source = f'void f(void) __asm__("{symbol}"); void f(void) {{}} int main(void) {{}}'
+    return compile_program(root / NAME[1:], source=source)
+
+
+@needs("demangle")
+@pytest.mark.parametrize("symbol, name", [
+    ("_RNvNtCs1234_5crate5shape4area", "crate::shape::area"),
+    ("_RNvNtCs1234_5crate5shape4area.llvm.123", "crate::shape::area"),
+    ("_RINvCs1234_5crate3addhEB2_", "crate::add::<u8>"),
+    ("_RNvXCs1234_5crateNtB2_6SquareNtB2_5Shape4area", "<crate::Square as crate::Shape>::area"),
+    ("_ZN5crate4area17h0123456789abcdefE.llvm.123", "crate::area"),
+    ("_Z4areai.cold", "area(int) [clone .cold]"),
+    ("_Reset", "_Reset"), ("_Zero", "_Zero"), ("i", "i"),
+])
+def test_each_scheme_of_mangling(ask, root, symbol, name):
+    assert counts(ask(named(root, symbol), symbol)) == {name: 1}
+
+
+def test_a_name_that_doubles_with_each_part_stays_mangled(ask, root):
+    symbol = "_Z1f1AIiE" + "".join(f"S_IS{n}_S{n}_E" for n in "0123456789ABCDEFGHIJKLMNOPQRSTUVWXY")
+    assert counts(ask(named(root, symbol), symbol)) == {symbol: 1}
 
 
 def test_a_rebuilt_binary_is_never_used(ask, program):
