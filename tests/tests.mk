@@ -3,13 +3,19 @@
 # The first Python that has pytest: a version manager's may hide the distribution's.
 PYTHON ?= $(shell for python in python3 /usr/bin/python3; do \
 	$$python -c 'import pytest' 2>/dev/null && break; done; echo $$python)
-RUN_PYTHON = PYTHONDONTWRITEBYTECODE=1 PTINSPECT=$(BUILD)/ptinspect $(PYTHON)
-RUN_PYTEST = $(RUN_PYTHON) -m pytest -q -rs -p no:cacheprovider tests/cli
+RUN_PYTHON = PYTHONDONTWRITEBYTECODE=1 PTINSPECT=$(BUILD)/ptinspect EMULATOR='$(EMULATOR)' $(PYTHON)
+RUN_PYTEST = $(RUN_PYTHON) -m pytest -q -rs -p no:cacheprovider
 
 # $(call buildable,FILES) leaves out those that are named after an absent library.
 buildable = $(foreach file,$(1),$(if $(strip $(foreach name,$(ABSENT),$(findstring $(name),$(file)))),,$(file)))
 
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call buildable,$(wildcard tests/unit/*_test.c)))
+# TESTS and SKIP_TESTS list names, which stand for tests/unit/NAME_test.c and tests/cli/test_NAME.py.
+TESTS := *
+tests_named = $(foreach name,$(1),$(or $(wildcard tests/unit/$(name)_test.c tests/cli/test_$(name).py), \
+	$(error No test is named $(name))))
+TEST_FILES := $(sort $(filter-out $(call tests_named,$(SKIP_TESTS)),$(call tests_named,$(TESTS))))
+CLI_TESTS := $(filter %.py,$(TEST_FILES))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call buildable,$(filter %.c,$(TEST_FILES))))
 TEST_SUPPORT := $(BUILD)/tests/support.a
 
 $(TEST_SUPPORT): $(call objects,$(call buildable,$(wildcard tests/support/*.c)))
@@ -22,17 +28,17 @@ $(UNIT_TESTS): %: %.o $(TEST_SUPPORT) $(LIBRARY)
 test check: test-unit test-cli
 
 test-unit: $(UNIT_TESTS)
-	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+	@status=0; for test in $^; do $(EMULATOR) $$test || status=1; done; exit $$status
 
 test-cli: $(BUILD)/ptinspect
-	@$(RUN_PYTEST) $(PYTEST_FLAGS)
+	@$(if $(CLI_TESTS),$(RUN_PYTEST) $(CLI_TESTS) $(PYTEST_FLAGS))
 
 # The tests in which worker threads run, for SANITIZE=thread. Of the large traces, one kind will do.
 THREAD_TESTS := (test_pt_streams or test_coresight or thread) and not (sound_bytes or random_bytes)
 
 test-threads: $(BUILD)/ptinspect $(BUILD)/tests/unit/trace_test
 	@$(BUILD)/tests/unit/trace_test
-	@$(RUN_PYTEST) -k '$(THREAD_TESTS)' $(PYTEST_FLAGS)
+	@$(RUN_PYTEST) $(CLI_TESTS) -k '$(THREAD_TESTS)' $(PYTEST_FLAGS)
 
 # ---- Fuzzing
 

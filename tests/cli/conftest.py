@@ -1,4 +1,5 @@
 import itertools
+import os
 
 import pytest
 
@@ -6,7 +7,12 @@ from fixtures import cases
 
 pytest.register_assert_rewrite("harness")
 
-from harness import run  # noqa: E402
+from harness import missing_for_ci, run  # noqa: E402
+
+
+def pytest_configure():
+    if os.environ.get("CI") == "true" and (missing := missing_for_ci()):
+        pytest.exit("with CI=true, no test may be skipped for lack of: " + ", ".join(missing), 1)
 
 
 @pytest.fixture

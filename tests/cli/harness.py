@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import platform
 import resource
 import shutil
 import subprocess
@@ -17,8 +18,10 @@ ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "fixtures"
 RECORDED = FIXTURES / "recorded"
 BINARY = Path(os.environ.get("PTINSPECT", ROOT / "build/ptinspect")).resolve()
+EMULATOR = os.environ.get("EMULATOR", "").split()  # what runs a cross build
 
 TIMEOUT = 60
+LIBRARIES = ("libipt", "zydis", "opencsd", "demangle")
 SANITIZER_STATUS = 99
 SANITIZER_OPTIONS = {f"{name}_OPTIONS": f"exitcode={SANITIZER_STATUS}"
                      for name in ("ASAN", "UBSAN", "TSAN")}
@@ -46,7 +49,7 @@ class Result:
 
 def run(*arguments, stdin=b"", env=None, cwd=None, status=None, memory=None, timeout=TIMEOUT):
     """`stdin` is bytes for a pipe, or an open file. `memory` limits the address space."""
-    command = [str(BINARY), *map(str, arguments)]
+    command = [*EMULATOR, str(BINARY), *map(str, arguments)]
     feed = {"input": stdin} if isinstance(stdin, bytes) else {"stdin": stdin}
     limit = memory and (lambda: resource.setrlimit(resource.RLIMIT_AS, (memory, memory)))
     done = subprocess.run(command, **feed, capture_output=True, cwd=cwd, timeout=timeout,
@@ -89,8 +92,18 @@ def packets(trace_or_stream):
 
 @functools.cache
 def built_with(library):
-    """Whether --version lists it with a plus: libipt, opencsd, demangle or sanitizer."""
+    """Whether --version lists it with a plus: one of LIBRARIES, or sanitizer."""
     return BINARY.exists() and f"+{library}" in run("--version").stdout.split()
+
+
+def missing_for_ci():
+    """What tests would be skipped for, other than a library that `make NAME=0` has left out."""
+    wanted = [name for name in LIBRARIES if os.environ.get(name.upper()) != "0"
+              and (name != "libipt" or platform.machine() == "x86_64")]
+    # Ubuntu has a script named perf even where perf itself is not installed.
+    has_perf = shutil.which("perf") and not subprocess.run(
+        ["perf", "--version"], capture_output=True).returncode
+    return [name for name in wanted if not built_with(name)] + ([] if has_perf else ["perf"])
 
 
 def needs(library):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tarfile
 
 import pytest
@@ -38,7 +39,8 @@ def make(build):
 @pytest.fixture
 def make_built(make, build):
     """The same, taking the program under test as already built."""
-    return lambda *words: make("-o", shutil.copy(BINARY, build / "ptinspect"), *words)
+    program = shutil.copy(BINARY, build / "ptinspect")
+    return lambda *words: make("-o", program, *words)
 
 
 def files_in(directory):
@@ -101,6 +103,53 @@ def test_a_missing_library_is_named_with_its_package(make, build, tmp_path):
     complaint = make(f"PKG_CONFIG={pkg_config}", status=2).stderr
     assert "jansson is missing: install libjansson-dev" in complaint and "zstd" not in complaint
     assert files_in(build) == set()
+
+
+def test_a_library_that_is_too_old_is_named_with_the_version_to_get(make, build, tmp_path):
+    (tmp_path / "libbpf.pc").write_text("Name: libbpf\nDescription: old\nVersion: 0.4.0\n")
+    complaint = make(f"PKG_CONFIG_PATH={tmp_path}", status=2).stderr
+    assert "libbpf 0.4.0 is too old: ptinspect needs 0.5 or later" in complaint
+    assert "zstd" not in complaint and files_in(build) == set()
+
+
+def test_an_optional_library_that_is_too_old_is_named_and_left_out(make, tmp_path):
+    (tmp_path / "Zydis").mkdir()
+    (tmp_path / "Zydis/Zydis.h").write_text("int ZydisDecoderDecodeBuffer(void);\n")
+    commands = make("--dry-run", f"CPPFLAGS=-I{tmp_path}").stdout
+    assert "Built without Zydis 4 or later" in commands and "-lZydis" not in commands
+
+
+def test_installing_builds_nothing_more(make_built, build, tmp_path):
+    make_built()
+    built = files_in(build)
+    make_built("install", f"DESTDIR={tmp_path}/stage")
+    assert files_in(build) == built
+
+
+@pytest.mark.parametrize("settings, lacking", [
+    ({"CI": "true"}, "zydis, opencsd, perf"),
+    ({"CI": "true", "ZYDIS": "0"}, "opencsd, perf"),
+    ({}, None),
+])
+def test_ci_does_not_skip_for_lack_of_a_tool(tmp_path, settings, lacking):
+    for name, body in {"ptinspect": "echo +libipt -zydis -opencsd +demangle",
+                       "perf": "exit 2"}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    done = execute(sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider", "--collect-only",
+                   "tests/cli/test_layers.py", cwd=ROOT, status=1 if lacking else 0,
+                   env={"PATH": tmp_path, "PTINSPECT": tmp_path / "ptinspect", **settings})
+    assert not lacking or f"for lack of: {lacking}\n" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("ci, status", [("true", 1), ("", 0)])
+def test_ci_does_not_skip_the_corpus(tmp_path, ci, status):
+    scripts = tmp_path / "project/.ci"
+    scripts.mkdir(parents=True)
+    shutil.copy(ROOT / ".ci/run", scripts)
+    (scripts / "packages").touch()
+    assert "corpus was not checked" in execute(
+        "bash", scripts / "run", "corpus", env={**os.environ, "CI": ci}, status=status).stdout
 
 
 @pytest.fixture
