@@ -43,13 +43,13 @@ static void note_path(struct dso_names *names, bool in_b, const char *path)
 		map_set(&names->shared, key, names);
 }
 
-/* `perf inject --jit` names an image after the pid and a serial number. */
+/* The names of a JIT's images differ from run to run, so they all count as one file. */
 static const char *key_of(const struct dso_names *names, const char *path)
 {
 	const char *basename = path_basename(path);
 
-	if (string_starts_with(basename, "jitted-"))
-		return "jitted-";
+	if (path_is_jit_image(path))
+		return JIT_IMAGE_PREFIX;
 	return map_get(&names->shared, hash_string(basename)) ? path : basename;
 }
 

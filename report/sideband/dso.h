@@ -65,6 +65,14 @@ static inline bool dso_is_generated(const struct dso *dso)
 	return dso->kind == DSO_ANONYMOUS && !dso_is_stack(dso);
 }
 
+/* `perf inject --jit` writes a file for each function, and names it after the pid and a number. */
+#define JIT_IMAGE_PREFIX "jitted-"
+
+static inline bool path_is_jit_image(const char *path)
+{
+	return string_starts_with(path_basename(path), JIT_IMAGE_PREFIX);
+}
+
 static inline bool dso_in_kernel(const struct dso *dso)
 {
 	return dso->kind >= DSO_KERNEL && dso->kind <= DSO_UNKNOWN_KERNEL;

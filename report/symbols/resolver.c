@@ -129,12 +129,10 @@ void resolver_deinit(struct resolver *resolver)
 }
 
 /* The running kernel and perf's copy may be of any boot of the build, so both need an anchor. */
-static void seek_kallsyms(struct resolver *resolver, const struct dso *dso)
+static void seek_kallsyms(struct resolver *resolver)
 {
-	struct build_id none = { 0 };
-	struct search search =
-		finder_begin(&resolver->finder, KERNEL_DSO_NAME,
-			     dso->kind == DSO_KERNEL ? &dso->build_id : &none, NO_OFFSET);
+	struct search search = finder_begin(&resolver->finder, KERNEL_DSO_NAME,
+					    &resolver->anchor.build_id, NO_OFFSET);
 	const char *path = finder_cached(&resolver->finder, &search.wanted, "kallsyms");
 
 	if (resolver->kallsyms_sought || !resolver->anchor.symbol || !search.wanted.size)
@@ -176,10 +174,10 @@ static struct search select_binary(struct resolver *resolver, const struct dso *
 		break;
 	case DSO_KERNEL:
 		select_vmlinux(resolver);
-		seek_kallsyms(resolver, dso);
+		seek_kallsyms(resolver);
 		break;
 	case DSO_MODULE:
-		seek_kallsyms(resolver, dso);
+		seek_kallsyms(resolver);
 		break;
 	default:
 		break;
@@ -364,8 +362,9 @@ void resolver_visit_functions(const struct resolver *resolver, function_visitor 
 /* A full table spells out versions, as in memcpy@@GLIBC_2.14. In a JIT's names, @ is plain text. */
 static const char *readable_name(struct resolver *resolver, const char *mangled)
 {
-	size_t length =
-		resolver->dso->kind == DSO_ANONYMOUS ? strlen(mangled) : strcspn(mangled, "@");
+	bool is_jit =
+		resolver->dso->kind == DSO_ANONYMOUS || path_is_jit_image(resolver->dso->name);
+	size_t length = is_jit ? strlen(mangled) : strcspn(mangled, "@");
 	const char *bare = arena_intern(&resolver->arena, mangled, length);
 	AUTO_FREE char *readable = demangle(bare);
 	CLEANUP(text_deinit) struct text name = { 0 };

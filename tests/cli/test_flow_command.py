@@ -148,7 +148,9 @@ def test_more_files_than_descriptors_stay_open(flow, root):
 @needs_perf
 def test_the_images_of_perf_inject(write, tmp_path):
     code, pid, time = b"\x90\x90\xc3", 4242, START_TIME + 9000
-    load = struct.pack("<IIQQQQ", pid, pid, ELSEWHERE, ELSEWHERE, len(code), 1) + b"hot\0" + code
+    name = "JS:*hot /node_modules/@scope/index.js:1"
+    load = (struct.pack("<IIQQQQ", pid, pid, ELSEWHERE, ELSEWHERE, len(code), 1)
+            + name.encode() + b"\0" + code)
     dump = write(struct.pack("<4sIIIIIQQ", b"DTiJ", 1, 40, 62, 0, pid, time, 1)
                  + struct.pack("<IIQ", 0, 16 + len(load), time) + load, f"jit-{pid}.dump")
     app = APP._replace(path=str(write(bytes(PROGRAM), "app")))
@@ -158,7 +160,7 @@ def test_the_images_of_perf_inject(write, tmp_path):
     if subprocess.run(["perf", "inject", "--jit", "-i", write(recording), "-o", tmp_path / "out"],
                       env={**os.environ, "HOME": str(tmp_path)}).returncode == USAGE_ERROR:
         pytest.skip("perf was built without --jit")
-    assert ("hot", 3, 1) in functions(run("flow", "--json", tmp_path / "out").json)
+    assert (name, 3, 1) in functions(run("flow", "--json", tmp_path / "out").json)
 
 
 def test_last_calls(flow):

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from fixtures.builder import KERNEL_TEXT, SYNC, Recording, cpu_clock, sampled_ls, traced_ls
+from fixtures.builder import KERNEL, KERNEL_TEXT, SYNC, Recording, cpu_clock, sampled_ls, traced_ls
 from harness import finding_ids, needs, needs_perf, needs_program, run
 from programs import SOURCE, compile_program, counts, tool
 
@@ -175,6 +175,20 @@ def test_kallsyms_that_perf_saved(write, root, tmp_path, saved):
     (tmp_path / saved).mkdir(parents=True)
     (tmp_path / saved / "kallsyms").write_text(f"{KERNEL_TEXT:x} T _text\n")
     assert counts(run("samples", "--json", "--by", "symbol", path, status=0).json) == {"_text": 1}
+
+
+def test_a_module_is_named_where_only_an_mmap2_has_the_kernels_build_id(write, root, tmp_path):
+    kallsyms = by_build_id(tmp_path / ".debug", b"\xa1" * 20, "/kallsyms")
+    kallsyms.parent.mkdir(parents=True)
+    kallsyms.write_text(f"{KERNEL_TEXT:x} T _text\n{MODULE:x} t probe\t[snd_hda]\n")
+    recording = Recording([cpu_clock("")])
+    for name, start, offset, build_id in [
+            ("[kernel.kallsyms]_text", KERNEL_TEXT, KERNEL_TEXT, 0xA1),
+            ("/lib/snd-hda.ko", MODULE, 0, 0xB2)]:
+        recording.mmap2(name, start, 0x1000, offset, build_id=bytes([build_id] * 20), misc=KERNEL,
+                        pid=-1, tid=0, time=0)
+    output = run("samples", "--json", "--by", "symbol", write(recording.sample(MODULE + 8))).json
+    assert counts(output) == {"probe": 1}
 
 
 @pytest.mark.parametrize("text, complaint", [
