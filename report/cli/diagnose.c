@@ -83,10 +83,10 @@ static bool load(struct report *report, struct diagnosis *diagnosis,
 		return diagnose_source(report, diagnosis, arguments, path,
 				       source.seekable || source.read_errno ? NULL : &source,
 				       arena);
-	report->is_saved = baseline_read(report, arena, &source, &error);
-	if (!report->is_saved)
-		complain_about_file(path, &error);
-	return report->is_saved;
+	if (baseline_read(report, arena, &source, &error))
+		return true;
+	complain_about_file(path, &error);
+	return false;
 }
 
 bool diagnose_to_show(struct report *report, const struct arguments *arguments, const char *path,

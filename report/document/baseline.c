@@ -76,11 +76,12 @@ bool baseline_recognise(const uint8_t *bytes, size_t size)
 	       is_lines_of_text(bytes, min_u64(size, BASELINE_PREFIX_BYTES));
 }
 
-static bool read_report(struct run *run, const struct value *report, struct error *error)
+static bool read_report(struct report *report, struct error *error)
 {
-	uint64_t schema = value_number(report, "schema");
+	const struct value *tree = report->tree;
+	uint64_t schema = value_number(tree, "schema");
 
-	if (!schema || value_at(report, "schema")->type != VALUE_COUNT)
+	if (!schema || value_at(tree, "schema")->type != VALUE_COUNT)
 		return error_set(error, NO_OFFSET, NOT_A_REPORT ": it has no schema number");
 	if (schema > REPORT_SCHEMA)
 		return error_set(
@@ -88,11 +89,11 @@ static bool read_report(struct run *run, const struct value *report, struct erro
 			"this report has schema %" PRIu64 ", newer than the %d that this "
 			"ptinspect reads; upgrade, or save the report again with this version",
 			schema, REPORT_SCHEMA);
-	if (value_at(report, "a") && value_at(report, "b"))
+	if (value_at(tree, "a") && value_at(tree, "b"))
 		return error_set(error, NO_OFFSET,
 				 "this is a saved diff, not a report; take one side with: jq .a");
 
-	const char *key = baseline_fill_run(run, report);
+	const char *key = report_read_run(report);
 
 	if (key)
 		return error_set(error, NO_OFFSET, NOT_A_REPORT ": '%s' is missing or altered",
@@ -126,8 +127,9 @@ bool baseline_parse(struct report *report, struct arena *arena, const uint8_t *b
 		return error_set(error, NO_OFFSET,
 				 "this is a list; a baseline holds just one report");
 	report->tree = tree->type == VALUE_LIST ? tree->first : tree;
+	report->is_saved = true;
 	report_classify(report->tree);
-	return read_report(&report->run, report->tree, error);
+	return read_report(report, error);
 }
 
 bool baseline_read(struct report *report, struct arena *arena, struct source *source,

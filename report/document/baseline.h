@@ -23,6 +23,3 @@ bool baseline_read(struct report *report, struct arena *arena, struct source *so
 
 /* Makes a report that was read fit to be judged and shown as a fresh one is. */
 void baseline_prepare_to_show(struct report *report);
-
-/* Returns the first key that is missing or has the wrong type, or NULL. The run borrows text. */
-const char *baseline_fill_run(struct run *run, const struct value *tree);

@@ -105,7 +105,7 @@ static void describe_names(const char *const *names, size_t count, struct value 
 		value_add_text(list, NULL, names[i]);
 }
 
-void binary_summary_describe(const struct binary_summary *summary, struct value *object)
+static void describe_binary(const struct binary_summary *summary, struct value *object)
 {
 	value_add_text(object, "dso", summary->dso);
 	value_add_text(object, "id", summary->id);
@@ -123,4 +123,16 @@ void binary_summary_describe(const struct binary_summary *summary, struct value 
 		       value_add_list(object, "ifuncs"));
 	describe_names(summary->inlined.items, summary->inlined.count,
 		       value_add_list(object, "inlined"));
+}
+
+void binaries_describe(const struct profile *profile, struct value *list)
+{
+	vector_for_each(use, &profile->breakdown->uses.list) {
+		CLEANUP(binary_summary_deinit) struct binary_summary summary = { 0 };
+
+		if (!use->count || !dso_has_offsets(use->dso))
+			continue;
+		binary_summary_init(&summary, profile, use->dso, list->arena);
+		describe_binary(&summary, value_add_object(list, NULL));
+	}
 }

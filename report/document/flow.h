@@ -11,4 +11,5 @@
 void flow_describe(const struct profile *profile, const struct findings *findings, uint64_t top,
 		   struct value *object);
 
-void binary_summary_describe(const struct binary_summary *summary, struct value *object);
+/* Adds a summary of each binary that ran. */
+void binaries_describe(const struct profile *profile, struct value *list);

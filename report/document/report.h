@@ -19,6 +19,12 @@ struct report {
 void report_init(struct report *report, const struct facts *facts, const struct profile *profile,
 		 struct arena *arena);
 
+/*
+ * Fills the run from the tree, whose text it borrows. A fresh report keeps the findings that the
+ * rules made. Returns the first key that is missing or has the wrong type, or NULL.
+ */
+const char *report_read_run(struct report *report);
+
 static inline void report_deinit(struct report *report)
 {
 	run_deinit(&report->run);

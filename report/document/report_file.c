@@ -1,6 +1,8 @@
 /*
  * The file itself: its layout, and the machine that it came from.
  */
+#include <inttypes.h>
+
 #include "report/document/report_parts.h"
 #include "report/facts/shrunk.h"
 
@@ -47,6 +49,29 @@ void summarize_workload(const struct facts *facts, struct value *report)
 	value_add_if(ending != ENDING_EXITED && observations->code, workload, "signal",
 		     VALUE_INTEGER, observations->code);
 	value_add_bool(workload, "interrupted", ending == ENDING_INTERRUPTED);
+}
+
+static int by_type(const void *a, const void *b)
+{
+	return compare_u64(((const struct record_count *)a)->type,
+			   ((const struct record_count *)b)->type);
+}
+
+void summarize_records(const struct facts *facts, struct value *report)
+{
+	struct value *records = value_add_object(report, "records");
+	VECTOR(struct record_count) counts = { 0 };
+
+	map_for_each(entry, &facts->recording->counts)
+		*vector_push(&counts) = *(struct record_count *)entry->value;
+	vector_sort(&counts, by_type);
+	vector_for_each(count, &counts)
+		value_add_count(
+			records,
+			record_type_name(count->type)
+				?: arena_format(report->arena, "UNKNOWN_%" PRIu32, count->type),
+			count->count);
+	vector_deinit(&counts);
 }
 
 static void summarize_observations(const struct observations *observations, struct value *host)

@@ -11,9 +11,10 @@ const char *summary_headline(const struct facts *facts, const struct findings *f
 
 void summarize_file(const struct facts *facts, struct value *report);
 void summarize_workload(const struct facts *facts, struct value *report);
+void summarize_records(const struct facts *facts, struct value *report);
 void summarize_host(const struct facts *facts, struct value *report);
 void summarize_events(const struct facts *facts, struct value *report);
-void summarize_trace(const struct facts *facts, const struct run *run, struct value *report);
+void summarize_trace(const struct facts *facts, struct value *report);
 void summarize_timeline(const struct facts *facts, struct value *trace);
 void summarize_filters(const struct facts *facts, struct value *report);
 

@@ -62,7 +62,34 @@ static const char *mode_name(const struct trace *trace)
 	return trace->info.snapshot ? "snapshot" : "continuous";
 }
 
-void summarize_trace(const struct facts *facts, const struct run *run, struct value *report)
+/* CPUs can use different protocols, and then the totals have the kinds of all. */
+static void add_packets(const struct protocol *protocol, const struct tally *tally,
+			struct value *packets, struct value *classes)
+{
+	for (size_t i = 0; i < protocol->kind_count; i++) {
+		const struct packet_kind *kind = &protocol->kinds[i];
+		struct value *total = value_member(packets, kind->name);
+
+		if (!total) {
+			total = value_add_count(packets, kind->name, 0);
+			value_add_text(classes, kind->name, packet_class_name(kind->class));
+		}
+		total->number += tally->packets[i];
+	}
+}
+
+static void add_branches(const struct facts *facts, struct value *object)
+{
+	const struct trace *trace = facts->trace;
+	struct tally sum = { 0 };
+
+	vector_for_each(stream, &trace->streams)
+		tally_add(&sum, &(*stream)->tally);
+	value_add_if(facts->verdict != VERDICT_UNKNOWN && !trace->tracer->driver.is_sampler, object,
+		     "branches", VALUE_COUNT, tally_branches(&sum));
+}
+
+void summarize_trace(const struct facts *facts, struct value *report)
 {
 	const struct trace *trace = facts->trace;
 
@@ -78,7 +105,7 @@ void summarize_trace(const struct facts *facts, const struct run *run, struct va
 	value_add_text(object, "mode", mode_name(trace));
 	value_add_bool(object, "per_cpu", trace->per_cpu);
 	value_add_bytes(object, "bytes", facts->trace_bytes);
-	value_add_if(run->counts_branches, object, "branches", VALUE_COUNT, run->branches);
+	add_branches(facts, object);
 	add_undecoded(object, facts->undecoded);
 
 	struct value *classes = value_add_object(object, "classes");
@@ -90,12 +117,11 @@ void summarize_trace(const struct facts *facts, const struct run *run, struct va
 	struct value *packet_classes = value_add_object(object, "packet_classes");
 	struct value *streams = value_add_list(object, "streams");
 
-	vector_for_each(packet, &run->packets) {
-		value_add_count(packets, packet->name, packet->count);
-		value_add_text(packet_classes, packet->name, packet_class_name(packet->class));
-	}
-	vector_for_each(stream, &trace->streams)
+	add_packets(trace->protocol, &(struct tally){ 0 }, packets, packet_classes);
+	vector_for_each(stream, &trace->streams) {
+		add_packets((*stream)->protocol, &(*stream)->tally, packets, packet_classes);
 		summarize_stream(trace, *stream, value_add_object(streams, NULL));
+	}
 	summarize_timeline(facts, object);
 	if (trace->tracer->describe_trace)
 		trace->tracer->describe_trace(trace, object);

@@ -1,6 +1,6 @@
 /*
- * A run: what `diff`, --fail-on and --expect decide on, the same whether it comes from a recording
- * or a saved report.
+ * A run: what `diff`, --fail-on and --expect decide on. It is always read from a report's tree, so
+ * it is the same whether the report is fresh or saved.
  */
 #pragma once
 
@@ -43,7 +43,7 @@ struct run_function {
 struct run_stop {
 	enum stop_reason reason;
 	const char *dso; /* or NULL */
-	uint64_t offset; /* of the first, in the file; NO_OFFSET in a saved report */
+	uint64_t offset; /* of the first, in the file, or NO_OFFSET */
 };
 
 /* A function or a DSO that an expectation names, looked up while the binaries were at hand. */
@@ -99,8 +99,6 @@ struct run {
 	VECTOR(struct run_filter) filters;
 };
 
-/* Fills a run of zeros, and checks the rules. It points into neither. `profile` may be NULL. */
-void run_init(struct run *run, const struct facts *facts, const struct profile *profile);
 void run_deinit(struct run *run);
 
 uint64_t run_records(const struct run *run, const char *type_name);

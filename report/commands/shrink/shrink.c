@@ -20,7 +20,8 @@ static const uint64_t quotas[] = { 1, 4, 32, 1024 };
 
 static void diagnosis_deinit(struct diagnosis *diagnosis)
 {
-	run_deinit(&diagnosis->run);
+	report_deinit(&diagnosis->report);
+	arena_deinit(&diagnosis->arena);
 	facts_deinit(&diagnosis->facts);
 	recording_close(diagnosis->facts.recording);
 }
@@ -42,7 +43,8 @@ static bool diagnose(struct diagnosis *diagnosis, const struct arguments *argume
 			 following.obstacle);
 		return false;
 	}
-	run_init(&diagnosis->run, facts, follows ? &following.profile : NULL);
+	report_init(&diagnosis->report, facts, follows ? &following.profile : NULL,
+		    &diagnosis->arena);
 	return true;
 }
 
@@ -96,7 +98,7 @@ static bool make_draft(const struct arguments *arguments, const struct diagnosis
 	CLEANUP(facts_deinit)
 	struct facts facts = { .path = original->facts.path, .recording = recording };
 
-	subset_init(&subset, &original->facts, &original->run, quota);
+	subset_init(&subset, &original->facts, &original->report.run, quota);
 
 	struct second_reading reading = { recording,
 					  { .subset = &subset },
@@ -107,7 +109,7 @@ static bool make_draft(const struct arguments *arguments, const struct diagnosis
 		.selection = &reading.selection,
 		.excerpts = reading.excerpts,
 		.reading = &facts,
-		.is_followed = original->run.following.is_done && !redacts,
+		.is_followed = original->report.run.following.is_done && !redacts,
 	};
 	struct read_plan plan = {
 		.needs = NEED_TRACE,
@@ -274,7 +276,7 @@ static enum status shrink(const struct arguments *arguments, const struct diagno
 		if (!make_draft(arguments, original, *quota, &file) ||
 		    !diagnose_draft(&draft, arguments, &file))
 			return output_abandon(out);
-		compare(&original->run, &draft.run, &differences);
+		compare(&original->report.run, &draft.report.run, &differences);
 		if (!differences.length)
 			return deliver(arguments, out, &file, original, &draft);
 	}

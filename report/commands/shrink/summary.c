@@ -50,9 +50,9 @@ struct value *shrink_summary(const struct arguments *arguments, const struct dia
 	value_add_text(tree, "path", before->path)->privacy = PRIVATE_PATH;
 	value_add_text(tree, "output", argument(arguments, OPT_OUTPUT))->privacy = PRIVATE_PATH;
 	value_add_marked(tree, "layout", layout_name(before->recording->layout));
-	value_add_marked(tree, "verdict", verdict_name(shrunk->run.verdict));
-	value_add_bool(tree, "followed", original->run.following.is_done);
-	add_problems(&shrunk->run, value_add_list(tree, "findings"));
+	value_add_marked(tree, "verdict", verdict_name(shrunk->report.run.verdict));
+	value_add_bool(tree, "followed", original->report.run.following.is_done);
+	add_problems(&shrunk->report.run, value_add_list(tree, "findings"));
 	add_pair(tree, "size", VALUE_BYTES, before->recording->size, after->recording->size);
 	add_pair(tree, "trace_bytes", VALUE_BYTES, before->trace_bytes, after->trace_bytes);
 	add_pair(tree, "streams", VALUE_COUNT, before->trace->streams.count,
@@ -60,9 +60,9 @@ struct value *shrink_summary(const struct arguments *arguments, const struct dia
 
 	struct value *records = value_add_object(tree, "records");
 
-	vector_for_each(type, &original->run.records)
+	vector_for_each(type, &original->report.run.records)
 		add_pair(records, arena_string(arena, type->name), VALUE_COUNT, type->count,
-			 run_records(&shrunk->run, type->name));
+			 run_records(&shrunk->report.run, type->name));
 	add_dropped_features(&before->recording->features, &after->recording->features,
 			     value_add_list(tree, "dropped_features"));
 	if (argument(arguments, OPT_REDACT))

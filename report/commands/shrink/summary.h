@@ -4,12 +4,13 @@
 #pragma once
 
 #include "report/cli/arguments.h"
-#include "report/rules/run.h"
+#include "report/document/report.h"
 
 /* A recording, read and diagnosed. */
 struct diagnosis {
 	struct facts facts;
-	struct run run;
+	struct report report;
+	struct arena arena;
 };
 
 struct value *shrink_summary(const struct arguments *arguments, const struct diagnosis *original,

@@ -1,9 +1,11 @@
 /*
- * From a saved report's tree to a run. This is the one place where the tree is read for a decision,
- * so what a decision rests on is checked here: a missing count must not pass for a zero.
+ * From a report's tree to its run. This is the one place where the tree is read for a decision, and
+ * a saved report may have been edited, so what a decision rests on is checked here: a missing count
+ * must not pass for a zero.
  */
 #include "reader/base/text.h"
-#include "report/document/baseline.h"
+#include "reader/base/utf8.h"
+#include "report/document/report.h"
 #include "report/rules/cause.h"
 #include "report/rules/engine.h"
 
@@ -50,11 +52,26 @@ static const struct rule *rule_named(struct arena *arena, const char *id)
 	return rule;
 }
 
+/* JSON holds only UTF-8, and a fresh name must equal the same name in a saved report. */
+static const char *name_at(const struct value *object, const char *path)
+{
+	return object ? utf8_valid_copy(object->arena, value_text(object, path)) : NULL;
+}
+
 /* A saved sentence has no marks, so all of it is private. */
 static const char *sentence(const struct value *parent, const char *key)
 {
+	const struct value *text = value_at(parent, key);
+
+	if (text && text->marked)
+		return text->marked;
 	return private_mark(parent->arena, PRIVATE_SENTENCE, QUOTE_NEVER,
-			    value_text(parent, key) ?: "");
+			    value_text(text, "") ?: "");
+}
+
+static uint64_t offset_in_file(const struct value *item)
+{
+	return value_is_null(value_at(item, "offset")) ? NO_OFFSET : value_number(item, "offset");
 }
 
 static bool read_finding(struct findings *findings, const struct value *item)
@@ -85,9 +102,7 @@ static bool read_finding(struct findings *findings, const struct value *item)
 	value_for_each(evidence, value_at(item, "evidence"))
 		*vector_push(&finding->evidence) = (struct evidence){
 			sentence(evidence, "text"),
-			value_is_null(value_at(evidence, "offset"))
-				? NO_OFFSET
-				: value_number(evidence, "offset"),
+			offset_in_file(evidence),
 		};
 	value_for_each(command, value_at(item, "commands"))
 		*vector_push(&finding->commands) = sentence(command, "");
@@ -108,13 +123,23 @@ static void read_chain(struct chain *chain, const struct value *stages)
 	}
 }
 
+static bool read_findings(struct findings *findings, const struct value *tree)
+{
+	value_for_each(finding, value_at(tree, "findings"))
+		if (!read_finding(findings, finding))
+			return false;
+	read_chain(&findings->chain, value_at(tree, "stages"));
+	causes_note_symptom(findings);
+	return has_type(value_at(tree, "findings"), VALUE_LIST);
+}
+
 static void read_filter(struct run *run, const struct value *item)
 {
 	const struct value *met = value_first(value_at(item, "mappings"));
 
 	*vector_push(&run->filters) = (struct run_filter){
-		.typed = value_text(item, "typed"),
-		.path = value_text(item, "path"),
+		.typed = name_at(item, "typed"),
+		.path = name_at(item, "path"),
 		.is_resolved = !value_is_null(value_at(item, "offset")),
 		.action = value_named(filter_action_name, ACTION_STOP - 1,
 				      value_text(item, "action")),
@@ -129,22 +154,22 @@ static void read_filter(struct run *run, const struct value *item)
 static void read_setup(struct run *run, const struct value *tree)
 {
 	run->is_raw = string_equals(value_text(tree, "file.layout"), layout_name(LAYOUT_RAW));
-	run->kernel = value_text(tree, "host.kernel");
+	run->kernel = name_at(tree, "host.kernel");
 	run->in_container = !value_is_null(value_at(tree, "host.container"));
 	run->aux_watermark = value_number(report_trace_event(tree), "attr.aux_watermark");
 	run->bpf_programs = value_length(tree, "bpf_programs");
 	value_for_each(pmu, value_at(tree, "host.pmus"))
-		*vector_push(&run->pmus) = value_text(pmu, "name");
+		*vector_push(&run->pmus) = name_at(pmu, "name");
 	value_for_each(filter, value_at(tree, "filters"))
 		read_filter(run, filter);
 }
 
 static bool read_function(struct run_following *following, const struct value *row)
 {
-	const char *symbol = value_text(row, "symbol");
+	const char *symbol = name_at(row, "symbol");
 
 	*vector_push(&following->functions) =
-		(struct run_function){ value_text(row, "dso") ?: "", symbol,
+		(struct run_function){ name_at(row, "dso") ?: "", symbol,
 				       value_number(row, "instructions"),
 				       value_number(row, "entries") };
 	return has_type(value_at(row, "instructions"), VALUE_COUNT) &&
@@ -156,12 +181,14 @@ static bool read_binary(struct binary_summary *binary, const struct value *item)
 	binary->dso = value_text(item, "dso");
 	binary->id = value_text(item, "id");
 	value_for_each(function, value_at(item, "functions")) {
-		const char *offset = value_text(function, "offset") ?: "";
+		const struct value *offset = value_at(function, "offset");
+		bool is_hex =
+			has_type(offset, VALUE_HEX) || string_is_hex(value_text(offset, "") ?: "");
 
-		if (!string_is_hex(offset) || !has_type(value_at(function, "entries"), VALUE_COUNT))
+		if (!is_hex || !has_type(value_at(function, "entries"), VALUE_COUNT))
 			return false;
 		*vector_push(&binary->functions) =
-			(struct function_start){ strtoull(offset, NULL, 16),
+			(struct function_start){ value_number(offset, ""),
 						 value_number(function, "entries"),
 						 value_number(function, "named") };
 	}
@@ -219,35 +246,31 @@ static bool read_following(struct run_following *following, const struct value *
 		if (!read_binary(vector_push(&following->binaries), item))
 			return false;
 	value_for_each(dso, value_at(flow, "stripped"))
-		*vector_push(&following->stripped) = value_text(dso, "") ?: "";
+		*vector_push(&following->stripped) = name_at(dso, "") ?: "";
 	value_for_each(stop, value_at(flow, "stops"))
 		*vector_push(&following->stops) = (struct run_stop){
 			value_named(stop_reason_name, STOP_REASON_COUNT - 1,
 				    value_text(stop, "reason")),
-			value_text(stop, "dso"),
-			NO_OFFSET,
+			name_at(stop, "dso"),
+			offset_in_file(stop),
 		};
 	return has_type(value_at(flow, "stops"), VALUE_LIST) &&
 	       has_type(value_at(flow, "row_count"), VALUE_COUNT) &&
 	       following->functions.count == value_number(flow, "row_count");
 }
 
-const char *baseline_fill_run(struct run *run, const struct value *tree)
+const char *report_read_run(struct report *report)
 {
-	const struct value *trace = value_at(tree, "trace");
+	const struct value *tree = report->tree, *trace = value_at(tree, "trace");
+	struct run *run = &report->run;
 
 	run->verdict = value_named(verdict_name, VERDICT_UNKNOWN, value_text(tree, "verdict"));
 	if (run->verdict > VERDICT_UNKNOWN)
 		return "verdict";
 	run->has_exited = !value_is_null(value_at(tree, "workload.exit_status"));
 	run->exit_status = value_number(tree, "workload.exit_status");
-	if (!has_type(value_at(tree, "findings"), VALUE_LIST))
+	if (report->is_saved && !read_findings(&run->findings, tree))
 		return "findings";
-	value_for_each(finding, value_at(tree, "findings"))
-		if (!read_finding(&run->findings, finding))
-			return "findings";
-	read_chain(&run->findings.chain, value_at(tree, "stages"));
-	causes_note_symptom(&run->findings);
 	run->tool_version = value_text(tree, "tool_version");
 	if (!has_type(value_at(tree, "rules"), VALUE_LIST))
 		return "rules";
