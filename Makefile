@@ -145,6 +145,9 @@ $(BUILD)/completion.bash $(BUILD)/completion.zsh: $(BUILD)/completion.%: $(NATIV
 # mode : source : the variable that names the directory : the path below it
 INSTALLED := 755:$(BUILD)/ptinspect:BINDIR:ptinspect \
 	644:man/ptinspect.1:MANDIR:man1/ptinspect.1 \
+	644:man/ptinspect-formats.5:MANDIR:man5/ptinspect-formats.5 \
+	644:man/ptinspect-decoding.7:MANDIR:man7/ptinspect-decoding.7 \
+	644:man/ptinspect-limits.7:MANDIR:man7/ptinspect-limits.7 \
 	644:$(BUILD)/ptinspect-findings.7:MANDIR:man7/ptinspect-findings.7 \
 	644:man/ptinspect.schema.json:DATADIR:ptinspect/ptinspect.schema.json \
 	644:$(BUILD)/completion.bash:DATADIR:bash-completion/completions/ptinspect \

@@ -1,5 +1,5 @@
 /*
- * Limits on the sizes and counts in a recording. ptinspect(1) lists them for users.
+ * Limits on the sizes and counts in a recording. ptinspect-limits(7) lists them for users.
  */
 #pragma once
 

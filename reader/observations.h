@@ -4,8 +4,9 @@
  * They follow the last word in the CMDLINE feature section, where perf stops reading. A feature bit
  * of their own would not do: `perf inject` crashes on a bit that it does not know.
  *
- * This is a stored format, which ptinspect(1) describes. A later release may add types of entries,
- * and fields at the end of an entry. It changes the version only if an old reader would be misled.
+ * This is a stored format, which ptinspect-formats(5) describes. A later release may add types of
+ * entries, and fields at the end of an entry. It changes the version only if an old reader would be
+ * misled.
  */
 #pragma once
 

@@ -93,8 +93,8 @@ lint-scripts:
 	@flake8 --max-line-length 100 $(PYTHON_FILES)
 	@shellcheck .ci/*
 
-lint-manual: man/ptinspect.1 $(BUILD)/ptinspect-findings.7 $(BUILD)/completion.bash
-	@mandoc -Tlint $(filter %.1 %.7,$^)
+lint-manual: $(wildcard man/*.[157]) $(BUILD)/ptinspect-findings.7 $(BUILD)/completion.bash
+	@mandoc -Tlint $(filter %.1 %.5 %.7,$^)
 	@shellcheck --shell=bash $(filter %.bash,$^)
 
 # Even when quiet, clang-tidy counts aloud the warnings that it hides in system headers.

@@ -219,7 +219,7 @@ static const struct rule limit_reached_rule = {
 	.cause = "ptinspect bounds its time and memory whatever a file claims. The limits lie far "
 		 "above what real recordings need, so such a file is most likely damaged.",
 	.recognised = "A count of events, streams, tasks, mappings or decompressed bytes passed "
-		      "the limit given in ptinspect(1).",
+		      "the limit given in ptinspect-limits(7).",
 	.look_alikes =
 		"A large file is no problem: there is no limit on trace bytes or on samples.",
 	.fix = "Record for a shorter time or on fewer CPUs, or split the run with --switch-output.",

@@ -12,6 +12,8 @@ from harness import BINARY, FIXTURES, ROOT, needs_program, no_sanitizer, run
 
 INSTALLED = {
     "bin/ptinspect", "share/man/man1/ptinspect.1", "share/man/man7/ptinspect-findings.7",
+    "share/man/man5/ptinspect-formats.5", "share/man/man7/ptinspect-decoding.7",
+    "share/man/man7/ptinspect-limits.7",
     "share/ptinspect/ptinspect.schema.json", "share/bash-completion/completions/ptinspect",
     "share/zsh/site-functions/_ptinspect",
 }
