@@ -48,7 +48,8 @@ static inline size_t long_cyc_correction(const uint8_t *bytes)
 	return -applies & (PT_CLASS_CYC + ((size - 3) << PT_CODE_CLASS_BITS));
 }
 
-/* Brings the lane's interrupts up to date. That is needed before a PSB or a PSBEND, and at the end.
+/*
+ * Brings the lane's interrupts up to date. That is needed before a PSB or a PSBEND, and at the end.
  */
 static void note_interrupts(struct lane *lane)
 {

@@ -18,7 +18,8 @@ enum {
 	PT_OP_TRIG = 0xd9,
 };
 
-/* The low five bits of an IP packet's header. The other three say how much of the address follows.
+/*
+ * The low five bits of an IP packet's header. The other three say how much of the address follows.
  */
 enum {
 	PT_OP_TIP_PGD = 0x01,

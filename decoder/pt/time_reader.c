@@ -63,9 +63,9 @@ static void note(struct time_reader *reader)
  */
 static void take_tsc(struct time_reader *reader, const struct pt_payload *payload)
 {
-	bool offset_maps = !reader->clock.has_mtc && reader->flags & TIMELINE_TRACED;
+	bool spreads = !reader->clock.has_mtc && reader->flags & TIMELINE_TRACED;
 
-	if (!offset_maps) {
+	if (!spreads) {
 		note(reader);
 		reader->since = 0;
 	}

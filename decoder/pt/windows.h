@@ -30,7 +30,9 @@ struct pt_batch {
 	uint8_t uncommon[PT_BATCH_SIZE / 8]; /* a bit for each slot */
 };
 
-/* Counts the uncommon packets, until the stretch fails. False if an assumed size was wrong before
- * that. */
+/*
+ * Counts the uncommon packets, until the stretch fails. False if an assumed size was wrong before
+ * that.
+ */
 bool pt_batch_count_uncommon(const struct pt_batch *batch, const uint8_t *bytes, size_t size,
 			     size_t window_size, struct pt_stretch *stretch);

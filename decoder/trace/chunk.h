@@ -53,7 +53,8 @@ static inline uint64_t chunk_offset(const struct chunk *chunk, size_t index)
 	       (run->distance % CHUNK_FRAME_SIZE + steps) / (CHUNK_FRAME_SIZE - 1);
 }
 
-/* Changes an offset map so that it fits a chunk of the same offset without its first `size` bytes.
+/*
+ * Changes an offset map so that it fits a chunk of the same offset without its first `size` bytes.
  */
 static inline void offset_map_drop(struct offset_map *offset_map, size_t size)
 {

@@ -39,8 +39,10 @@ struct job_queue {
 	bool stalled; /* none of its jobs can run, because the first is not prepared yet */
 };
 
-/* `threads` counts the owner, and is cut to MAX_THREADS. The others start when there is work for
- * them. */
+/*
+ * `threads` counts the owner, and is cut to MAX_THREADS. The others start when there is work for
+ * them.
+ */
 struct workers *workers_create(unsigned int threads);
 
 /* Runs what is left first. */

@@ -43,7 +43,8 @@ enum kallsyms_fit {
 /* A table has no build-id, so this compares the size of its kernel with the recorded one. */
 enum kallsyms_fit kallsyms_fit(const struct kallsyms *kallsyms, const struct sideband *sideband);
 
-/* Whether the path is /proc/kallsyms itself, and the running kernel is known to be another build.
+/*
+ * Whether the path is /proc/kallsyms itself, and the running kernel is known to be another build.
  */
 bool kallsyms_is_of_other_running_kernel(const char *path, const struct build_id *build);
 

@@ -16,7 +16,8 @@ struct line_row {
 	bool ends_sequence;
 };
 
-/* `section` is at the program's header, of DWARF 2 to 5. A damaged one is read as far as it goes.
+/*
+ * `section` is at the program's header, of DWARF 2 to 5. A damaged one is read as far as it goes.
  */
 typedef void line_row_visitor(void *context, const struct line_row *row);
 void line_program_visit(struct cursor section, line_row_visitor *visit, void *context);
