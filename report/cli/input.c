@@ -24,6 +24,8 @@ struct recording *input_open_with(const struct arguments *arguments, const char 
 	if (recording && tracers_check_raw(recording, &error))
 		return recording;
 	complain_about_file(path, &error);
+	if (string_equals(path, "perf.data") && access(path, F_OK) != 0)
+		complain("name a recording, or make one with 'ptinspect record -- COMMAND'");
 	recording_close(recording);
 	return NULL;
 }

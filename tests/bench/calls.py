@@ -26,8 +26,8 @@ APP = Mapping("/app", 0x401000, 0x2000, 0x1000)
 
 def perf_seconds(path: Path, root: Path, cache: Path) -> float:
     start = time.perf_counter()
-    execute(["perf", "--buildid-dir", cache.resolve(), "script", "--call-trace", "--symfs", root, "-f",
-             "-i", path], keep_output=False)
+    execute(["perf", "--buildid-dir", cache.resolve(), "script", "--call-trace", "--symfs", root,
+             "-f", "-i", path], keep_output=False)
     return time.perf_counter() - start
 
 

@@ -20,7 +20,13 @@ def test_the_overview_fits_one_screen():
     assert len(lines) <= 24 and max(map(len, lines)) <= 80
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", ["report", "flow", "dump"])
+def test_with_nothing_recorded_it_says_how_to_record(command, tmp_path):
+    assert "ptinspect record" in run(command, cwd=tmp_path, status=2).stderr
+    assert "ptinspect record" not in run(command, "other.data", cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize("command", COMMANDS + ["record", "calls"])
 def test_each_command_has_help(command):
     assert f"  {command} " in run("--help", status=0).stdout
     assert f"usage: ptinspect {command}" in run(command, "--help", status=0).stdout

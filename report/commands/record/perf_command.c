@@ -77,7 +77,9 @@ static const char *trace_event(struct record_request *request, const struct fact
 	if (!is_for(request, "latency") || !terms)
 		return event->text;
 	if (!term) {
-		complain("note: %s has no finer timing than it gives by default", event->pmu);
+		complain("note: --for latency changes nothing, because this machine lists no "
+			 "term of %s for finer times",
+			 event->pmu);
 		return event->text;
 	}
 	for (size_t i = 0; i < event->term_count; i++)
