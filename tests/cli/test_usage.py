@@ -60,7 +60,7 @@ def test_letters_may_share_a_dash(tmp_path):
 @pytest.mark.parametrize("command", ["report", "samples"])
 def test_a_bare_buffer_gets_a_hint_that_suits_any_command(command, write):
     bare_pt = run(command, FIXTURES / "ranges/self-lld.pt", status=2)
-    assert "the commands for traces read with --raw pt" in bare_pt.stderr
+    assert "the commands that decode trace can read with --raw pt" in bare_pt.stderr
     assert "--raw etm" in run(command, write(bytes(11) + b"\x80" * 99), status=2).stderr
 
 
