@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "reader/base/schema.h"
+
 #define PRECISE_IP_BIT 15
 #define SIZE_BEFORE_CONFIG3 128
 
@@ -118,36 +120,36 @@ void attr_describe(const struct attr *attr, struct value *object)
 	bool by_frequency = attr_flag(attr, ATTR_FREQ);
 	bool by_watermark = attr_flag(attr, ATTR_WATERMARK);
 
-	value_add_integer(object, "type", attr->type);
-	value_add_integer(object, "size", attr->size);
-	value_add_hex(object, "config", attr->config);
-	value_add_count(object, "sample_period", by_frequency ? 0 : attr->sample_period);
-	value_add_count(object, "sample_freq", by_frequency ? attr->sample_period : 0);
-	value_add_hex(object, "sample_type", attr->sample_type);
-	value_add_hex(object, "read_format", attr->read_format);
-#define X(symbol, name, bit) value_add_bool(object, #name, attr_flag(attr, ATTR_##symbol));
+	value_add_integer(object, KEY(type), attr->type);
+	value_add_integer(object, KEY(size), attr->size);
+	value_add_hex(object, KEY(config), attr->config);
+	value_add_count(object, KEY(sample_period), by_frequency ? 0 : attr->sample_period);
+	value_add_count(object, KEY(sample_freq), by_frequency ? attr->sample_period : 0);
+	value_add_hex(object, KEY(sample_type), attr->sample_type);
+	value_add_hex(object, KEY(read_format), attr->read_format);
+#define X(symbol, name, bit) value_add_bool(object, KEY(name), attr_flag(attr, ATTR_##symbol));
 	ATTR_FLAGS(X)
 #undef X
-	value_add_integer(object, "precise_ip", attr->precise_ip);
-	value_add_count(object, "wakeup_events", by_watermark ? 0 : attr->wakeup_events);
-	value_add_bytes(object, "wakeup_watermark", by_watermark ? attr->wakeup_events : 0);
-	value_add_integer(object, "bp_type", attr->bp_type);
-	value_add_hex(object, "config1", attr->config1);
-	value_add_hex(object, "config2", attr->config2);
-	value_add_hex(object, "branch_sample_type", attr->branch_sample_type);
-	value_add_hex(object, "sample_regs_user", attr->sample_regs_user);
-	value_add_bytes(object, "sample_stack_user", attr->sample_stack_user);
-	value_add_integer(object, "clockid", attr->clockid);
-	value_add_hex(object, "sample_regs_intr", attr->sample_regs_intr);
-	value_add_bytes(object, "aux_watermark", attr->aux_watermark);
-	value_add_count(object, "sample_max_stack", attr->sample_max_stack);
-	value_add_bytes(object, "aux_sample_size", attr->aux_sample_size);
-	value_add_bool(object, "aux_start_paused", attr->aux_action & AUX_START_PAUSED);
-	value_add_bool(object, "aux_pause", attr->aux_action & AUX_PAUSE);
-	value_add_bool(object, "aux_resume", attr->aux_action & AUX_RESUME);
-	value_add_hex(object, "sig_data", attr->sig_data);
-	value_add_hex(object, "config3", attr->config3);
-	value_add_hex(object, "config4", attr->config4);
+	value_add_integer(object, KEY(precise_ip), attr->precise_ip);
+	value_add_count(object, KEY(wakeup_events), by_watermark ? 0 : attr->wakeup_events);
+	value_add_bytes(object, KEY(wakeup_watermark), by_watermark ? attr->wakeup_events : 0);
+	value_add_integer(object, KEY(bp_type), attr->bp_type);
+	value_add_hex(object, KEY(config1), attr->config1);
+	value_add_hex(object, KEY(config2), attr->config2);
+	value_add_hex(object, KEY(branch_sample_type), attr->branch_sample_type);
+	value_add_hex(object, KEY(sample_regs_user), attr->sample_regs_user);
+	value_add_bytes(object, KEY(sample_stack_user), attr->sample_stack_user);
+	value_add_integer(object, KEY(clockid), attr->clockid);
+	value_add_hex(object, KEY(sample_regs_intr), attr->sample_regs_intr);
+	value_add_bytes(object, KEY(aux_watermark), attr->aux_watermark);
+	value_add_count(object, KEY(sample_max_stack), attr->sample_max_stack);
+	value_add_bytes(object, KEY(aux_sample_size), attr->aux_sample_size);
+	value_add_bool(object, KEY(aux_start_paused), attr->aux_action & AUX_START_PAUSED);
+	value_add_bool(object, KEY(aux_pause), attr->aux_action & AUX_PAUSE);
+	value_add_bool(object, KEY(aux_resume), attr->aux_action & AUX_RESUME);
+	value_add_hex(object, KEY(sig_data), attr->sig_data);
+	value_add_hex(object, KEY(config3), attr->config3);
+	value_add_hex(object, KEY(config4), attr->config4);
 }
 
 void attr_default_name(const struct attr *attr, struct text *name)

@@ -1,5 +1,6 @@
 #include "reader/embedded_symbols.h"
 
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "reader/limits.h"
 
@@ -195,7 +196,7 @@ void embedded_files_read(const struct features *features, embedded_file_list *fi
 		{ FEATURE_SIMPLEPERF_FILE2, 0, read_message },
 		{ FEATURE_HIPERF_FILES_SYMBOL, sizeof(uint32_t), read_hiperf_entry },
 	};
-	bool thumb = arch_is_arm(features_text(features, FEATURE_ARCH, "arch"));
+	bool thumb = arch_is_arm(features_text(features, FEATURE_ARCH, KEY(arch)));
 
 	array_for_each(layout, layouts) {
 		struct cursor section = features->by_id[layout->feature].bytes;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "reader/fields.h"
 #include "reader/limits.h"
@@ -57,33 +58,33 @@ static void read_tracing_data(const struct field *field, struct cursor *bytes, s
 	struct value *tracing = value_add_object(parent, field->key);
 	struct slice version = cursor_c_string(bytes);
 
-	value_add_chars(tracing, "version", version.chars, version.length);
+	value_add_chars(tracing, KEY(version), version.chars, version.length);
 	bytes->big_endian = cursor_u8(bytes);
-	fields_read(FIELDS(FIELD_BYTES("long_size", 1), FIELD_BYTES("page_size", 4)), bytes,
+	fields_read(FIELDS(FIELD_BYTES(KEY(long_size), 1), FIELD_BYTES(KEY(page_size), 4)), bytes,
 		    tracing);
 }
 
 /* The list of CPUs has no count, and whether a domain has a name depends on the version. */
 static void read_domains(const struct field *field, struct cursor *bytes, struct value *parent)
 {
-	const struct field *named = FIELDS(FIELD_INTEGER("id", 4), FIELD_STRING("name"),
-					   FIELD_STRING("mask"), FIELD_STRING("cpus"));
+	const struct field *named = FIELDS(FIELD_INTEGER(KEY(id), 4), FIELD_STRING(KEY(name)),
+					   FIELD_STRING(KEY(mask)), FIELD_STRING(KEY(cpus)));
 	const struct field *unnamed =
-		FIELDS(FIELD_INTEGER("id", 4), FIELD_STRING("mask"), FIELD_STRING("cpus"));
-	bool has_names = value_number(parent, "version") >= FIRST_SCHEDSTAT_WITH_NAMES;
+		FIELDS(FIELD_INTEGER(KEY(id), 4), FIELD_STRING(KEY(mask)), FIELD_STRING(KEY(cpus)));
+	bool has_names = value_number(parent, KEY(version)) >= FIRST_SCHEDSTAT_WITH_NAMES;
 	struct value *cpus = value_add_list(parent, field->key);
 
 	while (bytes->left > MAX_PIPE_PADDING && fields_expect_more(bytes, cpus, UINT64_MAX)) {
 		struct value *cpu = value_add_object(cpus, NULL);
 
-		value_add_integer(cpu, "cpu", cursor_u32(bytes));
+		value_add_integer(cpu, KEY(cpu), cursor_u32(bytes));
 		fields_read_list(has_names ? named : unnamed, cursor_u32(bytes), bytes, cpu,
-				 "domains");
+				 KEY(domains));
 	}
 }
 
 #define STRINGS(key) FIELD_LIST(key, 4, FIELD_STRING(NULL))
-#define CAPABILITIES(key) FIELD_LIST(key, 4, FIELD_STRING("name"), FIELD_STRING("value"))
+#define CAPABILITIES(key) FIELD_LIST(key, 4, FIELD_STRING(KEY(name)), FIELD_STRING(KEY(value)))
 
 /*
  * perf counts the words, and hiperf writes one string. A count as large as the bytes after it
@@ -112,58 +113,65 @@ static void read_command_line(const struct field *field, struct cursor *bytes, s
 
 /* clang-format off */
 static const struct field *const layouts[] = {
-	[FEATURE_TRACING_DATA] = FIELDS(FIELD_BY(read_tracing_data, "tracing_data")),
-	[FEATURE_HOSTNAME] = FIELDS(FIELD_STRING("hostname")),
-	[FEATURE_OSRELEASE] = FIELDS(FIELD_STRING("kernel")),
-	[FEATURE_VERSION] = FIELDS(FIELD_STRING("perf_version")),
-	[FEATURE_ARCH] = FIELDS(FIELD_STRING("arch")),
-	[FEATURE_NRCPUS] = FIELDS(FIELD_COUNT("cpus_available", 4), FIELD_COUNT("cpus_online", 4)),
-	[FEATURE_CPUDESC] = FIELDS(FIELD_STRING("cpudesc")),
-	[FEATURE_CPUID] = FIELDS(FIELD_STRING("cpuid")),
-	[FEATURE_TOTAL_MEM] = FIELDS(FIELD_BY(read_kibibytes, "memory")),
-	[FEATURE_CMDLINE] = FIELDS(FIELD_BY(read_command_line, "cmdline")),
-	[FEATURE_CPU_TOPOLOGY] = FIELDS(FIELD_OBJECT("cpu_topology",
-		STRINGS("sockets"), STRINGS("cores"))),
-	[FEATURE_NUMA_TOPOLOGY] = FIELDS(FIELD_LIST("numa_nodes", 4,
-		FIELD_INTEGER("node", 4), FIELD_BY(read_kibibytes, "memory"),
-		FIELD_BY(read_kibibytes, "free"), FIELD_STRING("cpus"))),
-	[FEATURE_PMU_MAPPINGS] = FIELDS(FIELD_LIST("pmus", 4,
-		FIELD_INTEGER("type", 4), FIELD_STRING("name"))),
-	[FEATURE_GROUP_DESC] = FIELDS(FIELD_LIST("groups", 4,
-		FIELD_STRING("name"), FIELD_INTEGER("leader", 4), FIELD_COUNT("members", 4))),
-	[FEATURE_CACHE] = FIELDS(FIELD_PADDING(4) /* a version */, FIELD_LIST("caches", 4,
-		FIELD_INTEGER("level", 4), FIELD_BYTES("line_size", 4), FIELD_COUNT("sets", 4),
-		FIELD_COUNT("ways", 4), FIELD_STRING("type"), FIELD_STRING("size"),
-		FIELD_STRING("cpus"))),
-	[FEATURE_SAMPLE_TIME] = FIELDS(FIELD_OBJECT("sample_time",
-		FIELD_TIME("first"), FIELD_TIME("last"))),
-	[FEATURE_MEM_TOPOLOGY] = FIELDS(FIELD_OBJECT("memory_topology",
-		FIELD_INTEGER("version", 8), FIELD_BYTES("block_size", 8), FIELD_LIST("nodes", 8,
-			FIELD_INTEGER("node", 8), FIELD_PADDING(8) /* the bitmap's length */,
-			FIELD_BY(count_bits, "blocks")))),
-	[FEATURE_CLOCKID] = FIELDS(FIELD_TIME("clock_resolution")),
-	[FEATURE_DIR_FORMAT] = FIELDS(FIELD_INTEGER("directory_version", 8)),
-	[FEATURE_COMPRESSED] = FIELDS(FIELD_OBJECT("compression",
-		FIELD_INTEGER("version", 4), FIELD_INTEGER("type", 4), FIELD_SIGNED("level", 4),
-		FIELD_COUNT("ratio", 4), FIELD_BYTES("mmap_size", 4))),
-	[FEATURE_CPU_PMU_CAPS] = FIELDS(CAPABILITIES("cpu_pmu_capabilities")),
-	[FEATURE_CLOCK_DATA] = FIELDS(FIELD_OBJECT("clock",
-		FIELD_INTEGER("version", 4), FIELD_SIGNED("id", 4), FIELD_TIME("wall_time"),
-		FIELD_TIME("time"))),
-	[FEATURE_HYBRID_TOPOLOGY] = FIELDS(FIELD_LIST("hybrid_pmus", 4,
-		FIELD_STRING("name"), FIELD_STRING("cpus"))),
-	[FEATURE_PMU_CAPS] = FIELDS(FIELD_LIST("pmu_capabilities", 4,
-		CAPABILITIES("capabilities"), FIELD_STRING("pmu"))),
-	[FEATURE_CPU_DOMAIN_INFO] = FIELDS(FIELD_OBJECT("scheduler_domains",
-		FIELD_INTEGER("version", 4), FIELD_COUNT("most_domains", 4),
-		FIELD_BY(read_domains, "cpus"))),
-	[FEATURE_E_MACHINE] = FIELDS(FIELD_INTEGER("elf_machine", 4), FIELD_HEX("elf_flags", 4)),
-	[FEATURE_CLN_SIZE] = FIELDS(FIELD_BYTES("cache_line_size", 4)),
-	[FEATURE_MEMORY_RANGES] = FIELDS(FIELD_LIST("memory_ranges", 4,
-		FIELD_HEX("base", 8), FIELD_BYTES("size", 8), FIELD_SIGNED("node", 4),
-		FIELD_INTEGER("local_region", 1), FIELD_INTEGER("remote_region", 1))),
-	[FEATURE_BOOT_ID] = FIELDS(FIELD_STRING("boot_id")),
-	[FEATURE_SIMPLEPERF_META_INFO] = FIELDS(FIELD_BY(read_meta_info, "simpleperf")),
+	[FEATURE_TRACING_DATA] = FIELDS(FIELD_BY(read_tracing_data, KEY(tracing_data))),
+	[FEATURE_HOSTNAME] = FIELDS(FIELD_STRING(KEY(hostname))),
+	[FEATURE_OSRELEASE] = FIELDS(FIELD_STRING(KEY(kernel))),
+	[FEATURE_VERSION] = FIELDS(FIELD_STRING(KEY(perf_version))),
+	[FEATURE_ARCH] = FIELDS(FIELD_STRING(KEY(arch))),
+	[FEATURE_NRCPUS] = FIELDS(FIELD_COUNT(KEY(cpus_available), 4),
+		FIELD_COUNT(KEY(cpus_online), 4)),
+	[FEATURE_CPUDESC] = FIELDS(FIELD_STRING(KEY(cpudesc))),
+	[FEATURE_CPUID] = FIELDS(FIELD_STRING(KEY(cpuid))),
+	[FEATURE_TOTAL_MEM] = FIELDS(FIELD_BY(read_kibibytes, KEY(memory))),
+	[FEATURE_CMDLINE] = FIELDS(FIELD_BY(read_command_line, KEY(cmdline))),
+	[FEATURE_CPU_TOPOLOGY] = FIELDS(FIELD_OBJECT(KEY(cpu_topology),
+		STRINGS(KEY(sockets)), STRINGS(KEY(cores)))),
+	[FEATURE_NUMA_TOPOLOGY] = FIELDS(FIELD_LIST(KEY(numa_nodes), 4,
+		FIELD_INTEGER(KEY(node), 4), FIELD_BY(read_kibibytes, KEY(memory)),
+		FIELD_BY(read_kibibytes, KEY(free)), FIELD_STRING(KEY(cpus)))),
+	[FEATURE_PMU_MAPPINGS] = FIELDS(FIELD_LIST(KEY(pmus), 4,
+		FIELD_INTEGER(KEY(type), 4), FIELD_STRING(KEY(name)))),
+	[FEATURE_GROUP_DESC] = FIELDS(FIELD_LIST(KEY(groups), 4,
+		FIELD_STRING(KEY(name)), FIELD_INTEGER(KEY(leader), 4),
+		FIELD_COUNT(KEY(members), 4))),
+	[FEATURE_CACHE] = FIELDS(FIELD_PADDING(4) /* a version */, FIELD_LIST(KEY(caches), 4,
+		FIELD_INTEGER(KEY(level), 4), FIELD_BYTES(KEY(line_size), 4),
+		FIELD_COUNT(KEY(sets), 4),
+		FIELD_COUNT(KEY(ways), 4), FIELD_STRING(KEY(type)), FIELD_STRING(KEY(size)),
+		FIELD_STRING(KEY(cpus)))),
+	[FEATURE_SAMPLE_TIME] = FIELDS(FIELD_OBJECT(KEY(sample_time),
+		FIELD_TIME(KEY(first)), FIELD_TIME(KEY(last)))),
+	[FEATURE_MEM_TOPOLOGY] = FIELDS(FIELD_OBJECT(KEY(memory_topology),
+		FIELD_INTEGER(KEY(version), 8), FIELD_BYTES(KEY(block_size), 8),
+		FIELD_LIST(KEY(nodes), 8,
+			FIELD_INTEGER(KEY(node), 8), FIELD_PADDING(8) /* the bitmap's length */,
+			FIELD_BY(count_bits, KEY(blocks))))),
+	[FEATURE_CLOCKID] = FIELDS(FIELD_TIME(KEY(clock_resolution))),
+	[FEATURE_DIR_FORMAT] = FIELDS(FIELD_INTEGER(KEY(directory_version), 8)),
+	[FEATURE_COMPRESSED] = FIELDS(FIELD_OBJECT(KEY(compression),
+		FIELD_INTEGER(KEY(version), 4), FIELD_INTEGER(KEY(type), 4),
+		FIELD_SIGNED(KEY(level), 4),
+		FIELD_COUNT(KEY(ratio), 4), FIELD_BYTES(KEY(mmap_size), 4))),
+	[FEATURE_CPU_PMU_CAPS] = FIELDS(CAPABILITIES(KEY(cpu_pmu_capabilities))),
+	[FEATURE_CLOCK_DATA] = FIELDS(FIELD_OBJECT(KEY(clock),
+		FIELD_INTEGER(KEY(version), 4), FIELD_SIGNED(KEY(id), 4),
+		FIELD_TIME(KEY(wall_time)),
+		FIELD_TIME(KEY(time)))),
+	[FEATURE_HYBRID_TOPOLOGY] = FIELDS(FIELD_LIST(KEY(hybrid_pmus), 4,
+		FIELD_STRING(KEY(name)), FIELD_STRING(KEY(cpus)))),
+	[FEATURE_PMU_CAPS] = FIELDS(FIELD_LIST(KEY(pmu_capabilities), 4,
+		CAPABILITIES(KEY(capabilities)), FIELD_STRING(KEY(pmu)))),
+	[FEATURE_CPU_DOMAIN_INFO] = FIELDS(FIELD_OBJECT(KEY(scheduler_domains),
+		FIELD_INTEGER(KEY(version), 4), FIELD_COUNT(KEY(most_domains), 4),
+		FIELD_BY(read_domains, KEY(cpus)))),
+	[FEATURE_E_MACHINE] = FIELDS(FIELD_INTEGER(KEY(elf_machine), 4),
+		FIELD_HEX(KEY(elf_flags), 4)),
+	[FEATURE_CLN_SIZE] = FIELDS(FIELD_BYTES(KEY(cache_line_size), 4)),
+	[FEATURE_MEMORY_RANGES] = FIELDS(FIELD_LIST(KEY(memory_ranges), 4,
+		FIELD_HEX(KEY(base), 8), FIELD_BYTES(KEY(size), 8), FIELD_SIGNED(KEY(node), 4),
+		FIELD_INTEGER(KEY(local_region), 1), FIELD_INTEGER(KEY(remote_region), 1))),
+	[FEATURE_BOOT_ID] = FIELDS(FIELD_STRING(KEY(boot_id))),
+	[FEATURE_SIMPLEPERF_META_INFO] = FIELDS(FIELD_BY(read_meta_info, KEY(simpleperf))),
 };
 /* clang-format on */
 
@@ -176,16 +184,16 @@ static void read_topology_tail(struct cursor bytes, uint64_t cpu_count, struct v
 {
 	if (!cpu_count || !cursor_holds(&bytes, cpu_count, 2 * sizeof(uint32_t)))
 		return;
-	fields_read_list(FIELDS(FIELD_SIGNED("core", 4), FIELD_SIGNED("socket", 4)), cpu_count,
-			 &bytes, topology, "cpus");
+	fields_read_list(FIELDS(FIELD_SIGNED(KEY(core), 4), FIELD_SIGNED(KEY(socket), 4)),
+			 cpu_count, &bytes, topology, KEY(cpus));
 
 	struct value *cpus = topology->last;
 
 	if (bytes.left <= MAX_PIPE_PADDING)
 		return;
-	fields_read(FIELDS(STRINGS("dies")), &bytes, topology);
+	fields_read(FIELDS(STRINGS(KEY(dies))), &bytes, topology);
 	value_for_each(cpu, cpus)
-		fields_read(FIELDS(FIELD_SIGNED("die", 4)), &bytes, cpu);
+		fields_read(FIELDS(FIELD_SIGNED(KEY(die), 4)), &bytes, cpu);
 }
 
 /*
@@ -200,11 +208,11 @@ static bool feature_decode(const struct features *features, unsigned int id, str
 	if (id == FEATURE_CPU_TOPOLOGY)
 		read_topology_tail(
 			*section,
-			value_number(features->by_id[FEATURE_NRCPUS].contents, "cpus_available"),
+			value_number(features->by_id[FEATURE_NRCPUS].contents, KEY(cpus_available)),
 			contents->first);
 	/* perf's index begins with a count and simpleperf's does not, so go by the size. */
 	if (id == FEATURE_AUXTRACE)
-		value_add_count(contents, "auxtrace_index_entries",
+		value_add_count(contents, KEY(auxtrace_index_entries),
 				features->by_id[id].section.size / INDEX_ENTRY_SIZE);
 	return contents->arena->size < MAX_TABLE_BYTES;
 }
@@ -314,7 +322,7 @@ void features_name_events(struct features *features, struct events *events, stru
 		note_overrun(descriptions, FEATURE_EVENT_DESC, &bytes, damage);
 	}
 	events_read_type_lines(events, features_text(features, FEATURE_SIMPLEPERF_META_INFO,
-						     "simpleperf.event_type_info")
+						     KEY(simpleperf, event_type_info))
 					       ?: "");
 }
 

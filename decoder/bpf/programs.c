@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "decoder/bpf/sources.h"
+#include "reader/base/schema.h"
 #include "reader/base/search.h"
 #include "reader/base/text.h"
 
@@ -176,9 +177,9 @@ const struct bpf_line *bpf_function_line_at(const struct bpf_function *function,
 
 void bpf_program_identify(const struct bpf_program *program, struct value *object)
 {
-	value_add_if(program->id, object, "id", VALUE_INTEGER, program->id);
-	value_add_text(object, "name", program->name);
-	value_add_text(object, "tag", program->tag);
+	value_add_if(program->id, object, KEY(id), VALUE_INTEGER, program->id);
+	value_add_text(object, KEY(name), program->name);
+	value_add_text(object, KEY(tag), program->tag);
 }
 
 void bpf_programs_describe_briefly(const struct bpf_programs *programs, struct value *list)

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "reader/base/schema.h"
+
 const struct buffer *etm_cpu_buffer(const struct trace *trace, int32_t cpu)
 {
 	vector_for_each(buffer, &trace->buffers)
@@ -106,7 +108,7 @@ static void describe_context_ids(const struct cpu_trace *sum, struct value *obje
 		text_append(&ids, " ...");
 	if (!ids.length && contexts->packets.count)
 		text_append(&ids, "none");
-	value_add_text(object, "context_ids_seen", ids.bytes);
+	value_add_text(object, KEY(context_ids_seen), ids.bytes);
 }
 
 static void describe_cpu(const struct trace *trace, const struct etm_cpu *cpu,
@@ -115,17 +117,18 @@ static void describe_cpu(const struct trace *trace, const struct etm_cpu *cpu,
 	static const char *const sources[] = { "none", "contextid1", "contextid2" };
 	const struct etm_cpus *cpus = etm_trace_cpus(trace);
 
-	value_add_integer(object, "cpu", cpu->unit.cpu);
-	value_add_text(object, "kind", cpu->unit.protocol->base.name);
+	value_add_integer(object, KEY(cpu), cpu->unit.cpu);
+	value_add_text(object, KEY(kind), cpu->unit.protocol->base.name);
 	/* Where the kernel hands out IDs, one with no AUX_OUTPUT_HW_ID is only perf's guess. */
-	value_add_if(cpu->hw_ids.count || !cpus->with_hw_id || sum->bytes, object, "trace_id",
+	value_add_if(cpu->hw_ids.count || !cpus->with_hw_id || sum->bytes, object, KEY(trace_id),
 		     VALUE_INTEGER, cpu->trace_id);
-	value_add_text(object, "format", format_name(etm_cpu_buffer(trace, cpu->unit.cpu), sum));
-	value_add_text(object, "context_ids_asked", sources[etm_unit_context_source(&cpu->unit)]);
+	value_add_text(object, KEY(format), format_name(etm_cpu_buffer(trace, cpu->unit.cpu), sum));
+	value_add_text(object, KEY(context_ids_asked),
+		       sources[etm_unit_context_source(&cpu->unit)]);
 	describe_context_ids(sum, object);
-	value_add_if(sum->decoded, object, "user_flow", VALUE_COUNT,
+	value_add_if(sum->decoded, object, KEY(user_flow), VALUE_COUNT,
 		     sum->contexts.flow[ETM_LEVEL_USER]);
-	value_add_if(sum->decoded, object, "kernel_flow", VALUE_COUNT,
+	value_add_if(sum->decoded, object, KEY(kernel_flow), VALUE_COUNT,
 		     sum->contexts.flow[ETM_LEVEL_KERNEL]);
 }
 
@@ -141,7 +144,7 @@ static void describe_cpus(const struct trace *trace, struct value *list, bool wi
 
 void etm_describe_cpus(const struct trace *trace, struct value *object)
 {
-	struct value *list = value_add_list(object, "cpus");
+	struct value *list = value_add_list(object, KEY(cpus));
 
 	describe_cpus(trace, list, true);
 	describe_cpus(trace, list, false);

@@ -9,6 +9,7 @@
 #include "decoder/etm/follow.h"
 #include "decoder/etm/summary.h"
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 
 #define CONFIG2_SINK UINT64_C(0xffffffff)
 #define CONFIG2_CONFIGURATION (UINT64_C(0xffffffff) << 32)
@@ -81,10 +82,10 @@ static void describe_packet(struct decoder *decoder, const struct packet *packet
 		return;
 	etm_packet_fields(decoder, packet, &read);
 	if (read.has_address)
-		value_add_hex(fields, "address", read.address);
+		value_add_hex(fields, KEY(address), read.address);
 	etm_packet_text(decoder, packet, &text);
 	if (text.length)
-		value_add_text(fields, "text", text.bytes);
+		value_add_text(fields, KEY(text), text.bytes);
 }
 
 static void read_targets(struct stream *stream, struct target_sink *sink)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "reader/base/alloc.h"
+#include "reader/base/schema.h"
 
 #define MODE_INTERRUPT_FLAG 0x04
 
@@ -47,8 +48,8 @@ static void describe_tnt(const struct pt_packet_tnt *tnt, struct value *fields)
 
 	for (unsigned int i = 0; i < tnt->bit_size; i++)
 		text[i] = tnt->payload & BIT(tnt->bit_size - 1 - i) ? 'T' : 'N';
-	value_add_chars(fields, "branches", text, tnt->bit_size);
-	value_add_count(fields, "count", tnt->bit_size);
+	value_add_chars(fields, KEY(branches), text, tnt->bit_size);
+	value_add_count(fields, KEY(count), tnt->bit_size);
 }
 
 static void describe_flow_and_context(const struct packet *packet, const struct pt_packet *from,
@@ -64,24 +65,25 @@ static void describe_flow_and_context(const struct packet *packet, const struct 
 	case PT_TIP_PGE:
 	case PT_TIP_PGD:
 	case PT_FUP:
-		value_add_if(!payload->ip.suppressed, fields, "ip", VALUE_HEX, payload->ip.address);
+		value_add_if(!payload->ip.suppressed, fields, KEY(ip), VALUE_HEX,
+			     payload->ip.address);
 		break;
 	case PT_MODE_EXEC:
-		value_add_if(exec_bits(&mode->bits.exec), fields, "bits", VALUE_COUNT,
+		value_add_if(exec_bits(&mode->bits.exec), fields, KEY(bits), VALUE_COUNT,
 			     exec_bits(&mode->bits.exec));
 		/* libipt has this flag only from 2.1 on. */
-		value_add_bool(fields, "interrupt_flag", packet->bytes[1] & MODE_INTERRUPT_FLAG);
+		value_add_bool(fields, KEY(interrupt_flag), packet->bytes[1] & MODE_INTERRUPT_FLAG);
 		break;
 	case PT_MODE_TSX:
-		value_add_bool(fields, "in_transaction", mode->bits.tsx.intx);
-		value_add_bool(fields, "aborted", mode->bits.tsx.abrt);
+		value_add_bool(fields, KEY(in_transaction), mode->bits.tsx.intx);
+		value_add_bool(fields, KEY(aborted), mode->bits.tsx.abrt);
 		break;
 	case PT_PIP:
-		value_add_hex(fields, "cr3", from->payload.pip.cr3);
-		value_add_bool(fields, "non_root", from->payload.pip.nr);
+		value_add_hex(fields, KEY(cr3), from->payload.pip.cr3);
+		value_add_bool(fields, KEY(non_root), from->payload.pip.nr);
 		break;
 	case PT_VMCS:
-		value_add_hex(fields, "base", from->payload.vmcs.base);
+		value_add_hex(fields, KEY(base), from->payload.vmcs.base);
 		break;
 	default:
 		break;
@@ -92,48 +94,48 @@ static void describe_others(enum pt_kind kind, const struct pt_packet *from, str
 {
 	switch (kind) {
 	case PT_TSC:
-		value_add_hex(fields, "tsc", from->payload.tsc.tsc);
+		value_add_hex(fields, KEY(tsc), from->payload.tsc.tsc);
 		break;
 	case PT_TMA:
-		value_add_hex(fields, "ctc", from->payload.tma.ctc);
-		value_add_hex(fields, "fast_counter", from->payload.tma.fc);
+		value_add_hex(fields, KEY(ctc), from->payload.tma.ctc);
+		value_add_hex(fields, KEY(fast_counter), from->payload.tma.fc);
 		break;
 	case PT_MTC:
-		value_add_hex(fields, "ctc", from->payload.mtc.ctc);
+		value_add_hex(fields, KEY(ctc), from->payload.mtc.ctc);
 		break;
 	case PT_CYC:
-		value_add_count(fields, "cycles", min_u64(from->payload.cyc.value, INT64_MAX));
+		value_add_count(fields, KEY(cycles), min_u64(from->payload.cyc.value, INT64_MAX));
 		break;
 	case PT_CBR:
-		value_add_count(fields, "ratio", from->payload.cbr.ratio);
+		value_add_count(fields, KEY(ratio), from->payload.cbr.ratio);
 		break;
 	case PT_PTWRITE:
-		value_add_hex(fields, "value", from->payload.ptw.payload);
-		value_add_count(fields, "value_size",
+		value_add_hex(fields, KEY(value), from->payload.ptw.payload);
+		value_add_count(fields, KEY(value_size),
 				(unsigned int)pt_ptw_size(from->payload.ptw.plc));
-		value_add_bool(fields, "has_ip", from->payload.ptw.ip);
+		value_add_bool(fields, KEY(has_ip), from->payload.ptw.ip);
 		break;
 	case PT_MNT:
-		value_add_hex(fields, "value", from->payload.mnt.payload);
+		value_add_hex(fields, KEY(value), from->payload.mnt.payload);
 		break;
 	case PT_EXSTOP:
-		value_add_bool(fields, "has_ip", from->payload.exstop.ip);
+		value_add_bool(fields, KEY(has_ip), from->payload.exstop.ip);
 		break;
 	case PT_MWAIT:
-		value_add_hex(fields, "hints", from->payload.mwait.hints);
-		value_add_hex(fields, "extensions", from->payload.mwait.ext);
+		value_add_hex(fields, KEY(hints), from->payload.mwait.hints);
+		value_add_hex(fields, KEY(extensions), from->payload.mwait.ext);
 		break;
 	case PT_PWRE:
-		value_add_count(fields, "state", from->payload.pwre.state);
-		value_add_count(fields, "sub_state", from->payload.pwre.sub_state);
-		value_add_bool(fields, "hardware", from->payload.pwre.hw);
+		value_add_count(fields, KEY(state), from->payload.pwre.state);
+		value_add_count(fields, KEY(sub_state), from->payload.pwre.sub_state);
+		value_add_bool(fields, KEY(hardware), from->payload.pwre.hw);
 		break;
 	case PT_PWRX:
-		value_add_count(fields, "last_state", from->payload.pwrx.last);
-		value_add_count(fields, "deepest_state", from->payload.pwrx.deepest);
-		value_add_bool(fields, "interrupt", from->payload.pwrx.interrupt);
-		value_add_bool(fields, "store", from->payload.pwrx.store);
-		value_add_bool(fields, "autonomous", from->payload.pwrx.autonomous);
+		value_add_count(fields, KEY(last_state), from->payload.pwrx.last);
+		value_add_count(fields, KEY(deepest_state), from->payload.pwrx.deepest);
+		value_add_bool(fields, KEY(interrupt), from->payload.pwrx.interrupt);
+		value_add_bool(fields, KEY(store), from->payload.pwrx.store);
+		value_add_bool(fields, KEY(autonomous), from->payload.pwrx.autonomous);
 		break;
 	default:
 		break;

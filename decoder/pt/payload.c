@@ -1,6 +1,7 @@
 #include "decoder/pt/payload.h"
 
 #include "decoder/pt/library.h"
+#include "reader/base/schema.h"
 #include "reader/cursor.h"
 
 #define TRIG_MULTIPLE 0x20
@@ -9,11 +10,11 @@ static void describe_trig(struct cursor *cursor, struct value *fields)
 {
 	uint8_t flags = cursor_u8(cursor);
 
-	value_add_hex(fields, "triggers", cursor_u8(cursor));
-	value_add_bool(fields, "has_ip", flags & PT_HAS_IP);
-	value_add_bool(fields, "multiple", flags & TRIG_MULTIPLE);
+	value_add_hex(fields, KEY(triggers), cursor_u8(cursor));
+	value_add_bool(fields, KEY(has_ip), flags & PT_HAS_IP);
+	value_add_bool(fields, KEY(multiple), flags & TRIG_MULTIPLE);
 	if (flags & PT_TRIG_HAS_COUNT)
-		value_add_count(fields, "instructions", cursor_u16(cursor));
+		value_add_count(fields, KEY(instructions), cursor_u16(cursor));
 }
 
 /* The packets that some or all versions of libipt lack. False for any other. */
@@ -28,26 +29,27 @@ static bool describe_newer(const struct packet *packet, struct value *fields)
 
 	switch (packet->kind) {
 	case PT_BBP:
-		value_add_count(fields, "block_type", cursor_u8(&cursor) & 0x1f);
-		value_add_count(fields, "item_size", pt_item_size_after(PT_BBP, packet->bytes, 0));
+		value_add_count(fields, KEY(block_type), cursor_u8(&cursor) & 0x1f);
+		value_add_count(fields, KEY(item_size),
+				pt_item_size_after(PT_BBP, packet->bytes, 0));
 		return true;
 	case PT_BIP:
-		value_add_count(fields, "id", opcode >> 3);
-		value_add_hex(fields, "value",
+		value_add_count(fields, KEY(id), opcode >> 3);
+		value_add_hex(fields, KEY(value),
 			      cursor.left == 4 ? cursor_u32(&cursor) : cursor_u64(&cursor));
 		return true;
 	case PT_BEP:
-		value_add_bool(fields, "has_ip", opcode & PT_HAS_IP);
+		value_add_bool(fields, KEY(has_ip), opcode & PT_HAS_IP);
 		return true;
 	case PT_CFE:
 		flags = cursor_u8(&cursor);
-		value_add_count(fields, "event_type", flags & 0x1f);
-		value_add_count(fields, "vector", cursor_u8(&cursor));
-		value_add_bool(fields, "has_ip", flags & PT_HAS_IP);
+		value_add_count(fields, KEY(event_type), flags & 0x1f);
+		value_add_count(fields, KEY(vector), cursor_u8(&cursor));
+		value_add_bool(fields, KEY(has_ip), flags & PT_HAS_IP);
 		return true;
 	case PT_EVD:
-		value_add_count(fields, "data_type", cursor_u8(&cursor) & 0x3f);
-		value_add_hex(fields, "value", cursor_u64(&cursor));
+		value_add_count(fields, KEY(data_type), cursor_u8(&cursor) & 0x3f);
+		value_add_hex(fields, KEY(value), cursor_u64(&cursor));
 		return true;
 	case PT_TRIG:
 		describe_trig(&cursor, fields);

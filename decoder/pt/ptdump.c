@@ -4,6 +4,7 @@
 
 #include "decoder/pt/cpu.h"
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 
 static void add_cpu(const char *cpuid, struct value *words)
 {
@@ -34,7 +35,7 @@ void ptdump_options(const struct trace *trace, struct value *words)
 	const struct pt_info *pt = &trace->info.pt;
 	uint64_t config = trace_config(trace);
 
-	add_cpu(features_text(&trace->recording->features, FEATURE_CPUID, "cpuid"), words);
+	add_cpu(features_text(&trace->recording->features, FEATURE_CPUID, KEY(cpuid)), words);
 	if (config & PT_CONFIG_MTC)
 		add_number(words, "--mtc-freq", config_field(config, PT_CONFIG_MTC_PERIOD));
 	if (pt->max_nonturbo_ratio)

@@ -4,14 +4,15 @@
 #pragma once
 
 #include "reader/base/compiler.h"
+#include "reader/base/schema.h"
 
 /* As typed after --sort, and in JSON. */
 #define COSTS(X) \
-	X(LATENCY, "latency", "latency") \
-	X(L1D_MISS, "l1d-miss", "l1d_miss") \
-	X(LLC_MISS, "llc-miss", "llc_miss") \
-	X(TLB_MISS, "tlb-miss", "tlb_miss") \
-	X(BRANCH_MISS, "branch-miss", "branch_miss")
+	X(LATENCY, "latency", KEY(latency)) \
+	X(L1D_MISS, "l1d-miss", KEY(l1d_miss)) \
+	X(LLC_MISS, "llc-miss", KEY(llc_miss)) \
+	X(TLB_MISS, "tlb-miss", KEY(tlb_miss)) \
+	X(BRANCH_MISS, "branch-miss", KEY(branch_miss))
 
 enum cost {
 #define X(symbol, typed, json) COST_##symbol,

@@ -4,26 +4,27 @@
 #pragma once
 
 #include "decoder/trace/operation.h"
+#include "reader/base/schema.h"
 
 /* As typed, and in JSON. */
 #define KEYS(X) \
-	X(EVENT, "event", "event") \
-	X(PID, "pid", "pid") \
-	X(TID, "tid", "tid") \
-	X(COMM, "comm", "comm") \
-	X(CPU, "cpu", "cpu") \
-	X(CGROUP, "cgroup", "cgroup") \
-	X(CONTAINER, "container", "container") \
-	X(CGROUP_NS, "cgroup-ns", "cgroup_ns") \
-	X(PID_NS, "pid-ns", "pid_ns") \
-	X(DSO, "dso", "dso") \
-	X(SYMBOL, "symbol", "symbol") \
-	X(LINE, "line", "line") \
-	X(ADDRESS, "address", "address") \
-	X(DATA_ADDRESS, "data-address", "data_address") \
-	X(DATA_PAGE, "data-page", "data_page") \
-	X(DATA_SOURCE, "data-source", "data_source") \
-	X(FILTER, "filter", "filter")
+	X(EVENT, "event", KEY(event)) \
+	X(PID, "pid", KEY(pid)) \
+	X(TID, "tid", KEY(tid)) \
+	X(COMM, "comm", KEY(comm)) \
+	X(CPU, "cpu", KEY(cpu)) \
+	X(CGROUP, "cgroup", KEY(cgroup)) \
+	X(CONTAINER, "container", KEY(container)) \
+	X(CGROUP_NS, "cgroup-ns", KEY(cgroup_ns)) \
+	X(PID_NS, "pid-ns", KEY(pid_ns)) \
+	X(DSO, "dso", KEY(dso)) \
+	X(SYMBOL, "symbol", KEY(symbol)) \
+	X(LINE, "line", KEY(line)) \
+	X(ADDRESS, "address", KEY(address)) \
+	X(DATA_ADDRESS, "data-address", KEY(data_address)) \
+	X(DATA_PAGE, "data-page", KEY(data_page)) \
+	X(DATA_SOURCE, "data-source", KEY(data_source)) \
+	X(FILTER, "filter", KEY(filter))
 
 enum key {
 #define X(symbol, typed, json) KEY_##symbol,

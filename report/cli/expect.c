@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "decoder/tracers.h"
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "report/cli/suggest.h"
 #include "report/rules/measure.h"
@@ -273,9 +274,9 @@ static bool check_count(const struct expectation *expectation, const struct run 
 	bool known = measure(expectation, run, &actual);
 
 	if (expectation->subject == SUBJECT_VERDICT)
-		value_add_marked(result, "actual", verdict_name(run->verdict));
+		value_add_marked(result, KEY(actual), verdict_name(run->verdict));
 	else
-		value_add_if(known, result, "actual",
+		value_add_if(known, result, KEY(actual),
 			     expectation->subject == SUBJECT_BYTES ? VALUE_BYTES : VALUE_COUNT,
 			     actual);
 	return known && admits(expectation, compare_u64(actual, expectation->number));
@@ -293,11 +294,11 @@ static bool check_share(const struct expectation *expectation, const struct run 
 		obstacle = "all that the trace holds was followed, but some branches never got "
 			   "into it";
 	if (obstacle) {
-		value_add_null(result, "actual");
-		value_add_marked(result, "undecided", obstacle);
+		value_add_null(result, KEY(actual));
+		value_add_marked(result, KEY(undecided), obstacle);
 		return false;
 	}
-	value_add_share(result, "actual", share);
+	value_add_share(result, KEY(actual), share);
 	return admits(expectation, (share > expectation->share) - (share < expectation->share));
 }
 
@@ -312,9 +313,9 @@ static bool check_code(const struct expectation *expectation, struct run *run, s
 
 	for (int higher = order + 1; found.doubt && higher <= 1; higher++)
 		decided &= admits(expectation, higher) == holds;
-	value_add_if(found.is_known, result, "actual", VALUE_COUNT, found.count);
+	value_add_if(found.is_known, result, KEY(actual), VALUE_COUNT, found.count);
 	if (!decided)
-		value_add_marked(result, "undecided", found.doubt);
+		value_add_marked(result, KEY(undecided), found.doubt);
 	return decided && holds;
 }
 
@@ -345,13 +346,13 @@ bool expectations_check(const struct arguments *arguments, struct report *report
 	for (size_t n = 0; (text = argument_nth(arguments, OPT_EXPECT, n)); n++) {
 		if (!parse(arguments, text, &expectation))
 			return false;
-		results = results ?: value_set(report->tree, "expectations", VALUE_LIST);
+		results = results ?: value_set(report->tree, KEY(expectations), VALUE_LIST);
 
 		struct value *result = value_add_object(results, NULL);
 
-		value_add_marked(result, "text", mark_name(&expectation, text, result->arena));
+		value_add_marked(result, KEY(text), mark_name(&expectation, text, result->arena));
 
-		struct value *holds = value_add_bool(result, "holds", false);
+		struct value *holds = value_add_bool(result, KEY(holds), false);
 
 		if (expectation.subject < SUBJECT_FOLLOWED)
 			holds->number = check_count(&expectation, &report->run, result);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "report/cli/messages.h"
 #include "report/cli/protection.h"
@@ -201,7 +202,7 @@ enum status output_results(const struct arguments *arguments, struct value *resu
 	} else if (format_is(arguments, FORMAT_JUNIT)) {
 		junit_write(file, results);
 	} else if (format_is(arguments, FORMAT_MAN)) {
-		findings_manual_write(file, value_at(results->first, "rules"));
+		findings_manual_write(file, value_at(results->first, KEY(rules)));
 	} else {
 		value_for_each(result, results)
 			layout(&page, result);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "decoder/bpf/programs.h"
+#include "reader/base/schema.h"
 #include "report/cli/input.h"
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
@@ -19,12 +20,13 @@ static void lend_text(struct value *object, const char *key, const char *text)
 
 static void describe_function(const struct bpf_function *function, struct value *object)
 {
-	lend_text(object, "name", function->name);
-	value_add_if(function->code.address, object, "address", VALUE_HEX, function->code.address);
-	value_add_bytes(object, "size", function->code.size);
-	lend_text(object, "prototype", function->prototype);
-	lend_text(object, "symbol", function->symbol);
-	value_add_count(object, "samples", function->code.hits[BPF_HIT_SAMPLE]);
+	lend_text(object, KEY(name), function->name);
+	value_add_if(function->code.address, object, KEY(address), VALUE_HEX,
+		     function->code.address);
+	value_add_bytes(object, KEY(size), function->code.size);
+	lend_text(object, KEY(prototype), function->prototype);
+	lend_text(object, KEY(symbol), function->symbol);
+	value_add_count(object, KEY(samples), function->code.hits[BPF_HIT_SAMPLE]);
 }
 
 static void describe_lines(const struct bpf_program *program, struct value *list)
@@ -32,12 +34,12 @@ static void describe_lines(const struct bpf_program *program, struct value *list
 	vector_for_each(line, &program->lines) {
 		struct value *object = value_add_object(list, NULL);
 
-		value_add_if(line->address, object, "address", VALUE_HEX, line->address);
-		value_add_integer(object, "instruction", line->instruction);
-		lend_text(object, "file", line->file);
-		value_add_integer(object, "line", line->number);
-		value_add_integer(object, "column", line->column);
-		lend_text(object, "source", line->source);
+		value_add_if(line->address, object, KEY(address), VALUE_HEX, line->address);
+		value_add_integer(object, KEY(instruction), line->instruction);
+		lend_text(object, KEY(file), line->file);
+		value_add_integer(object, KEY(line), line->number);
+		value_add_integer(object, KEY(column), line->column);
+		lend_text(object, KEY(source), line->source);
 	}
 }
 
@@ -47,14 +49,14 @@ static void describe_info(const struct bpf_program *program, struct value *objec
 	bool known = program->has_info;
 
 	if (known && !type)
-		value_add_format(object, "type", "unknown_%" PRIu32, program->type);
+		value_add_format(object, KEY(type), "unknown_%" PRIu32, program->type);
 	else
-		value_add_text(object, "type", known ? type : NULL);
-	value_add_if(known, object, "uid", VALUE_INTEGER, program->uid);
-	value_add_if(known, object, "btf_id", VALUE_INTEGER, program->btf_id);
-	value_add_bool(object, "btf_saved", program->btf);
-	value_add_if(known, object, "func_info", VALUE_COUNT, program->function_info_count);
-	value_add_if(known, object, "line_info", VALUE_COUNT, program->line_info_count);
+		value_add_text(object, KEY(type), known ? type : NULL);
+	value_add_if(known, object, KEY(uid), VALUE_INTEGER, program->uid);
+	value_add_if(known, object, KEY(btf_id), VALUE_INTEGER, program->btf_id);
+	value_add_bool(object, KEY(btf_saved), program->btf);
+	value_add_if(known, object, KEY(func_info), VALUE_COUNT, program->function_info_count);
+	value_add_if(known, object, KEY(line_info), VALUE_COUNT, program->line_info_count);
 }
 
 static void describe_program(const struct bpf_program *program, bool with_lines,
@@ -62,33 +64,33 @@ static void describe_program(const struct bpf_program *program, bool with_lines,
 {
 	bpf_program_identify(program, object);
 	describe_info(program, object);
-	value_add_if(program->loaded, object, "load_time", VALUE_TIME, program->loaded);
-	value_add_if(program->loader != NO_TASK, object, "load_pid", VALUE_INTEGER,
+	value_add_if(program->loaded, object, KEY(load_time), VALUE_TIME, program->loaded);
+	value_add_if(program->loader != NO_TASK, object, KEY(load_pid), VALUE_INTEGER,
 		     program->loader);
-	value_add_bool(object, "unloaded", program->was_unloaded);
-	value_add_if(program->unloaded, object, "unload_time", VALUE_TIME, program->unloaded);
-	value_add_count(object, "samples", program->hits[BPF_HIT_SAMPLE]);
+	value_add_bool(object, KEY(unloaded), program->was_unloaded);
+	value_add_if(program->unloaded, object, KEY(unload_time), VALUE_TIME, program->unloaded);
+	value_add_count(object, KEY(samples), program->hits[BPF_HIT_SAMPLE]);
 
-	struct value *list = value_add_list(object, "functions");
+	struct value *list = value_add_list(object, KEY(functions));
 
 	vector_for_each(function, &program->functions)
 		describe_function(*function, value_add_object(list, NULL));
-	list = value_add_list(object, "metadata");
+	list = value_add_list(object, KEY(metadata));
 	for (const struct bpf_metadata *entry = program->metadata; entry; entry = entry->next) {
 		struct value *item = value_add_object(list, NULL);
 
-		lend_text(item, "key", entry->key);
-		lend_text(item, "value", entry->value);
+		lend_text(item, KEY(key), entry->key);
+		lend_text(item, KEY(value), entry->value);
 	}
 	if (with_lines)
-		describe_lines(program, value_add_list(object, "lines"));
+		describe_lines(program, value_add_list(object, KEY(lines)));
 }
 
 static void describe_btf(const struct bpf_btf *btf, struct value *object)
 {
-	value_add_integer(object, "id", btf->id);
-	value_add_bytes(object, "size", btf->size);
-	value_add_if(btf->types, object, "types", VALUE_COUNT,
+	value_add_integer(object, KEY(id), btf->id);
+	value_add_bytes(object, KEY(size), btf->size);
+	value_add_if(btf->types, object, KEY(types), VALUE_COUNT,
 		     btf->types ? type_table_count(btf->types) : 0);
 }
 
@@ -97,18 +99,18 @@ static struct value *describe(const struct arguments *arguments,
 {
 	struct value *result = value_create(&findings->arena, VALUE_OBJECT);
 
-	value_add_integer(result, "schema", REPORT_SCHEMA);
-	value_add_text(result, "path", arguments->operands.items[0]);
+	value_add_integer(result, KEY(schema), REPORT_SCHEMA);
+	value_add_text(result, KEY(path), arguments->operands.items[0]);
 
-	struct value *list = value_add_list(result, "programs");
+	struct value *list = value_add_list(result, KEY(programs));
 
 	vector_for_each(program, &programs->all)
 		describe_program(*program, argument(arguments, OPT_LINES),
 				 value_add_object(list, NULL));
-	list = value_add_list(result, "btf");
+	list = value_add_list(result, KEY(btf));
 	vector_for_each(btf, &programs->btf)
 		describe_btf(*btf, value_add_object(list, NULL));
-	findings_describe(findings, value_add_list(result, "findings"));
+	findings_describe(findings, value_add_list(result, KEY(findings)));
 	return result;
 }
 
@@ -130,7 +132,7 @@ static bool add_c(struct value *result, const struct bpf_programs *programs, uin
 	if (btf->problem || !type_table_write_c(btf->types, &text, &cause))
 		return error_set(error, btf->offset, "BTF %" PRIu64 ": %s", id,
 				 btf->problem ?: cause.message);
-	value_add_text(result, "c", text_string(&text));
+	value_add_text(result, KEY(c), text_string(&text));
 	return true;
 }
 

@@ -1,6 +1,7 @@
 #include "report/commands/breakdown.h"
 
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
 #include "report/document/breakdown.h"
@@ -132,15 +133,15 @@ enum status query_output(struct query *query)
 	struct value *result = value_create(&query->arena, VALUE_OBJECT);
 	bool damaged = complain_about_damage(path, &query->facts.recording->damage);
 
-	value_add_integer(result, "schema", REPORT_SCHEMA);
-	value_add_text(result, "path", path);
-	value_add_text(result, "unit", query->breakdown.uses.unit);
+	value_add_integer(result, KEY(schema), REPORT_SCHEMA);
+	value_add_text(result, KEY(path), path);
+	value_add_text(result, KEY(unit), query->breakdown.uses.unit);
 	breakdown_describe(&query->breakdown, query->top, result);
 	if (query->ptwrites)
-		value_append(result, "ptwrites", query->ptwrites);
-	findings_describe(&query->findings, value_add_list(result, "findings"));
-	value_append(result, "notes", query->notes);
-	breakdown_classify(result);
+		value_append(result, KEY(ptwrites), query->ptwrites);
+	findings_describe(&query->findings, value_add_list(result, KEY(findings)));
+	value_append(result, KEY(notes), query->notes);
+	schema_classify(result, breakdown_shape);
 	return output_result(query->arguments, result, breakdown_layout,
 			     damaged ? STATUS_FOUND : STATUS_OK);
 }

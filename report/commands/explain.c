@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "report/cli/output.h"
 #include "report/cli/policy.h"
@@ -21,16 +22,16 @@ static const struct option_spec options[] = {
 
 static void describe(const struct rule_group *group, const struct rule *rule, struct value *object)
 {
-	value_add_text(object, "id", rule->id);
-	value_add_text(object, "section", group->title);
-	value_add_text(object, "severity", severity_name(rule->severity));
-	value_add_text(object, "title", rule->title);
-	value_add_text(object, "cause", rule->cause);
-	value_add_text(object, "recognised", rule->recognised);
-	value_add_text(object, "look_alikes", rule->look_alikes);
-	value_add_text(object, "fix", rule->fix);
+	value_add_text(object, KEY(id), rule->id);
+	value_add_text(object, KEY(section), group->title);
+	value_add_text(object, KEY(severity), severity_name(rule->severity));
+	value_add_text(object, KEY(title), rule->title);
+	value_add_text(object, KEY(cause), rule->cause);
+	value_add_text(object, KEY(recognised), rule->recognised);
+	value_add_text(object, KEY(look_alikes), rule->look_alikes);
+	value_add_text(object, KEY(fix), rule->fix);
 
-	struct value *messages = value_add_list(object, "perf_messages");
+	struct value *messages = value_add_list(object, KEY(perf_messages));
 
 	for (const char *const *message = rule->perf_messages; message && *message; message++)
 		value_add_text(messages, NULL, *message);
@@ -77,9 +78,9 @@ static struct value *describe_rules(struct arena *arena, const char *wanted)
 	struct value *result = value_create(arena, VALUE_OBJECT);
 	const struct rule_group *group;
 
-	value_add_integer(result, "schema", REPORT_SCHEMA);
+	value_add_integer(result, KEY(schema), REPORT_SCHEMA);
 
-	struct value *rules = value_add_list(result, "rules");
+	struct value *rules = value_add_list(result, KEY(rules));
 
 	for (size_t n = 0; (group = rule_group_nth(n)); n++)
 		for (const struct rule *const *rule = group->rules; *rule; rule++)
@@ -94,16 +95,16 @@ static void lay_out_list(struct page *page, const struct value *result)
 	const char *section = NULL;
 	struct table *table = NULL;
 
-	value_for_each(rule, value_at(result, "rules")) {
-		if (!table || !string_equals(section, value_text(rule, "section"))) {
-			section = value_text(rule, "section");
+	value_for_each(rule, value_at(result, KEY(rules))) {
+		if (!table || !string_equals(section, value_text(rule, KEY(section)))) {
+			section = value_text(rule, KEY(section));
 			table = page_section(page, section, "", "");
 		}
 
 		struct value *row = table_row(table);
 
-		value_add_format(row, NULL, "%-24s", value_text(rule, "id"));
-		value_add_text(row, NULL, value_text(rule, "title"));
+		value_add_format(row, NULL, "%-24s", value_text(rule, KEY(id)));
+		value_add_text(row, NULL, value_text(rule, KEY(title)));
 	}
 	page_paragraph(page, "For the whole text of one: ptinspect explain ID. A message that perf "
 			     "printed can stand in place of the ID.");
@@ -111,10 +112,10 @@ static void lay_out_list(struct page *page, const struct value *result)
 
 static void lay_out_rule(struct page *page, const struct value *rule)
 {
-	const struct value *messages = value_at(rule, "perf_messages");
+	const struct value *messages = value_at(rule, KEY(perf_messages));
 
-	page_headline(page, TONE_PLAIN, "%s (%s): %s", value_text(rule, "id"),
-		      value_text(rule, "severity"), value_text(rule, "title"));
+	page_headline(page, TONE_PLAIN, "%s (%s): %s", value_text(rule, KEY(id)),
+		      value_text(rule, KEY(severity)), value_text(rule, KEY(title)));
 	for (const struct rule_part *part = rule_parts; part->key; part++) {
 		page_heading(page, "%s", part->heading);
 		page_paragraph(page, "%s", value_text(rule, part->key));
@@ -127,7 +128,7 @@ static void lay_out_rule(struct page *page, const struct value *rule)
 
 static void lay_out_rules(struct page *page, const struct value *result)
 {
-	const struct value *rules = value_at(result, "rules");
+	const struct value *rules = value_at(result, KEY(rules));
 
 	if (value_first(rules)->next)
 		page_paragraph(page, "These words fit several findings. To see which one a "
@@ -153,7 +154,7 @@ static enum status run(const struct arguments *arguments)
 
 	struct value *result = describe_rules(&arena, wanted);
 
-	if (!value_first(value_at(result, "rules"))) {
+	if (!value_first(value_at(result, KEY(rules)))) {
 		usage_error(arguments,
 			    "no finding goes with these words; ptinspect report says what "
 			    "is wrong with a recording, and ptinspect probe with an event");

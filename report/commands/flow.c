@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "report/cli/follow.h"
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
@@ -91,8 +92,8 @@ static enum status answer(struct query *query, struct following *following, size
 
 	struct value *result = value_create(&query->arena, VALUE_OBJECT);
 
-	value_add_integer(result, "schema", REPORT_SCHEMA);
-	value_add_text(result, "path", facts->path);
+	value_add_integer(result, KEY(schema), REPORT_SCHEMA);
+	value_add_text(result, KEY(path), facts->path);
 	flow_describe(&following->profile, &query->findings, query->top, result);
 	if (argument(arguments, OPT_LAST)) {
 		CLEANUP(thread_ends_deinit) struct thread_ends ends = { 0 };

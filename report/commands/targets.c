@@ -1,5 +1,6 @@
 #include "report/analysis/targets.h"
 
+#include "reader/base/schema.h"
 #include "report/cli/messages.h"
 #include "report/commands/breakdown.h"
 #include "report/document/breakdown.h"
@@ -65,7 +66,7 @@ static bool add_ptwrites(struct query *query, struct groups *groups)
 	if (!input_fill_breakdown(query->arguments, &breakdown, groups))
 		return false;
 	query->ptwrites = value_create(&query->arena, VALUE_OBJECT);
-	value_add_text(query->ptwrites, "unit", breakdown.uses.unit);
+	value_add_text(query->ptwrites, KEY(unit), breakdown.uses.unit);
 	breakdown_describe(&breakdown, query->top, query->ptwrites);
 	vector_for_each(group, &groups->list) {
 		if ((*group)->key.address == UNKNOWN_ADDRESS) {

@@ -4,6 +4,7 @@
 #include <iconv.h>
 #include <inttypes.h>
 
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "report/document/json.h"
 #include "report/rules/rule.h"
@@ -79,9 +80,9 @@ bool baseline_recognise(const uint8_t *bytes, size_t size)
 static bool read_report(struct report *report, struct error *error)
 {
 	const struct value *tree = report->tree;
-	uint64_t schema = value_number(tree, "schema");
+	uint64_t schema = value_number(tree, KEY(schema));
 
-	if (!schema || value_at(tree, "schema")->type != VALUE_COUNT)
+	if (!schema || value_at(tree, KEY(schema))->type != VALUE_COUNT)
 		return error_set(error, NO_OFFSET, NOT_A_REPORT ": it has no schema number");
 	if (schema > REPORT_SCHEMA)
 		return error_set(
@@ -89,7 +90,7 @@ static bool read_report(struct report *report, struct error *error)
 			"this report has schema %" PRIu64 ", newer than the %d that this "
 			"ptinspect reads; upgrade, or save the report again with this version",
 			schema, REPORT_SCHEMA);
-	if (value_at(tree, "a") && value_at(tree, "b"))
+	if (value_at(tree, KEY(a)) && value_at(tree, KEY(b)))
 		return error_set(error, NO_OFFSET,
 				 "this is a saved diff, not a report; take one side with: jq .a");
 
@@ -146,32 +147,18 @@ bool baseline_read(struct report *report, struct arena *arena, struct source *so
 	return baseline_parse(report, arena, bytes, size, error);
 }
 
-static bool is_one_of(const char *key, const char *const *keys)
+/* JSON keeps times as strings, and a page shows these as times. */
+static void restore_times(struct value *value)
 {
-	while (*keys && !string_equals(*keys, key))
-		keys++;
-	return *keys;
-}
-
-/* JSON has one kind of number, and a page shows a size, a pid and a count differently. */
-static void restore_types(struct value *value, const char *parent)
-{
-	static const char *const sizes[] = { "bytes", "decoded", "size", "undecoded", NULL };
-	static const char *const labels[] = { "pid", "tid", "cpu", "trace_id", "offset", NULL };
-	static const char *const times[] = { "time", "start", "step", NULL };
-
-	if (value->type == VALUE_COUNT &&
-	    (is_one_of(value->key, sizes) || is_one_of(parent, sizes)))
-		value->type = VALUE_BYTES;
-	else if (value->type == VALUE_COUNT && is_one_of(value->key, labels))
-		value->type = VALUE_INTEGER;
-	if (value->type == VALUE_TEXT && is_one_of(value->key, times) && *value->text &&
-	    !value->text[strspn(value->text, "0123456789")]) {
+	if (value->type == VALUE_TEXT && *value->text &&
+	    !value->text[strspn(value->text, "0123456789")] &&
+	    (string_equals(value->key, KEY(time)) || string_equals(value->key, KEY(start)) ||
+	     string_equals(value->key, KEY(step)))) {
 		value->number = strtoull(value->text, NULL, 10);
 		value->type = VALUE_TIME;
 	}
 	value_for_each(member, value)
-		restore_types(member, value->key);
+		restore_times(member);
 }
 
 /* A saved sentence has no marks, so --redact can only put the rule's own words in its place. */
@@ -185,12 +172,13 @@ void baseline_prepare_to_show(struct report *report)
 {
 	struct finding *const *finding = report->run.findings.list.items;
 
-	restore_types(report->tree, NULL);
-	value_for_each(item, value_member(report->tree, "findings")) {
-		offer_public_words(value_member(item, "message"), (*finding)->rule->title);
-		offer_public_words(value_member(item, "advice"), (*finding++)->rule->fix);
+	schema_restore_numbers(report->tree, report_shape);
+	restore_times(report->tree);
+	value_for_each(item, value_member(report->tree, KEY(findings))) {
+		offer_public_words(value_member(item, KEY(message)), (*finding)->rule->title);
+		offer_public_words(value_member(item, KEY(advice)), (*finding++)->rule->fix);
 	}
 	/* They were those of another command line. */
-	if (value_member(report->tree, "expectations"))
-		value_set(report->tree, "expectations", VALUE_LIST);
+	if (value_member(report->tree, KEY(expectations)))
+		value_set(report->tree, KEY(expectations), VALUE_LIST);
 }

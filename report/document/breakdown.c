@@ -1,6 +1,7 @@
 #include "report/document/breakdown.h"
 
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "report/facts/recorder.h"
 
 static void describe_costs(const struct costs *costs, struct value *object)
@@ -20,9 +21,9 @@ static void describe_total_costs(const struct breakdown *breakdown, const row_li
 		costs_add(&sum, &row->costs);
 	}
 	if (has_costs)
-		describe_costs(&sum, value_add_object(object, "costs"));
+		describe_costs(&sum, value_add_object(object, KEY(costs)));
 	if (has_costs && breakdown->sorts_by_cost)
-		value_add_text(object, "sort", cost_json_name(breakdown->sort));
+		value_add_text(object, KEY(sort), cost_json_name(breakdown->sort));
 }
 
 static void describe_size(const struct breakdown *breakdown, const struct row *row,
@@ -30,7 +31,7 @@ static void describe_size(const struct breakdown *breakdown, const struct row *r
 {
 	value_add_count(object, count_key, row->count);
 	if (breakdown->has_periods)
-		value_add_count(object, "period", row->period);
+		value_add_count(object, KEY(period), row->period);
 	if (row->has_costs)
 		describe_costs(&row->costs, object);
 }
@@ -38,16 +39,16 @@ static void describe_size(const struct breakdown *breakdown, const struct row *r
 static void describe_offsets(const struct breakdown *breakdown, const struct row *row,
 			     const char *count_key, struct value *object)
 {
-	value_add_count(object, "offset_count", row->offset_count);
+	value_add_count(object, KEY(offset_count), row->offset_count);
 
-	struct value *list = value_add_list(object, "offsets");
+	struct value *list = value_add_list(object, KEY(offsets));
 
 	for (size_t i = 0; i < min_u64(row->offset_count, MAX_OFFSETS); i++) {
 		struct dso_offset location = row->offsets[i].location;
 		struct value *item = value_add_object(list, NULL);
 
-		value_add_text(item, "dso", location.dso->name);
-		value_add_hex(item, dso_has_offsets(location.dso) ? "offset" : "address",
+		value_add_text(item, KEY(dso), location.dso->name);
+		value_add_hex(item, dso_has_offsets(location.dso) ? KEY(offset) : KEY(address),
 			      location.offset);
 		describe_size(breakdown, &row->offsets[i], count_key, item);
 	}
@@ -65,8 +66,8 @@ static void describe_row(const struct breakdown *breakdown, const struct row *ro
 			value_add(object, name, row->cells[i].type, row->cells[i].number);
 	}
 	if (breakdown->counts_entries)
-		value_add_if(row_text(breakdown, row, KEY_SYMBOL), object, "entries", VALUE_COUNT,
-			     row->entries);
+		value_add_if(row_text(breakdown, row, KEY_SYMBOL), object, KEY(entries),
+			     VALUE_COUNT, row->entries);
 	describe_size(breakdown, row, count_key, object);
 	if (row->offset_count)
 		describe_offsets(breakdown, row, count_key, object);
@@ -77,13 +78,13 @@ static void describe_rows(const struct breakdown *breakdown, const struct event_
 {
 	const char *count_key = arena_format(object->arena, "%ss", breakdown->uses.unit);
 
-	value_add_count(object, "total", ranked->total);
+	value_add_count(object, KEY(total), ranked->total);
 	if (breakdown->has_periods)
-		value_add_count(object, "period", ranked->period);
+		value_add_count(object, KEY(period), ranked->period);
 	describe_total_costs(breakdown, &ranked->rows, object);
-	value_add_count(object, "row_count", ranked->rows.count);
+	value_add_count(object, KEY(row_count), ranked->rows.count);
 
-	struct value *rows = value_add_list(object, "rows");
+	struct value *rows = value_add_list(object, KEY(rows));
 
 	for (size_t n = 0; n < min_u64(ranked->rows.count, top); n++)
 		describe_row(breakdown, &ranked->rows.items[n], count_key,
@@ -99,12 +100,12 @@ void breakdown_describe(const struct breakdown *breakdown, uint64_t top, struct 
 	if (!breakdown->events.count)
 		return;
 
-	struct value *list = value_add_list(object, "events");
+	struct value *list = value_add_list(object, KEY(events));
 
 	vector_for_each(event, &breakdown->events) {
 		struct value *item = value_add_object(list, NULL);
 
-		value_add_text(item, "event", event->event);
+		value_add_text(item, KEY(event), event->event);
 		describe_rows(breakdown, event, top, item);
 	}
 }

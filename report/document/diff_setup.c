@@ -1,6 +1,7 @@
 #include "report/document/diff_setup.h"
 
 #include "reader/attr.h"
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "reader/base/vector.h"
 #include "report/document/report.h"
@@ -30,15 +31,15 @@ static void compare_values(struct setup_diff *setup, const char *field, const st
 	if (!values_equal(a, b)) {
 		entry = value_add_object(relevance == MINOR ? setup->minor : setup->differences,
 					 NULL);
-		value_add_marked(entry, "field", field);
-		value_add_copy(entry, "a", a);
-		value_add_copy(entry, "b", b);
-		value_add_bool(entry, "matters", relevance != MINOR);
+		value_add_marked(entry, KEY(field), field);
+		value_add_copy(entry, KEY(a), a);
+		value_add_copy(entry, KEY(b), b);
+		value_add_bool(entry, KEY(matters), relevance != MINOR);
 	} else if (relevance == ALWAYS_LISTED && !value_is_null(a) &&
 		   (a->type != VALUE_LIST || a->first)) {
 		entry = value_add_object(setup->same, NULL);
-		value_add_marked(entry, "field", field);
-		value_add_copy(entry, "value", a);
+		value_add_marked(entry, KEY(field), field);
+		value_add_copy(entry, KEY(value), a);
 	}
 }
 
@@ -75,7 +76,7 @@ static struct value *sorted_names(struct arena *arena, const struct value *list)
 	VECTOR(struct value) names = { 0 };
 
 	value_for_each(item, list) {
-		const struct value *name = value_member(item, "name");
+		const struct value *name = value_member(item, KEY(name));
 
 		*vector_push(&names) = (struct value){
 			.type = VALUE_TEXT,
@@ -113,41 +114,27 @@ static void compare_sets(struct setup_diff *setup, const char *field, const stru
 
 static bool attr_field_is_comparable(const char *key, const struct value *a, const struct value *b)
 {
-	uint64_t type_a = value_number(a, "type"), type_b = value_number(b, "type");
+	uint64_t type_a = value_number(a, KEY(type)), type_b = value_number(b, KEY(type));
 
 	/* PMUs and tracepoints are numbered at boot, and a breakpoint's config is an address. */
-	if (string_equals(key, "type"))
+	if (string_equals(key, KEY(type)))
 		return type_a <= PMU_BREAKPOINT || type_b <= PMU_BREAKPOINT;
-	if (string_equals(key, "config"))
+	if (string_equals(key, KEY(config)))
 		return type_a != PMU_TRACEPOINT;
-	if (string_equals(key, "config1"))
+	if (string_equals(key, KEY(config1)))
 		return type_a != PMU_BREAKPOINT;
-	return !string_equals(key, "size") && value_member(b, key);
+	return !string_equals(key, KEY(size)) && value_member(b, key);
 }
 
 /* Most fields only say which sideband records a version of perf asks for. */
 static enum relevance attr_field_relevance(const char *key)
 {
 	static const char *const major[] = {
-		"type",
-		"config",
-		"config1",
-		"config2",
-		"config3",
-		"sample_period",
-		"sample_freq",
-		"freq",
-		"precise_ip",
-		"inherit",
-		"exclude_user",
-		"exclude_kernel",
-		"exclude_host",
-		"aux_action",
-		"aux_output",
-		"aux_watermark",
-		"aux_sample_size",
-		"context_switch",
-		"enable_on_exec",
+		KEY(type),	     KEY(config),	  KEY(config1),	      KEY(config2),
+		KEY(config3),	     KEY(sample_period),  KEY(sample_freq),   KEY(freq),
+		KEY(precise_ip),     KEY(inherit),	  KEY(exclude_user),  KEY(exclude_kernel),
+		KEY(exclude_host),   KEY(aux_output),	  KEY(aux_watermark), KEY(aux_sample_size),
+		KEY(context_switch), KEY(enable_on_exec),
 	};
 
 	array_for_each(name, major)
@@ -159,12 +146,13 @@ static enum relevance attr_field_relevance(const char *key)
 static void compare_event(struct setup_diff *setup, size_t index, const struct value *a,
 			  const struct value *b)
 {
-	const struct value *attr_a = value_at(a, "attr"), *attr_b = value_at(b, "attr");
-	bool traces = value_number(a, "traces");
+	const struct value *attr_a = value_at(a, KEY(attr)), *attr_b = value_at(b, KEY(attr));
+	bool traces = value_number(a, KEY(traces));
 
-	if (traces && value_text(a, "settings") && value_text(b, "settings"))
+	if (traces && value_text(a, KEY(settings)) && value_text(b, KEY(settings)))
 		compare_values(setup, arena_format(setup->arena, "events[%zu].settings", index),
-			       value_at(a, "settings"), value_at(b, "settings"), ALWAYS_LISTED);
+			       value_at(a, KEY(settings)), value_at(b, KEY(settings)),
+			       ALWAYS_LISTED);
 	/* Sorted, since a saved report may have been. */
 	const struct value *keys = sorted_names(setup->arena, attr_a);
 
@@ -180,8 +168,8 @@ static void compare_event(struct setup_diff *setup, size_t index, const struct v
 
 static const struct value *find_event(const struct value *report, const char *name)
 {
-	value_for_each(event, value_at(report, "events"))
-		if (string_equals(value_text(event, "name"), name))
+	value_for_each(event, value_at(report, KEY(events)))
+		if (string_equals(value_text(event, KEY(name)), name))
 			return event;
 	return NULL;
 }
@@ -189,13 +177,13 @@ static const struct value *find_event(const struct value *report, const char *na
 /* An event's match has its name, or is the other run's trace event. The index is A's. */
 static void compare_events(struct setup_diff *setup)
 {
-	const struct value *same_index = value_first(value_at(setup->b, "events"));
+	const struct value *same_index = value_first(value_at(setup->b, KEY(events)));
 	size_t index = 0;
 
-	compare_plucked(setup, "events", "name");
-	value_for_each(event, value_at(setup->a, "events")) {
-		const char *name = value_text(event, "name");
-		const struct value *match = string_equals(value_text(same_index, "name"), name)
+	compare_plucked(setup, KEY(events), KEY(name));
+	value_for_each(event, value_at(setup->a, KEY(events))) {
+		const char *name = value_text(event, KEY(name));
+		const struct value *match = string_equals(value_text(same_index, KEY(name)), name)
 						    ? same_index
 						    : find_event(setup->b, name);
 
@@ -211,31 +199,33 @@ static void compare_events(struct setup_diff *setup)
 
 static void compare_traces(struct setup_diff *setup)
 {
-	compare_field(setup, "trace.kind", MAJOR);
-	if (value_is_null(value_at(setup->a, "trace")) ||
-	    value_is_null(value_at(setup->b, "trace")))
+	compare_field(setup, KEY(trace, kind), MAJOR);
+	if (value_is_null(value_at(setup->a, KEY(trace))) ||
+	    value_is_null(value_at(setup->b, KEY(trace))))
 		return;
-	compare_field(setup, "trace.mode", MAJOR);
-	compare_field(setup, "trace.per_cpu", MAJOR);
+	compare_field(setup, KEY(trace, mode), MAJOR);
+	compare_field(setup, KEY(trace, per_cpu), MAJOR);
 }
 
 static void compare_hosts(struct setup_diff *setup)
 {
-	const struct value *pmus_a = sorted_names(setup->arena, value_at(setup->a, "host.pmus"));
-	const struct value *pmus_b = sorted_names(setup->arena, value_at(setup->b, "host.pmus"));
+	const struct value *pmus_a =
+		sorted_names(setup->arena, value_at(setup->a, KEY(host, pmus)));
+	const struct value *pmus_b =
+		sorted_names(setup->arena, value_at(setup->b, KEY(host, pmus)));
 
-	compare_field(setup, "host.kernel", ALWAYS_LISTED);
-	compare_field(setup, "host.arch", MAJOR);
-	compare_field(setup, "host.cpuid", ALWAYS_LISTED);
-	compare_field(setup, "host.perf_version", ALWAYS_LISTED);
-	compare_field(setup, "host.hostname", MINOR);
-	compare_field(setup, "host.cmdline", MINOR);
+	compare_field(setup, KEY(host, kernel), ALWAYS_LISTED);
+	compare_field(setup, KEY(host, arch), MAJOR);
+	compare_field(setup, KEY(host, cpuid), ALWAYS_LISTED);
+	compare_field(setup, KEY(host, perf_version), ALWAYS_LISTED);
+	compare_field(setup, KEY(host, hostname), MINOR);
+	compare_field(setup, KEY(host, cmdline), MINOR);
 	if (pmus_a->first && pmus_b->first)
-		compare_sets(setup, "host.pmus", pmus_a, pmus_b, MINOR);
+		compare_sets(setup, KEY(host, pmus), pmus_a, pmus_b, MINOR);
 	/* The signs name pids and ids, which differ between any two containers. */
-	if (value_is_null(value_at(setup->a, "host.container")) !=
-	    value_is_null(value_at(setup->b, "host.container")))
-		compare_field(setup, "host.container", MAJOR);
+	if (value_is_null(value_at(setup->a, KEY(host, container))) !=
+	    value_is_null(value_at(setup->b, KEY(host, container))))
+		compare_field(setup, KEY(host, container), MAJOR);
 }
 
 /* Only files that both runs name can be told to be different builds. */
@@ -245,21 +235,21 @@ static void compare_builds(struct setup_diff *setup)
 	struct value *only_b = value_create(setup->arena, VALUE_LIST);
 	struct map by_path = { 0 };
 
-	value_for_each(build, value_at(setup->b, "host.build_ids")) {
-		const char *path = value_text(build, "path") ?: "";
+	value_for_each(build, value_at(setup->b, KEY(host, build_ids))) {
+		const char *path = value_text(build, KEY(path)) ?: "";
 
 		map_set(&by_path, hash_string(path), build);
 	}
-	value_for_each(build, value_at(setup->a, "host.build_ids")) {
-		const char *path = value_text(build, "path") ?: "";
+	value_for_each(build, value_at(setup->a, KEY(host, build_ids))) {
+		const char *path = value_text(build, KEY(path)) ?: "";
 		const struct value *match = map_get(&by_path, hash_string(path));
 
-		if (match && !values_equal(value_at(build, "id"), value_at(match, "id"))) {
+		if (match && !values_equal(value_at(build, KEY(id)), value_at(match, KEY(id)))) {
 			value_add_copy(only_a, NULL, build);
 			value_add_copy(only_b, NULL, match);
 		}
 	}
-	compare_values(setup, "host.build_ids", only_a, only_b, MAJOR);
+	compare_values(setup, KEY(host, build_ids), only_a, only_b, MAJOR);
 	map_deinit(&by_path);
 }
 
@@ -267,22 +257,22 @@ void setup_compare(struct value *diff)
 {
 	struct setup_diff setup = {
 		.arena = diff->arena,
-		.a = value_member(diff, "a"),
-		.b = value_member(diff, "b"),
+		.a = value_member(diff, KEY(a)),
+		.b = value_member(diff, KEY(b)),
 		.minor = value_create(diff->arena, VALUE_LIST),
 	};
 
-	setup.differences = value_add_list(diff, "differences");
-	setup.same = value_add_list(diff, "same");
-	compare_plucked(&setup, "filters", "typed");
+	setup.differences = value_add_list(diff, KEY(differences));
+	setup.same = value_add_list(diff, KEY(same));
+	compare_plucked(&setup, KEY(filters), KEY(typed));
 	compare_events(&setup);
 	compare_traces(&setup);
 	compare_hosts(&setup);
 	compare_builds(&setup);
-	compare_sets(&setup, "bpf_programs",
-		     sorted_names(setup.arena, value_at(setup.a, "bpf_programs")),
-		     sorted_names(setup.arena, value_at(setup.b, "bpf_programs")), MAJOR);
-	compare_field(&setup, "file.layout", MINOR);
+	compare_sets(&setup, KEY(bpf_programs),
+		     sorted_names(setup.arena, value_at(setup.a, KEY(bpf_programs))),
+		     sorted_names(setup.arena, value_at(setup.b, KEY(bpf_programs))), MAJOR);
+	compare_field(&setup, KEY(file, layout), MINOR);
 	value_for_each(entry, setup.minor)
 		value_add_copy(setup.differences, NULL, entry);
 }

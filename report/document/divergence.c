@@ -1,5 +1,6 @@
 #include "report/document/divergence.h"
 
+#include "reader/base/schema.h"
 #include "report/document/backtrace.h"
 
 /* Each is a sentence with the name of a run, or "both runs", between its two halves. */
@@ -76,13 +77,12 @@ static void describe_side(const struct divergent_thread *side, struct value *obj
 {
 	const struct ordered_thread *thread = side->thread;
 
-	value_add_if(thread->pid != NO_TASK, object, "pid", VALUE_INTEGER, thread->pid);
-	value_add_if(thread->tid != NO_TASK, object, "tid", VALUE_INTEGER, thread->tid);
+	value_add_if(thread->pid != NO_TASK, object, KEY(pid), VALUE_INTEGER, thread->pid);
+	value_add_if(thread->tid != NO_TASK, object, KEY(tid), VALUE_INTEGER, thread->tid);
 	place_describe(&side->place, object);
-	value_add_bool(object, "ended", side->ended);
-	value_add_text(object, "came_from", side->came_from ? side->came_from->name : NULL)
-		->privacy = PRIVATE_PATH;
-	function_name_describe(side->next_call, "next_call", object);
+	value_add_bool(object, KEY(ended), side->ended);
+	value_add_text(object, KEY(came_from), side->came_from ? side->came_from->name : NULL);
+	function_name_describe(side->next_call, KEY(next_call), object);
 }
 
 void divergence_describe(const struct divergence *divergence, struct value *diff)
@@ -94,39 +94,41 @@ void divergence_describe(const struct divergence *divergence, struct value *diff
 		[DIVERGENCE_END] = "end",
 	};
 	struct value *object =
-		value_add(diff, "divergence", divergence->kind ? VALUE_OBJECT : VALUE_NULL, 0);
+		value_add(diff, KEY(divergence), divergence->kind ? VALUE_OBJECT : VALUE_NULL, 0);
 
-	add_notes(divergence, value_add_list(diff, "divergence_notes"));
+	add_notes(divergence, value_add_list(diff, KEY(divergence_notes)));
 	if (!divergence->kind)
 		return;
-	value_add_marked(object, "kind", kinds[divergence->kind]);
-	value_add_marked(object, "certainty", divergence->is_proven ? "proven" : "possible");
+	value_add_marked(object, KEY(kind), kinds[divergence->kind]);
+	value_add_marked(object, KEY(certainty), divergence->is_proven ? "proven" : "possible");
 	place_describe(&divergence->branch, object);
 	backtrace_describe(&divergence->stack, object);
-	describe_side(&divergence->sides[0], value_add_object(object, "a"));
-	describe_side(&divergence->sides[1], value_add_object(object, "b"));
-	value_add_count(object, "common_branches", divergence->common_branches);
-	value_add_count(object, "compared_threads", divergence->compared_threads);
-	value_add_count(object, "parted_threads", divergence->parted_threads);
+	describe_side(&divergence->sides[0], value_add_object(object, KEY(a)));
+	describe_side(&divergence->sides[1], value_add_object(object, KEY(b)));
+	value_add_count(object, KEY(common_branches), divergence->common_branches);
+	value_add_count(object, KEY(compared_threads), divergence->compared_threads);
+	value_add_count(object, KEY(parted_threads), divergence->parted_threads);
+	schema_classify(object, divergence_shape);
 }
 
 void tree_comparison_describe(const struct tree_comparison *comparison, struct value *diff)
 {
-	struct value *graph = value_add_object(diff, "flame_graph");
-	struct value *frames = value_add_list(graph, "frames");
+	struct value *graph = value_add_object(diff, KEY(flame_graph));
+	struct value *frames = value_add_list(graph, KEY(frames));
 
 	for (const struct compared_stack *stack = &comparison->root;
 	     (stack = compared_stack_next(stack));) {
 		struct value *frame = value_add_object(frames, NULL);
 		const struct dso *dso = stack->function->dso;
 
-		function_name_describe(stack->function, "function", frame);
-		value_add_text(frame, "dso", dso ? dso->name : NULL)->privacy = PRIVATE_PATH;
-		value_add_count(frame, "depth", stack->depth - 1);
-		value_add_count(frame, "a", stack->instructions[0]);
-		value_add_count(frame, "b", stack->instructions[1]);
-		value_add_count(frame, "calls_a", stack->calls[0]);
-		value_add_count(frame, "calls_b", stack->calls[1]);
+		function_name_describe(stack->function, KEY(function), frame);
+		value_add_text(frame, KEY(dso), dso ? dso->name : NULL);
+		value_add_count(frame, KEY(depth), stack->depth - 1);
+		value_add_count(frame, KEY(a), stack->instructions[0]);
+		value_add_count(frame, KEY(b), stack->instructions[1]);
+		value_add_count(frame, KEY(calls_a), stack->calls[0]);
+		value_add_count(frame, KEY(calls_b), stack->calls[1]);
+		schema_classify(frame, compared_frame_shape);
 	}
-	value_add_count(graph, "left_out", comparison->count - value_length(frames, ""));
+	value_add_count(graph, KEY(left_out), comparison->count - value_length(frames, ""));
 }

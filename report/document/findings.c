@@ -1,40 +1,41 @@
 /*
  * Findings as a list in a tree, for every command that has them.
  */
+#include "reader/base/schema.h"
 #include "report/document/report.h"
 #include "report/rules/rule.h"
 
 void finding_describe(const struct finding *finding, struct value *object)
 {
-	value_add_marked(object, "id", finding->rule->id);
-	value_add_marked(object, "severity", severity_name(finding->severity));
-	value_add_marked(object, "certainty", certainty_name(finding->certainty));
-	value_add_marked(object, "message", finding->message);
+	value_add_marked(object, KEY(id), finding->rule->id);
+	value_add_marked(object, KEY(severity), severity_name(finding->severity));
+	value_add_marked(object, KEY(certainty), certainty_name(finding->certainty));
+	value_add_marked(object, KEY(message), finding->message);
 
-	struct value *list = value_add_list(object, "evidence");
+	struct value *list = value_add_list(object, KEY(evidence));
 
 	vector_for_each(evidence, &finding->evidence) {
 		struct value *item = value_add_object(list, NULL);
 
-		value_add_marked(item, "text", evidence->text);
-		value_add_if(evidence->offset != NO_OFFSET, item, "offset", VALUE_INTEGER,
+		value_add_marked(item, KEY(text), evidence->text);
+		value_add_if(evidence->offset != NO_OFFSET, item, KEY(offset), VALUE_INTEGER,
 			     evidence->offset);
 	}
-	value_add_marked(object, "advice", finding->advice);
-	list = value_add_list(object, "commands");
+	value_add_marked(object, KEY(advice), finding->advice);
+	list = value_add_list(object, KEY(commands));
 	vector_for_each(command, &finding->commands)
 		value_add_marked(list, NULL, *command);
-	value_add_count(object, "count", finding->count);
-	value_add_bool(object, "cause", finding->role == ROLE_CAUSE);
-	value_add_bool(object, "candidate", finding->role == ROLE_CANDIDATE);
-	value_add_marked(object, "stage", stage_name(finding->rule->stage));
-	value_add_marked(object, "explained_by",
+	value_add_count(object, KEY(count), finding->count);
+	value_add_bool(object, KEY(cause), finding->role == ROLE_CAUSE);
+	value_add_bool(object, KEY(candidate), finding->role == ROLE_CANDIDATE);
+	value_add_marked(object, KEY(stage), stage_name(finding->rule->stage));
+	value_add_marked(object, KEY(explained_by),
 			 finding->explained_by ? finding->explained_by->id : NULL);
-	value_add_bool(object, "routine", finding->is_routine);
+	value_add_bool(object, KEY(routine), finding->is_routine);
 	if (finding->explains_stops)
-		value_add_bool(object, "explains_stops", true);
+		value_add_bool(object, KEY(explains_stops), true);
 	if (finding->run)
-		value_add_marked(object, "run", finding->run);
+		value_add_marked(object, KEY(run), finding->run);
 }
 
 void findings_describe(const struct findings *findings, struct value *list)
@@ -52,7 +53,7 @@ bool findings_judge(const struct findings *findings, struct value *list,
 	value_for_each(item, list) {
 		bool fails = policy_fails(policy, *finding++);
 
-		value_set(item, "fails", VALUE_BOOL)->number = fails;
+		value_set(item, KEY(fails), VALUE_BOOL)->number = fails;
 		passed &= !fails;
 	}
 	return passed;
@@ -66,8 +67,8 @@ void chain_describe(const struct chain *chain, struct value *list)
 
 		struct value *item = value_add_object(list, NULL);
 
-		value_add_marked(item, "id", stage_name(id));
-		value_add_marked(item, "state", stage_state_name(chain->stages[id].state));
-		value_add_marked(item, "text", chain->stages[id].text);
+		value_add_marked(item, KEY(id), stage_name(id));
+		value_add_marked(item, KEY(state), stage_state_name(chain->stages[id].state));
+		value_add_marked(item, KEY(text), chain->stages[id].text);
 	}
 }

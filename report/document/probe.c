@@ -1,6 +1,7 @@
 #include "report/document/probe.h"
 
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "report/document/report.h"
 #include "report/document/report_parts.h"
@@ -13,39 +14,39 @@ static void add_setting(struct value *object, const char *key, enum value_type t
 
 static void describe_machine(const struct machine *machine, struct value *object)
 {
-	value_add_text(object, "kernel", machine->kernel);
-	value_add_text(object, "cpu_vendor", machine->cpu_vendor);
-	value_add_if(machine->cpu_vendor, object, "virtual", VALUE_BOOL, machine->virtual);
+	value_add_text(object, KEY(kernel), machine->kernel);
+	value_add_text(object, KEY(cpu_vendor), machine->cpu_vendor);
+	value_add_if(machine->cpu_vendor, object, KEY(virtual), VALUE_BOOL, machine->virtual);
 
-	struct value *pmu = value_add_object(object, "pmu");
+	struct value *pmu = value_add_object(object, KEY(pmu));
 
-	value_add_text(pmu, "name", machine->pmu.name);
-	value_add_bool(pmu, "present", machine->pmu.present);
-	add_setting(pmu, "type", VALUE_INTEGER, machine->pmu.type);
-	add_setting(pmu, "address_ranges", VALUE_COUNT, machine->pmu.ranges);
-	add_setting(pmu, "comparator_pairs", VALUE_COUNT, machine->pmu.comparators);
+	value_add_text(pmu, KEY(name), machine->pmu.name);
+	value_add_bool(pmu, KEY(present), machine->pmu.present);
+	add_setting(pmu, KEY(type), VALUE_INTEGER, machine->pmu.type);
+	add_setting(pmu, KEY(address_ranges), VALUE_COUNT, machine->pmu.ranges);
+	add_setting(pmu, KEY(comparator_pairs), VALUE_COUNT, machine->pmu.comparators);
 	if (machine->pmu.min_interval.known)
-		value_add_count(pmu, "min_interval", (uint64_t)machine->pmu.min_interval.value);
-	add_setting(object, "perf_event_paranoid", VALUE_INTEGER, machine->paranoid);
-	add_setting(object, "kptr_restrict", VALUE_INTEGER, machine->kptr_restrict);
-	add_setting(object, "capabilities", VALUE_HEX, machine->capabilities);
-	value_add_if(machine->capabilities.known, object, "perfmon", VALUE_BOOL,
+		value_add_count(pmu, KEY(min_interval), (uint64_t)machine->pmu.min_interval.value);
+	add_setting(object, KEY(perf_event_paranoid), VALUE_INTEGER, machine->paranoid);
+	add_setting(object, KEY(kptr_restrict), VALUE_INTEGER, machine->kptr_restrict);
+	add_setting(object, KEY(capabilities), VALUE_HEX, machine->capabilities);
+	value_add_if(machine->capabilities.known, object, KEY(perfmon), VALUE_BOOL,
 		     machine_grants_perfmon(machine));
-	add_setting(object, "pid_ns", VALUE_HEX, machine->pid_namespace);
-	value_add_if(machine->pid_namespace.known, object, "root_pid_ns", VALUE_BOOL,
+	add_setting(object, KEY(pid_ns), VALUE_HEX, machine->pid_namespace);
+	value_add_if(machine->pid_namespace.known, object, KEY(root_pid_ns), VALUE_BOOL,
 		     !machine_in_pid_namespace(machine));
-	value_add_if(machine->user_namespace.known, object, "root_user_ns", VALUE_BOOL,
+	value_add_if(machine->user_namespace.known, object, KEY(root_user_ns), VALUE_BOOL,
 		     !machine_in_user_namespace(machine));
 }
 
 static void describe_filter(const struct filter *filter, struct value *object)
 {
-	value_add_text(object, "filesystem", filter->filesystem);
-	value_add_text(object, "unreadable", filter->binary_problem);
-	value_add_if(filter->attachment.state != ATTACHMENT_UNKNOWN, object, "binds", VALUE_BOOL,
+	value_add_text(object, KEY(filesystem), filter->filesystem);
+	value_add_text(object, KEY(unreadable), filter->binary_problem);
+	value_add_if(filter->attachment.state != ATTACHMENT_UNKNOWN, object, KEY(binds), VALUE_BOOL,
 		     filter->attachment.state == ATTACHMENT_BOUND);
 
-	struct value *list = value_add_list(object, "segments");
+	struct value *list = value_add_list(object, KEY(segments));
 
 	if (!filter->binary)
 		return;
@@ -55,9 +56,9 @@ static void describe_filter(const struct filter *filter, struct value *object)
 
 		struct value *item = value_add_object(list, NULL);
 
-		value_add_hex(item, "offset", segment->offset);
-		value_add_bytes(item, "size", segment->size);
-		value_add_hex(item, "address", segment->address);
+		value_add_hex(item, KEY(offset), segment->offset);
+		value_add_bytes(item, KEY(size), segment->size);
+		value_add_hex(item, KEY(address), segment->address);
 	}
 }
 
@@ -157,25 +158,25 @@ struct value *probe_describe(const struct facts *facts, struct findings *finding
 	const char *filter = probe_resolved_filter(facts, &findings->arena);
 	bool may_work = !stands_at(findings, policy, SEVERITY_ERROR);
 
-	value_add_count(result, "schema", REPORT_SCHEMA);
-	value_add_text(result, "tool_version", PTINSPECT_VERSION);
-	value_add_text(result, "headline", headline(facts, findings, policy, &findings->arena));
+	value_add_count(result, KEY(schema), REPORT_SCHEMA);
+	value_add_text(result, KEY(tool_version), PTINSPECT_VERSION);
+	value_add_text(result, KEY(headline), headline(facts, findings, policy, &findings->arena));
 
-	struct value *outcome = value_add_bool(result, "passed", false);
-	struct value *list = value_add_list(result, "findings");
+	struct value *outcome = value_add_bool(result, KEY(passed), false);
+	struct value *list = value_add_list(result, KEY(findings));
 
 	findings_describe(findings, list);
 	outcome->number = *passed = findings_judge(findings, list, policy);
-	describe_machine(facts->machine, value_add_object(result, "machine"));
-	value_add_text(result, "event", facts->request->event.text);
-	value_add_if(facts->trial.made, result, "event_opens", VALUE_BOOL,
+	describe_machine(facts->machine, value_add_object(result, KEY(machine)));
+	value_add_text(result, KEY(event), facts->request->event.text);
+	value_add_if(facts->trial.made, result, KEY(event_opens), VALUE_BOOL,
 		     trial_opened_event(&facts->trial));
-	list = value_add_list(result, "filters");
+	list = value_add_list(result, KEY(filters));
 	vector_for_each(each, &facts->filters->list)
 		describe_filter(each, filter_describe(each, list));
-	value_add_text(result, "filter", filter);
-	value_add_marked(result, "command",
+	value_add_text(result, KEY(filter), filter);
+	value_add_marked(result, KEY(command),
 			 may_work ? record_command(facts, filter, &findings->arena) : NULL);
-	probe_classify(result);
+	schema_classify(result, probe_shape);
 	return result;
 }

@@ -1,6 +1,7 @@
 #include "report/document/redact.h"
 
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 
 static void redact_leaf(struct stand_ins *stand_ins, struct value *value)
 {
@@ -39,8 +40,8 @@ static void redact_value(struct stand_ins *stand_ins, struct value *value, bool 
 
 static void add_redacted_key(struct value *tree)
 {
-	if (value_at(tree, "schema"))
-		value_set(tree, "redacted", VALUE_BOOL)->number = true;
+	if (value_at(tree, KEY(schema)))
+		value_set(tree, KEY(redacted), VALUE_BOOL)->number = true;
 }
 
 void redact_one(struct stand_ins *stand_ins, struct value *result)
@@ -56,7 +57,7 @@ void redact(struct value *results)
 
 	/* One that was saved with --redact would only lose its sentences. */
 	value_for_each(result, results)
-		if (value_number(result, "redacted"))
+		if (value_number(result, KEY(redacted)))
 			result->privacy = PRIVATE_NOT;
 	redact_value(&stand_ins, results, true);
 	redact_value(&stand_ins, results, false);

@@ -41,10 +41,8 @@ bool findings_judge(const struct findings *findings, struct value *list,
 /* The same for a report, whose `passed` is set and returned. */
 bool report_judge(struct report *report, const struct policy *policy, bool expectations_hold);
 
-/* These set the privacy of a tree's fields. */
+/* Sets the privacy of a report's fields. */
 void report_classify(struct value *report);
-void probe_classify(struct value *probe);
-void breakdown_classify(struct value *breakdown);
 
 /* The first of a report's `events` that traces, or NULL. */
 const struct value *report_trace_event(const struct value *tree);

@@ -3,6 +3,7 @@
  */
 #include <inttypes.h>
 
+#include "reader/base/schema.h"
 #include "report/document/report_parts.h"
 
 static const char *privilege_words(const struct attr *attr)
@@ -99,11 +100,11 @@ static void summarize_event(const struct facts *facts, const struct event *event
 	bool traces = facts->trace_event && attr->type == facts->trace_event->attr.type;
 	bool is_dummy = attr_is_software(attr, SOFTWARE_DUMMY);
 
-	value_add_text(object, "name", event->name);
-	value_add_bool(object, "traces", traces);
-	value_add_count(object, "samples", event->samples);
+	value_add_text(object, KEY(name), event->name);
+	value_add_bool(object, KEY(traces), traces);
+	value_add_count(object, KEY(samples), event->samples);
 
-	struct value *words = value_add_list(object, "words");
+	struct value *words = value_add_list(object, KEY(words));
 
 	if (traces && facts->trace->tracer->describe_config)
 		facts->trace->tracer->describe_config(attr, &settings, words);
@@ -112,13 +113,13 @@ static void summarize_event(const struct facts *facts, const struct event *event
 	if (!is_dummy)
 		describe_flags(attr, words);
 	describe_sideband(attr, words);
-	value_add_text(object, "settings", text_string(&settings));
-	attr_describe(attr, value_add_object(object, "attr"));
+	value_add_text(object, KEY(settings), text_string(&settings));
+	attr_describe(attr, value_add_object(object, KEY(attr)));
 }
 
 void summarize_events(const struct facts *facts, struct value *report)
 {
-	struct value *events = value_add_list(report, "events");
+	struct value *events = value_add_list(report, KEY(events));
 
 	vector_for_each(event, &facts->recording->events.list)
 		summarize_event(facts, *event, value_add_object(events, NULL));

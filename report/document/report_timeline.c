@@ -1,6 +1,7 @@
 /*
  * The streams' timelines, as lanes on one axis.
  */
+#include "reader/base/schema.h"
 #include "report/document/report_parts.h"
 
 #define LANE_CELLS 64
@@ -26,9 +27,9 @@ static void add_lane(struct value *lanes, const struct stream *stream, uint64_t 
 		cells[i] = cell_letter(
 			timeline_flags(&stream->timeline, from, add_saturating(from, step - 1)));
 	}
-	value_add_if(stream->cpu != NO_CPU, lane, "cpu", VALUE_INTEGER, stream->cpu);
-	value_add_if(stream->tid != NO_TASK, lane, "tid", VALUE_INTEGER, stream->tid);
-	value_add_chars(lane, "cells", cells, LANE_CELLS);
+	value_add_if(stream->cpu != NO_CPU, lane, KEY(cpu), VALUE_INTEGER, stream->cpu);
+	value_add_if(stream->tid != NO_TASK, lane, KEY(tid), VALUE_INTEGER, stream->tid);
+	value_add_chars(lane, KEY(cells), cells, LANE_CELLS);
 }
 
 void summarize_timeline(const struct facts *facts, struct value *trace)
@@ -43,17 +44,17 @@ void summarize_timeline(const struct facts *facts, struct value *trace)
 		}
 	}
 	if (start >= end) {
-		value_add_null(trace, "timeline");
+		value_add_null(trace, KEY(timeline));
 		return;
 	}
 
-	struct value *timeline = value_add_object(trace, "timeline");
+	struct value *timeline = value_add_object(trace, KEY(timeline));
 	uint64_t step = (end - start) / LANE_CELLS + 1;
 
-	value_add_time(timeline, "start", start);
-	value_add_time(timeline, "step", step);
+	value_add_time(timeline, KEY(start), start);
+	value_add_time(timeline, KEY(step), step);
 
-	struct value *lanes = value_add_list(timeline, "lanes");
+	struct value *lanes = value_add_list(timeline, KEY(lanes));
 
 	vector_for_each(stream, &facts->trace->streams)
 		if ((*stream)->timeline.start)

@@ -1,11 +1,12 @@
 /*
  * The trace: its packets in all, and stream by stream.
  */
+#include "reader/base/schema.h"
 #include "report/document/report_parts.h"
 
 static void add_undecoded(struct value *parent, const uint64_t *bytes)
 {
-	struct value *undecoded = value_add_object(parent, "undecoded");
+	struct value *undecoded = value_add_object(parent, KEY(undecoded));
 
 	for (enum undecoded_reason reason = 0; reason < UNDECODED_COUNT; reason++)
 		value_add_bytes(undecoded, undecoded_reason_name(reason), bytes[reason]);
@@ -13,20 +14,21 @@ static void add_undecoded(struct value *parent, const uint64_t *bytes)
 
 static void add_snapshots(const struct snapshots *snapshots, struct value *stream)
 {
-	value_add_count(stream, "snapshots", snapshots->count);
+	value_add_count(stream, KEY(snapshots), snapshots->count);
 
-	struct value *spans = value_add_list(stream, "snapshot_spans");
+	struct value *spans = value_add_list(stream, KEY(snapshot_spans));
 
 	vector_for_each(snapshot, &snapshots->listed) {
 		struct value *object = value_add_object(spans, NULL);
 		uint64_t gap;
 		bool knows_gap = snapshots_gap_before(snapshots, snapshot, &gap);
 
-		value_add(object, "offset", VALUE_INTEGER, snapshot->offset);
-		value_add_if(snapshot->span.to, object, "start", VALUE_TIME, snapshot->span.from);
-		value_add_if(snapshot->span.to, object, "end", VALUE_TIME, snapshot->span.to);
-		value_add_bool(object, "continues", snapshot->continues);
-		value_add_if(knows_gap, object, "gap", VALUE_TIME, gap);
+		value_add(object, KEY(offset), VALUE_INTEGER, snapshot->offset);
+		value_add_if(snapshot->span.to, object, KEY(start), VALUE_TIME,
+			     snapshot->span.from);
+		value_add_if(snapshot->span.to, object, KEY(end), VALUE_TIME, snapshot->span.to);
+		value_add_bool(object, KEY(continues), snapshot->continues);
+		value_add_if(knows_gap, object, KEY(gap), VALUE_TIME, gap);
 	}
 }
 
@@ -35,18 +37,18 @@ static void summarize_stream(const struct trace *trace, const struct stream *str
 {
 	const struct protocol *protocol = stream->protocol;
 
-	value_add_text(object, "kind", protocol->name);
-	value_add_if(stream->cpu != NO_CPU, object, "cpu", VALUE_INTEGER, stream->cpu);
-	value_add_if(stream->tid != NO_TASK, object, "tid", VALUE_INTEGER, stream->tid);
-	value_add_if(stream->trace_id != NO_TRACE_ID, object, "trace_id", VALUE_INTEGER,
+	value_add_text(object, KEY(kind), protocol->name);
+	value_add_if(stream->cpu != NO_CPU, object, KEY(cpu), VALUE_INTEGER, stream->cpu);
+	value_add_if(stream->tid != NO_TASK, object, KEY(tid), VALUE_INTEGER, stream->tid);
+	value_add_if(stream->trace_id != NO_TRACE_ID, object, KEY(trace_id), VALUE_INTEGER,
 		     stream->trace_id);
-	value_add_bytes(object, "bytes", stream->bytes);
-	value_add_bytes(object, "decoded", stream->tally.decoded);
+	value_add_bytes(object, KEY(bytes), stream->bytes);
+	value_add_bytes(object, KEY(decoded), stream->tally.decoded);
 	add_undecoded(object, stream->tally.undecoded);
 	add_snapshots(trace->info.snapshot ? &stream->snapshots : &(struct snapshots){ 0 }, object);
 
-	struct value *packets = value_add_object(object, "packets");
-	struct value *classes = value_add_object(object, "classes");
+	struct value *packets = value_add_object(object, KEY(packets));
+	struct value *classes = value_add_object(object, KEY(classes));
 
 	for (size_t kind = 0; kind < protocol->kind_count; kind++)
 		value_add_count(packets, protocol->kinds[kind].name, stream->tally.packets[kind]);
@@ -86,7 +88,7 @@ static void add_branches(const struct facts *facts, struct value *object)
 	vector_for_each(stream, &trace->streams)
 		tally_add(&sum, &(*stream)->tally);
 	value_add_if(facts->verdict != VERDICT_UNKNOWN && !trace->tracer->driver.is_sampler, object,
-		     "branches", VALUE_COUNT, tally_branches(&sum));
+		     KEY(branches), VALUE_COUNT, tally_branches(&sum));
 }
 
 void summarize_trace(const struct facts *facts, struct value *report)
@@ -94,28 +96,28 @@ void summarize_trace(const struct facts *facts, struct value *report)
 	const struct trace *trace = facts->trace;
 
 	if (!trace->protocol) {
-		value_add_null(report, "trace");
+		value_add_null(report, KEY(trace));
 		return;
 	}
 
-	struct value *object = value_add_object(report, "trace");
+	struct value *object = value_add_object(report, KEY(trace));
 
-	value_add_text(object, "kind", trace->protocol->name);
-	value_add_text(object, "title", trace->protocol->title);
-	value_add_text(object, "mode", mode_name(trace));
-	value_add_bool(object, "per_cpu", trace->per_cpu);
-	value_add_bytes(object, "bytes", facts->trace_bytes);
+	value_add_text(object, KEY(kind), trace->protocol->name);
+	value_add_text(object, KEY(title), trace->protocol->title);
+	value_add_text(object, KEY(mode), mode_name(trace));
+	value_add_bool(object, KEY(per_cpu), trace->per_cpu);
+	value_add_bytes(object, KEY(bytes), facts->trace_bytes);
 	add_branches(facts, object);
 	add_undecoded(object, facts->undecoded);
 
-	struct value *classes = value_add_object(object, "classes");
+	struct value *classes = value_add_object(object, KEY(classes));
 
 	for (enum packet_class class = 0; class < CLASS_COUNT; class ++)
 		value_add_count(classes, packet_class_name(class), facts->classes[class]);
 
-	struct value *packets = value_add_object(object, "packets");
-	struct value *packet_classes = value_add_object(object, "packet_classes");
-	struct value *streams = value_add_list(object, "streams");
+	struct value *packets = value_add_object(object, KEY(packets));
+	struct value *packet_classes = value_add_object(object, KEY(packet_classes));
+	struct value *streams = value_add_list(object, KEY(streams));
 
 	add_packets(trace->protocol, &(struct tally){ 0 }, packets, packet_classes);
 	vector_for_each(stream, &trace->streams) {

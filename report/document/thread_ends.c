@@ -1,20 +1,21 @@
 #include "report/document/thread_ends.h"
 
+#include "reader/base/schema.h"
 #include "report/document/backtrace.h"
 
 static void describe_returns(const struct returns *returns, struct value *call)
 {
 	struct value *object =
-		value_add(call, "returns", returns->count ? VALUE_OBJECT : VALUE_NULL, 0);
+		value_add(call, KEY(returns), returns->count ? VALUE_OBJECT : VALUE_NULL, 0);
 
-	value_add_bool(call, "then_gap", returns->has_gap);
+	value_add_bool(call, KEY(then_gap), returns->has_gap);
 	if (!returns->count)
 		return;
-	value_add_count(object, "frames", returns->count);
-	function_name_describe(returns->from, "from", object);
-	function_name_describe(returns->to, "to", object);
-	value_add_bool(object, "unwound", returns->was_unwound);
-	value_add_if(returns->time, object, "time", VALUE_TIME, returns->time);
+	value_add_count(object, KEY(frames), returns->count);
+	function_name_describe(returns->from, KEY(from), object);
+	function_name_describe(returns->to, KEY(to), object);
+	value_add_bool(object, KEY(unwound), returns->was_unwound);
+	value_add_if(returns->time, object, KEY(time), VALUE_TIME, returns->time);
 }
 
 static const char *kind_of_call(const struct last_call *call)
@@ -29,12 +30,12 @@ static const char *kind_of_call(const struct last_call *call)
 static void describe_call(const struct last_call *call, struct value *object)
 {
 	place_describe(&call->target, object);
-	value_add_if(call->time, object, "time", VALUE_TIME, call->time);
-	value_add_marked(object, "kind", kind_of_call(call));
+	value_add_if(call->time, object, KEY(time), VALUE_TIME, call->time);
+	value_add_marked(object, KEY(kind), kind_of_call(call));
 	if (call->site.function)
-		place_describe(&call->site, value_add_object(object, "from"));
+		place_describe(&call->site, value_add_object(object, KEY(from)));
 	else
-		value_add_null(object, "from");
+		value_add_null(object, KEY(from));
 	describe_returns(&call->then, object);
 }
 
@@ -49,48 +50,47 @@ static void describe_instruction(const struct last_instruction *instruction, str
 
 	place_describe(&instruction->at, object);
 	text_append_hex(&bytes, instruction->bytes, instruction->size);
-	/* These two are the program itself, for which there is no stand-in. */
-	value_add_text(object, "bytes", instruction->size ? bytes.bytes : NULL)->privacy =
-		PRIVATE_ALL;
-	value_add_text(object, "disassembly", instruction->disassembly)->privacy = PRIVATE_ALL;
-	value_add_if(instruction->branch == BRANCH_CONDITIONAL, object, "taken", VALUE_BOOL,
+	value_add_text(object, KEY(bytes), instruction->size ? bytes.bytes : NULL);
+	value_add_text(object, KEY(disassembly), instruction->disassembly);
+	value_add_if(instruction->branch == BRANCH_CONDITIONAL, object, KEY(taken), VALUE_BOOL,
 		     instruction->taken);
-	value_add_marked(object, "then", breaks[instruction->then]);
+	value_add_marked(object, KEY(then), breaks[instruction->then]);
 }
 
 static void describe_end(const struct thread_end *end, struct value *object)
 {
 	const struct ordered_thread *thread = end->thread;
 
-	value_add_if(thread->pid != NO_TASK, object, "pid", VALUE_INTEGER, thread->pid);
-	value_add_if(thread->tid != NO_TASK, object, "tid", VALUE_INTEGER, thread->tid);
-	value_add_text(object, "comm", thread->comm);
+	value_add_if(thread->pid != NO_TASK, object, KEY(pid), VALUE_INTEGER, thread->pid);
+	value_add_if(thread->tid != NO_TASK, object, KEY(tid), VALUE_INTEGER, thread->tid);
+	value_add_text(object, KEY(comm), thread->comm);
 	place_describe(&end->last, object);
-	value_add_if(end->time, object, "time", VALUE_TIME, end->time);
-	value_add_bool(object, "stopped", end->stopped);
+	value_add_if(end->time, object, KEY(time), VALUE_TIME, end->time);
+	value_add_bool(object, KEY(stopped), end->stopped);
 	backtrace_describe(&end->stack, object);
 
-	struct value *list = value_add_list(object, "calls");
+	struct value *list = value_add_list(object, KEY(calls));
 
 	vector_for_each(call, &end->calls)
 		describe_call(call, value_add_object(list, NULL));
-	list = value_add_list(object, "instructions");
+	list = value_add_list(object, KEY(instructions));
 	vector_for_each(instruction, &end->instructions)
 		describe_instruction(instruction, value_add_object(list, NULL));
 	if (end->was_interrupted)
-		describe_instruction(&end->interrupted, value_add_object(object, "interrupted"));
+		describe_instruction(&end->interrupted, value_add_object(object, KEY(interrupted)));
 	else
-		value_add_null(object, "interrupted");
+		value_add_null(object, KEY(interrupted));
 }
 
 void thread_ends_describe(const struct thread_ends *ends, struct value *flow)
 {
-	struct value *list = value_add_list(flow, "last");
+	struct value *list = value_add_list(flow, KEY(last));
 
 	vector_for_each(end, &ends->list)
 		describe_end(end, value_add_object(list, NULL));
-	if (value_length(flow, "stops"))
+	if (value_length(flow, KEY(stops)))
 		value_add_marked(
-			value_member(flow, "notes"), NULL,
+			value_member(flow, KEY(notes)), NULL,
 			"Calls made where the trace could not be followed are not listed.");
+	schema_classify(flow, flow_shape);
 }

@@ -1,6 +1,7 @@
 #include "report/facts/collect.h"
 
 #include "decoder/bpf/programs.h"
+#include "reader/base/schema.h"
 #include "report/facts/filters.h"
 #include "report/facts/shrunk.h"
 #include "report/sideband/maps_file.h"
@@ -139,10 +140,11 @@ static void derive(struct facts *facts)
 {
 	const struct features *features = &facts->recording->features;
 
-	facts->hostname = features_text(features, FEATURE_HOSTNAME, "hostname");
+	facts->hostname = features_text(features, FEATURE_HOSTNAME, KEY(hostname));
 	facts->kernel_release = facts->options.kernel
-		?: features_text(features, FEATURE_OSRELEASE, "kernel")
-		?: features_text(features, FEATURE_SIMPLEPERF_META_INFO, "simpleperf.kernel_version");
+		?: features_text(features, FEATURE_OSRELEASE, KEY(kernel))
+		?: features_text(features, FEATURE_SIMPLEPERF_META_INFO,
+				 KEY(simpleperf, kernel_version));
 	facts->kernel = kernel_version_parse(facts->kernel_release);
 	command_line_init(&facts->command_line, features, &facts->arena);
 	facts->trace_event = find_trace_event(facts);

@@ -1,5 +1,6 @@
 #include "report/facts/command_line.h"
 
+#include "reader/base/schema.h"
 #include "report/facts/probe_event.h"
 enum takes {
 	NOTHING,
@@ -234,7 +235,7 @@ void command_line_init(struct command_line *line, const struct features *feature
 		.line = line,
 		.arena = arena,
 		.known = features_from_simpleperf(features) ? simpleperf_options : perf_options,
-		.word = value_first(features_value(features, FEATURE_CMDLINE, "cmdline")),
+		.word = value_first(features_value(features, FEATURE_CMDLINE, KEY(cmdline))),
 	};
 	const char *word;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "reader/base/schema.h"
 #include "reader/limits.h"
 #include "report/facts/facts.h"
 #include "report/symbols/sysroot.h"
@@ -269,7 +270,8 @@ static void add_observed(struct filters *filters, struct filter *filter,
 
 struct filters *filters_locate(const struct facts *facts, const struct auxtrace_info *info)
 {
-	const char *arch = features_text(&facts->recording->features, FEATURE_ARCH, "arch") ?: "";
+	const char *arch =
+		features_text(&facts->recording->features, FEATURE_ARCH, KEY(arch)) ?: "";
 	const struct observations *observations = facts_observations(facts);
 	struct filters *filters = alloc_one(struct filters);
 	CLEANUP(filter_specs_deinit) struct filter_specs typed = { 0 };

@@ -1,6 +1,7 @@
 #include "report/facts/recorder.h"
 
 #include "decoder/pt/cpu.h"
+#include "reader/base/schema.h"
 #include "report/facts/facts.h"
 #include "report/facts/filters.h"
 
@@ -89,10 +90,10 @@ static unsigned int sampling_of(const struct facts *facts)
 
 static unsigned int machine_of(const struct features *features)
 {
-	if (arch_is_arm(features_text(features, FEATURE_ARCH, "arch")))
+	if (arch_is_arm(features_text(features, FEATURE_ARCH, KEY(arch))))
 		return ON_ARM;
-	return pt_cpu_id_parse(features_text(features, FEATURE_CPUID, "cpuid")).family ? ON_INTEL
-										       : 0;
+	return pt_cpu_id_parse(features_text(features, FEATURE_CPUID, KEY(cpuid))).family ? ON_INTEL
+											  : 0;
 }
 
 static const char *terms_of(const struct facts *facts, struct arena *arena)

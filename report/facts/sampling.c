@@ -1,5 +1,6 @@
 #include "report/facts/sampling.h"
 
+#include "reader/base/schema.h"
 #include "report/facts/facts.h"
 
 /* An exec alone takes more cycles, instructions and branches than this. */
@@ -116,11 +117,11 @@ const struct event *facts_idle_clock(const struct facts *facts)
 static bool is_raw_cycles_or_instructions(const struct facts *facts, const struct attr *attr)
 {
 	const struct features *features = &facts->recording->features;
-	const char *cpuid = features_text(features, FEATURE_CPUID, "cpuid") ?: "";
+	const char *cpuid = features_text(features, FEATURE_CPUID, KEY(cpuid)) ?: "";
 
 	if (attr->type != PMU_RAW)
 		return false;
-	if (arch_is_arm(features_text(features, FEATURE_ARCH, "arch")))
+	if (arch_is_arm(features_text(features, FEATURE_ARCH, KEY(arch))))
 		return attr->config == 0x11 || attr->config == 0x08;
 	if (string_starts_with(cpuid, "AuthenticAMD"))
 		return attr->config == 0x76 || attr->config == 0xc0;
@@ -166,7 +167,7 @@ static bool counts_all_code(const struct facts *facts, const struct event *event
 uint64_t facts_first_period(const struct facts *facts, const struct event *event)
 {
 	const struct attr *attr = &event->attr;
-	const char *cpuid = features_text(&facts->recording->features, FEATURE_CPUID, "cpuid");
+	const char *cpuid = features_text(&facts->recording->features, FEATURE_CPUID, KEY(cpuid));
 	uint64_t rate = EXPECTED_OTHERS;
 
 	if (event_fixed_period(event) || !attr->sample_period)
@@ -223,8 +224,8 @@ static bool has_several_core_types(const struct facts *facts, const char *pmu)
 	size_t count = 0;
 
 	value_for_each(each,
-		       features_value(&facts->recording->features, FEATURE_PMU_MAPPINGS, "pmus"))
-		count += is_core_pmu(value_text(each, "name") ?: "");
+		       features_value(&facts->recording->features, FEATURE_PMU_MAPPINGS, KEY(pmus)))
+		count += is_core_pmu(value_text(each, KEY(name)) ?: "");
 	return count > 1 || string_starts_with(pmu, "cpu_");
 }
 
@@ -232,9 +233,9 @@ static bool has_several_core_types(const struct facts *facts, const char *pmu)
 static const char *pmu_name(const struct facts *facts, uint32_t type)
 {
 	value_for_each(each,
-		       features_value(&facts->recording->features, FEATURE_PMU_MAPPINGS, "pmus"))
-		if (value_at(each, "type")->number == type)
-			return value_text(each, "name") ?: "";
+		       features_value(&facts->recording->features, FEATURE_PMU_MAPPINGS, KEY(pmus)))
+		if (value_at(each, KEY(type))->number == type)
+			return value_text(each, KEY(name)) ?: "";
 	return "";
 }
 

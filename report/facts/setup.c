@@ -1,5 +1,6 @@
 #include "report/facts/setup.h"
 
+#include "reader/base/schema.h"
 #include "report/facts/facts.h"
 
 static enum target typed_target(const struct facts *facts)
@@ -107,7 +108,7 @@ static void show_cpus(struct setup *setup, const struct facts *facts,
 		      const struct opened_events *opened)
 {
 	const struct value *online =
-		features_value(&facts->recording->features, FEATURE_NRCPUS, "cpus_online");
+		features_value(&facts->recording->features, FEATURE_NRCPUS, KEY(cpus_online));
 
 	if (setup->target == TARGET_COMMAND || setup->target == TARGET_TASKS) {
 		show(setup, "all-cpus", false);

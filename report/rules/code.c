@@ -4,6 +4,7 @@
 #include "decoder/bpf/programs.h"
 #include "decoder/pt/cpu.h"
 #include "decoder/pt/tracer.h"
+#include "reader/base/schema.h"
 #include "report/analysis/code_uses.h"
 #include "report/facts/facts.h"
 #include "report/facts/filters.h"
@@ -224,7 +225,7 @@ static void check_erratum(const struct facts *facts, const struct code_uses *cod
 	if (!exits.count)
 		return;
 
-	const char *cpuid = features_text(&facts->recording->features, FEATURE_CPUID, "cpuid");
+	const char *cpuid = features_text(&facts->recording->features, FEATURE_CPUID, KEY(cpuid));
 	bool filtered = false;
 
 	vector_for_each(filter, &facts->filters->list)

@@ -3,6 +3,7 @@
  */
 #include <inttypes.h>
 
+#include "reader/base/schema.h"
 #include "report/facts/facts.h"
 #include "report/facts/filters.h"
 #include "report/rules/rule.h"
@@ -166,8 +167,8 @@ static void check_downgrade(const struct facts *facts, struct findings *findings
 static bool has_pmu(const struct facts *facts, const char *prefix)
 {
 	value_for_each(pmu,
-		       features_value(&facts->recording->features, FEATURE_PMU_MAPPINGS, "pmus"))
-		if (string_starts_with(value_text(pmu, "name") ?: "", prefix))
+		       features_value(&facts->recording->features, FEATURE_PMU_MAPPINGS, KEY(pmus)))
+		if (string_starts_with(value_text(pmu, KEY(name)) ?: "", prefix))
 			return true;
 	return false;
 }

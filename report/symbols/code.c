@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "reader/base/schema.h"
 #include "report/symbols/kernel_code.h"
 
 /* `perf inject --jit` makes a file of each function, far more than a process may keep open. */
@@ -35,7 +36,7 @@ struct code_store *code_store_create(const struct recording *recording,
 	finder_init(&store->finder, &recording->features, options.sysroot, options.cache);
 	file_evidence_init(&store->finder.evidence, recording, sideband);
 	store->arch = arena_string(&store->arena,
-				   features_text(&recording->features, FEATURE_ARCH, "arch"));
+				   features_text(&recording->features, FEATURE_ARCH, KEY(arch)));
 	store->kernel = kernel_code_create(&store->finder, sideband, options, error);
 	if (store->kernel)
 		return store;

@@ -7,6 +7,7 @@
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
+#include "reader/base/schema.h"
 #include "reader/span.h"
 
 #define PAGE (4 * KIB)
@@ -22,7 +23,7 @@ void file_evidence_init(struct file_evidence *evidence, const struct recording *
 			const struct sideband *sideband)
 {
 	CLEANUP(map_deinit) struct map seen = { 0 };
-	const char *host = features_text(&recording->features, FEATURE_HOSTNAME, "hostname");
+	const char *host = features_text(&recording->features, FEATURE_HOSTNAME, KEY(hostname));
 	struct utsname here;
 	struct stat status;
 

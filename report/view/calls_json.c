@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "reader/base/schema.h"
 #include "report/document/json.h"
 #include "report/view/stack_text.h"
 
@@ -44,14 +45,15 @@ static void put_stacks(FILE *out, const struct call_tree *tree, struct call_timi
 		fprintf(out, "%s{\"stack\":[%s],\"dso\":%s",
 			node == tree->root->first_child ? "" : ",",
 			stack_text_set(&stack, node->depth, name.json), name.json_dso);
-		put_count(out, "calls", node->calls);
-		put_count(out, "instructions", node->own.instructions);
-		put_time(out, "time", timing.has_clock, node->own.time);
-		put_time(out, "switched_out", timing.has_switches, node->own.switched_out);
-		put_count(out, "total_instructions", node->total.instructions);
-		put_time(out, "total_time", timing.has_clock, node->total.time);
-		put_time(out, "total_switched_out", timing.has_switches, node->total.switched_out);
-		put_bool(out, "untraced", call_node_is_untraced(node));
+		put_count(out, KEY(calls), node->calls);
+		put_count(out, KEY(instructions), node->own.instructions);
+		put_time(out, KEY(time), timing.has_clock, node->own.time);
+		put_time(out, KEY(switched_out), timing.has_switches, node->own.switched_out);
+		put_count(out, KEY(total_instructions), node->total.instructions);
+		put_time(out, KEY(total_time), timing.has_clock, node->total.time);
+		put_time(out, KEY(total_switched_out), timing.has_switches,
+			 node->total.switched_out);
+		put_bool(out, KEY(untraced), call_node_is_untraced(node));
 		putc('}', out);
 	}
 	putc(']', out);
@@ -60,22 +62,22 @@ static void put_stacks(FILE *out, const struct call_tree *tree, struct call_timi
 static void put_ordered(FILE *out, const struct ordered_calls *ordered, struct call_timing timing,
 			struct function_names *names)
 {
-	put_count(out, "ordered_count", ordered->count);
+	put_count(out, KEY(ordered_count), ordered->count);
 	fputs(",\"ordered\":[", out);
 	vector_for_each(call, &ordered->list) {
 		struct function_name name = function_name(names, call->function);
 
 		fprintf(out, "%s{\"symbol\":%s,\"dso\":%s", call == ordered->list.items ? "" : ",",
 			name.json, name.json_dso);
-		put_count(out, "depth", call->level);
-		put_id(out, "pid", call->thread->pid);
-		put_id(out, "tid", call->thread->tid);
-		put_time(out, "start", timing.has_clock, call->start.time);
-		put_time(out, "duration", timing.has_clock, call->cost.time);
-		put_time(out, "switched_out", timing.has_switches, call->cost.switched_out);
-		put_count(out, "instructions", call->cost.instructions);
-		put_bool(out, "whole", call->has_start && call->has_end);
-		put_bool(out, "unwound", call->was_unwound);
+		put_count(out, KEY(depth), call->level);
+		put_id(out, KEY(pid), call->thread->pid);
+		put_id(out, KEY(tid), call->thread->tid);
+		put_time(out, KEY(start), timing.has_clock, call->start.time);
+		put_time(out, KEY(duration), timing.has_clock, call->cost.time);
+		put_time(out, KEY(switched_out), timing.has_switches, call->cost.switched_out);
+		put_count(out, KEY(instructions), call->cost.instructions);
+		put_bool(out, KEY(whole), call->has_start && call->has_end);
+		put_bool(out, KEY(unwound), call->was_unwound);
 		putc('}', out);
 	}
 	putc(']', out);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "report/view/flame_graph.h"
 #include "report/view/terminal.h"
 
@@ -14,7 +15,7 @@
 
 static bool has_clock(const struct value *calls)
 {
-	return !value_is_null(value_at(calls, "clock_step"));
+	return !value_is_null(value_at(calls, KEY(clock_step)));
 }
 
 static const char *format_weight(struct arena *arena, const struct value *weight)
@@ -37,39 +38,39 @@ static const char *indentation(struct arena *arena, uint64_t depth, uint64_t ste
 static void add_headline(struct page *page, const struct value *calls)
 {
 	struct arena *arena = page->arena;
-	const char *symbol = value_text(calls, "symbol");
-	uint64_t total = value_number(calls, "total");
-	uint64_t switched_out = value_number(calls, "total_switched_out");
+	const char *symbol = value_text(calls, KEY(symbol));
+	uint64_t total = value_number(calls, KEY(total));
+	uint64_t switched_out = value_number(calls, KEY(total_switched_out));
 	uint64_t stops = 0;
 	CLEANUP(text_deinit) struct text text = { 0 };
 
-	value_for_each(stop, value_at(calls, "stops"))
-		stops += value_number(stop, "count");
+	value_for_each(stop, value_at(calls, KEY(stops)))
+		stops += value_number(stop, KEY(count));
 	text_append(&text, format_plural(arena, total, "instruction"));
 	if (symbol)
 		text_format(&text, " in %s",
 			    strlen(symbol) <= LONGEST_SYMBOL ? symbol : "that function");
 	if (has_clock(calls))
 		text_format(&text, ", taking %s",
-			    format_duration(arena, value_number(calls, "total_time")));
+			    format_duration(arena, value_number(calls, KEY(total_time))));
 	if (switched_out)
 		text_format(&text, ", and %s more switched out",
 			    format_duration(arena, switched_out));
 	if (stops)
 		text_format(&text, ". Followed %s of the trace, with %s; ptinspect flow says where",
-			    format_value(arena, value_at(calls, "followed")),
+			    format_value(arena, value_at(calls, KEY(followed))),
 			    format_plural(arena, stops, "stop"));
 	page->narrow = true;
 	page_headline(page,
-		      findings_tone(value_at(calls, "findings"),
+		      findings_tone(value_at(calls, KEY(findings)),
 				    total && !stops ? TONE_GOOD : TONE_WARNING),
-		      "%s: %s.", format_input(value_text(calls, "path")), text.bytes);
-	page_findings(page, value_at(calls, "findings"));
+		      "%s: %s.", format_input(value_text(calls, KEY(path))), text.bytes);
+	page_findings(page, value_at(calls, KEY(findings)));
 }
 
 static void add_notes(struct page *page, const struct value *calls)
 {
-	value_for_each(note, value_at(calls, "notes"))
+	value_for_each(note, value_at(calls, KEY(notes)))
 		page_paragraph(page, "%s", value_text(note, "") ?: "");
 }
 
@@ -77,12 +78,12 @@ static void add_notes(struct page *page, const struct value *calls)
 
 static const char *describe_node(struct arena *arena, const struct value *node, uint64_t step)
 {
-	uint64_t recursion = value_number(node, "recursion");
+	uint64_t recursion = value_number(node, KEY(recursion));
 
 	return arena_format(
-		arena, "%s%s%s%s%s", indentation(arena, value_number(node, "depth"), step),
-		value_number(node, "skipped") ? "... " : "", value_text(node, "symbol"),
-		value_number(node, "untraced") ? " [untraced]" : "",
+		arena, "%s%s%s%s%s", indentation(arena, value_number(node, KEY(depth)), step),
+		value_number(node, KEY(skipped)) ? "... " : "", value_text(node, KEY(symbol)),
+		value_number(node, KEY(untraced)) ? " [untraced]" : "",
 		recursion > 1 ? arena_format(arena, " [%s deep]", format_count(arena, recursion))
 			      : "");
 }
@@ -90,15 +91,15 @@ static const char *describe_node(struct arena *arena, const struct value *node, 
 static void add_tree(struct page *page, const struct value *calls)
 {
 	struct arena *arena = page->arena;
-	const struct value *nodes = value_at(calls, "tree");
-	bool by_time = string_equals(value_text(calls, "weight"), "time");
-	bool shows_switches = by_time && value_number(calls, "total_switched_out");
-	uint64_t all = value_number(calls, by_time ? "total_time" : "total");
+	const struct value *nodes = value_at(calls, KEY(tree));
+	bool by_time = string_equals(value_text(calls, KEY(weight)), "time");
+	bool shows_switches = by_time && value_number(calls, KEY(total_switched_out));
+	uint64_t all = value_number(calls, by_time ? KEY(total_time) : KEY(total));
 	uint64_t step = 2;
 	struct table *table = table_create(page, NULL, (const char *const[]){ NULL });
 
 	value_for_each(node, nodes)
-		if ((value_number(node, "depth") - 1) * step > DEEPEST_INDENT)
+		if ((value_number(node, KEY(depth)) - 1) * step > DEEPEST_INDENT)
 			step = 1;
 	table_column(table, "", COLUMN_RIGHT);
 	table_column(table, by_time ? "time" : "instr.", COLUMN_RIGHT);
@@ -110,24 +111,24 @@ static void add_tree(struct page *page, const struct value *calls)
 	value_for_each(node, nodes) {
 		struct value *row = table_row(table);
 		const struct value *total =
-			value_at(node, by_time ? "total_time" : "total_instructions");
-		const struct value *switched_out = value_at(node, "total_switched_out");
+			value_at(node, by_time ? KEY(total_time) : KEY(total_instructions));
+		const struct value *switched_out = value_at(node, KEY(total_switched_out));
 
 		value_add_text(row, NULL,
 			       format_share(arena, (double)total->number / (double)(all ?: 1)));
 		value_add_text(row, NULL, format_weight(arena, total));
-		value_add_text(
-			row, NULL,
-			format_weight(arena, value_at(node, by_time ? "time" : "instructions")));
+		value_add_text(row, NULL,
+			       format_weight(arena, value_at(node, by_time ? KEY(time)
+									   : KEY(instructions))));
 		if (shows_switches)
 			value_add_text(row, NULL,
 				       switched_out->number ? format_weight(arena, switched_out)
 							    : "");
-		value_add_copy(row, NULL, value_at(node, "calls"));
+		value_add_copy(row, NULL, value_at(node, KEY(calls)));
 		value_add_text(row, NULL, describe_node(arena, node, step));
 	}
 
-	uint64_t left_out = value_number(calls, "stack_count") - value_length(calls, "tree");
+	uint64_t left_out = value_number(calls, KEY(stack_count)) - value_length(calls, KEY(tree));
 
 	if (left_out)
 		page_line(page, TONE_QUIET, "and %s; see --top and --symbol",
@@ -136,17 +137,17 @@ static void add_tree(struct page *page, const struct value *calls)
 
 static void add_flame_graph(struct page *page, const struct value *calls)
 {
-	bool by_time = string_equals(value_text(calls, "weight"), "time");
+	bool by_time = string_equals(value_text(calls, KEY(weight)), "time");
 	struct flame_graph *graph = page_flame_graph(page, by_time ? FLAME_TIMED : FLAME_UNTIMED);
 
-	value_for_each(node, value_at(calls, "flame_graph"))
+	value_for_each(node, value_at(calls, KEY(flame_graph)))
 		flame_graph_add(graph, (struct flame_frame){
-					       value_text(node, "symbol"),
-					       value_text(node, "dso"),
-					       value_number(node, "depth") - 1,
-					       { value_number(node, "total_instructions"),
-						 value_number(node, "total_time") },
-					       { value_number(node, "calls") },
+					       value_text(node, KEY(symbol)),
+					       value_text(node, KEY(dso)),
+					       value_number(node, KEY(depth)) - 1,
+					       { value_number(node, KEY(total_instructions)),
+						 value_number(node, KEY(total_time)) },
+					       { value_number(node, KEY(calls)) },
 				       });
 }
 
@@ -154,9 +155,10 @@ static void add_flame_graph(struct page *page, const struct value *calls)
 
 static void add_spread(struct page *page, const struct value *calls)
 {
-	static const char *const keys[] = { "min", "median", "p90", "p99", "max", "mean" };
-	const struct value *spread = value_at(calls, "spread");
-	uint64_t count = value_number(spread, "calls");
+	static const char *const keys[] = { KEY(min), KEY(median), KEY(p90),
+					    KEY(p99), KEY(max),	   KEY(mean) };
+	const struct value *spread = value_at(calls, KEY(spread));
+	uint64_t count = value_number(spread, KEY(calls));
 
 	if (!count)
 		return;
@@ -200,37 +202,37 @@ static void add_slow_call(struct page *page, const struct value *call)
 {
 	struct arena *arena = page->arena;
 	const char *instructions =
-		format_plural(arena, value_number(call, "instructions"), "instruction");
-	uint64_t switched_out = value_number(call, "switched_out");
+		format_plural(arena, value_number(call, KEY(instructions)), "instruction");
+	uint64_t switched_out = value_number(call, KEY(switched_out));
 	CLEANUP(text_deinit) struct text text = { 0 };
 
-	if (!value_number(call, "whole"))
+	if (!value_number(call, KEY(whole)))
 		text_append(&text, "At least ");
-	if (!value_is_null(value_at(call, "duration"))) {
-		text_append(&text, format_duration(arena, value_number(call, "duration")));
+	if (!value_is_null(value_at(call, KEY(duration)))) {
+		text_append(&text, format_duration(arena, value_number(call, KEY(duration))));
 		if (switched_out)
 			text_format(&text, " (%s off CPU)", format_duration(arena, switched_out));
 		text_format(&text, " at %s, ",
-			    format_timestamp(arena, value_number(call, "start")));
+			    format_timestamp(arena, value_number(call, KEY(start))));
 	}
 	text_append(&text, instructions);
-	if (!value_is_null(value_at(call, "tid")))
-		text_format(&text, ", thread %s", format_value(arena, value_at(call, "tid")));
+	if (!value_is_null(value_at(call, KEY(tid))))
+		text_format(&text, ", thread %s", format_value(arena, value_at(call, KEY(tid))));
 	page_heading(page, "%s", text.bytes);
-	add_callers(page, value_at(call, "stack"));
+	add_callers(page, value_at(call, KEY(stack)));
 }
 
 void calls_layout(struct page *page, const struct value *calls)
 {
 	add_headline(page, calls);
-	if (value_length(calls, "flame_graph"))
+	if (value_length(calls, KEY(flame_graph)))
 		add_flame_graph(page, calls);
-	if (value_at(calls, "tree"))
+	if (value_at(calls, KEY(tree)))
 		add_tree(page, calls);
 	add_spread(page, calls);
-	value_for_each(call, value_at(calls, "slowest"))
+	value_for_each(call, value_at(calls, KEY(slowest)))
 		add_slow_call(page, call);
-	if (value_length(calls, "slowest"))
+	if (value_length(calls, KEY(slowest)))
 		page_heading(page, "Notes");
 	add_notes(page, calls);
 }

@@ -1,23 +1,24 @@
 #include "report/view/divergence_layout.h"
 
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "report/view/flame_graph.h"
 #include "report/view/stack_layout.h"
 
 static bool is_of_kind(const struct value *divergence, const char *kind)
 {
-	return string_equals(value_text(divergence, "kind"), kind);
+	return string_equals(value_text(divergence, KEY(kind)), kind);
 }
 
 static bool is_proven(const struct value *divergence)
 {
-	return string_equals(value_text(divergence, "certainty"), "proven");
+	return string_equals(value_text(divergence, KEY(certainty)), "proven");
 }
 
 static bool runs_differ(const struct value *diff)
 {
-	return string_equals(value_text(diff, "verdict"), "different");
+	return string_equals(value_text(diff, KEY(verdict)), "different");
 }
 
 static const char *describe_divergence(struct arena *arena, const struct value *divergence)
@@ -35,10 +36,10 @@ static const char *describe_divergence(struct arena *arena, const struct value *
 /* A fault in a recording explains more than anything that its trace shows. */
 const char *divergence_headline(struct arena *arena, const struct value *diff)
 {
-	const struct value *divergence = value_at(diff, "divergence");
+	const struct value *divergence = value_at(diff, KEY(divergence));
 
-	if (!runs_differ(diff) || !is_proven(divergence) || value_length(diff, "findings") ||
-	    !values_equal(value_at(diff, "a.verdict"), value_at(diff, "b.verdict")))
+	if (!runs_differ(diff) || !is_proven(divergence) || value_length(diff, KEY(findings)) ||
+	    !values_equal(value_at(diff, KEY(a, verdict)), value_at(diff, KEY(b, verdict))))
 		return NULL;
 	return arena_format(arena, "DIFFERENT. %s.", describe_divergence(arena, divergence));
 }
@@ -46,11 +47,11 @@ const char *divergence_headline(struct arena *arena, const struct value *diff)
 static const char *describe_way(struct arena *arena, const struct value *divergence,
 				const struct value *side)
 {
-	const char *came_from = value_text(side, "came_from");
+	const char *came_from = value_text(side, KEY(came_from));
 	const char *place = describe_place(arena, side);
 	CLEANUP(text_deinit) struct text text = { 0 };
 
-	if (value_number(side, "ended"))
+	if (value_number(side, KEY(ended)))
 		text_format(&text, "ended, and last ran its own code in %s", place);
 	else if (is_of_kind(divergence, "call"))
 		text_format(&text, "called %s", place_function(side));
@@ -58,27 +59,28 @@ static const char *describe_way(struct arena *arena, const struct value *diverge
 		text_format(&text, "came from %s to %s", path_basename(came_from), place);
 	else
 		text_format(&text, "went to %s", place);
-	if (value_text(side, "next_call"))
-		text_format(&text, ", and next called %s", value_text(side, "next_call"));
+	if (value_text(side, KEY(next_call)))
+		text_format(&text, ", and next called %s", value_text(side, KEY(next_call)));
 	return arena_string(arena, text.bytes);
 }
 
 static void add_extent(struct page *page, const struct value *divergence)
 {
 	struct arena *arena = page->arena;
-	uint64_t common = value_number(divergence, "common_branches");
-	const char *came_from =
-		value_text(divergence, "a.came_from") ?: value_text(divergence, "b.came_from");
+	uint64_t common = value_number(divergence, KEY(common_branches));
+	const char *came_from = value_text(divergence, KEY(a, came_from))
+					?: value_text(divergence, KEY(b, came_from));
 
 	page_field_format(page, "before", "both took the same %s %s", format_count(arena, common),
 			  common == 1 ? "branch" : "branches");
-	if (value_number(divergence, "compared_threads") > 1)
+	if (value_number(divergence, KEY(compared_threads)) > 1)
 		page_field_format(
 			page, "threads", "%s of A and %s of B, the first to part of %s in %s",
-			format_value(arena, value_at(divergence, "a.tid")),
-			format_value(arena, value_at(divergence, "b.tid")),
-			format_value(arena, value_at(divergence, "parted_threads")),
-			format_plural(arena, value_number(divergence, "compared_threads"), "pair"));
+			format_value(arena, value_at(divergence, KEY(a, tid))),
+			format_value(arena, value_at(divergence, KEY(b, tid))),
+			format_value(arena, value_at(divergence, KEY(parted_threads))),
+			format_plural(arena, value_number(divergence, KEY(compared_threads)),
+				      "pair"));
 	if (is_of_kind(divergence, "outside") && came_from)
 		page_field_format(page, "inside", "to look there, add --dso %s",
 				  format_shell_word(arena, path_basename(came_from)));
@@ -86,11 +88,11 @@ static void add_extent(struct page *page, const struct value *divergence)
 
 void section_divergence(struct page *page, const struct value *diff)
 {
-	const struct value *divergence = value_at(diff, "divergence");
-	const struct value *notes = value_at(diff, "divergence_notes");
+	const struct value *divergence = value_at(diff, KEY(divergence));
+	const struct value *notes = value_at(diff, KEY(divergence_notes));
 
-	if (!notes ||
-	    (value_is_null(divergence) && (!runs_differ(diff) || value_length(diff, "findings"))))
+	if (!notes || (value_is_null(divergence) &&
+		       (!runs_differ(diff) || value_length(diff, KEY(findings)))))
 		return;
 	if (value_is_null(divergence)) {
 		page_heading(page, value_length(notes, "")
@@ -105,15 +107,17 @@ void section_divergence(struct page *page, const struct value *diff)
 			     divergence_headline(page->arena, diff)
 				     ? "Where they part"
 				     : describe_divergence(page->arena, divergence));
-		page_field_format(page, "A", "%s",
-				  describe_way(page->arena, divergence, value_at(divergence, "a")));
-		page_field_format(page, "B", "%s",
-				  describe_way(page->arena, divergence, value_at(divergence, "b")));
+		page_field_format(
+			page, "A", "%s",
+			describe_way(page->arena, divergence, value_at(divergence, KEY(a))));
+		page_field_format(
+			page, "B", "%s",
+			describe_way(page->arena, divergence, value_at(divergence, KEY(b))));
 		add_extent(page, divergence);
-		add_stack(page, value_at(divergence, "stack"));
+		add_stack(page, value_at(divergence, KEY(stack)));
 		if (divergence_headline(page->arena, diff))
 			page_paragraph(page, "What differs in the counts: %s.",
-				       value_text(value_first(value_at(diff, "reasons")), ""));
+				       value_text(value_first(value_at(diff, KEY(reasons))), ""));
 	}
 	value_for_each(note, notes)
 		page_paragraph(page, "%s", value_text(note, ""));
@@ -121,8 +125,8 @@ void section_divergence(struct page *page, const struct value *diff)
 
 void section_flame_graph(struct page *page, const struct value *diff)
 {
-	const struct value *frames = value_at(diff, "flame_graph.frames");
-	uint64_t left_out = value_number(diff, "flame_graph.left_out");
+	const struct value *frames = value_at(diff, KEY(flame_graph, frames));
+	uint64_t left_out = value_number(diff, KEY(flame_graph, left_out));
 
 	if (!value_length(frames, ""))
 		return;
@@ -132,14 +136,14 @@ void section_flame_graph(struct page *page, const struct value *diff)
 
 	value_for_each(frame, frames)
 		flame_graph_add(
-			graph,
-			(struct flame_frame){
-				value_text(frame, "function"),
-				value_text(frame, "dso"),
-				value_number(frame, "depth"),
-				{ value_number(frame, "a"), value_number(frame, "b") },
-				{ value_number(frame, "calls_a"), value_number(frame, "calls_b") },
-			});
+			graph, (struct flame_frame){
+				       value_text(frame, KEY(function)),
+				       value_text(frame, KEY(dso)),
+				       value_number(frame, KEY(depth)),
+				       { value_number(frame, KEY(a)), value_number(frame, KEY(b)) },
+				       { value_number(frame, KEY(calls_a)),
+					 value_number(frame, KEY(calls_b)) },
+			       });
 	if (left_out)
 		page_paragraph(page, "The graph leaves out %s, whose callers still count them.",
 			       format_plural(page->arena, left_out, "lighter frame"));

@@ -2,15 +2,16 @@
 
 #include <ctype.h>
 
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 
 #define LINE_LENGTH 64
 
 const struct rule_part rule_parts[] = {
-	{ "cause", "Cause" },
-	{ "recognised", "How it is recognised" },
-	{ "look_alikes", "Look-alikes" },
-	{ "fix", "Fix" },
+	{ KEY(cause), "Cause" },
+	{ KEY(recognised), "How it is recognised" },
+	{ KEY(look_alikes), "Look-alikes" },
+	{ KEY(fix), "Fix" },
 	{ 0 },
 };
 
@@ -87,19 +88,20 @@ void findings_manual_write(FILE *out, const struct value *rules)
 
 	fputs(opening, out);
 	value_for_each(rule, rules) {
-		if (!string_equals(section, value_text(rule, "section"))) {
-			section = value_text(rule, "section");
+		if (!string_equals(section, value_text(rule, KEY(section)))) {
+			section = value_text(rule, KEY(section));
 			write_section(out, section);
 		}
-		fprintf(out, ".SS %s (%s)\n", value_text(rule, "id"), value_text(rule, "severity"));
+		fprintf(out, ".SS %s (%s)\n", value_text(rule, KEY(id)),
+			value_text(rule, KEY(severity)));
 		for (const struct rule_part *part = rule_parts; part->key; part++) {
 			if (part != rule_parts)
 				fprintf(out, ".PP\n.I \"%s:\"\n", part->heading);
 			write_prose(out, value_text(rule, part->key));
 		}
-		if (value_first(value_at(rule, "perf_messages")))
+		if (value_first(value_at(rule, KEY(perf_messages))))
 			fputs(".PP\n.I \"" PERF_MESSAGES_HEADING ":\"\n", out);
-		value_for_each(message, value_at(rule, "perf_messages")) {
+		value_for_each(message, value_at(rule, KEY(perf_messages))) {
 			fputs(".br\n", out);
 			write_prose(out, value_text(message, ""));
 		}

@@ -2,6 +2,7 @@
 
 #include "decoder/flow/sink.h"
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "report/view/breakdown_layout.h"
 #include "report/view/diff_layout.h"
@@ -35,15 +36,15 @@ static const char *share_at(struct arena *arena, const struct value *object, con
 
 static const char *describe_total(struct arena *arena, const struct value *flow)
 {
-	return format_plural(arena, value_number(flow, "total"), "instruction");
+	return format_plural(arena, value_number(flow, KEY(total)), "instruction");
 }
 
 /* Nothing counts the branches that an overflow dropped. */
 static const char *cost_of(struct arena *arena, const struct value *stop)
 {
-	const char *cost = share_at(arena, stop, "share");
+	const char *cost = share_at(arena, stop, KEY(share));
 
-	return string_equals(value_text(stop, "reason"), stop_reason_name(STOP_LOST)) &&
+	return string_equals(value_text(stop, KEY(reason)), stop_reason_name(STOP_LOST)) &&
 			       string_equals(cost, format_share(arena, 0))
 		       ? "unknown"
 		       : cost;
@@ -51,15 +52,15 @@ static const char *cost_of(struct arena *arena, const struct value *stop)
 
 static const char *describe_followed(struct arena *arena, const struct value *flow)
 {
-	uint64_t branches = value_number(flow, "branches");
+	uint64_t branches = value_number(flow, KEY(branches));
 	uint64_t stops = 0;
 
-	value_for_each(stop, value_at(flow, "stops"))
-		stops += value_number(stop, "count");
+	value_for_each(stop, value_at(flow, KEY(stops)))
+		stops += value_number(stop, KEY(count));
 	if (!branches)
 		return "The trace has no branches.";
 	return arena_format(arena, "Followed %s of %s branch%s%s%s.",
-			    share_at(arena, flow, "followed"), format_count(arena, branches),
+			    share_at(arena, flow, KEY(followed)), format_count(arena, branches),
 			    branches == 1 ? "" : "es", stops ? ", with " : "",
 			    stops ? format_plural(arena, stops, "stop") : "");
 }
@@ -86,38 +87,38 @@ static void add_stops(struct page *page, const struct value *stops)
 		struct value *row = table_row(table);
 
 		shown++;
-		value_add_copy(row, NULL, value_at(stop, "count"));
+		value_add_copy(row, NULL, value_at(stop, KEY(count)));
 		value_add_text(row, NULL, cost_of(page->arena, stop));
-		value_add_copy(row, NULL, value_at(stop, "reason"));
-		value_add_text(row, NULL, format_value(page->arena, value_at(stop, "address")));
-		value_add_copy(row, NULL, value_at(stop, "dso"));
-		table_remark(table, value_text(stop, "why"));
+		value_add_copy(row, NULL, value_at(stop, KEY(reason)));
+		value_add_text(row, NULL, format_value(page->arena, value_at(stop, KEY(address))));
+		value_add_copy(row, NULL, value_at(stop, KEY(dso)));
+		table_remark(table, value_text(stop, KEY(why)));
 	}
 	add_left_out(page, value_length(stops, ""), shown, "more place");
 }
 
 static void add_notes(struct page *page, const struct value *flow)
 {
-	value_for_each(note, value_at(flow, "notes"))
+	value_for_each(note, value_at(flow, KEY(notes)))
 		page_paragraph(page, "%s", value_text(note, "") ?: "");
 }
 
 void flow_layout(struct page *page, const struct value *flow)
 {
-	bool is_whole = value_number(flow, "total") && !value_length(flow, "stops");
+	bool is_whole = value_number(flow, KEY(total)) && !value_length(flow, KEY(stops));
 
 	page->narrow = true;
 	page_headline(
 		page,
-		findings_tone(value_at(flow, "findings"), is_whole ? TONE_GOOD : TONE_WARNING),
-		"%s: %s.", format_input(value_text(flow, "path")),
+		findings_tone(value_at(flow, KEY(findings)), is_whole ? TONE_GOOD : TONE_WARNING),
+		"%s: %s.", format_input(value_text(flow, KEY(path))),
 		describe_total(page->arena, flow));
 	page_line(page, TONE_PLAIN, "%s", describe_followed(page->arena, flow));
-	page_findings(page, value_at(flow, "findings"));
+	page_findings(page, value_at(flow, KEY(findings)));
 	section_thread_ends(page, flow);
-	add_stops(page, value_at(flow, "stops"));
-	if (value_length(flow, "rows") &&
-	    (value_length(flow, "stops") || value_length(flow, "last")))
+	add_stops(page, value_at(flow, KEY(stops)));
+	if (value_length(flow, KEY(rows)) &&
+	    (value_length(flow, KEY(stops)) || value_length(flow, KEY(last))))
 		page_heading(page, "Instructions");
 	section_rows(page, flow, SIZE_MAX);
 	add_notes(page, flow);
@@ -125,14 +126,14 @@ void flow_layout(struct page *page, const struct value *flow)
 
 void section_flow(struct page *page, const struct value *report)
 {
-	const struct value *flow = value_at(report, "flow");
+	const struct value *flow = value_at(report, KEY(flow));
 
-	if (value_is_null(flow) || value_is_null(value_at(report, "trace")))
+	if (value_is_null(flow) || value_is_null(value_at(report, KEY(trace))))
 		return;
 	page_heading(page, "%s", describe_flow(page->arena, flow));
 	section_rows(page, flow, room_for(page, MOST_ROWS_IN_REPORT));
 	add_notes(page, flow);
-	add_stops(page, value_at(flow, "stops"));
+	add_stops(page, value_at(flow, KEY(stops)));
 }
 
 static void add_functions(struct page *page, const char *heading, const struct value *functions,
@@ -152,17 +153,17 @@ static void add_functions(struct page *page, const char *heading, const struct v
 			break;
 
 		struct value *row = table_toned_row(
-			table, value_number(function, "differs") ? TONE_BAD : TONE_PLAIN);
-		bool is_known = !value_is_null(value_at(function, "a")) &&
-				!value_is_null(value_at(function, "b"));
+			table, value_number(function, KEY(differs)) ? TONE_BAD : TONE_PLAIN);
+		bool is_known = !value_is_null(value_at(function, KEY(a))) &&
+				!value_is_null(value_at(function, KEY(b)));
 
 		shown++;
-		value_add_copy(row, NULL, value_at(function, "symbol"));
-		value_add_copy(row, NULL, value_at(function, "a"));
-		value_add_copy(row, NULL, value_at(function, "b"));
+		value_add_copy(row, NULL, value_at(function, KEY(symbol)));
+		value_add_copy(row, NULL, value_at(function, KEY(a)));
+		value_add_copy(row, NULL, value_at(function, KEY(b)));
 		value_add_text(row, NULL,
 			       is_known ? describe_change(row->arena, function) : "unknown");
-		value_add_text(row, NULL, path_basename(value_text(function, "dso") ?: ""));
+		value_add_text(row, NULL, path_basename(value_text(function, KEY(dso)) ?: ""));
 	}
 	add_left_out(page, value_length(functions, ""), shown, "more function");
 }
@@ -177,7 +178,8 @@ static bool has_note(const struct value *notes, const struct value *wanted)
 
 static void add_notes_of_both(struct page *page, const struct value *diff)
 {
-	const struct value *a = value_at(diff, "a.flow.notes"), *b = value_at(diff, "b.flow.notes");
+	const struct value *a = value_at(diff, KEY(a, flow, notes)),
+			   *b = value_at(diff, KEY(b, flow, notes));
 
 	value_for_each(note, a)
 		page_paragraph(page, "%s: %s", has_note(b, note) ? "A and B" : "A",
@@ -189,17 +191,19 @@ static void add_notes_of_both(struct page *page, const struct value *diff)
 
 void section_functions(struct page *page, const struct value *diff)
 {
-	if (!value_at(diff, "functions"))
+	if (!value_at(diff, KEY(functions)))
 		return;
-	add_functions(page, "Functions whose entries differ", value_at(diff, "functions"),
+	add_functions(page, "Functions whose entries differ", value_at(diff, KEY(functions)),
 		      room_for(page, MOST_FUNCTIONS));
 	add_functions(page, "Functions that may differ, but were not seen in full",
-		      value_at(diff, "uncertain_functions"), room_for(page, MOST_FUNCTIONS));
+		      value_at(diff, KEY(uncertain_functions)), room_for(page, MOST_FUNCTIONS));
 	if (page->unabridged)
 		add_functions(page, "Functions whose entries are alike",
-			      value_at(diff, "same_functions"), SIZE_MAX);
+			      value_at(diff, KEY(same_functions)), SIZE_MAX);
 	page_heading(page, "Instructions");
-	page_field_format(page, "A", "%s", describe_flow(page->arena, value_at(diff, "a.flow")));
-	page_field_format(page, "B", "%s", describe_flow(page->arena, value_at(diff, "b.flow")));
+	page_field_format(page, "A", "%s",
+			  describe_flow(page->arena, value_at(diff, KEY(a, flow))));
+	page_field_format(page, "B", "%s",
+			  describe_flow(page->arena, value_at(diff, KEY(b, flow))));
 	add_notes_of_both(page, diff);
 }

@@ -1,5 +1,6 @@
 #include "report/view/junit.h"
 
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "report/view/diff_layout.h"
 #include "report/view/escape.h"
@@ -39,12 +40,12 @@ static void put_page(FILE *out, const struct page *page)
 
 static bool is_diff(const struct value *tree)
 {
-	return value_at(tree, "a");
+	return value_at(tree, KEY(a));
 }
 
 static bool is_probe(const struct value *tree)
 {
-	return value_at(tree, "machine");
+	return value_at(tree, KEY(machine));
 }
 
 static const char *suite_name(struct arena *arena, const struct value *tree)
@@ -52,27 +53,27 @@ static const char *suite_name(struct arena *arena, const struct value *tree)
 	if (is_probe(tree))
 		return "probe";
 	if (!is_diff(tree))
-		return value_text(tree, "file.path") ?: "";
-	return arena_format(arena, "%s against %s", value_text(tree, "b.file.path") ?: "B",
-			    value_text(tree, "a.file.path") ?: "A");
+		return value_text(tree, KEY(file, path)) ?: "";
+	return arena_format(arena, "%s against %s", value_text(tree, KEY(b, file, path)) ?: "B",
+			    value_text(tree, KEY(a, file, path)) ?: "A");
 }
 
 static const char *summarize_failure(struct arena *arena, const struct value *tree)
 {
-	const struct value *finding = value_first(value_at(tree, "findings"));
-	const char *headline = value_text(tree, "headline") ?: "";
+	const struct value *finding = value_first(value_at(tree, KEY(findings)));
+	const char *headline = value_text(tree, KEY(headline)) ?: "";
 
 	if (!finding)
 		return headline;
 	return arena_format(arena, "%s %s %s%s: %s", headline, format_finding_label(arena, finding),
-			    value_text(finding, "id") ?: "", format_run(finding),
-			    value_text(finding, "message") ?: "");
+			    value_text(finding, KEY(id)) ?: "", format_run(finding),
+			    value_text(finding, KEY(message)) ?: "");
 }
 
 static bool has_failing_finding(const struct value *report)
 {
-	value_for_each(finding, value_at(report, "findings"))
-		if (value_number(finding, "fails"))
+	value_for_each(finding, value_at(report, KEY(findings)))
+		if (value_number(finding, KEY(fails)))
 			return true;
 	return false;
 }
@@ -110,14 +111,14 @@ static void add_case(struct group *suite, const char *class, const char *name, c
 static void add_diff_cases(struct group *suite, const char *name, const struct value *diff,
 			   const struct page *page)
 {
-	const struct value *gate = value_at(diff, "gate");
-	bool same = string_equals(value_text(diff, "verdict"), "same");
+	const struct value *gate = value_at(diff, KEY(gate));
+	bool same = string_equals(value_text(diff, KEY(verdict)), "same");
 
 	add_case(suite, name, "same", same ? NULL : summarize_failure(page->arena, diff), page);
 	if (gate)
 		add_case(suite, name, "findings",
 			 has_failing_finding(gate)
-				 ? summarize_failure(page->arena, value_at(diff, "b"))
+				 ? summarize_failure(page->arena, value_at(diff, KEY(b)))
 				 : NULL,
 			 page);
 }
@@ -129,17 +130,18 @@ static void add_suite(struct group *all, const struct value *tree)
 	struct group suite = { 0 };
 	struct page page = { .arena = &arena };
 	const char *name = suite_name(&arena, tree);
-	bool unexplained = !value_number(tree, "passed");
+	bool unexplained = !value_number(tree, KEY(passed));
 
 	suite.out = alloc_checked(open_memstream(&suite.xml, &suite.size));
 	(is_diff(tree) ? diff_layout : is_probe(tree) ? probe_layout : report_layout)(&page, tree);
 	value_for_each(expectation,
-		       value_at(tree, is_diff(tree) ? "b.expectations" : "expectations")) {
-		bool holds = value_number(expectation, "holds");
+		       value_at(tree, is_diff(tree) ? KEY(b, expectations) : KEY(expectations))) {
+		bool holds = value_number(expectation, KEY(holds));
 
-		add_case(&suite, name,
-			 arena_format(&arena, "expect %s", value_text(expectation, "text") ?: ""),
-			 holds ? NULL : format_actual(&arena, expectation), &page);
+		add_case(
+			&suite, name,
+			arena_format(&arena, "expect %s", value_text(expectation, KEY(text)) ?: ""),
+			holds ? NULL : format_actual(&arena, expectation), &page);
 		unexplained &= holds;
 	}
 	if (is_diff(tree))

@@ -1,6 +1,7 @@
 #include "report/view/block.h"
 
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 
 /* The text that the format and the arguments of the enclosing function make. */
@@ -73,19 +74,20 @@ static enum tone severity_tone(const char *severity)
 enum tone findings_tone(const struct value *findings, enum tone otherwise)
 {
 	value_for_each(finding, findings)
-		if (severity_tone(value_text(finding, "severity")) != TONE_QUIET)
-			return severity_tone(value_text(finding, "severity"));
+		if (severity_tone(value_text(finding, KEY(severity))) != TONE_QUIET)
+			return severity_tone(value_text(finding, KEY(severity)));
 	return otherwise;
 }
 
 static void add_findings(struct page *page, const struct value *findings, enum block_kind kind)
 {
 	value_for_each(finding, findings) {
-		enum tone tone = severity_tone(value_text(finding, "severity"));
-		bool brief = tone == TONE_QUIET && !value_number(finding, "cause") &&
-			     !value_number(finding, "explains_stops");
-		bool hidden = value_text(finding, "explained_by") ||
-			      (value_number(finding, "routine") && !value_number(finding, "fails"));
+		enum tone tone = severity_tone(value_text(finding, KEY(severity)));
+		bool brief = tone == TONE_QUIET && !value_number(finding, KEY(cause)) &&
+			     !value_number(finding, KEY(explains_stops));
+		bool hidden =
+			value_text(finding, KEY(explained_by)) ||
+			(value_number(finding, KEY(routine)) && !value_number(finding, KEY(fails)));
 
 		if (!hidden && brief == (kind == BLOCK_NOTE))
 			page_add_block(page, kind, tone)->finding = finding;

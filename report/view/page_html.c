@@ -2,6 +2,7 @@
  * A page as one HTML file. Drawings are plain elements, and differ in shape as well as in colour.
  */
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "report/view/block.h"
 #include "report/view/escape.h"
@@ -51,15 +52,15 @@ static void put_finding(struct html *html, const struct block *block)
 		block->kind == BLOCK_FINDING ? " open" : "");
 	put_element(html, "b", "standing", format_finding_label(html->arena, finding));
 	putc(' ', html->out);
-	put_element(html, "code", NULL, value_text(finding, "id"));
+	put_element(html, "code", NULL, value_text(finding, KEY(id)));
 	fprintf(html->out, "%s: ", format_run(finding));
-	escape_write_markup(html->out, value_text(finding, "message") ?: "");
+	escape_write_markup(html->out, value_text(finding, KEY(message)) ?: "");
 	fputs("</summary><ul>", html->out);
-	value_for_each(evidence, value_at(finding, "evidence"))
+	value_for_each(evidence, value_at(finding, KEY(evidence)))
 		put_element(html, "li", NULL, format_evidence(html->arena, finding, evidence));
 	fputs("</ul>", html->out);
-	put_element(html, "p", NULL, value_text(finding, "advice"));
-	value_for_each(command, value_at(finding, "commands"))
+	put_element(html, "p", NULL, value_text(finding, KEY(advice)));
+	value_for_each(command, value_at(finding, KEY(commands)))
 		put_element(html, "pre", NULL, value_text(command, ""));
 	fputs("</details>", html->out);
 }

@@ -2,6 +2,7 @@
  * A page as text for a terminal or a pipe.
  */
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "report/view/finding_text.h"
 #include "report/view/terminal.h"
@@ -57,19 +58,19 @@ static void put_finding_title(struct terminal *terminal, const struct block *blo
 	terminal_put_toned(terminal, block->tone, block->kind == BLOCK_FINDING,
 			   format_finding_label(terminal->arena, block->finding));
 	terminal_put(terminal, "  ");
-	terminal_put_toned(terminal, TONE_PLAIN, true, value_text(block->finding, "id") ?: "");
+	terminal_put_toned(terminal, TONE_PLAIN, true, value_text(block->finding, KEY(id)) ?: "");
 	terminal_put(terminal, format_run(block->finding));
 	terminal_put(terminal, ": ");
-	terminal_wrap(terminal, value_text(block->finding, "message") ?: "",
+	terminal_wrap(terminal, value_text(block->finding, KEY(message)) ?: "",
 		      block->kind == BLOCK_NOTE ? COMMAND_INDENT : INDENT);
 }
 
 static void put_finding(struct terminal *terminal, const struct block *block)
 {
-	const char *advice = value_text(block->finding, "advice");
+	const char *advice = value_text(block->finding, KEY(advice));
 
 	put_finding_title(terminal, block);
-	value_for_each(evidence, value_at(block->finding, "evidence")) {
+	value_for_each(evidence, value_at(block->finding, KEY(evidence))) {
 		terminal_put(terminal, "  - ");
 		terminal_wrap(terminal, format_evidence(terminal->arena, block->finding, evidence),
 			      terminal->column);
@@ -78,7 +79,7 @@ static void put_finding(struct terminal *terminal, const struct block *block)
 		terminal_move(terminal, INDENT);
 		terminal_wrap(terminal, advice, INDENT);
 	}
-	value_for_each(command, value_at(block->finding, "commands")) {
+	value_for_each(command, value_at(block->finding, KEY(commands))) {
 		terminal_move(terminal, COMMAND_INDENT);
 		put_line(terminal, TONE_PLAIN, true, value_text(command, "") ?: "");
 	}

@@ -1,20 +1,21 @@
 /*
  * The chain of one run, and where the chains of two runs part.
  */
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "report/facts/chain.h"
 #include "report/view/sections.h"
 
 static bool has_state(const struct value *stage, enum stage_state state)
 {
-	return string_equals(value_text(stage, "state"), stage_state_name(state));
+	return string_equals(value_text(stage, KEY(state)), stage_state_name(state));
 }
 
 /* NULL if the stage does not apply to this run. */
 static const struct value *find_stage(const struct value *report, const char *id)
 {
-	value_for_each(stage, value_at(report, "stages"))
-		if (string_equals(value_text(stage, "id"), id))
+	value_for_each(stage, value_at(report, KEY(stages)))
+		if (string_equals(value_text(stage, KEY(id)), id))
 			return stage;
 	return NULL;
 }
@@ -36,20 +37,20 @@ static void add_stage(struct page *page, const char *name, const struct value *s
 		tone = TONE_BAD;
 	}
 	page_field_toned(page, tone, arena_format(page->arena, "%s  %s", name, state),
-			 stage ? value_text(stage, "text") ?: "" : "the stage does not apply");
+			 stage ? value_text(stage, KEY(text)) ?: "" : "the stage does not apply");
 }
 
 static bool is_about_a_lack(const struct value *finding)
 {
-	return value_number(finding, "cause") || value_number(finding, "candidate") ||
-	       string_equals(value_text(finding, "id"), "no-samples");
+	return value_number(finding, KEY(cause)) || value_number(finding, KEY(candidate)) ||
+	       string_equals(value_text(finding, KEY(id)), "no-samples");
 }
 
 /* A healthy run has a chain too, but there is nothing to learn from it. */
 static bool needs_chain(const struct value *report)
 {
-	const char *verdict = value_text(report, "verdict");
-	const struct value *findings = value_at(report, "findings");
+	const char *verdict = value_text(report, KEY(verdict));
+	const struct value *findings = value_at(report, KEY(findings));
 
 	if (!string_equals(verdict, "ok") && !string_equals(verdict, "no-trace"))
 		return true;
@@ -58,7 +59,7 @@ static bool needs_chain(const struct value *report)
 	value_for_each(finding, findings)
 		if (is_about_a_lack(finding))
 			return true;
-	value_for_each(stage, value_at(report, "stages"))
+	value_for_each(stage, value_at(report, KEY(stages)))
 		if (has_state(stage, STAGE_FAILED))
 			return true;
 	return false;
@@ -66,29 +67,30 @@ static bool needs_chain(const struct value *report)
 
 void section_chain(struct page *page, const struct value *report, const char *suffix)
 {
-	if (!value_length(report, "stages") || !needs_chain(report))
+	if (!value_length(report, KEY(stages)) || !needs_chain(report))
 		return;
 	page_heading(page, "Chain%s", suffix);
-	value_for_each(stage, value_at(report, "stages"))
-		add_stage(page, arena_format(page->arena, "%-8s", value_text(stage, "id") ?: ""),
+	value_for_each(stage, value_at(report, KEY(stages)))
+		add_stage(page, arena_format(page->arena, "%-8s", value_text(stage, KEY(id)) ?: ""),
 			  stage);
 }
 
 static bool passed_in_both(const struct value *diff, const char *id)
 {
-	return has_state(find_stage(value_at(diff, "a"), id), STAGE_PASSED) &&
-	       has_state(find_stage(value_at(diff, "b"), id), STAGE_PASSED);
+	return has_state(find_stage(value_at(diff, KEY(a)), id), STAGE_PASSED) &&
+	       has_state(find_stage(value_at(diff, KEY(b)), id), STAGE_PASSED);
 }
 
 static void add_parted_chains(struct page *page, const struct value *diff)
 {
 	CLEANUP(text_deinit) struct text shared = { 0 };
 
-	page_heading(page, "The chains part at the %s stage", value_text(diff, "parting.stage"));
+	page_heading(page, "The chains part at the %s stage",
+		     value_text(diff, KEY(parting, stage)));
 	stages_for_each(id) {
 		const char *name = stage_name(id);
-		const struct value *a = find_stage(value_at(diff, "a"), name);
-		const struct value *b = find_stage(value_at(diff, "b"), name);
+		const struct value *a = find_stage(value_at(diff, KEY(a)), name);
+		const struct value *b = find_stage(value_at(diff, KEY(b)), name);
 
 		if (passed_in_both(diff, name)) {
 			text_separate(&shared, ", ");
@@ -103,10 +105,10 @@ static void add_parted_chains(struct page *page, const struct value *diff)
 
 void section_chains(struct page *page, const struct value *diff)
 {
-	if (value_text(diff, "parting.stage")) {
+	if (value_text(diff, KEY(parting, stage))) {
 		add_parted_chains(page, diff);
 		return;
 	}
-	section_chain(page, value_at(diff, "a"), " of A");
-	section_chain(page, value_at(diff, "b"), " of B");
+	section_chain(page, value_at(diff, KEY(a)), " of A");
+	section_chain(page, value_at(diff, KEY(b)), " of B");
 }

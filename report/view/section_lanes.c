@@ -2,6 +2,7 @@
  * The trace over time. On a large machine neighbours share a lane, so that no loss goes unseen.
  */
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "report/view/sections.h"
 
@@ -17,7 +18,7 @@ static size_t importance(char letter)
 
 static void merge_cells(char *merged, const struct value *lane)
 {
-	const char *cells = value_text(lane, "cells") ?: "";
+	const char *cells = value_text(lane, KEY(cells)) ?: "";
 
 	for (size_t i = 0; cells[i]; i++)
 		if (importance(cells[i]) > importance(merged[i]))
@@ -48,17 +49,17 @@ static const struct value *add_lane(struct table *table, const struct value *fir
 
 void section_lanes(struct page *page, const struct value *report, const char *suffix)
 {
-	const struct value *timeline = value_at(report, "trace.timeline");
-	const struct value *lanes = value_at(timeline, "lanes");
+	const struct value *timeline = value_at(report, KEY(trace, timeline));
+	const struct value *lanes = value_at(timeline, KEY(lanes));
 	size_t share = (value_length(lanes, "") + MOST_LANES - 1) / MOST_LANES;
 	size_t length = 0;
 
 	value_for_each(lane, lanes)
-		length = max_u64(length, strlen(value_text(lane, "cells") ?: ""));
+		length = max_u64(length, strlen(value_text(lane, KEY(cells)) ?: ""));
 	if (length < 2)
 		return;
 	page_heading(page, "Timeline%s   %s", suffix,
-		     format_duration(page->arena, length * value_number(timeline, "step")));
+		     format_duration(page->arena, length * value_number(timeline, KEY(step))));
 
 	struct table *table = page_table(page, "");
 

@@ -5,6 +5,7 @@
 
 #include "decoder/trace/protocol.h"
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "reader/base/vector.h"
 #include "report/view/sections.h"
@@ -25,15 +26,15 @@ enum tone verdict_tone(const char *verdict)
 
 const char *describe_trace(struct arena *arena, const struct value *report)
 {
-	const struct value *trace = value_at(report, "trace");
-	const char *mode = value_text(trace, "mode") ?: "continuous";
+	const struct value *trace = value_at(report, KEY(trace));
+	const char *mode = value_text(trace, KEY(mode)) ?: "continuous";
 
 	if (value_is_null(trace))
 		return "no trace";
 	return arena_format(arena, "%s   %s   %s%s",
-			    value_text(trace, "title") ?: value_text(trace, "kind") ?: "Trace",
-			    format_plural(arena, value_length(trace, "streams"), "stream"),
-			    format_bytes(arena, value_number(trace, "bytes")),
+			    value_text(trace, KEY(title)) ?: value_text(trace, KEY(kind)) ?: "Trace",
+			    format_plural(arena, value_length(trace, KEY(streams)), "stream"),
+			    format_bytes(arena, value_number(trace, KEY(bytes))),
 			    string_equals(mode, "continuous") ? ""
 							      : arena_format(arena, "   %s", mode));
 }
@@ -45,16 +46,16 @@ static bool has_label(const struct value *source, const char *key)
 
 const char *describe_source(struct arena *arena, const struct value *source)
 {
-	if (has_label(source, "cpu"))
-		return arena_format(arena, "CPU %" PRIu64, value_number(source, "cpu"));
-	if (has_label(source, "tid"))
-		return arena_format(arena, "thread %" PRIu64, value_number(source, "tid"));
+	if (has_label(source, KEY(cpu)))
+		return arena_format(arena, "CPU %" PRIu64, value_number(source, KEY(cpu)));
+	if (has_label(source, KEY(tid)))
+		return arena_format(arena, "thread %" PRIu64, value_number(source, KEY(tid)));
 	return "all";
 }
 
 static bool is_of_class(const struct value *trace, const struct value *packet, const char *class)
 {
-	const struct value *found = value_member(value_at(trace, "packet_classes"), packet->key);
+	const struct value *found = value_member(value_at(trace, KEY(packet_classes)), packet->key);
 
 	return string_equals(value_text(found, "") ?: "other", class);
 }
@@ -74,9 +75,9 @@ static void add_class(struct table *table, const struct value *trace, enum packe
 	const char *label = name;
 	size_t kinds = 0;
 
-	value_for_each(packet, value_at(trace, "packets"))
+	value_for_each(packet, value_at(trace, KEY(packets)))
 		kinds += is_of_class(trace, packet, name);
-	value_for_each(packet, value_at(trace, "packets")) {
+	value_for_each(packet, value_at(trace, KEY(packets))) {
 		uint64_t count = value_number(packet, "");
 
 		if (is_of_class(trace, packet, name) &&
@@ -95,10 +96,10 @@ static void add_undecoded(struct page *page, const struct value *trace)
 		const char *key;
 		const char *words;
 	} reasons[] = {
-		{ "undecoded.before_sync", "before a sync point" },
-		{ "undecoded.skipped", "skipped" },
-		{ "undecoded.overlap", "repeated by a later snapshot" },
-		{ "undecoded.cut_off", "cut off" },
+		{ KEY(undecoded, before_sync), "before a sync point" },
+		{ KEY(undecoded, skipped), "skipped" },
+		{ KEY(undecoded, overlap), "repeated by a later snapshot" },
+		{ KEY(undecoded, cut_off), "cut off" },
 	};
 	CLEANUP(text_deinit) struct text text = { 0 };
 
@@ -116,7 +117,7 @@ static void add_undecoded(struct page *page, const struct value *trace)
 
 static bool has_packets(const struct value *trace)
 {
-	value_for_each(packet, value_at(trace, "packets"))
+	value_for_each(packet, value_at(trace, KEY(packets)))
 		if (value_number(packet, ""))
 			return true;
 	return false;
@@ -124,7 +125,7 @@ static bool has_packets(const struct value *trace)
 
 void section_histogram(struct page *page, const struct value *report)
 {
-	const struct value *trace = value_at(report, "trace");
+	const struct value *trace = value_at(report, KEY(trace));
 
 	if (value_is_null(trace))
 		return;
@@ -148,7 +149,7 @@ static int larger_first(const void *left, const void *right)
 {
 	const struct ranked_stream *a = left, *b = right;
 
-	return compare_u64(value_number(b->stream, "bytes"), value_number(a->stream, "bytes"))
+	return compare_u64(value_number(b->stream, KEY(bytes)), value_number(a->stream, KEY(bytes)))
 		       ?: compare_u64(a->place, b->place);
 }
 
@@ -156,22 +157,22 @@ static const char *describe_stream(struct arena *arena, const struct value *stre
 {
 	const char *source = describe_source(arena, stream);
 
-	if (!has_label(stream, "trace_id"))
+	if (!has_label(stream, KEY(trace_id)))
 		return source;
 	return arena_format(arena, "%s, ID 0x%" PRIx64,
 			    string_equals(source, "all") ? "no CPU" : source,
-			    value_number(stream, "trace_id"));
+			    value_number(stream, KEY(trace_id)));
 }
 
 static void add_stream(struct table *table, const struct value *stream, struct arena *arena)
 {
-	bool decoded = value_number(stream, "decoded");
+	bool decoded = value_number(stream, KEY(decoded));
 	struct value *row = table_row(table);
 
 	value_add_text(row, NULL, describe_stream(arena, stream));
-	value_add_if(decoded, row, NULL, VALUE_COUNT, value_number(stream, "classes.flow"));
-	value_add_if(decoded, row, NULL, VALUE_COUNT, value_number(stream, "classes.timing"));
-	value_add_bytes(row, NULL, value_number(stream, "bytes"));
+	value_add_if(decoded, row, NULL, VALUE_COUNT, value_number(stream, KEY(classes, flow)));
+	value_add_if(decoded, row, NULL, VALUE_COUNT, value_number(stream, KEY(classes, timing)));
+	value_add_bytes(row, NULL, value_number(stream, KEY(bytes)));
 }
 
 static void add_streams(struct page *page, const struct value *streams)
@@ -197,7 +198,7 @@ static void add_streams(struct page *page, const struct value *streams)
 		if (entry - ranked.items < MOST_STREAMS)
 			add_stream(table, entry->stream, page->arena);
 		else
-			rest += value_number(entry->stream, "bytes");
+			rest += value_number(entry->stream, KEY(bytes));
 	}
 	if (ranked.count > MOST_STREAMS)
 		page_line(page, TONE_QUIET, "and %zu more with %s; --json lists them all",
@@ -207,11 +208,11 @@ static void add_streams(struct page *page, const struct value *streams)
 
 static const char *describe_gap(struct arena *arena, const struct value *snapshot)
 {
-	if (value_number(snapshot, "continues"))
+	if (value_number(snapshot, KEY(continues)))
 		return "none";
-	if (value_is_null(value_at(snapshot, "gap")))
+	if (value_is_null(value_at(snapshot, KEY(gap))))
 		return "of unknown length";
-	return format_duration(arena, value_number(snapshot, "gap"));
+	return format_duration(arena, value_number(snapshot, KEY(gap)));
 }
 
 static void add_snapshot(struct table *table, const struct value *stream,
@@ -219,12 +220,12 @@ static void add_snapshot(struct table *table, const struct value *stream,
 {
 	struct value *row = table_row(table);
 	struct arena *arena = row->arena;
-	uint64_t start = value_number(snapshot, "start");
-	uint64_t end = max_u64(value_number(snapshot, "end"), start);
+	uint64_t start = value_number(snapshot, KEY(start));
+	uint64_t end = max_u64(value_number(snapshot, KEY(end)), start);
 
 	value_add_text(row, NULL, number == 1 ? describe_stream(arena, stream) : "");
 	value_add_format(row, NULL, "%" PRIu64 " of %" PRIu64, number,
-			 value_number(stream, "snapshots"));
+			 value_number(stream, KEY(snapshots)));
 	value_add_if(start, row, NULL, VALUE_TIME, start);
 	value_add_text(row, NULL, start ? format_duration(arena, end - start) : "-");
 	value_add_text(row, NULL, number == 1 ? "" : describe_gap(arena, snapshot));
@@ -240,8 +241,8 @@ static void add_snapshots(struct page *page, const struct value *streams)
 	value_for_each(stream, streams) {
 		uint64_t number = 0;
 
-		count += value_number(stream, "snapshots");
-		value_for_each(snapshot, value_at(stream, "snapshot_spans")) {
+		count += value_number(stream, KEY(snapshots));
+		value_for_each(snapshot, value_at(stream, KEY(snapshot_spans))) {
 			if (shown == MOST_SNAPSHOTS)
 				break;
 			add_snapshot(table, stream, snapshot, ++number);
@@ -254,14 +255,15 @@ static void add_snapshots(struct page *page, const struct value *streams)
 
 static void add_tracer(struct table *table, const struct value *cpu)
 {
-	static const char *const keys[] = { "format", "context_ids_asked", "context_ids_seen",
-					    "user_flow", "kernel_flow" };
+	static const char *const keys[] = { KEY(format), KEY(context_ids_asked),
+					    KEY(context_ids_seen), KEY(user_flow),
+					    KEY(kernel_flow) };
 	struct value *row = table_row(table);
 
-	value_add_format(row, NULL, "CPU %" PRIu64, value_number(cpu, "cpu"));
-	value_add_copy(row, NULL, value_at(cpu, "kind"));
-	value_add_if(has_label(cpu, "trace_id"), row, NULL, VALUE_HEX,
-		     value_number(cpu, "trace_id"));
+	value_add_format(row, NULL, "CPU %" PRIu64, value_number(cpu, KEY(cpu)));
+	value_add_copy(row, NULL, value_at(cpu, KEY(kind)));
+	value_add_if(has_label(cpu, KEY(trace_id)), row, NULL, VALUE_HEX,
+		     value_number(cpu, KEY(trace_id)));
 	array_for_each(key, keys)
 		value_add_copy(row, NULL, value_at(cpu, *key));
 }
@@ -275,7 +277,7 @@ static void add_tracers(struct page *page, const struct value *cpus)
 	/* Empty streams come last, and are left out first where not all fit. */
 	value_for_each(cpu, cpus) {
 		if (count > MOST_STREAMS && shown &&
-		    (shown == MOST_STREAMS || !value_text(cpu, "format")))
+		    (shown == MOST_STREAMS || !value_text(cpu, KEY(format))))
 			break;
 		add_tracer(table, cpu);
 		shown++;
@@ -286,8 +288,8 @@ static void add_tracers(struct page *page, const struct value *cpus)
 
 void section_streams(struct page *page, const struct value *report)
 {
-	if (value_length(report, "trace.streams") > 1)
-		add_streams(page, value_at(report, "trace.streams"));
-	add_tracers(page, value_at(report, "trace.cpus"));
-	add_snapshots(page, value_at(report, "trace.streams"));
+	if (value_length(report, KEY(trace, streams)) > 1)
+		add_streams(page, value_at(report, KEY(trace, streams)));
+	add_tracers(page, value_at(report, KEY(trace, cpus)));
+	add_snapshots(page, value_at(report, KEY(trace, streams)));
 }

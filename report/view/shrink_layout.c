@@ -1,11 +1,12 @@
 #include "report/view/shrink_layout.h"
 
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 
 static void add_row(struct table *table, const char *name, const struct value *pair)
 {
-	uint64_t original = value_number(pair, "original"), kept = value_number(pair, "kept");
+	uint64_t original = value_number(pair, KEY(original)), kept = value_number(pair, KEY(kept));
 
 	if (!original)
 		return;
@@ -34,39 +35,44 @@ void shrink_layout(struct page *page, const struct value *result)
 {
 	struct arena *arena = page->arena;
 
-	page_headline(
-		page, TONE_GOOD, "%s: %s, from %s. ptinspect report%s gives the same diagnosis.",
-		value_at(result, "redacted") ? "The redacted file" : value_text(result, "output"),
-		format_value(arena, value_at(result, "size.kept")),
-		format_value(arena, value_at(result, "size.original")),
-		value_number(result, "followed") && !value_at(result, "still_shown") ? " --follow"
-										     : "");
-	page_field(page, "verdict", value_at(result, "verdict"));
-	value_for_each(finding, value_at(result, "findings"))
-		page_field_format(page, value_text(finding, "severity"), "%s (%s)",
-				  value_text(finding, "id"), value_text(finding, "certainty"));
+	page_headline(page, TONE_GOOD,
+		      "%s: %s, from %s. ptinspect report%s gives the same diagnosis.",
+		      value_at(result, KEY(redacted)) ? "The redacted file"
+						      : value_text(result, KEY(output)),
+		      format_value(arena, value_at(result, KEY(size, kept))),
+		      format_value(arena, value_at(result, KEY(size, original))),
+		      value_number(result, KEY(followed)) && !value_at(result, KEY(still_shown))
+			      ? " --follow"
+			      : "");
+	page_field(page, "verdict", value_at(result, KEY(verdict)));
+	value_for_each(finding, value_at(result, KEY(findings)))
+		page_field_format(page, value_text(finding, KEY(severity)), "%s (%s)",
+				  value_text(finding, KEY(id)),
+				  value_text(finding, KEY(certainty)));
 
-	if (!value_number(result, "followed") && value_number(result, "trace_bytes.original"))
+	if (!value_number(result, KEY(followed)) &&
+	    value_number(result, KEY(trace_bytes, original)))
 		page_paragraph(page,
 			       "What only following finds, such as code that contradicts the "
 			       "trace, was not looked for. To keep it, %s.",
-			       value_at(result, "still_shown") ? "use --follow in place of --redact"
-							       : "add --follow");
+			       value_at(result, KEY(still_shown))
+				       ? "use --follow in place of --redact"
+				       : "add --follow");
 
 	struct table *table = page_table(page, "", "original", "kept", "dropped");
 
-	add_row(table, "trace", value_at(result, "trace_bytes"));
-	add_row(table, "streams", value_at(result, "streams"));
-	value_for_each(pair, value_at(result, "records"))
+	add_row(table, "trace", value_at(result, KEY(trace_bytes)));
+	add_row(table, "streams", value_at(result, KEY(streams)));
+	value_for_each(pair, value_at(result, KEY(records)))
 		add_row(table, pair->key, pair);
-	if (value_length(result, "dropped_features"))
+	if (value_length(result, KEY(dropped_features)))
 		page_paragraph(page, "Features dropped: %s.",
-			       format_list(arena, value_at(result, "dropped_features"), ", "));
+			       format_list(arena, value_at(result, KEY(dropped_features)), ", "));
 	page_paragraph(page,
 		       "The counts and sizes in it are no longer the original's, and its notes "
 		       "may differ.%s",
-		       string_equals(value_text(result, "layout"), "raw")
+		       string_equals(value_text(result, KEY(layout)), "raw")
 			       ? " Its event and its thread are made up."
 			       : "");
-	lay_out_privacy(page, value_at(result, "still_shown"));
+	lay_out_privacy(page, value_at(result, KEY(still_shown)));
 }

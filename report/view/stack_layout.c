@@ -1,6 +1,7 @@
 #include "report/view/stack_layout.h"
 
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "reader/base/text.h"
 
 /* In text, a stack with more rows than both of these together loses its middle. */
@@ -9,18 +10,18 @@
 
 const char *place_function(const struct value *place)
 {
-	return value_text(place, "function") ?: "[unknown]";
+	return value_text(place, KEY(function)) ?: "[unknown]";
 }
 
 const char *place_source(const struct value *place)
 {
-	return value_text(place, "line") ?: value_text(place, "dso") ?: "";
+	return value_text(place, KEY(line)) ?: value_text(place, KEY(dso)) ?: "";
 }
 
 const char *describe_place(struct arena *arena, const struct value *place)
 {
-	const struct value *address = value_at(place, "address");
-	const char *line = value_text(place, "line");
+	const struct value *address = value_at(place, KEY(address));
+	const char *line = value_text(place, KEY(line));
 
 	if (!line && value_is_null(address))
 		return place_function(place);
@@ -37,7 +38,7 @@ struct frame_run {
 
 static const char *remark_on(struct arena *arena, const struct frame_run *run)
 {
-	const char *entered_by = value_text(run->frame, "entered_by");
+	const char *entered_by = value_text(run->frame, KEY(entered_by));
 
 	if (run->count > 1)
 		return arena_format(arena, "the same frame %s times",
@@ -46,14 +47,14 @@ static const char *remark_on(struct arena *arena, const struct frame_run *run)
 		return "a signal handler, which interrupted the frame below";
 	if (string_equals(entered_by, "interrupt"))
 		return "entered by an interrupt or a system call";
-	if (string_equals(entered_by, "unknown") && !value_is_null(value_at(run->frame, "dso")))
+	if (string_equals(entered_by, "unknown") && !value_is_null(value_at(run->frame, KEY(dso))))
 		return "the trace does not show what called this";
 	return NULL;
 }
 
 static void add_run(struct table *table, const struct frame_run *run)
 {
-	const struct value *address = value_at(run->frame, "address");
+	const struct value *address = value_at(run->frame, KEY(address));
 	struct value *row = table_toned_row(table, run->innermost ? TONE_PLAIN : TONE_WARNING);
 
 	value_add_format(row, NULL, "#%zu", run->innermost);

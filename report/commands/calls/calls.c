@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "reader/base/format.h"
+#include "reader/base/schema.h"
 #include "report/analysis/profile_count.h"
 #include "report/cli/follow.h"
 #include "report/cli/messages.h"
@@ -141,8 +142,8 @@ static struct value *describe(struct calls *calls)
 	struct query *query = &calls->query;
 	struct value *result = value_create(&query->arena, VALUE_OBJECT);
 
-	value_add_integer(result, "schema", REPORT_SCHEMA);
-	value_add_text(result, "path", query->facts.path);
+	value_add_integer(result, KEY(schema), REPORT_SCHEMA);
+	value_add_text(result, KEY(path), query->facts.path);
 	calls_describe(&calls->tree, calls->stacks, calls->timing, &calls->following.profile,
 		       &query->findings, result);
 	if (calls->names.stand_ins)
@@ -179,7 +180,7 @@ static void note_depth(struct calls *calls, struct value *result)
 	const char *note = limit_depth(calls);
 
 	if (note)
-		notes_add(value_at(result, "notes"), "%s", note);
+		notes_add(value_at(result, KEY(notes)), "%s", note);
 }
 
 static enum status output_page(struct calls *calls, enum status status)
@@ -190,23 +191,23 @@ static enum status output_page(struct calls *calls, enum status status)
 
 	if (!calls->request.slowest) {
 		call_tree_fold_recursion(&folded, &calls->tree);
-		value_add_count(result, "stack_count",
+		value_add_count(result, KEY(stack_count),
 				argument(arguments, OPT_TOP)
 					? call_tree_keep_heaviest(&folded, calls->query.top)
 					: call_tree_abridge(&folded, ROWS_ON_A_SCREEN));
 		call_nodes_describe(&folded, calls->timing, &calls->names,
-				    value_add_list(result, "tree"));
+				    value_add_list(result, KEY(tree)));
 	}
 	if (format_is(arguments, FORMAT_HTML)) {
 		uint64_t most = max_u64(top_or(calls, 0), FLAME_GRAPH_FRAMES);
 
 		note_depth(calls, result);
 		if (call_tree_keep_heaviest(&calls->tree, most) > most)
-			notes_add(value_at(result, "notes"),
+			notes_add(value_at(result, KEY(notes)),
 				  "The flame graph has only the %s; --top N draws more.",
 				  format_plural(result->arena, most, "heaviest frame"));
 		call_nodes_describe(&calls->tree, calls->timing, &calls->names,
-				    value_add_list(result, "flame_graph"));
+				    value_add_list(result, KEY(flame_graph)));
 	}
 	return output_result(arguments, result, calls_layout, status);
 }
@@ -229,7 +230,7 @@ static void write_lists(struct calls *calls, FILE *file)
 		return;
 	}
 	note_depth(calls, result);
-	value_add_count(result, "stack_count",
+	value_add_count(result, KEY(stack_count),
 			call_tree_keep_heaviest(&calls->tree, calls->query.top));
 	calls_write_json(file, result, &calls->tree, is_ordered ? &ordered : NULL, calls->timing,
 			 &calls->names);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "decoder/trace/tracer.h"
+#include "reader/base/schema.h"
 
 #define MAX_WAITING_BYTES (8 * MIB)
 #define MAX_PACKET_IN_RUN 32
@@ -39,12 +40,12 @@ static void describe_location(struct annotator *annotator, struct dso_offset loc
 	uint64_t inside = symbol ? resolver_symbol_offset(resolver, location.offset) : NO_OFFSET;
 
 	if (inside != NO_OFFSET)
-		value_add_format(fields, "symbol", "%s+0x%" PRIx64, symbol, inside);
+		value_add_format(fields, KEY(symbol), "%s+0x%" PRIx64, symbol, inside);
 	else if (symbol)
-		value_add_text(fields, "symbol", symbol);
-	value_add_text(fields, "dso", location.dso->name);
+		value_add_text(fields, KEY(symbol), symbol);
+	value_add_text(fields, KEY(dso), location.dso->name);
 	if (!symbol && has_offset && dso_has_offsets(location.dso))
-		value_add_hex(fields, "dso_offset", location.offset);
+		value_add_hex(fields, KEY(dso_offset), location.offset);
 	if (symbol && search.name && search.status == BINARY_UNVERIFIED && !search.embedded)
 		annotator->unverified = location.dso->name;
 }
@@ -77,7 +78,7 @@ static void annotate(struct annotated_stream *annotated, const struct moment *mo
 {
 	struct annotator *annotator = annotated->annotator;
 	const struct value *address =
-		value_member(line->fields, "ip") ?: value_member(line->fields, "address");
+		value_member(line->fields, KEY(ip)) ?: value_member(line->fields, KEY(address));
 	bool has_address = address && address->type == VALUE_HEX;
 	struct attribution attribution = { .pid = annotated->last_pid };
 	uint64_t wanted = annotator->listing->selection->tid;
@@ -94,11 +95,11 @@ static void annotate(struct annotated_stream *annotated, const struct moment *mo
 			!may_have_run(annotator, &moment->candidates, runner, (int32_t)wanted)))
 		return;
 	if (annotated->stream->tid == NO_TASK && tid != NO_TASK && (has_address || selects))
-		value_add_integer(line->origin, "tid", tid);
+		value_add_integer(line->origin, KEY(tid), tid);
 	else if (selects)
-		value_add_bool(line->origin, "tid_uncertain", true);
+		value_add_bool(line->origin, KEY(tid_uncertain), true);
 	if (has_address && moment->batch->timed && !annotator->sideband->raw)
-		value_add(line->origin, "time", VALUE_TIME, moment->batch->from);
+		value_add(line->origin, KEY(time), VALUE_TIME, moment->batch->from);
 	if (attribution.location.dso)
 		describe_location(annotator, attribution.location, line->fields);
 	line_write(annotator->listing, line);

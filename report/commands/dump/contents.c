@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "reader/base/schema.h"
 #include "reader/record_fields.h"
 
 #define UNKNOWN_NAME_SIZE sizeof("UNKNOWN_4294967295")
@@ -25,8 +26,8 @@ static void add_section(struct value *fields, const char *key, struct section se
 {
 	struct value *object = value_add_object(fields, key);
 
-	value_add_count(object, "offset", section.offset);
-	value_add_bytes(object, "size", section.size);
+	value_add_count(object, KEY(offset), section.offset);
+	value_add_bytes(object, KEY(size), section.size);
 }
 
 void list_header(struct listing *listing, const struct recording *recording)
@@ -39,14 +40,14 @@ void list_header(struct listing *listing, const struct recording *recording)
 
 	struct line line = line_begin(listing, LINE_HEADER, header->magic, 0, header->size);
 
-	value_add_text(line.fields, "layout", layout_name(recording->layout));
-	value_add_text(line.fields, "byte_order", header->big_endian ? "big" : "little");
+	value_add_text(line.fields, KEY(layout), layout_name(recording->layout));
+	value_add_text(line.fields, KEY(byte_order), header->big_endian ? "big" : "little");
 	if (recording->layout != LAYOUT_PIPE) {
-		value_add_bytes(line.fields, "attr_size", header->attr_size);
-		add_section(line.fields, "attrs", header->attrs);
-		add_section(line.fields, "data", header->data);
-		add_section(line.fields, "event_types", header->event_types);
-		value_add_count(line.fields, "features", header_feature_count(header));
+		value_add_bytes(line.fields, KEY(attr_size), header->attr_size);
+		add_section(line.fields, KEY(attrs), header->attrs);
+		add_section(line.fields, KEY(data), header->data);
+		add_section(line.fields, KEY(event_types), header->event_types);
+		value_add_count(line.fields, KEY(features), header_feature_count(header));
 	}
 	line_write(listing, &line);
 }
@@ -56,10 +57,10 @@ static void list_event(struct listing *listing, const struct event *event)
 	struct line line =
 		line_begin(listing, LINE_EVENT, event->name, event->offset, event->attr.size);
 
-	value_add_integer(line.fields, "index", event->index);
-	attr_describe(&event->attr, value_add_object(line.fields, "attr"));
+	value_add_integer(line.fields, KEY(index), event->index);
+	attr_describe(&event->attr, value_add_object(line.fields, KEY(attr)));
 
-	struct value *ids = value_add_list(line.fields, "ids");
+	struct value *ids = value_add_list(line.fields, KEY(ids));
 
 	vector_for_each(id, &event->ids)
 		value_add_count(ids, NULL, *id);
@@ -71,9 +72,9 @@ static void describe_build_ids(const struct features *features, struct value *li
 	vector_for_each(known, &features->build_ids) {
 		struct value *item = value_add_object(list, NULL);
 
-		value_add_text(item, "build_id", build_id_text(&known->id).chars);
-		value_add_text(item, "path", known->path);
-		value_add_bool(item, "guest", known->guest);
+		value_add_text(item, KEY(build_id), build_id_text(&known->id).chars);
+		value_add_text(item, KEY(path), known->path);
+		value_add_bool(item, KEY(guest), known->guest);
 	}
 }
 
@@ -86,13 +87,13 @@ static void list_feature(struct listing *listing, const struct features *feature
 			   feature->section.offset, feature->section.size);
 
 	if (feature->damaged)
-		value_add_bool(line.fields, "damaged", true);
+		value_add_bool(line.fields, KEY(damaged), true);
 	value_for_each(member, feature->contents)
 		value_add_copy(line.fields, member->key, member);
 	if (id == FEATURE_BUILD_ID)
-		describe_build_ids(features, value_add_list(line.fields, "build_ids"));
+		describe_build_ids(features, value_add_list(line.fields, KEY(build_ids)));
 	if (!line.fields->first)
-		value_add_bytes(line.fields, "size", feature->section.size);
+		value_add_bytes(line.fields, KEY(size), feature->section.size);
 	line_write(listing, &line);
 }
 
@@ -127,26 +128,26 @@ void list_record(struct listing *listing, const struct record *record)
 	struct line line = line_begin(listing, LINE_RECORD, name, record->offset, record->size);
 
 	if (record->part)
-		value_add_text(line.origin, "part", record->part);
+		value_add_text(line.origin, KEY(part), record->part);
 	if (record->compressed)
-		value_add_bool(line.origin, "compressed", true);
+		value_add_bool(line.origin, KEY(compressed), true);
 	record_describe_origin(record, line.origin);
 	if (record->malformed)
-		value_add_bool(line.fields, "damaged", true);
+		value_add_bool(line.fields, KEY(damaged), true);
 	record_describe(record, line.fields);
 	if (record->misc)
-		value_add_hex(line.fields, "misc", record->misc);
+		value_add_hex(line.fields, KEY(misc), record->misc);
 	line_write(listing, &line);
 }
 
 void describe_stream_origin(const struct stream *stream, struct value *origin)
 {
 	if (stream->cpu != NO_CPU)
-		value_add_integer(origin, "cpu", stream->cpu);
+		value_add_integer(origin, KEY(cpu), stream->cpu);
 	if (stream->tid != NO_TASK)
-		value_add_integer(origin, "tid", stream->tid);
+		value_add_integer(origin, KEY(tid), stream->tid);
 	if (stream->trace_id != NO_TRACE_ID)
-		value_add_integer(origin, "trace_id", stream->trace_id);
+		value_add_integer(origin, KEY(trace_id), stream->trace_id);
 }
 
 void list_streams(struct listing *listing, const struct trace *trace)
@@ -159,7 +160,7 @@ void list_streams(struct listing *listing, const struct trace *trace)
 					      stream->offset, stream->bytes);
 
 		describe_stream_origin(stream, line.origin);
-		value_add_bytes(line.fields, "decoded", stream->tally.decoded);
+		value_add_bytes(line.fields, KEY(decoded), stream->tally.decoded);
 		for (enum undecoded_reason reason = 0; reason < UNDECODED_COUNT; reason++)
 			value_add_bytes(line.fields, undecoded_reason_name(reason),
 					stream->tally.undecoded[reason]);

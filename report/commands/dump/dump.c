@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "decoder/tracers.h"
+#include "reader/base/schema.h"
 #include "reader/preview.h"
 #include "report/cli/input.h"
 #include "report/cli/messages.h"
@@ -82,7 +83,7 @@ static void list_damage(struct listing *listing, const struct damage *damage)
 				list == &damage->kinds[DAMAGE_LIMIT] ? "LIMIT" : "DAMAGE",
 				error->offset == NO_OFFSET ? 0 : error->offset, 0);
 
-			value_add_text(line.fields, "message", error->message);
+			value_add_text(line.fields, KEY(message), error->message);
 			line_write(listing, &line);
 		}
 	}

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "reader/attr.h"
+#include "reader/base/schema.h"
 
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define X(symbol) #symbol,
@@ -13,16 +14,16 @@ static const struct notation {
 	const char *label;
 	const char *const *bit_names;
 } notations[] = {
-	{ "sample_period", .label = "{ sample_period, sample_freq }" },
-	{ "sample_freq", .label = "{ sample_period, sample_freq }" },
-	{ "wakeup_events", .label = "{ wakeup_events, wakeup_watermark }" },
-	{ "wakeup_watermark", .label = "{ wakeup_events, wakeup_watermark }" },
-	{ "config1", .label = "{ bp_addr, config1 }" },
-	{ "config2", .label = "{ bp_len, config2 }" },
-	{ "sample_type", .bit_names = NAMES(SAMPLE_FIELDS(X) NULL) },
-	{ "read_format",
+	{ KEY(sample_period), .label = "{ sample_period, sample_freq }" },
+	{ KEY(sample_freq), .label = "{ sample_period, sample_freq }" },
+	{ KEY(wakeup_events), .label = "{ wakeup_events, wakeup_watermark }" },
+	{ KEY(wakeup_watermark), .label = "{ wakeup_events, wakeup_watermark }" },
+	{ KEY(config1), .label = "{ bp_addr, config1 }" },
+	{ KEY(config2), .label = "{ bp_len, config2 }" },
+	{ KEY(sample_type), .bit_names = NAMES(SAMPLE_FIELDS(X) NULL) },
+	{ KEY(read_format),
 	  .bit_names = NAMES("TOTAL_TIME_ENABLED", "TOTAL_TIME_RUNNING", "ID", "GROUP", "LOST") },
-	{ "branch_sample_type",
+	{ KEY(branch_sample_type),
 	  .bit_names = NAMES("USER", "KERNEL", "HV", "ANY", "ANY_CALL", "ANY_RETURN", "IND_CALL",
 			     "ABORT_TX", "IN_TX", "NO_TX", "COND", "CALL_STACK", "IND_JUMP", "CALL",
 			     "NO_FLAGS", "NO_CYCLES", "TYPE_SAVE", "HW_INDEX", "PRIV_SAVE",

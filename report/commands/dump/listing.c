@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "reader/base/schema.h"
 #include "report/commands/dump/evlist.h"
 #include "report/document/json.h"
 #include "report/view/escape.h"
@@ -131,7 +132,7 @@ static void write_text(struct listing *listing, const struct line *line)
 		text_append(text, ")");
 	}
 	if (line->kind == LINE_EVENT)
-		evlist_append(text, value_member(line->fields, "attr"));
+		evlist_append(text, value_member(line->fields, KEY(attr)));
 	else
 		append_members(text, line->fields, " ");
 	while (text->bytes[text->length - 1] == ' ')
@@ -144,12 +145,12 @@ static void write_json(struct listing *listing, const struct line *line)
 {
 	struct value *object = value_create(&listing->arena, VALUE_OBJECT);
 
-	value_add_text(object, "kind", kind_names[line->kind]);
-	value_add_text(object, "name", line->name);
-	value_add_count(object, "offset", line->offset);
-	value_add_bytes(object, "size", line->size);
-	value_add_copy(object, "origin", line->origin);
-	value_add_copy(object, "fields", line->fields);
+	value_add_text(object, KEY(kind), kind_names[line->kind]);
+	value_add_text(object, KEY(name), line->name);
+	value_add_count(object, KEY(offset), line->offset);
+	value_add_bytes(object, KEY(size), line->size);
+	value_add_copy(object, KEY(origin), line->origin);
+	value_add_copy(object, KEY(fields), line->fields);
 	json_write(listing->out, object);
 }
 

@@ -1,6 +1,7 @@
 #include "report/commands/dump/packets.h"
 
 #include "decoder/trace/tracer.h"
+#include "reader/base/schema.h"
 #include "reader/fields.h"
 #include "report/commands/dump/contents.h"
 
@@ -39,7 +40,7 @@ static void end_padding(struct packet_lister *lister)
 	struct line line =
 		begin(lister->padded, lister->pad_name, lister->pad_offset, lister->pad_count);
 
-	value_add_count(line.fields, "count", lister->pad_count);
+	value_add_count(line.fields, KEY(count), lister->pad_count);
 	write_line(lister->padded, &line);
 	lister->padded = NULL;
 }
@@ -75,7 +76,7 @@ static void list_packet(struct listened_stream *listened, const struct packet *p
 				 packet->offset, packet->size);
 
 	stream->tracer->describe_packet(stream->decoder, packet, line.fields);
-	value_add_hex_digits(line.fields, "bytes",
+	value_add_hex_digits(line.fields, KEY(bytes),
 			     cursor_over(packet->bytes, packet->size, 0, false));
 	write_line(listened, &line);
 }

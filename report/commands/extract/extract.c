@@ -2,6 +2,7 @@
  * ptinspect extract: each stream's raw bytes in a file, and the command that decodes it.
  */
 #include "decoder/tracers.h"
+#include "reader/base/schema.h"
 #include "report/cli/input.h"
 #include "report/cli/messages.h"
 #include "report/cli/output.h"
@@ -67,15 +68,15 @@ static void describe_following(struct image_search *images, const struct stream_
 	if (!list->count)
 		return;
 
-	struct value *follow = value_add_object(item, "follow");
+	struct value *follow = value_add_object(item, KEY(follow));
 
-	value_add_text(follow, "command",
+	value_add_text(follow, KEY(command),
 		       trace->tracer->writers.export_follow_command(trace, export, list->items,
 								    list->count, item->arena));
-	value_add_count(follow, "images_found", images->found.count);
-	value_add_bool(follow, "incomplete", images->incomplete);
+	value_add_count(follow, KEY(images_found), images->found.count);
+	value_add_bool(follow, KEY(incomplete), images->incomplete);
 
-	struct value *missing = value_add_list(follow, "missing");
+	struct value *missing = value_add_list(follow, KEY(missing));
 
 	vector_for_each(image, &images->missing)
 		value_add_text(missing, NULL, image->path);
@@ -86,22 +87,22 @@ static void describe_file(struct image_search *images, const struct stream *stre
 {
 	const struct trace *trace = images->facts->trace;
 	const struct stream_file *file = stream->user;
-	const char *directory = value_text(result, "directory");
+	const char *directory = value_text(result, KEY(directory));
 	struct stream_export export = export_of(stream, directory);
 
-	value_add_format(item, "path", "%s/%s", directory, file->bytes->name);
-	value_add_text(item, "kind", stream->protocol->name);
-	value_add_if(stream->cpu != NO_CPU, item, "cpu", VALUE_INTEGER, stream->cpu);
-	value_add_if(stream->tid != NO_TASK, item, "tid", VALUE_INTEGER, stream->tid);
-	value_add_if(stream->trace_id != NO_TRACE_ID, item, "trace_id", VALUE_INTEGER,
+	value_add_format(item, KEY(path), "%s/%s", directory, file->bytes->name);
+	value_add_text(item, KEY(kind), stream->protocol->name);
+	value_add_if(stream->cpu != NO_CPU, item, KEY(cpu), VALUE_INTEGER, stream->cpu);
+	value_add_if(stream->tid != NO_TASK, item, KEY(tid), VALUE_INTEGER, stream->tid);
+	value_add_if(stream->trace_id != NO_TRACE_ID, item, KEY(trace_id), VALUE_INTEGER,
 		     stream->trace_id);
-	value_add_bytes(item, "bytes", file->size);
-	value_add_count(item, "pieces", file->pieces);
+	value_add_bytes(item, KEY(bytes), file->size);
+	value_add_count(item, KEY(pieces), file->pieces);
 	if (file->list)
-		value_add_format(item, "pieces_path", "%s/%s", directory, file->list->name);
+		value_add_format(item, KEY(pieces_path), "%s/%s", directory, file->list->name);
 	else
-		value_add_null(item, "pieces_path");
-	value_add_text(item, "command",
+		value_add_null(item, KEY(pieces_path));
+	value_add_text(item, KEY(command),
 		       trace->tracer->writers.export_command
 			       ? trace->tracer->writers.export_command(trace, &export, item->arena)
 			       : NULL);
@@ -116,21 +117,21 @@ static struct value *describe(struct arena *arena, struct image_search *images,
 	CLEANUP(findings_deinit) struct findings findings = { 0 };
 	struct value *result = value_create(arena, VALUE_OBJECT);
 
-	value_add_integer(result, "schema", REPORT_SCHEMA);
-	value_add_text(result, "directory", folder_operand(arena, directory));
+	value_add_integer(result, KEY(schema), REPORT_SCHEMA);
+	value_add_text(result, KEY(directory), folder_operand(arena, directory));
 	if (trace->tracer->writers.export_options)
 		trace->tracer->writers.export_options(trace,
-						      value_add_list(result, "ptdump_options"));
+						      value_add_list(result, KEY(ptdump_options)));
 	else
-		value_add_null(result, "ptdump_options");
+		value_add_null(result, KEY(ptdump_options));
 
-	struct value *files = value_add_list(result, "files");
+	struct value *files = value_add_list(result, KEY(files));
 
 	vector_for_each(stream, &trace->streams)
 		if ((*stream)->user)
 			describe_file(images, *stream, result, value_add_object(files, NULL));
 	rules_check(&findings, &(struct rule_input){ .facts = facts, .file = true });
-	findings_describe(&findings, value_add_list(result, "findings"));
+	findings_describe(&findings, value_add_list(result, KEY(findings)));
 	return result;
 }
 

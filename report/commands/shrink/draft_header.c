@@ -2,6 +2,7 @@
  * A draft's events and features. Those that rules read are written anew from what was parsed, which
  * leaves out padding and whatever else we do not know. Without --redact, small ones are copied too.
  */
+#include "reader/base/schema.h"
 #include "reader/record_pack.h"
 #include "report/commands/shrink/draft.h"
 #include "report/document/vocabulary.h"
@@ -176,9 +177,9 @@ static void add_pmus(struct draft *draft, const struct value *pmus)
 
 	pack_u32(section, (uint32_t)pmus->number);
 	value_for_each(pmu, pmus) {
-		pack_u32(section, (uint32_t)value_number(pmu, "type"));
+		pack_u32(section, (uint32_t)value_number(pmu, KEY(type)));
 		pack_string(section,
-			    redact_text(draft->redaction, PRIVATE_TERMS, value_text(pmu, "name"))
+			    redact_text(draft->redaction, PRIVATE_TERMS, value_text(pmu, KEY(name)))
 				    ?: "");
 	}
 }

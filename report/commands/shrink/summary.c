@@ -1,5 +1,6 @@
 #include "report/commands/shrink/summary.h"
 
+#include "reader/base/schema.h"
 #include "report/commands/shrink/redaction.h"
 #include "report/document/report.h"
 #include "report/rules/rule.h"
@@ -9,8 +10,8 @@ static void add_pair(struct value *parent, const char *key, enum value_type type
 {
 	struct value *pair = value_add_object(parent, key);
 
-	value_add(pair, "original", type, original);
-	value_add(pair, "kept", type, kept);
+	value_add(pair, KEY(original), type, original);
+	value_add(pair, KEY(kept), type, kept);
 }
 
 static void add_problems(const struct run *run, struct value *list)
@@ -23,9 +24,9 @@ static void add_problems(const struct run *run, struct value *list)
 
 		struct value *item = value_add_object(list, NULL);
 
-		value_add_marked(item, "id", finding->rule->id);
-		value_add_marked(item, "severity", severity_name(finding->severity));
-		value_add_marked(item, "certainty", certainty_name(finding->certainty));
+		value_add_marked(item, KEY(id), finding->rule->id);
+		value_add_marked(item, KEY(severity), severity_name(finding->severity));
+		value_add_marked(item, KEY(certainty), certainty_name(finding->certainty));
 	}
 }
 
@@ -45,27 +46,28 @@ struct value *shrink_summary(const struct arguments *arguments, const struct dia
 	const struct facts *before = &original->facts, *after = &shrunk->facts;
 	struct value *tree = value_create(arena, VALUE_OBJECT);
 
-	value_add_integer(tree, "schema", REPORT_SCHEMA);
-	value_add_marked(tree, "tool_version", PTINSPECT_VERSION);
-	value_add_text(tree, "path", before->path)->privacy = PRIVATE_PATH;
-	value_add_text(tree, "output", argument(arguments, OPT_OUTPUT))->privacy = PRIVATE_PATH;
-	value_add_marked(tree, "layout", layout_name(before->recording->layout));
-	value_add_marked(tree, "verdict", verdict_name(shrunk->report.run.verdict));
-	value_add_bool(tree, "followed", original->report.run.following.is_done);
-	add_problems(&shrunk->report.run, value_add_list(tree, "findings"));
-	add_pair(tree, "size", VALUE_BYTES, before->recording->size, after->recording->size);
-	add_pair(tree, "trace_bytes", VALUE_BYTES, before->trace_bytes, after->trace_bytes);
-	add_pair(tree, "streams", VALUE_COUNT, before->trace->streams.count,
+	value_add_integer(tree, KEY(schema), REPORT_SCHEMA);
+	value_add_marked(tree, KEY(tool_version), PTINSPECT_VERSION);
+	value_add_text(tree, KEY(path), before->path);
+	value_add_text(tree, KEY(output), argument(arguments, OPT_OUTPUT));
+	value_add_marked(tree, KEY(layout), layout_name(before->recording->layout));
+	value_add_marked(tree, KEY(verdict), verdict_name(shrunk->report.run.verdict));
+	value_add_bool(tree, KEY(followed), original->report.run.following.is_done);
+	add_problems(&shrunk->report.run, value_add_list(tree, KEY(findings)));
+	add_pair(tree, KEY(size), VALUE_BYTES, before->recording->size, after->recording->size);
+	add_pair(tree, KEY(trace_bytes), VALUE_BYTES, before->trace_bytes, after->trace_bytes);
+	add_pair(tree, KEY(streams), VALUE_COUNT, before->trace->streams.count,
 		 after->trace->streams.count);
 
-	struct value *records = value_add_object(tree, "records");
+	struct value *records = value_add_object(tree, KEY(records));
 
 	vector_for_each(type, &original->report.run.records)
 		add_pair(records, arena_string(arena, type->name), VALUE_COUNT, type->count,
 			 run_records(&shrunk->report.run, type->name));
 	add_dropped_features(&before->recording->features, &after->recording->features,
-			     value_add_list(tree, "dropped_features"));
+			     value_add_list(tree, KEY(dropped_features)));
 	if (argument(arguments, OPT_REDACT))
-		redaction_list_shown(before, value_add_list(tree, "still_shown"));
+		redaction_list_shown(before, value_add_list(tree, KEY(still_shown)));
+	schema_classify(tree, shrink_shape);
 	return tree;
 }
