@@ -1,5 +1,7 @@
 #include "decoder/bpf/hits.h"
 
+#include "reader/base/search.h"
+
 #define QUEUE_LENGTH (128 * KIB)
 #define MAX_STRAYS (256 * KIB)
 #define MAX_OVERLAPS 64
@@ -52,16 +54,9 @@ static void sort_code(struct bpf_hits *hits)
 /* The last code that does not sort after this address and time. */
 static struct bpf_code *last_up_to(const struct bpf_hits *hits, uint64_t address, uint64_t time)
 {
-	size_t low = 0, high = hits->code.count;
+	size_t low = partition_point(i, hits->code.count,
+				     compare_to(hits->code.items[i], address, time) <= 0);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_to(hits->code.items[middle], address, time) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low ? hits->code.items[low - 1] : NULL;
 }
 

@@ -98,6 +98,12 @@ static inline bool value_is_null(const struct value *value)
 	return !value || value->type == VALUE_NULL;
 }
 
+/* Whether the path leads to anything but null. */
+static inline bool value_has(const struct value *object, const char *path)
+{
+	return !value_is_null(value_at(object, path));
+}
+
 static inline struct value *value_first(const struct value *container)
 {
 	return container ? container->first : NULL;

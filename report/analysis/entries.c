@@ -1,5 +1,6 @@
 #include "report/analysis/entries.h"
 
+#include "reader/base/search.h"
 #include "report/analysis/flow.h"
 #include "report/symbols/function_name.h"
 
@@ -25,17 +26,9 @@ void jumps_deinit(struct jumps *jumps)
 
 static size_t first_jump_to(const struct jumps *jumps, struct dso_offset target)
 {
-	size_t first = 0;
-
-	for (size_t end = jumps->by_target.count; first < end;) {
-		size_t middle = first + (end - first) / 2;
-
-		if (dso_offset_compare(jumps->by_target.items[middle]->to.location, target) < 0)
-			first = middle + 1;
-		else
-			end = middle;
-	}
-	return first;
+	return partition_point(i, jumps->by_target.count,
+			       dso_offset_compare(jumps->by_target.items[i]->to.location, target) <
+				       0);
 }
 
 /* With a `key`, only those that arrived in its group. */

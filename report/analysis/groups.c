@@ -73,18 +73,10 @@ void groups_sort(struct groups *groups)
 
 static size_t first_group_of(const struct groups *groups, const struct dso *dso)
 {
-	size_t first = 0;
+	struct dso_offset start = { dso, 0 };
 
-	for (size_t end = groups->list.count; first < end;) {
-		size_t middle = first + (end - first) / 2;
-
-		if (dso_offset_compare(groups->list.items[middle]->key.location,
-				       (struct dso_offset){ dso, 0 }) < 0)
-			first = middle + 1;
-		else
-			end = middle;
-	}
-	return first;
+	return partition_point(i, groups->list.count,
+			       dso_offset_compare(groups->list.items[i]->key.location, start) < 0);
 }
 
 uint64_t groups_next_instruction(const struct groups *groups, struct dso_offset *location)

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "reader/base/search.h"
 #include "report/facts/filters.h"
 #include "report/symbols/function_name.h"
 
@@ -201,16 +202,9 @@ static void move_functions_to_code(struct line_coverage *coverage)
 
 	vector_for_each(function, &coverage->list) {
 		struct covered wanted = { function->path, .line = function->line };
-		size_t first = 0;
+		size_t first = partition_point(i, function->function ? coverage->list.count : 0,
+					       compare_names(&list[i], &wanted) < 0);
 
-		for (size_t end = function->function ? coverage->list.count : 0; first < end;) {
-			size_t middle = first + (end - first) / 2;
-
-			if (compare_names(&list[middle], &wanted) < 0)
-				first = middle + 1;
-			else
-				end = middle;
-		}
 		if (function->function && first < coverage->list.count &&
 		    is_line_of(&list[first], function))
 			function->line = list[first].line;

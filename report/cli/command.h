@@ -47,6 +47,7 @@ struct option_spec {
 	{ OPT_BUILDID_DIR, 0, "DIR", "perf's build-id cache (default: ~/.debug)", NULL }
 #define OPTION_REDACT \
 	{ OPT_REDACT, 0, NULL, "replace names, paths and addresses, for sharing", NULL }
+#define OPTIONS_FOR_SYMBOLS OPTION_SYSROOT, OPTION_BUILDID_DIR, OPTION_KALLSYMS
 /* clang-format on */
 
 #define ANY_NUMBER SIZE_MAX

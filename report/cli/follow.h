@@ -12,6 +12,7 @@
 	{ OPT_FOLLOW, 0, NULL, "also follow the instructions, as ptinspect flow does", NULL }
 #define OPTION_VMLINUX \
 	{ OPT_VMLINUX, 0, "FILE", "the recorded kernel, for its code and symbols", NULL }
+#define OPTIONS_FOR_CODE OPTION_SYSROOT, OPTION_BUILDID_DIR, OPTION_VMLINUX, OPTION_KALLSYMS
 /* clang-format on */
 
 /* Set `profile.breakdown` and its keys, and what `profile.flow` is to keep. */

@@ -200,8 +200,7 @@ static void compare_events(struct setup_diff *setup)
 static void compare_traces(struct setup_diff *setup)
 {
 	compare_field(setup, KEY(trace, kind), MAJOR);
-	if (value_is_null(value_at(setup->a, KEY(trace))) ||
-	    value_is_null(value_at(setup->b, KEY(trace))))
+	if (!value_has(setup->a, KEY(trace)) || !value_has(setup->b, KEY(trace)))
 		return;
 	compare_field(setup, KEY(trace, mode), MAJOR);
 	compare_field(setup, KEY(trace, per_cpu), MAJOR);
@@ -223,8 +222,7 @@ static void compare_hosts(struct setup_diff *setup)
 	if (pmus_a->first && pmus_b->first)
 		compare_sets(setup, KEY(host, pmus), pmus_a, pmus_b, MINOR);
 	/* The signs name pids and ids, which differ between any two containers. */
-	if (value_is_null(value_at(setup->a, KEY(host, container))) !=
-	    value_is_null(value_at(setup->b, KEY(host, container))))
+	if (value_has(setup->a, KEY(host, container)) != value_has(setup->b, KEY(host, container)))
 		compare_field(setup, KEY(host, container), MAJOR);
 }
 

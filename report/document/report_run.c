@@ -72,8 +72,7 @@ static const char *sentence(const struct value *parent, const char *key)
 
 static uint64_t offset_in_file(const struct value *item)
 {
-	return value_is_null(value_at(item, KEY(offset))) ? NO_OFFSET
-							  : value_number(item, KEY(offset));
+	return value_has(item, KEY(offset)) ? value_number(item, KEY(offset)) : NO_OFFSET;
 }
 
 static bool read_finding(struct findings *findings, const struct value *item)
@@ -143,7 +142,7 @@ static void read_filter(struct run *run, const struct value *item)
 	*vector_push(&run->filters) = (struct run_filter){
 		.typed = name_at(item, KEY(typed)),
 		.path = name_at(item, KEY(path)),
-		.is_resolved = !value_is_null(value_at(item, KEY(offset))),
+		.is_resolved = value_has(item, KEY(offset)),
 		.action = value_named(filter_action_name, ACTION_STOP - 1,
 				      value_text(item, KEY(action))),
 		.range = { value_number(item, KEY(offset)), value_number(item, KEY(size)) },
@@ -158,7 +157,7 @@ static void read_setup(struct run *run, const struct value *tree)
 {
 	run->is_raw = string_equals(value_text(tree, KEY(file, layout)), layout_name(LAYOUT_RAW));
 	run->kernel = name_at(tree, KEY(host, kernel));
-	run->in_container = !value_is_null(value_at(tree, KEY(host, container)));
+	run->in_container = value_has(tree, KEY(host, container));
 	run->aux_watermark = value_number(report_trace_event(tree), KEY(attr, aux_watermark));
 	run->bpf_programs = value_length(tree, KEY(bpf_programs));
 	value_for_each(pmu, value_at(tree, KEY(host, pmus)))
@@ -272,7 +271,7 @@ const char *report_read_run(struct report *report)
 	run->verdict = value_named(verdict_name, VERDICT_UNKNOWN, value_text(tree, KEY(verdict)));
 	if (run->verdict > VERDICT_UNKNOWN)
 		return KEY(verdict);
-	run->has_exited = !value_is_null(value_at(tree, KEY(workload, exit_status)));
+	run->has_exited = value_has(tree, KEY(workload, exit_status));
 	run->exit_status = value_number(tree, KEY(workload, exit_status));
 	if (report->is_saved && !read_findings(&run->findings, tree))
 		return KEY(findings);
@@ -295,7 +294,7 @@ const char *report_read_run(struct report *report)
 	if (!read_counts(&run->classes, value_at(trace, KEY(classes)), NULL))
 		return KEY(trace, classes);
 	run->flow = value_number(trace, KEY(classes, flow));
-	run->counts_branches = !value_is_null(value_at(trace, KEY(branches)));
+	run->counts_branches = value_has(trace, KEY(branches));
 	if (run->counts_branches && !has_type(value_at(trace, KEY(branches)), VALUE_COUNT))
 		return KEY(trace, branches);
 	run->branches = value_number(trace, KEY(branches));

@@ -408,17 +408,11 @@ static const struct space_state *next_change(const struct space_state *state,
 					     const struct space_state *end, uint64_t address)
 {
 	uint32_t number = space_find(state->space, address);
-	const struct space_state *low = state + 1;
+	const struct space_state *next = state + 1;
 
-	while (low < end) {
-		const struct space_state *middle = low + (end - low) / 2;
-
-		if (middle->born == state->born && space_find(middle->space, address) == number)
-			low = middle + 1;
-		else
-			end = middle;
-	}
-	return low;
+	return next + partition_point(i, next < end ? (size_t)(end - next) : 0,
+				      next[i].born == state->born &&
+					      space_find(next[i].space, address) == number);
 }
 
 static bool is_loaded_ksymbol(const struct mapping *mapping)

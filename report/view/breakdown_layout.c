@@ -218,7 +218,6 @@ void breakdown_layout(struct page *page, const struct value *result)
 			format_plural(page->arena, value_number(ptwrites, KEY(total)), "PTWRITE"));
 		section_rows(page, ptwrites, SIZE_MAX);
 	}
-	value_for_each(note, value_at(result, KEY(notes)))
-		page_paragraph(page, "%s", note->text);
+	page_paragraphs(page, value_at(result, KEY(notes)));
 	page_findings(page, value_at(result, KEY(findings)));
 }

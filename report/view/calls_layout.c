@@ -15,7 +15,7 @@
 
 static bool has_clock(const struct value *calls)
 {
-	return !value_is_null(value_at(calls, KEY(clock_step)));
+	return value_has(calls, KEY(clock_step));
 }
 
 static const char *format_weight(struct arena *arena, const struct value *weight)
@@ -66,12 +66,6 @@ static void add_headline(struct page *page, const struct value *calls)
 				    total && !stops ? TONE_GOOD : TONE_WARNING),
 		      "%s: %s.", format_input(value_text(calls, KEY(path))), text.bytes);
 	page_findings(page, value_at(calls, KEY(findings)));
-}
-
-static void add_notes(struct page *page, const struct value *calls)
-{
-	value_for_each(note, value_at(calls, KEY(notes)))
-		page_paragraph(page, "%s", value_text(note, "") ?: "");
 }
 
 /* ---- The tree */
@@ -208,7 +202,7 @@ static void add_slow_call(struct page *page, const struct value *call)
 
 	if (!value_number(call, KEY(whole)))
 		text_append(&text, "At least ");
-	if (!value_is_null(value_at(call, KEY(duration)))) {
+	if (value_has(call, KEY(duration))) {
 		text_append(&text, format_duration(arena, value_number(call, KEY(duration))));
 		if (switched_out)
 			text_format(&text, " (%s off CPU)", format_duration(arena, switched_out));
@@ -216,7 +210,7 @@ static void add_slow_call(struct page *page, const struct value *call)
 			    format_timestamp(arena, value_number(call, KEY(start))));
 	}
 	text_append(&text, instructions);
-	if (!value_is_null(value_at(call, KEY(tid))))
+	if (value_has(call, KEY(tid)))
 		text_format(&text, ", thread %s", format_value(arena, value_at(call, KEY(tid))));
 	page_heading(page, "%s", text.bytes);
 	add_callers(page, value_at(call, KEY(stack)));
@@ -234,7 +228,7 @@ void calls_layout(struct page *page, const struct value *calls)
 		add_slow_call(page, call);
 	if (value_length(calls, KEY(slowest)))
 		page_heading(page, "Notes");
-	add_notes(page, calls);
+	page_paragraphs(page, value_at(calls, KEY(notes)));
 }
 
 /* ---- Calls in order */
@@ -356,6 +350,6 @@ void ordered_calls_write_text(FILE *out, struct text_style style, const struct v
 			       "%s left out. Raise --top, or choose with --symbol, --time, "
 			       "--min-duration, --depth or --tid.",
 			       format_plural(foot.arena, left_out, "later call"));
-	add_notes(&foot, calls);
+	page_paragraphs(&foot, value_at(calls, KEY(notes)));
 	page_write_text(out, &foot, style);
 }

@@ -22,7 +22,7 @@ static void add_runs(struct page *page, const struct value *diff)
 		value_add_text(row, NULL, side ? "B" : "A");
 		value_add_text(row, NULL, format_input(value_text(report, KEY(file, path))));
 		value_add_text(row, NULL, value_text(report, KEY(verdict)));
-		if (!value_is_null(value_at(report, KEY(trace))))
+		if (value_has(report, KEY(trace)))
 			value_add_text(row, NULL, describe_trace(row->arena, report));
 	}
 }
@@ -31,8 +31,7 @@ const char *describe_change(struct arena *arena, const struct value *counts)
 {
 	double a = (double)value_number(counts, KEY(a)), b = (double)value_number(counts, KEY(b));
 
-	if (value_is_null(value_at(counts, KEY(a))) || value_is_null(value_at(counts, KEY(b))) ||
-	    a == b)
+	if (!value_has(counts, KEY(a)) || !value_has(counts, KEY(b)) || a == b)
 		return "";
 	if (a == 0)
 		return "new";
@@ -78,7 +77,7 @@ static struct table *counts_table(struct page *page, const char *title)
 
 static bool is_known(const struct value *counts)
 {
-	return !value_is_null(value_at(counts, KEY(a))) && !value_is_null(value_at(counts, KEY(b)));
+	return value_has(counts, KEY(a)) && value_has(counts, KEY(b));
 }
 
 /* The total that the verdict rests on. It has a table of its own, lest it dwarf the packets' bars.
@@ -93,8 +92,8 @@ static void add_branches(struct page *page, const struct value *diff)
 		return;
 	add_counts(counts_table(page, "What the program did"),
 		   has_branches ? "branches" : "flow packets", "", counts);
-	if (!has_branches && is_known(counts) && !value_is_null(value_at(diff, KEY(a, trace))) &&
-	    !value_is_null(value_at(diff, KEY(b, trace))))
+	if (!has_branches && is_known(counts) && value_has(diff, KEY(a, trace)) &&
+	    value_has(diff, KEY(b, trace)))
 		page_paragraph(page, "A run has no count of branches, so its flow packets stand "
 				     "in, though they vary more. If it is a report that an earlier "
 				     "version saved, save it again.");
@@ -286,7 +285,7 @@ static void add_other_explanations(struct page *page, const struct value *diff)
 		page_paragraph(
 			page, "The runs differ in their %s, which can change the counts by itself.",
 			setting);
-	else if (!lead && value_is_null(value_at(diff, KEY(divergence))))
+	else if (!lead && !value_has(diff, KEY(divergence)))
 		page_paragraph(page,
 			       "No finding explains this, and the events and filters are alike. "
 			       "The workload itself may have done other work.");

@@ -119,8 +119,7 @@ void section_divergence(struct page *page, const struct value *diff)
 			page_paragraph(page, "What differs in the counts: %s.",
 				       value_text(value_first(value_at(diff, KEY(reasons))), ""));
 	}
-	value_for_each(note, notes)
-		page_paragraph(page, "%s", value_text(note, ""));
+	page_paragraphs(page, notes);
 }
 
 void section_flame_graph(struct page *page, const struct value *diff)

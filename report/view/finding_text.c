@@ -11,7 +11,7 @@ const char *format_evidence(struct arena *arena, const struct value *finding,
 {
 	const char *text = value_text(evidence, KEY(text)) ?: "";
 
-	if (value_is_null(value_at(evidence, KEY(offset))) || value_number(finding, KEY(cause)))
+	if (!value_has(evidence, KEY(offset)) || value_number(finding, KEY(cause)))
 		return text;
 	return arena_format(arena, "%s [at 0x%" PRIx64 "]", text,
 			    value_number(evidence, KEY(offset)));

@@ -97,12 +97,6 @@ static void add_stops(struct page *page, const struct value *stops)
 	add_left_out(page, value_length(stops, ""), shown, "more place");
 }
 
-static void add_notes(struct page *page, const struct value *flow)
-{
-	value_for_each(note, value_at(flow, KEY(notes)))
-		page_paragraph(page, "%s", value_text(note, "") ?: "");
-}
-
 void flow_layout(struct page *page, const struct value *flow)
 {
 	bool is_whole = value_number(flow, KEY(total)) && !value_length(flow, KEY(stops));
@@ -121,18 +115,18 @@ void flow_layout(struct page *page, const struct value *flow)
 	    (value_length(flow, KEY(stops)) || value_length(flow, KEY(last))))
 		page_heading(page, "Instructions");
 	section_rows(page, flow, SIZE_MAX);
-	add_notes(page, flow);
+	page_paragraphs(page, value_at(flow, KEY(notes)));
 }
 
 void section_flow(struct page *page, const struct value *report)
 {
 	const struct value *flow = value_at(report, KEY(flow));
 
-	if (value_is_null(flow) || value_is_null(value_at(report, KEY(trace))))
+	if (value_is_null(flow) || !value_has(report, KEY(trace)))
 		return;
 	page_heading(page, "%s", describe_flow(page->arena, flow));
 	section_rows(page, flow, room_for(page, MOST_ROWS_IN_REPORT));
-	add_notes(page, flow);
+	page_paragraphs(page, value_at(flow, KEY(notes)));
 	add_stops(page, value_at(flow, KEY(stops)));
 }
 
@@ -154,8 +148,7 @@ static void add_functions(struct page *page, const char *heading, const struct v
 
 		struct value *row = table_toned_row(
 			table, value_number(function, KEY(differs)) ? TONE_BAD : TONE_PLAIN);
-		bool is_known = !value_is_null(value_at(function, KEY(a))) &&
-				!value_is_null(value_at(function, KEY(b)));
+		bool is_known = value_has(function, KEY(a)) && value_has(function, KEY(b));
 
 		shown++;
 		value_add_copy(row, NULL, value_at(function, KEY(symbol)));

@@ -48,6 +48,12 @@ void page_paragraph(struct page *page, const char *format, ...)
 	page_add_block(page, BLOCK_PARAGRAPH, TONE_PLAIN)->text = FORMATTED(page, format);
 }
 
+void page_paragraphs(struct page *page, const struct value *texts)
+{
+	value_for_each(text, texts)
+		page_paragraph(page, "%s", value_text(text, "") ?: "");
+}
+
 void page_line(struct page *page, enum tone tone, const char *format, ...)
 {
 	page_add_block(page, BLOCK_LINE, tone)->text = FORMATTED(page, format);

@@ -52,6 +52,9 @@ PRINTF(3, 4) void page_headline(struct page *page, enum tone tone, const char *f
 PRINTF(2, 3) void page_heading(struct page *page, const char *format, ...);
 PRINTF(2, 3) void page_paragraph(struct page *page, const char *format, ...);
 
+/* One for each text in the list. */
+void page_paragraphs(struct page *page, const struct value *texts);
+
 /* One line that is never wrapped, with no space between it and the next of its kind. */
 PRINTF(3, 4) void page_line(struct page *page, enum tone tone, const char *format, ...);
 

@@ -84,9 +84,9 @@ static void add_misplaced_range(struct table *table, const struct value *filter)
 static void add_filter(struct page *page, const struct value *filter, bool redacted)
 {
 	page_line(page, TONE_PLAIN, "%s", value_text(filter, KEY(typed)) ?: "");
-	if (!value_is_null(value_at(filter, KEY(address))))
+	if (value_has(filter, KEY(address)))
 		page_line(page, TONE_QUIET, "  ptinspect record gave it to the kernel by address");
-	if (value_is_null(value_at(filter, KEY(offset)))) {
+	if (!value_has(filter, KEY(offset))) {
 		page_line(page, TONE_QUIET, "  the recording does not hold its range");
 		return;
 	}

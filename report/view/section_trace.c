@@ -41,7 +41,7 @@ const char *describe_trace(struct arena *arena, const struct value *report)
 
 static bool has_label(const struct value *source, const char *key)
 {
-	return !value_is_null(value_at(source, key)) && value_number(source, key) < INT32_MAX;
+	return value_has(source, key) && value_number(source, key) < INT32_MAX;
 }
 
 const char *describe_source(struct arena *arena, const struct value *source)
@@ -210,7 +210,7 @@ static const char *describe_gap(struct arena *arena, const struct value *snapsho
 {
 	if (value_number(snapshot, KEY(continues)))
 		return "none";
-	if (value_is_null(value_at(snapshot, KEY(gap))))
+	if (!value_has(snapshot, KEY(gap)))
 		return "of unknown length";
 	return format_duration(arena, value_number(snapshot, KEY(gap)));
 }

@@ -47,7 +47,7 @@ static const char *remark_on(struct arena *arena, const struct frame_run *run)
 		return "a signal handler, which interrupted the frame below";
 	if (string_equals(entered_by, "interrupt"))
 		return "entered by an interrupt or a system call";
-	if (string_equals(entered_by, "unknown") && !value_is_null(value_at(run->frame, KEY(dso))))
+	if (string_equals(entered_by, "unknown") && value_has(run->frame, KEY(dso)))
 		return "the trace does not show what called this";
 	return NULL;
 }

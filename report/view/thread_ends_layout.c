@@ -84,7 +84,7 @@ static void add_calls(struct page *page, const struct value *thread)
 
 		value_add_text(row, NULL, place_function(call));
 		value_add_text(row, NULL, place_source(value_at(call, KEY(from))));
-		if (!value_is_null(value_at(call, KEY(returns))))
+		if (value_has(call, KEY(returns)))
 			add_returns(table, value_at(call, KEY(returns)), end);
 		if (value_number(call, KEY(then_gap)))
 			table_remark(table, "the trace has a gap here");
@@ -173,9 +173,9 @@ void section_thread_ends(struct page *page, const struct value *flow)
 	bool has_stops = value_length(flow, KEY(stops));
 
 	value_for_each(thread, value_at(flow, KEY(last)))
-		if (!value_is_null(value_at(thread, KEY(interrupted))))
+		if (value_has(thread, KEY(interrupted)))
 			add_thread(page, thread, has_stops);
 	value_for_each(thread, value_at(flow, KEY(last)))
-		if (value_is_null(value_at(thread, KEY(interrupted))))
+		if (!value_has(thread, KEY(interrupted)))
 			add_thread(page, thread, has_stops);
 }

@@ -185,17 +185,7 @@ static void reach_place(struct excerpt *excerpt, uint64_t offset, const uint8_t 
 /* The index of the chunk's first byte at or after a file offset, or else its size. */
 static size_t index_at(const struct chunk *chunk, uint64_t offset)
 {
-	size_t low = 0;
-
-	for (size_t high = chunk->size; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (chunk_offset(chunk, middle) < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return partition_point(i, chunk->size, chunk_offset(chunk, i) < offset);
 }
 
 /* The first place at or after `offset`, or NO_OFFSET. */
