@@ -1,5 +1,5 @@
 /*
- * The backlog: samples that wait until the history of their time is settled.
+ * The backlog: samples that wait until all the sideband records before them have been read.
  *
  * Only a few words of each sample are kept. FINISHED_ROUND records normally keep the backlog short;
  * where a recording has none, what exceeds MAX_BACKLOG waits in a temporary file until the end.
@@ -36,8 +36,8 @@ struct backlog {
 void backlog_deinit(struct backlog *backlog);
 void backlog_add(struct backlog *backlog, const struct brief_sample *sample);
 
-/* Delivers those in memory up to `time`, in no particular order. */
+/* Delivers the samples in memory up to `time`, in no particular order. */
 void backlog_release(struct backlog *backlog, uint64_t time);
 
-/* Delivers all the rest. False, with errno set, if the temporary file failed. */
+/* Delivers all remaining samples. Returns false and sets errno if the temporary file failed. */
 bool backlog_finish(struct backlog *backlog);

@@ -21,7 +21,7 @@ struct named_place name_place(struct place_namer namer, struct flow_place *place
 		namer, place ? shadow_stacks_locate(namer.stacks, place)->function : NULL, place);
 }
 
-/* A return address can lie on the line after its call, so the line is that of the byte before. */
+/* A return address can be on the line after its call, so use the line of the byte before it. */
 static struct named_place name_caller(struct place_namer namer, const struct frame *frame)
 {
 	struct flow_place *place = frame_waits_at(frame);

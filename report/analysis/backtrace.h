@@ -15,14 +15,18 @@ struct named_place {
 };
 
 struct backtrace_frame {
-	struct named_place at; /* where it waits for its callee; in the innermost, where it is */
+	/* The call that it waits in; in the innermost frame, the current place. */
+	struct named_place at;
 	enum frame_link link;
 };
 
 /* The outermost frame comes first. */
 typedef VECTOR(struct backtrace_frame) backtrace;
 
-/* Addresses are those that the thread's process had at that time, which is 0 if it is not known. */
+/*
+ * Names places with the addresses that the thread's process had at `time`. That is 0 if it is not
+ * known.
+ */
 struct place_namer {
 	struct shadow_stacks *stacks;
 	const struct ordered_thread *thread;

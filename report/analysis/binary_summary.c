@@ -6,10 +6,10 @@
 #include "report/symbols/function_name.h"
 #include "report/symbols/unwind.h"
 
-/* A binary with symbols is compared by name, so it is not worth a longer list of offsets. */
+/* A binary with symbols is compared by name, so a longer list of offsets is not useful. */
 #define MAX_LOOSE_INSTRUCTIONS 4096
 
-struct summing {
+struct summary_builder {
 	struct binary_summary *summary;
 	const struct profile *profile;
 	const struct dso *dso;
@@ -30,12 +30,15 @@ static bool lies_in_range(void *context, uint64_t offset)
 	return range_holds(*(const struct range *)context, offset);
 }
 
-/* This asks no symbol, so that a stripped copy gives the same. False if they are too many. */
-static bool add_functions(struct summing *summing, const struct binary *binary)
+/*
+ * This uses no symbols, so that a stripped copy gives the same result. Returns false if there are
+ * too many functions.
+ */
+static bool add_functions(struct summary_builder *builder, const struct binary *binary)
 {
-	const struct profile *profile = summing->profile;
+	const struct profile *profile = builder->profile;
 	unwind_ranges unwound = { 0 };
-	struct dso_offset location = { summing->dso, 0 };
+	struct dso_offset location = { builder->dso, 0 };
 	size_t loose = 0;
 
 	unwind_ranges_read(binary_file(binary), &unwound);
@@ -56,7 +59,7 @@ static bool add_functions(struct summing *summing, const struct binary *binary)
 			jumps_count(&profile->breakdown->jumps, location, lies_in_range, &offsets);
 
 		loose += !function;
-		*vector_push(&summing->summary->functions) =
+		*vector_push(&builder->summary->functions) =
 			(struct function_start){ location.offset,
 						 entries_without_loops(count, loops),
 						 binary_symbol(binary, location.offset) };
@@ -67,37 +70,37 @@ static bool add_functions(struct summing *summing, const struct binary *binary)
 
 static void add_function(void *context, const struct function_symbol *function)
 {
-	struct summing *summing = context;
+	struct summary_builder *builder = context;
 	size_t length;
 
-	if (!profile_entries(summing->profile,
-			     (struct dso_offset){ summing->dso, function->offset }))
+	if (!profile_entries(builder->profile,
+			     (struct dso_offset){ builder->dso, function->offset }))
 		return;
 	function_piece(function->name, &length);
-	map_set(&summing->entered, hash_bytes(0, function->name, length), summing);
+	map_set(&builder->entered, hash_bytes(0, function->name, length), builder);
 	if (function->is_ifunc)
-		*vector_push(&summing->summary->ifuncs) =
-			utf8_valid_copy(summing->arena, function->name);
+		*vector_push(&builder->summary->ifuncs) =
+			utf8_valid_copy(builder->arena, function->name);
 }
 
 static bool may_have_run(void *context, uint64_t offset, uint64_t size)
 {
-	struct summing *summing = context;
+	struct summary_builder *builder = context;
 
-	return code_may_have_run(summing->profile, summing->dso, (struct range){ offset, size });
+	return code_may_have_run(builder->profile, builder->dso, (struct range){ offset, size });
 }
 
 /* Only a function that has a row can be asked about later. */
 static void add_inlined(void *context, const struct inlined_code *code)
 {
-	struct summing *summing = context;
+	struct summary_builder *builder = context;
 	const char *name = code->mangled ?: code->name ?: "";
 	uint64_t key = hash_string(name);
 
-	if (!map_get(&summing->entered, key) || map_get(&summing->inlined, key))
+	if (!map_get(&builder->entered, key) || map_get(&builder->inlined, key))
 		return;
-	map_set(&summing->inlined, key, summing);
-	*vector_push(&summing->summary->inlined) = utf8_valid_copy(summing->arena, name);
+	map_set(&builder->inlined, key, builder);
+	*vector_push(&builder->summary->inlined) = utf8_valid_copy(builder->arena, name);
 }
 
 static const char *id_of(const struct elf_file *file, struct arena *arena)
@@ -111,19 +114,19 @@ void binary_summary_init(struct binary_summary *summary, const struct profile *p
 			 const struct dso *dso, struct arena *arena)
 {
 	struct resolver *resolver = &profile->breakdown->resolver;
-	struct summing summing = { summary, profile, dso, .arena = arena };
+	struct summary_builder builder = { summary, profile, dso, .arena = arena };
 
 	summary->dso = utf8_valid_copy(arena, dso->name);
 	resolver_select(resolver, dso);
 	if (!resolver->binary)
 		return;
-	if (add_functions(&summing, resolver->binary))
+	if (add_functions(&builder, resolver->binary))
 		summary->id = id_of(binary_file(resolver->binary), arena);
 	else
 		summary->functions.count = 0;
-	binary_visit_functions(resolver->binary, add_function, &summing);
+	binary_visit_functions(resolver->binary, add_function, &builder);
 	binary_visit_inlined(resolver->binary,
-			     &(struct inlined_visitor){ may_have_run, add_inlined, &summing });
-	map_deinit(&summing.entered);
-	map_deinit(&summing.inlined);
+			     &(struct inlined_visitor){ may_have_run, add_inlined, &builder });
+	map_deinit(&builder.entered);
+	map_deinit(&builder.inlined);
 }

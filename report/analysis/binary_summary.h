@@ -1,6 +1,6 @@
 /*
- * What a later gate must know of a binary that ran, beyond the rows of its names. It is saved with
- * a report, since the binary may be gone by then.
+ * What a later comparison needs to know about a binary that ran, besides the counts of its
+ * functions. It is saved with a report, since the binary may be gone by then.
  */
 #pragma once
 
@@ -15,11 +15,12 @@ struct function_start {
 
 struct binary_summary {
 	const char *dso;
-	/* Equal for files with the same code. NULL if there is none, or `functions` is not whole.
+	/*
+	 * Equal for files with the same code. NULL if there is none, or `functions` is incomplete.
 	 */
 	const char *id;
 	VECTOR(struct function_start) functions; /* by offset; the same with and without symbols */
-	VECTOR(const char *) ifuncs;		 /* whose resolvers ran */
+	VECTOR(const char *) ifuncs;		 /* the IFUNCs whose resolvers ran */
 	VECTOR(const char *) inlined; /* functions of which an inlined copy ran, or may have */
 };
 

@@ -29,7 +29,7 @@ static struct binary_place place_of(struct dso_offset location, const struct dso
 	return (struct binary_place){ 0 };
 }
 
-/* Without build-ids, the path and the size are all that there is to go by. */
+/* Without build-ids, only the path and the size can be compared. */
 static bool is_same_build(const struct branch_profile *sum, const struct dso *dso,
 			  const struct elf_file *file)
 {

@@ -1,14 +1,16 @@
 /*
  * A branch profile: how often each straight range of one binary ran, and each edge was taken.
  *
- * It is what a compiler or a post-link optimiser is fed. It points into no recording, so it can be
- * the sum of several.
+ * It is the input of a compiler or a post-link optimiser. It holds no pointers into a recording, so
+ * it can be the sum of several recordings.
  */
 #pragma once
 
 #include "report/analysis/profile.h"
 
-/* Some consumers want one, and some the other. Both are 0 for a place outside the binary. */
+/*
+ * Some tools want the file offset, and some the address. Both are 0 for a place outside the binary.
+ */
 struct binary_place {
 	uint64_t offset;
 	uint64_t address; /* as linked */
@@ -39,7 +41,7 @@ void branch_profile_deinit(struct branch_profile *sum);
 
 /*
  * Adds what ran of `dso`, whose binary is `file`. The flow must have kept FLOW_ALL_EDGES. Adds
- * nothing, and fails, if the sum is of another build.
+ * nothing, and fails, if the sum is for another build.
  */
 bool branch_profile_add(struct branch_profile *sum, const struct flow *flow, const struct dso *dso,
 			const struct elf_file *file);

@@ -107,7 +107,7 @@ static struct cell cell_of(struct breakdown *breakdown, const struct group_key *
 	}
 }
 
-/* Neighbouring groups mostly have the same cells, and their rows then share them. */
+/* Neighbouring groups usually have equal cells, and their rows then share one copy. */
 static const struct cell *keep_cells(struct breakdown *breakdown, const struct cell *cells)
 {
 	const struct row *last = vector_last(&breakdown->rows);
@@ -189,7 +189,7 @@ static void add_rows(struct breakdown *breakdown, const struct group *group)
 		add_row(breakdown, cells, NULL, group);
 }
 
-/* Keeps the largest ones first. Of equal ones, that which came first stays ahead. */
+/* Keeps the largest groups, in order. Among equal ones, the earlier stays ahead. */
 static void offer_offset(struct group *largest, size_t *count, const struct group *one)
 {
 	size_t index = min_u64(*count, MAX_OFFSETS);
@@ -200,8 +200,10 @@ static void offer_offset(struct group *largest, size_t *count, const struct grou
 	++*count;
 }
 
-/* Adds the instructions after the first to the last row while they lie in its symbol. Returns how
- * many. */
+/*
+ * Adds the following instructions to the last row, for as long as they are in its symbol. Returns
+ * how many it added.
+ */
 static size_t add_rest_of_symbol(struct breakdown *breakdown, const struct instruction_count *first,
 				 size_t count)
 {
@@ -299,7 +301,10 @@ static bool names_filter(const struct breakdown *breakdown, const char *filter)
 	return false;
 }
 
-/* A filter whose range is unknown gets no row, since zero would be a claim. */
+/*
+ * A filter whose range is unknown gets no row, because a count of zero would say that nothing ran
+ * there.
+ */
 static void add_unentered_filters(struct breakdown *breakdown)
 {
 	static const struct cell nothing[KEY_COUNT];

@@ -1,7 +1,7 @@
 /*
  * A breakdown: groups with their keys resolved to names, merged into rows, the largest first.
  *
- * Samples are as large as their periods, as in perf report.
+ * Samples are weighted by their periods, as in perf report.
  */
 #pragma once
 
@@ -32,10 +32,12 @@ struct row {
 	struct costs costs;
 	uint64_t sort_value; /* its cost of the kind `sort`, or 0 */
 
-	/* A row with no symbol has rows for at least its MAX_OFFSETS largest offsets, in that
-	 * order. */
+	/*
+	 * A row with no symbol has rows for at least its MAX_OFFSETS largest offsets, in that
+	 * order.
+	 */
 	const struct row *offsets;
-	size_t offset_count;	    /* of all */
+	size_t offset_count;	    /* counts all offsets, listed or not */
 	struct dso_offset location; /* in one of those */
 	const char *event;	    /* until rows are merged */
 };

@@ -18,7 +18,10 @@ static struct call call_ended(const struct shadow_stack *stack, const struct fra
 	return call;
 }
 
-/* A frame that was only passed through, such as a caller outside the traced code, is no call. */
+/*
+ * A frame that was only passed through, such as a caller outside the traced code, does not count as
+ * a call.
+ */
 static bool is_long_enough(const struct shadow_stack *stack, const struct frame *frame,
 			   enum call_weight unit, uint64_t shortest)
 {
@@ -37,7 +40,10 @@ static void read_with(struct shadow_stacks *stacks, struct frame_reader *reader)
 
 /* ---- Calls in order */
 
-/* A call begins for the visitor only once it is known to be long enough. `user` marks those. */
+/*
+ * The visitor is told of a call only once it is known to be long enough. A frame's `user` marks
+ * such calls.
+ */
 struct visit {
 	struct frame_reader reader;
 	struct call_visitor *visitor;

@@ -1,8 +1,8 @@
 /*
- * Single calls, where the call tree has only their sums: in order, or the slowest ones.
+ * Single calls, in order or the slowest ones. The call tree has only their sums.
  *
- * A call's length is its duration, with the time that its thread was switched out. Where the trace
- * has no clock, it is its instructions.
+ * A call's length is its duration, including the time that its thread was switched out. If the
+ * trace has no clock, it is the number of instructions.
  */
 #pragma once
 
@@ -27,8 +27,8 @@ static inline uint64_t clock_length(struct thread_clock clock, enum call_weight 
 
 /*
  * Takes each call that is long enough, in the order of its thread. A call begins before those that
- * it makes, and ends after them. Its cost and its end are known only when it ends. A stretch off
- * the CPU comes as a call of the function `switched_out`.
+ * it makes, and ends after them. Its cost and its end are known only when it ends. Time off the CPU
+ * is reported as a call of the function `switched_out`.
  */
 struct call_visitor {
 	enum call_weight unit;
@@ -39,7 +39,7 @@ struct call_visitor {
 
 void calls_visit(struct shadow_stacks *stacks, struct call_visitor *visitor);
 
-/* The least length, of `shortest` or more, that at most `most` of the calls reach. */
+/* Returns the smallest length, not below `shortest`, that no more than `most` calls reach. */
 uint64_t calls_find_threshold(struct shadow_stacks *stacks, enum call_weight unit,
 			      uint64_t shortest, uint64_t most);
 
@@ -61,7 +61,10 @@ struct slow_call {
 	VECTOR(const struct function *) stack; /* outermost first, up to the function itself */
 };
 
-/* Of calls that were seen whole. Each percentile is a call's length, and is off by 0.1% at most. */
+/*
+ * This covers the calls whose start and end were both seen. Each percentile is a call's length, to
+ * within 0.1%.
+ */
 struct call_spread {
 	uint64_t count;
 	uint64_t least;
@@ -79,7 +82,7 @@ struct slowest_calls {
 	uint64_t partial; /* calls whose start or end was not seen */
 };
 
-/* Of the outermost frames that are selected. */
+/* Ranks the outermost frames that are selected. */
 void slowest_calls_fill(struct slowest_calls *calls, struct shadow_stacks *stacks,
 			enum call_weight unit, uint64_t shortest, uint64_t most);
 void slowest_calls_deinit(struct slowest_calls *calls);

@@ -1,9 +1,12 @@
 #include "report/analysis/call_tree.h"
 
-/* Few stacks then seldom collide, and a collision costs a mispredicted branch at each call. */
+/*
+ * Large enough that a small tree seldom has collisions, each of which costs a mispredicted branch
+ * at every call.
+ */
 #define FIRST_INDEX_SIZE (16 * KIB)
 
-/* With fewer ticks than this, most stacks would weigh nothing. */
+/* With fewer clock ticks than this, most stacks would get no time at all. */
 #define FEWEST_TICKS 200
 
 /* How far an abridged tree looks for frames that are worth a row. */
@@ -39,7 +42,7 @@ static void subtract_cost(struct call_cost *sum, struct call_cost cost)
 
 /* ---- Nodes */
 
-/* It repeats its node's key, so that a search for the node reads nothing else. */
+/* A slot repeats its node's key, so that a search need not read the node. */
 struct call_slot {
 	const struct call_node *parent;
 	const struct function *function;
@@ -154,7 +157,9 @@ void call_tree_weigh(struct call_tree *tree, enum call_weight weight)
 	call_tree_keep_heaviest(tree, SIZE_MAX);
 }
 
-/* Once every node has its total. Those in which nothing happened stay out of the tree. */
+/*
+ * Call it once every node has its total. Nodes in which nothing happened are left out of the tree.
+ */
 static void finish(struct call_tree *tree, enum call_weight weight)
 {
 	free(tree->index);
@@ -264,7 +269,7 @@ static bool is_inside_library(const struct call_node *node)
 	       (dso_in_kernel(dso) || strstr(path_basename(dso->name), ".so"));
 }
 
-static bool only_leads_on(const struct call_tree *tree, const struct call_node *node)
+static bool is_pass_through(const struct call_tree *tree, const struct call_node *node)
 {
 	const struct call_node *child = node->first_child;
 	uint64_t weight = call_cost_weight(node->total, tree->weight);
@@ -275,11 +280,11 @@ static bool only_leads_on(const struct call_tree *tree, const struct call_node *
 	       (!node->function->has_symbol || is_inside_library(node));
 }
 
-static size_t count_telling_nodes(const struct call_tree *tree)
+static size_t count_shown_nodes(const struct call_tree *tree)
 {
 	size_t count = 0;
 
-	call_nodes_for_each(node, tree) count += !only_leads_on(tree, node);
+	call_nodes_for_each(node, tree) count += !is_pass_through(tree, node);
 	return count;
 }
 
@@ -291,9 +296,9 @@ size_t call_tree_abridge(struct call_tree *tree, size_t count)
 
 	if (all <= count)
 		return all;
-	while (count_telling_nodes(tree) > count)
+	while (count_shown_nodes(tree) > count)
 		call_tree_keep_heaviest(tree, --kept);
-	call_nodes_for_each(node, tree) if (only_leads_on(tree, node)) * vector_push(&skipped) =
+	call_nodes_for_each(node, tree) if (is_pass_through(tree, node)) * vector_push(&skipped) =
 		tree->nodes.items[node->index];
 	vector_for_each(each, &skipped) {
 		struct call_node *node = *each, *child = node->first_child;

@@ -41,7 +41,7 @@ struct call_tree {
 	struct call_node *root;
 	VECTOR(struct call_node *) nodes; /* the root first, and each one after its parent */
 	enum call_weight weight;
-	bool is_clock_coarse; /* it ticked too seldom to weigh stacks by */
+	bool is_clock_coarse; /* the clock ticked too seldom to weigh stacks by time */
 	uint32_t depth;	      /* of the deepest node */
 
 	struct call_slot *index; /* by parent and function, while it is built */
@@ -71,8 +71,8 @@ void call_tree_cut(struct call_tree *tree, uint32_t depth);
 size_t call_tree_keep_heaviest(struct call_tree *tree, size_t count);
 
 /*
- * The same, but a frame that only leads to one callee takes up none of the `count` if it is inside
- * a library or the kernel, or has no symbol. Its callee then takes its place.
+ * The same, but a frame that only leads to one callee is skipped if it is in a library or the
+ * kernel, or has no symbol. Its callee takes its place, and it does not use up the `count`.
  */
 size_t call_tree_abridge(struct call_tree *tree, size_t count);
 

@@ -17,13 +17,13 @@ struct code_use {
 struct code_uses {
 	VECTOR(struct code_use) list; /* the most used first */
 	const char *unit;	   /* what the counts are of: "sample", "target" or "instruction" */
-	bool lacks_kernel_symbols; /* though they were wanted */
+	bool lacks_kernel_symbols; /* kernel symbols were needed, but not found */
 	bool of_trace;
 	const struct profile *profile;		  /* NULL unless the trace was followed */
 	struct occurrences exits_without_address; /* TIP.PGD packets that no FUP explains */
 };
 
-/* Symbols from elsewhere make up for a file, except to one who follows instructions. */
+/* Symbols from another source can replace a missing file, unless the instructions are followed. */
 static inline bool code_has_other_names(const struct code_uses *code, const struct search *search)
 {
 	return !code->profile && (search->embedded || search->perf_map);

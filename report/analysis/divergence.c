@@ -6,7 +6,7 @@
 /* How far to look for the call that shows where a thread was heading. */
 #define BRANCHES_TO_NEXT_CALL 100
 
-/* What can take trace away from a thread and leave no gap in its stream. */
+/* The causes that can remove a thread's trace without leaving a gap in its stream. */
 #define HIDES_UNMARKED \
 	(HIDES_RECORDS | BIT(BLIND_SOME_CPUS) | HIDES_PERIODS | BIT(BLIND_LOST_TRACE) | \
 	 BIT(BLIND_UNDECODED))
@@ -19,7 +19,7 @@ struct side {
 };
 
 /* The comparison of one pair of threads. */
-struct comparing {
+struct pair_diff {
 	const struct own_code *own;
 	struct side sides[2];
 	struct own_branch common; /* A's last branch that B took too */
@@ -58,12 +58,12 @@ static bool have_same_name(const struct function *a, const struct function *b)
 }
 
 /*
- * Other files may be other builds, so there only symbols can show a difference. A target in no
- * known file shows none, since its mapping may just be missing.
+ * Other files may be different builds, so only their symbols can show a difference. A target in no
+ * known file shows none, because its mapping may just be missing.
  */
-static bool went_to_same_place(const struct comparing *comparing)
+static bool went_to_same_place(const struct pair_diff *pair_diff)
 {
-	const struct side *a = &comparing->sides[0], *b = &comparing->sides[1];
+	const struct side *a = &pair_diff->sides[0], *b = &pair_diff->sides[1];
 	struct flow_place *to_a = a->branch.to, *to_b = b->branch.to;
 
 	if (a->branch.kind == BRANCH_CONDITIONAL || a->branch.taken != b->branch.taken)
@@ -71,9 +71,9 @@ static bool went_to_same_place(const struct comparing *comparing)
 	if (a->branch.kind == BRANCH_CALL || !to_a || !to_b || !to_a->dso || !to_b->dso)
 		return true;
 
-	const struct own_file *file = own_code_file(comparing->own, to_a->dso);
+	const struct own_file *file = own_code_file(pair_diff->own, to_a->dso);
 
-	if (file != own_code_file(comparing->own, to_b->dso))
+	if (file != own_code_file(pair_diff->own, to_b->dso))
 		return false;
 	if (file && !file->is_rebuilt)
 		return to_a->offset == to_b->offset;
@@ -84,35 +84,35 @@ static bool went_to_same_place(const struct comparing *comparing)
 	       have_same_name(in_a, in_b);
 }
 
-static enum divergence_kind compare_calls(struct comparing *comparing)
+static enum divergence_kind compare_calls(struct pair_diff *pair_diff)
 {
-	const struct side *a = &comparing->sides[0], *b = &comparing->sides[1];
+	const struct side *a = &pair_diff->sides[0], *b = &pair_diff->sides[1];
 	const struct function *callees[] = { function_at(a, a->branch.to),
 					     function_at(b, b->branch.to) };
 
-	add_caveat_of_both(&comparing->result, CAVEAT_REBUILT);
+	add_caveat_of_both(&pair_diff->result, CAVEAT_REBUILT);
 	if (callees[0]->has_symbol && callees[1]->has_symbol)
 		return have_same_name(callees[0], callees[1]) ? DIVERGENCE_NONE : DIVERGENCE_CALL;
 	for (size_t i = 0; i < 2; i++)
 		if (!callees[i]->has_symbol &&
-		    own_code_file(comparing->own, comparing->sides[i].branch.to->dso))
-			add_caveat(&comparing->result, i, CAVEAT_UNNAMED_CALLS);
+		    own_code_file(pair_diff->own, pair_diff->sides[i].branch.to->dso))
+			add_caveat(&pair_diff->result, i, CAVEAT_UNNAMED_CALLS);
 	return DIVERGENCE_NONE;
 }
 
-static enum divergence_kind compare_branches(struct comparing *comparing)
+static enum divergence_kind compare_branches(struct pair_diff *pair_diff)
 {
-	const struct side *a = &comparing->sides[0], *b = &comparing->sides[1];
+	const struct side *a = &pair_diff->sides[0], *b = &pair_diff->sides[1];
 
 	if (!a->has_branch || !b->has_branch)
 		return a->has_branch == b->has_branch ? DIVERGENCE_NONE : DIVERGENCE_END;
 	if (a->branch.file != b->branch.file)
 		return DIVERGENCE_OUTSIDE;
 	if (a->branch.file->is_rebuilt)
-		return compare_calls(comparing);
+		return compare_calls(pair_diff);
 	if (a->branch.place->offset != b->branch.place->offset)
 		return DIVERGENCE_OUTSIDE;
-	return went_to_same_place(comparing) ? DIVERGENCE_NONE : DIVERGENCE_BRANCH;
+	return went_to_same_place(pair_diff) ? DIVERGENCE_NONE : DIVERGENCE_BRANCH;
 }
 
 /* ---- Whether two threads are in step */
@@ -123,9 +123,9 @@ static const struct task *task_of(const struct side *side)
 }
 
 /* Call it once the thread's first branch has been read. */
-static void check_start(struct comparing *comparing, size_t index)
+static void check_start(struct pair_diff *pair_diff, size_t index)
 {
-	const struct side *side = &comparing->sides[index];
+	const struct side *side = &pair_diff->sides[index];
 	const struct facts *facts = side->run->facts;
 	const struct task *task = task_of(side);
 	bool is_at_entry =
@@ -135,66 +135,68 @@ static void check_start(struct comparing *comparing, size_t index)
 		facts_blind_spot(facts, BIT(BLIND_SNAPSHOT) | BIT(BLIND_AUX_SAMPLING));
 
 	if (facts_blind_spot(facts, HIDES_UNMARKED))
-		add_caveat(&comparing->result, index, CAVEAT_PARTIAL_RECORDING);
+		add_caveat(&pair_diff->result, index, CAVEAT_PARTIAL_RECORDING);
 	if (is_at_entry)
 		return;
 	if (facts->recording->layout == LAYOUT_RAW)
-		add_caveat(&comparing->result, index, CAVEAT_RAW_BUFFER);
+		add_caveat(&pair_diff->result, index, CAVEAT_RAW_BUFFER);
 	else if (!task)
-		add_caveat(&comparing->result, index, CAVEAT_UNKNOWN_THREADS);
+		add_caveat(&pair_diff->result, index, CAVEAT_UNKNOWN_THREADS);
 	else if (!task->forks.count && (may_have_wrapped || !task->execs.count))
-		add_caveat(&comparing->result, index, CAVEAT_LATE_START);
+		add_caveat(&pair_diff->result, index, CAVEAT_LATE_START);
 }
 
 /* Reads the next branch of each. False if the two cannot be compared any further. */
-static bool read_branches(struct comparing *comparing)
+static bool read_branches(struct pair_diff *pair_diff)
 {
 	for (size_t i = 0; i < 2; i++) {
-		struct side *side = &comparing->sides[i];
+		struct side *side = &pair_diff->sides[i];
 
 		side->has_branch = branch_reader_next(&side->reader, &side->branch);
-		if (!comparing->result.common_branches)
-			check_start(comparing, i);
-		if (side->reader.interlude.has_gap)
-			add_caveat(&comparing->result, i,
-				   side->reader.interlude.lost_trace ? CAVEAT_LOST_TRACE
-								     : CAVEAT_GAP);
+		if (!pair_diff->result.common_branches)
+			check_start(pair_diff, i);
+		if (side->reader.between_branches.has_gap)
+			add_caveat(&pair_diff->result, i,
+				   side->reader.between_branches.lost_trace ? CAVEAT_LOST_TRACE
+									    : CAVEAT_GAP);
 	}
-	return !has_caveat(&comparing->result, CAVEAT_LATE_START) &&
-	       !has_caveat(&comparing->result, CAVEAT_LOST_TRACE) &&
-	       !has_caveat(&comparing->result, CAVEAT_UNNAMED_CALLS);
+	return !has_caveat(&pair_diff->result, CAVEAT_LATE_START) &&
+	       !has_caveat(&pair_diff->result, CAVEAT_LOST_TRACE) &&
+	       !has_caveat(&pair_diff->result, CAVEAT_UNNAMED_CALLS);
 }
 
-/* Why a difference may only be one in what this run's trace shows, or else CAVEAT_COUNT. */
-static enum caveat why_unseen(const struct comparing *comparing, size_t index,
+/*
+ * Returns why a difference may come from what this run's trace lacks, or CAVEAT_COUNT if it cannot.
+ */
+static enum caveat why_unseen(const struct pair_diff *pair_diff, size_t index,
 			      enum divergence_kind kind)
 {
-	const struct side *side = &comparing->sides[index];
+	const struct side *side = &pair_diff->sides[index];
 	const struct task *task = task_of(side);
 
-	if (side->reader.interlude.has_gap)
+	if (side->reader.between_branches.has_gap)
 		return CAVEAT_PARTED_AT_GAP;
 	if (!side->has_branch && !(task && task->exits.count))
 		return CAVEAT_TRACE_ENDS;
 	if (kind == DIVERGENCE_BRANCH || kind == DIVERGENCE_CALL)
 		return CAVEAT_COUNT;
-	if (!comparing->result.common_branches)
+	if (!pair_diff->result.common_branches)
 		return CAVEAT_OTHER_START;
-	if (comparing->result.caveats[index] & BIT(CAVEAT_PARTIAL_RECORDING))
+	if (pair_diff->result.caveats[index] & BIT(CAVEAT_PARTIAL_RECORDING))
 		return CAVEAT_PARTED_AT_GAP;
 	return CAVEAT_COUNT;
 }
 
 /* If there is such a reason in either run, it adds the caveat. */
-static bool may_be_unseen(struct comparing *comparing, enum divergence_kind kind)
+static bool may_be_unseen(struct pair_diff *pair_diff, enum divergence_kind kind)
 {
 	bool may_be = false;
 
 	for (size_t i = 0; i < 2; i++) {
-		enum caveat caveat = why_unseen(comparing, i, kind);
+		enum caveat caveat = why_unseen(pair_diff, i, kind);
 
 		if (caveat != CAVEAT_COUNT) {
-			add_caveat(&comparing->result, i, caveat);
+			add_caveat(&pair_diff->result, i, caveat);
 			may_be = true;
 		}
 	}
@@ -209,7 +211,7 @@ static const struct function *find_next_call(struct side *side, bool includes_th
 		if ((i || includes_this) && own_branch_calls(&side->branch) && side->branch.to)
 			return function_at(side, side->branch.to);
 		side->has_branch = branch_reader_next(&side->reader, &side->branch) &&
-				   !side->reader.interlude.has_gap;
+				   !side->reader.between_branches.has_gap;
 	}
 	return NULL;
 }
@@ -225,9 +227,9 @@ static struct divergent_thread describe_side(struct side *side, enum divergence_
 	} else if (is_at_branch) {
 		went.place = name_place(namer, side->branch.to);
 	} else {
-		went.place =
-			name_place(namer, side->reader.interlude.came_back ?: side->branch.place);
-		went.came_from = side->reader.interlude.came_from;
+		went.place = name_place(namer, side->reader.between_branches.came_back
+						       ?: side->branch.place);
+		went.came_from = side->reader.between_branches.came_from;
 	}
 	if (kind != DIVERGENCE_CALL && !(is_at_branch && own_branch_calls(&side->branch)))
 		went.next_call = find_next_call(side, !is_at_branch);
@@ -235,58 +237,58 @@ static struct divergent_thread describe_side(struct side *side, enum divergence_
 }
 
 /* Afterwards, `common` is the branch to show. */
-static void compare_threads(struct comparing *comparing)
+static void compare_threads(struct pair_diff *pair_diff)
 {
-	struct divergence *result = &comparing->result;
-	struct side *a = &comparing->sides[0];
+	struct divergence *result = &pair_diff->result;
+	struct side *a = &pair_diff->sides[0];
 	enum divergence_kind kind;
 
 	for (;; result->common_branches++) {
-		if (!read_branches(comparing))
+		if (!read_branches(pair_diff))
 			return;
-		kind = compare_branches(comparing);
+		kind = compare_branches(pair_diff);
 		if (kind || !a->has_branch)
 			break;
-		comparing->common = a->branch;
+		pair_diff->common = a->branch;
 	}
-	if (!kind || may_be_unseen(comparing, kind))
+	if (!kind || may_be_unseen(pair_diff, kind))
 		return;
 	if (kind == DIVERGENCE_BRANCH || kind == DIVERGENCE_CALL)
-		comparing->common = a->branch;
+		pair_diff->common = a->branch;
 	result->kind = kind;
 	result->is_proven = !result->caveats[0] && !result->caveats[1];
 	for (size_t i = 0; i < 2; i++)
-		result->sides[i] = describe_side(&comparing->sides[i], kind);
+		result->sides[i] = describe_side(&pair_diff->sides[i], kind);
 }
 
 /* ---- All threads */
 
-static void compare_pair(struct comparing *comparing, const struct ordered_run runs[2],
+static void compare_pair(struct pair_diff *pair_diff, const struct ordered_run runs[2],
 			 const struct thread_pairs *pairs, const struct thread_pair *pair)
 {
 	if (pair->is_ambiguous)
-		add_caveat_of_both(&comparing->result, CAVEAT_THREAD_COUNTS);
+		add_caveat_of_both(&pair_diff->result, CAVEAT_THREAD_COUNTS);
 	for (size_t i = 0; i < 2; i++) {
 		if (pairs->has_unknown_threads[i])
-			add_caveat(&comparing->result, i, CAVEAT_UNKNOWN_THREADS);
-		comparing->sides[i].run = &runs[i];
-		branch_reader_open(&comparing->sides[i].reader, runs[i].stacks, comparing->own,
+			add_caveat(&pair_diff->result, i, CAVEAT_UNKNOWN_THREADS);
+		pair_diff->sides[i].run = &runs[i];
+		branch_reader_open(&pair_diff->sides[i].reader, runs[i].stacks, pair_diff->own,
 				   pair->threads[i]);
 	}
-	compare_threads(comparing);
-	array_for_each(side, comparing->sides)
+	compare_threads(pair_diff);
+	array_for_each(side, pair_diff->sides)
 		branch_reader_close(&side->reader);
 }
 
 /* A thread is often ended by another one, so an end counts only if no branch differs. */
-static bool comes_first(const struct comparing *comparing, const struct divergence *best,
+static bool comes_first(const struct pair_diff *pair_diff, const struct divergence *best,
 			const struct own_branch *best_branch)
 {
-	bool ends = comparing->result.kind == DIVERGENCE_END;
+	bool ends = pair_diff->result.kind == DIVERGENCE_END;
 
 	if (!best->kind || ends != (best->kind == DIVERGENCE_END))
 		return !best->kind || !ends;
-	return comparing->common.time < best_branch->time;
+	return pair_diff->common.time < best_branch->time;
 }
 
 static void compare_pairs(struct divergence *divergence, const struct ordered_run runs[2],
@@ -296,15 +298,15 @@ static void compare_pairs(struct divergence *divergence, const struct ordered_ru
 	struct own_branch branch = { 0 };
 
 	vector_for_each(pair, &pairs->list) {
-		struct comparing comparing = { .own = own };
+		struct pair_diff pair_diff = { .own = own };
 
-		compare_pair(&comparing, runs, pairs, pair);
-		divergence->caveats[0] |= comparing.result.caveats[0];
-		divergence->caveats[1] |= comparing.result.caveats[1];
-		divergence->parted_threads += comparing.result.kind != DIVERGENCE_NONE;
-		if (comparing.result.kind && comes_first(&comparing, &best, &branch)) {
-			best = comparing.result;
-			branch = comparing.common;
+		compare_pair(&pair_diff, runs, pairs, pair);
+		divergence->caveats[0] |= pair_diff.result.caveats[0];
+		divergence->caveats[1] |= pair_diff.result.caveats[1];
+		divergence->parted_threads += pair_diff.result.kind != DIVERGENCE_NONE;
+		if (pair_diff.result.kind && comes_first(&pair_diff, &best, &branch)) {
+			best = pair_diff.result;
+			branch = pair_diff.common;
 		}
 	}
 	best.compared_threads = pairs->list.count;

@@ -1,10 +1,10 @@
 /*
- * Where two runs part: the first branch of the workload's own code at which two matching threads
+ * Where two runs diverge: the first branch of the workload's own code at which two matching threads
  * went different ways.
  *
  * own_code.h says which files count, own_branches.h which of their branches, and thread_pairs.h
  * which threads match. Two threads are compared only for as long as both are known to be in step.
- * Whatever ends that, or may have, is kept as a caveat.
+ * Anything that ends the comparison, or may have put the threads out of step, is kept as a caveat.
  */
 #pragma once
 
@@ -48,7 +48,7 @@ enum caveat {
 /* Where one of the two threads went. */
 struct divergent_thread {
 	const struct ordered_thread *thread;
-	struct named_place place; /* if it ended, its last instruction of own code */
+	struct named_place place; /* if it ended, its last instruction in the workload's code */
 	bool ended;
 	const struct dso *came_from;	  /* for DIVERGENCE_OUTSIDE; or NULL */
 	const struct function *next_call; /* if one came soon; or NULL */
@@ -57,15 +57,15 @@ struct divergent_thread {
 /* All zeros is none. */
 struct divergence {
 	enum divergence_kind kind;
-	bool is_proven; /* no caveat bears on this pair of threads */
+	bool is_proven; /* no caveat applies to this pair of threads */
 	struct named_place branch;
 	backtrace stack; /* of A's thread, at the branch */
 	struct divergent_thread sides[2];
-	uint64_t common_branches; /* of the two threads, before they parted */
+	uint64_t common_branches; /* what both threads took before they diverged */
 
 	size_t compared_threads;
 	size_t parted_threads;
-	uint64_t caveats[2]; /* sets of BIT(enum caveat), for each run that they are about */
+	uint64_t caveats[2]; /* for each run, a set of BIT(enum caveat) */
 };
 
 /* `dso` is as for own_code_find(). False if it is given, and neither run has such a file. */

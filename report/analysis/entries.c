@@ -31,7 +31,7 @@ static size_t first_jump_to(const struct jumps *jumps, struct dso_offset target)
 				       0);
 }
 
-/* With a `key`, only those that arrived in its group. */
+/* If `key` is given, counts only the jumps that arrived in its group. */
 static uint64_t count_jumps(const struct jumps *jumps, struct dso_offset target,
 			    const struct group_key *key, jump_filter *accepts, void *context)
 {
@@ -82,8 +82,8 @@ uint64_t entries_without_loops(uint64_t runs, uint64_t loops)
 	return loops < runs ? runs - loops : runs > 0;
 }
 
-static uint64_t less_loops(const struct jumps *jumps, struct resolver *resolver, uint64_t count,
-			   struct dso_offset start, const struct group_key *key)
+static uint64_t subtract_loops(const struct jumps *jumps, struct resolver *resolver, uint64_t count,
+			       struct dso_offset start, const struct group_key *key)
 {
 	return entries_without_loops(count,
 				     count_jumps(jumps, start, key, lies_in_symbol,
@@ -97,11 +97,11 @@ uint64_t entries_of_group(const struct jumps *jumps, struct resolver *resolver,
 
 	if (!location.dso || !resolver_symbol_starts(resolver, location.offset))
 		return 0;
-	return less_loops(jumps, resolver, group->count, location, &group->key);
+	return subtract_loops(jumps, resolver, group->count, location, &group->key);
 }
 
 uint64_t entries_of_symbol(const struct jumps *jumps, struct resolver *resolver,
 			   const struct groups *groups, struct dso_offset start)
 {
-	return less_loops(jumps, resolver, groups_peak(groups, start, 1), start, NULL);
+	return subtract_loops(jumps, resolver, groups_peak(groups, start, 1), start, NULL);
 }

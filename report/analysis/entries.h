@@ -20,12 +20,18 @@ struct jumps {
 void jumps_init(struct jumps *jumps, const struct flow *flow);
 void jumps_deinit(struct jumps *jumps);
 
-/* How often a jump whose offset in the same DSO `accepts` went to the target. */
+/*
+ * Returns how often the target was reached by jumps in the same DSO whose offsets `accepts`
+ * accepts.
+ */
 typedef bool jump_filter(void *context, uint64_t from);
 uint64_t jumps_count(const struct jumps *jumps, struct dso_offset target, jump_filter *accepts,
 		     void *context);
 
-/* From how often the first instruction ran, and how often the function itself jumped to it. */
+/*
+ * Computes the entries from how often the first instruction ran, and how often the function itself
+ * jumped to it.
+ */
 uint64_t entries_without_loops(uint64_t runs, uint64_t loops);
 
 /* The resolver must have selected the DSO. For a group that starts no symbol, this is 0. */

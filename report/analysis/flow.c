@@ -95,7 +95,10 @@ static int compare_ranges(const void *left, const void *right)
 	return dso_offset_compare(a->first, b->first) ?: compare_u64(a->last, b->last);
 }
 
-/* The edge of an indirect branch can come any number of times, so those are added up as they do. */
+/*
+ * The edge of an indirect branch can be reported any number of times, so edges are added up as they
+ * come.
+ */
 static void take_edge(struct flow_sink *sink, const struct edge_count *counted)
 {
 	struct flow_state *state = state_of(sink);
@@ -111,7 +114,7 @@ static void take_edge(struct flow_sink *sink, const struct edge_count *counted)
 	uint64_t hash = hash_bytes(edge.from.offset, &edge.to, sizeof(edge.to));
 	struct flow_edge *known;
 
-	/* On a collision, the next key takes the edge. */
+	/* If two edges have the same hash, the second is stored under the next key. */
 	while ((known = map_get(&state->edges, hash)) && compare_edges(known, &edge))
 		hash++;
 	if (known)
@@ -178,7 +181,10 @@ static int by_cost(const void *left, const void *right)
 	       compare_u64(a->reason, b->reason)   ?: compare_u64(a->address, b->address);
 }
 
-/* Once a DSO is proven wrong, it is charged with the mismatches that it may have led to. */
+/*
+ * Once a DSO is proven to be the wrong build, it is blamed for the mismatches that it may have
+ * caused.
+ */
 static void charge_mismatches(struct flow *flow)
 {
 	struct flow_stop *root_cause = NULL;

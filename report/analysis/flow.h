@@ -1,6 +1,6 @@
 /*
- * Following a trace's instructions, as an observer of its streams: whose they were, how often each
- * ran, and where following stopped.
+ * Following a trace's instructions, as an observer of its streams: which task ran them, how often
+ * each ran, and where following stopped.
  *
  * The result is the same for any number of threads.
  */
@@ -17,9 +17,9 @@ struct flow_stop {
 	enum doubt doubt; /* why there is no DSO */
 	uint64_t count;
 	uint64_t skipped;  /* the branches that they cost */
-	bool is_own_fault; /* one was a mismatch that no other DSO can have led to */
+	bool is_own_fault; /* one of them was a mismatch that no other DSO can have caused */
 
-	/* The first in the file. */
+	/* These describe the first such stop in the file. */
 	struct dso_offset location;
 	int32_t pid; /* or UNKNOWN_ID */
 	bool has_address;
@@ -64,7 +64,10 @@ struct flow {
 
 	/* Results. The groups list their instructions, with how often each ran. */
 	struct groups groups;
-	/* Where the keys ask for tasks and for no place within a DSO, only these have the tasks. */
+	/*
+	 * If the keys ask for tasks but not for places within a DSO, only these groups have the
+	 * tasks.
+	 */
 	struct groups task_groups;
 	/* With FLOW_ALL_EDGES, both are sorted by their first location, and each comes once. */
 	VECTOR(struct flow_edge) edges;

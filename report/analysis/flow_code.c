@@ -1,6 +1,9 @@
 #include "report/analysis/flow_code.h"
 
-/* Equal ones have equal addresses. Compared as bytes, so it has no padding. */
+/*
+ * Tasks are interned, so equal ones have equal addresses. They are compared as bytes, so this has
+ * no padding.
+ */
 struct flow_task {
 	struct candidate_pids candidates;
 	const char *comms[MAX_CANDIDATE_PIDS];
@@ -21,7 +24,7 @@ static const void *intern(struct map *known, struct arena *arena, const void *ob
 	uint64_t key = hash_bytes(0, object, size);
 	void *copy;
 
-	/* On a collision, the next key takes the object. */
+	/* If two objects have the same hash, the second is stored under the next key. */
 	while ((copy = map_get(known, key)) && memcmp(copy, object, size) != 0)
 		key++;
 	if (!copy)
@@ -121,10 +124,12 @@ static struct code_origin origin_of(const struct flow_task *task, struct attribu
 	return origin;
 }
 
-/* From the piece's start: bytes that stay the same throughout the time range, or one that does not.
+/*
+ * Reads bytes from the piece's start that do not change during the time range. If the first byte
+ * changes, reads only that one.
  */
-static struct code_read read_steady(struct code_store *store, struct dso_offset location,
-				    struct time_range when, struct flow_code *piece)
+static struct code_read read_unchanged(struct code_store *store, struct dso_offset location,
+				       struct time_range when, struct flow_code *piece)
 {
 	struct code_read read = { .size = 2 * piece->size };
 
@@ -134,11 +139,11 @@ static struct code_read read_steady(struct code_store *store, struct dso_offset 
 	return read;
 }
 
-/* Shortens the piece to what is like its first byte. */
+/* Shortens the piece so that its bytes are all present or all missing, like the first one. */
 static void read_piece(struct code_store *store, struct time_range when, struct flow_code *piece)
 {
 	struct dso_offset location = code_origin_locate(piece->origin, piece->start);
-	struct code_read read = read_steady(store, location, when, piece);
+	struct code_read read = read_unchanged(store, location, when, piece);
 	uint64_t size = read.size;
 
 	time_range_narrow(&piece->valid, read.valid);
@@ -152,7 +157,7 @@ static void read_piece(struct code_store *store, struct time_range when, struct 
 	piece->size = size;
 }
 
-/* What a task has at an address, and the extent to which that holds. */
+/* Returns what a task has mapped at an address, and for which addresses and times that is true. */
 static struct attribution attribute(const struct flow_code_sink *code, const struct flow_task *task,
 				    uint64_t address, struct time_range when, struct extent *extent)
 {

@@ -1,6 +1,6 @@
 /*
- * The half of a flow sink that answers questions: who ran, from the sideband, and what code they
- * had at an address, from the code store.
+ * The half of a flow sink that answers the decoder's questions. The sideband says which task ran,
+ * and the code store says what code it had at an address.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct flow_code_sink {
 	const struct trace_sideband *sideband;
 	struct code_store *store;
 	const struct filters *filters;
-	uint64_t keys;	  /* those that origins tell apart */
+	uint64_t keys;	  /* the keys that origins must distinguish */
 	struct map tasks; /* these two by hash */
 	struct map origins;
 	struct arena arena;

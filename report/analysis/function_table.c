@@ -78,7 +78,7 @@ static struct function *function_named(struct function_table *table, const struc
 
 static enum function_kind kind_of_symbol(const char *name)
 {
-	/* Those of GCC, of Clang, and of the kernel's mitigations. */
+	/* The thunks of GCC, of Clang, and of the kernel's mitigations. */
 	static const char *const thunks[] = {
 		"__x86_indirect_",	 "__x86_return_thunk",
 		"__llvm_retpoline_",	 "srso_",
@@ -133,7 +133,7 @@ static struct code_place place_in_symbol(struct function_table *table, struct ds
 	};
 }
 
-/* ---- Functions without */
+/* ---- Functions without symbols */
 
 /* Selects the DSO in the resolver. NULL if it has no ELF file. */
 static const struct elf_file *select_file(struct function_table *table, const struct dso *dso)
@@ -211,7 +211,7 @@ static struct code_place place_without_symbol(struct function_table *table,
 	};
 }
 
-/* ---- Questions */
+/* ---- Look-ups */
 
 struct code_place function_table_find(struct function_table *table, struct dso_offset location)
 {

@@ -1,5 +1,5 @@
 /*
- * The function table: which function a place in the code belongs to, for those who build stacks.
+ * The function table: which function a place in the code belongs to, for building stacks.
  *
  * Symbols give the bounds of a function. Where they are stripped, the unwind tables do, and the
  * function is named after its file and offset, as in libc.so.6+0x8d3a0. A function's cold part is
@@ -14,9 +14,9 @@ enum function_kind {
 	FUNCTION_THUNK,	    /* a retpoline or a return thunk, which is only a way to branch */
 	FUNCTION_SETJMP,    /* longjmp() may come back to where this returns */
 	FUNCTION_SWITCH,    /* it returns on another stack, as swapcontext() does */
-	FUNCTION_FRAGMENT,  /* the cold part of a stripped function; nothing says of which */
+	FUNCTION_FRAGMENT,  /* the cold part of an unknown, stripped function */
 	FUNCTION_UNBOUNDED, /* neither symbols nor unwind tables say where its code ends */
-	FUNCTION_MARK,	    /* no code, but a mark in a stack, such as [unknown] */
+	FUNCTION_MARK,	    /* not code, but a mark in a stack, such as [unknown] */
 };
 
 struct function {
@@ -48,7 +48,10 @@ struct function_table {
 	struct arena arena;
 };
 
-/* As resolver_init(). Deinit it either way. Functions live as long as the table. */
+/*
+ * Takes the same arguments as resolver_init(). Deinit the table even if this fails. Functions live
+ * as long as the table.
+ */
 bool function_table_init(struct function_table *table, const struct recording *recording,
 			 const struct sideband *sideband, struct resolver_options options,
 			 struct error *error);
@@ -57,7 +60,10 @@ void function_table_deinit(struct function_table *table);
 /* All code with no known bounds is one function for each DSO. This is slow: keep the answer. */
 struct code_place function_table_find(struct function_table *table, struct dso_offset location);
 
-/* In code with no known bounds, the function that a call to this place shows to start there. */
+/*
+ * For code with no known bounds: returns a function that starts at this place, because a call went
+ * there.
+ */
 const struct function *function_table_starting_at(struct function_table *table,
 						  struct dso_offset location);
 

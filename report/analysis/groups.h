@@ -5,8 +5,8 @@
  * Fields that --by does not need are left zero, so memory grows with the answer and not with the
  * input.
  *
- * A followed trace has millions of instructions, so there one group stands for all those of a DSO
- * that share the other keys. Its key is as for the offset 0, and it lists its instructions.
+ * A followed trace has millions of instructions, so in that case one group stands for all those of
+ * a DSO that share the other keys. Its key is as for the offset 0, and it lists its instructions.
  */
 #pragma once
 
@@ -15,7 +15,7 @@
 #include "report/sideband/dso.h"
 
 #define UNKNOWN_ID INT32_MIN
-#define UNKNOWN_ADDRESS BIT(63) /* which no CPU has */
+#define UNKNOWN_ADDRESS BIT(63) /* no CPU has this address */
 
 /* Hashed and compared as bytes, so it has no padding. */
 struct group_key {
@@ -32,14 +32,14 @@ struct group_key {
 	int32_t cpu;
 	uint16_t data_source;
 	uint8_t has_data_address : 4, has_data_source : 4;
-	uint8_t foreign; /* pid 0, and in user mode, which idle never is */
+	uint8_t foreign; /* pid 0 in user mode, so it is not the idle task */
 };
 
 struct group {
 	struct group_key key;
 	uint64_t count;
-	uint64_t period;     /* the sum of its samples' */
-	struct costs *costs; /* the sums of its sampled operations', or NULL */
+	uint64_t period;     /* the sum of its samples' periods */
+	struct costs *costs; /* the costs of its sampled operations, or NULL */
 	struct group *same_hash;
 	uint32_t first_instruction; /* these are sorted by offset */
 	uint32_t instruction_count;
@@ -53,7 +53,7 @@ struct instruction_count {
 struct groups {
 	VECTOR(struct group *) list;
 	VECTOR(struct instruction_count) instructions;
-	bool has_addresses; /* the keys of those do */
+	bool has_addresses; /* the keys of the instructions have addresses */
 	struct map by_hash;
 	struct group *last;
 	bool overflowed; /* some were left uncounted */

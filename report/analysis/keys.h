@@ -68,5 +68,5 @@ bool keys_add(struct keys *keys, const char *word, uint64_t allowed);
 
 const char *cost_json_name(enum cost cost);
 
-/* By either of its names. False if there is none such. */
+/* Finds a cost by its name in --sort or in JSON. Returns false if there is none. */
 bool cost_find(const char *word, enum cost *cost);

@@ -12,7 +12,7 @@ struct walk {
 	struct profile *profile;
 	const struct dso *dso;
 	struct source_line source; /* of the last row, and its path as we keep it */
-	const char *path;	   /* NULL if it leads nowhere */
+	const char *path;	   /* NULL if no full path is known */
 	uint64_t offset;
 };
 
@@ -22,12 +22,15 @@ void line_coverage_deinit(struct line_coverage *coverage)
 	arena_deinit(&coverage->arena);
 }
 
-static bool leads_nowhere(const char *path)
+static bool is_missing_relative_path(const char *path)
 {
 	return path && path[0] != '/' && access(path, F_OK) != 0;
 }
 
-/* A distribution's libraries are compiled in such as ./stdlib, and genhtml gives up at those. */
+/*
+ * A distribution's libraries are compiled in relative directories such as ./stdlib, and genhtml
+ * fails on those.
+ */
 static const char *full_path(struct arena *arena, struct source_line source)
 {
 	CLEANUP(text_deinit) struct text path = { 0 };
@@ -35,7 +38,7 @@ static const char *full_path(struct arena *arena, struct source_line source)
 	if (source.path[0] != '/' && source.directory && source.directory[0] == '/')
 		text_format(&path, "%s/", source.directory);
 	text_append(&path, source.path);
-	if (leads_nowhere(source.directory) || leads_nowhere(path.bytes))
+	if (is_missing_relative_path(source.directory) || is_missing_relative_path(path.bytes))
 		return NULL;
 	return arena_intern(arena, text_string(&path), path.length);
 }
@@ -54,7 +57,7 @@ static const char *path_of(struct walk *walk, struct source_line source)
 	return walk->path;
 }
 
-/* The copies of a function go by its name. Nothing calls its cold part. */
+/* The compiler's copies of a function are counted under its name. Its cold part is never called. */
 static void add_function(struct walk *walk, struct covered line, const char *symbol)
 {
 	uint64_t entries =

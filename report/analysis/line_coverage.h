@@ -2,7 +2,7 @@
  * Line and function coverage from a profile: every source line that has code, whether it ran or
  * not.
  *
- * A line's count is that of its instruction that ran most often. What the trace cannot speak of is
+ * A line's count is that of its instruction that ran most often. Whatever the trace cannot show is
  * left out: a zero that is only a lower bound (visibility.h), and a file that contradicts the
  * trace.
  */
@@ -23,8 +23,11 @@ struct covered {
 struct line_coverage {
 	VECTOR(struct covered) list; /* by path; in each, the functions first, and then by line */
 	const struct dso
-		*unplaced;    /* one with sources left out, whose relative paths lead nowhere */
-	size_t unknown_lines; /* that were not seen to run, and are left out */
+		/*
+		 * A DSO whose sources were left out, because their relative paths were not found.
+		 */
+		*unplaced;
+	size_t unknown_lines; /* lines left out because they may have run unseen */
 	struct arena arena;
 };
 

@@ -103,10 +103,12 @@ void operation_counter_finish(struct operation_counter *counter, const struct ev
 const char *operations_why_unanswerable(const struct facts *facts, uint64_t keys)
 {
 	if (keys & KEYS_OF_CGROUPS)
-		return "Arm SPE's sample records name no cgroup; group them by pid or comm";
+		return "Arm SPE's sample records do not say which cgroup ran; group them by pid or "
+		       "comm";
 	if (keys & KEYS_OF_NAMESPACES && !recording_count(facts->recording, RECORD_NAMESPACES))
 		return WHY_NO_NAMESPACES;
 	if (keys & BIT(KEY_CPU) && !facts->trace->per_cpu)
-		return "its buffers are per thread and name no CPU; record without --per-thread";
+		return "its buffers are per thread, so they do not say which CPU ran; record "
+		       "without --per-thread";
 	return NULL;
 }

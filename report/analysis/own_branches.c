@@ -61,7 +61,7 @@ static void advance(const struct flow_event *event, struct step_index *index)
 		*index = (struct step_index){ index->path + 1, 0 };
 }
 
-/* Gives the shadow stack all steps before the next one. Whole paths cost it the least. */
+/* Gives the shadow stack all steps before the next one. It is fastest with whole paths. */
 static void update_stack(struct branch_reader *reader)
 {
 	const struct flow_event *event = reader->event;
@@ -100,8 +100,8 @@ static bool next_paths(struct branch_reader *reader)
 			return true;
 		}
 		if (event->kind == FLOW_GAP) {
-			reader->interlude.has_gap = true;
-			reader->interlude.lost_trace |= event->reason == STOP_LOST;
+			reader->between_branches.has_gap = true;
+			reader->between_branches.lost_trace |= event->reason == STOP_LOST;
 		}
 		shadow_stacks_take(reader->stacks, event);
 	}
@@ -119,7 +119,8 @@ static const struct flow_step *peek_step(struct branch_reader *reader)
 	return step_at(reader->event, reader->next);
 }
 
-/* Within an event, a handler begins only after a far branch, but a longjmp() can end it anywhere.
+/*
+ * Within an event, a handler begins only after a far branch, but a longjmp() can end it anywhere.
  */
 static void pass_step(struct branch_reader *reader, const struct flow_step *step)
 {
@@ -172,20 +173,20 @@ static bool visit_block(struct branch_reader *reader, const struct flow_block *b
 		reader->file = own_code_file(reader->own, reader->dso);
 	}
 	if (!reader->file) {
-		reader->interlude.came_from = reader->dso;
+		reader->between_branches.came_from = reader->dso;
 		reader->is_outside = true;
 		return false;
 	}
 	if (reader->is_outside)
-		reader->interlude.came_back = block->first;
+		reader->between_branches.came_back = block->first;
 	reader->is_outside = false;
 	reader->last_own = block->last;
 	return true;
 }
 
 /*
- * Most of a run is often in libraries. This passes over whole paths for as long as they stay in the
- * current library and have no far branch.
+ * A run often spends most of its time in libraries. This skips whole paths for as long as they stay
+ * in the current library and have no far branch.
  */
 static void pass_other_code(struct branch_reader *reader)
 {
@@ -209,7 +210,7 @@ static void pass_other_code(struct branch_reader *reader)
 
 bool branch_reader_next(struct branch_reader *reader, struct own_branch *branch)
 {
-	reader->interlude = (struct interlude){ 0 };
+	reader->between_branches = (struct between_branches){ 0 };
 	for (const struct flow_step *step; (step = peek_step(reader));) {
 		bool is_own = visit_block(reader, step->block);
 

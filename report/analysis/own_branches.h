@@ -21,9 +21,9 @@ struct own_branch {
 };
 
 /* What happened on the way from one branch to the next, or to the end. */
-struct interlude {
+struct between_branches {
 	bool has_gap;
-	bool lost_trace; /* in that gap, as opposed to trace that could not be followed */
+	bool lost_trace; /* the gap was lost trace, not trace that could not be followed */
 	const struct dso *came_from;  /* the last other file that ran, or NULL */
 	struct flow_place *came_back; /* where own code went on after that, or NULL */
 };
@@ -35,12 +35,15 @@ struct branch_reader {
 	const struct ordered_thread *thread;
 	struct ordered_cursor *cursor;
 
-	struct interlude interlude;  /* before the branch that was last read */
+	struct between_branches between_branches; /* before the branch that was last read */
 	struct flow_place *first;    /* the first place that the thread ran, in any file */
 	struct flow_place *last_own; /* the last instruction of own code so far */
 	uint64_t position;
 
-	/* The rest is the reader's own. The shadow stack is brought up to date only when needed. */
+	/*
+	 * The rest is private to the reader. The shadow stack is brought up to date only when
+	 * needed.
+	 */
 	const struct flow_event *event; /* NULL between two events of paths */
 	struct step_index {
 		size_t path;

@@ -122,7 +122,10 @@ static bool has_same_code(const struct ordered_run runs[2], const struct own_fil
 	return true;
 }
 
-/* A file of B joins the one of A that has its path, or else its basename, or else the only one. */
+/*
+ * A file of B is paired with the file of A that has the same path. Failing that, it is paired by
+ * basename, or with A's only file.
+ */
 static struct own_file *counterpart_of(struct own_code *own, const struct dso *dso, bool is_only)
 {
 	struct own_file *best = is_only ? own->files.items : NULL;

@@ -34,7 +34,7 @@ const struct profile_stop *profile_find_stop(const struct profile *profile, enum
 	return map_get(&profile->stops_by_dso, stop_key(reason, dso));
 }
 
-/* Those that differ only in their doubt become one, which gives the doubt of the costliest. */
+/* Stops that differ only in their doubt are merged, and keep the doubt of the costliest. */
 static void add_stop(struct profile *profile, const struct flow_stop *all)
 {
 	uint64_t key = stop_key(all->reason, all->location.dso);
@@ -66,9 +66,9 @@ static int by_cost(const void *left, const void *right)
 }
 
 /*
- * Nothing counts the branches that a loss hides. Bytes that could not be decoded are taken to hold
- * as many as the others do, and each hole in a buffer at least one. What an overflow dropped was
- * never in the trace, so its cost stays unknown.
+ * The branches in lost trace cannot be counted. So bytes that could not be decoded are assumed to
+ * hold as many branches as other bytes do, and each hole in a buffer at least one. What an overflow
+ * dropped was never in the trace, so its cost stays unknown.
  */
 static void estimate_lost_branches(struct profile *profile)
 {
@@ -80,7 +80,7 @@ static void estimate_lost_branches(struct profile *profile)
 
 	vector_for_each(stream, &facts->trace->streams)
 		decoded += (*stream)->tally.decoded;
-	/* A loss at the end of a stream stops nothing, but is a hole all the same. */
+	/* A loss at the end of a stream causes no decode error, but it is still a hole. */
 	if (has_holes && profile_branches(profile) && !profile_find_stop(profile, STOP_LOST, NULL))
 		add_stop(profile, &(struct flow_stop){ .reason = STOP_LOST,
 						       .count = 1,
@@ -104,7 +104,10 @@ static void estimate_lost_branches(struct profile *profile)
 	vector_sort(&profile->stops, by_cost);
 }
 
-/* A DSO in which following only ever stopped is used too. What counts is the search for code. */
+/*
+ * A DSO counts as used even if no instruction in it could be followed. Its search result is the one
+ * for its code.
+ */
 static void complete_uses(struct profile *profile)
 {
 	struct code_uses *uses = &profile->breakdown->uses;

@@ -23,8 +23,8 @@ struct named_instruction {
 struct profile_stop {
 	struct flow_stop all;
 	struct named_instruction first;
-	uint64_t lost_branches;	   /* its part of the profile's */
-	enum code_absence absence; /* of the first, if it stopped for want of a DSO's code */
+	uint64_t lost_branches;	   /* its share of the profile's lost branches */
+	enum code_absence absence; /* why the code was missing at the first stop, if it was */
 };
 
 /* A filter whose range is known and mapped, and in which nothing was seen to run. */
@@ -40,7 +40,7 @@ struct profile {
 
 	VECTOR(struct profile_stop *) stops; /* the costliest first */
 	struct map stops_by_dso;
-	uint64_t lost_branches; /* an estimate of those in trace that was lost or not decoded */
+	uint64_t lost_branches; /* an estimate of the branches in lost or undecoded trace */
 	struct lower_bound lower_bound;
 	VECTOR(struct idle_filter) idle_filters;
 	struct arena arena;

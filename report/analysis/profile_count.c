@@ -5,11 +5,11 @@
 
 /*
  * The symbol of an IFUNC is its resolver, which the loader runs whether or not there will be a
- * call. The calls through PLT stubs are a lower bound. The entries of all that the resolver can
- * pick are an upper one, as memcpy shares its code with memmove.
+ * call. The calls through PLT stubs are a lower bound. The entries of all functions that the
+ * resolver can pick are an upper bound, since for example memcpy shares its code with memmove.
  */
 struct ifunc_calls {
-	VECTOR(const char *) names; /* with all their resolvers' names, which a stub may bear */
+	VECTOR(const char *) names; /* the names of all their resolvers, which a stub may have */
 	uint64_t through_stubs;
 	uint64_t of_choices;
 	uint64_t of_plain_exports; /* which such a stub may have led to instead */
@@ -137,7 +137,7 @@ static void add_ifunc_calls(struct symbol_search *search)
 
 /* ---- Functions */
 
-/* A jump from there to a part goes on with a call that was already counted. */
+/* A jump from the whole function to its part continues a call that was already counted. */
 static bool lies_in_whole(void *context, uint64_t offset)
 {
 	struct symbol_search *search = context;
@@ -250,7 +250,7 @@ bool path_is_named(const char *path, const char *name)
 	return string_equals(path, name) || string_equals(path_basename(path), name);
 }
 
-/* A mapping is of whole pages, so the binary says better where its code ends. */
+/* A mapping covers whole pages, so the binary gives a more exact end of its code. */
 static const char *why_mapping_untraced(struct profile *profile, const struct mapping *mapping)
 {
 	struct resolver *resolver = &profile->breakdown->resolver;

@@ -1,7 +1,7 @@
 /*
  * One count from a profile, for a function or a DSO that the user names.
  *
- * A name that nothing mapped has is told apart from one that never ran.
+ * It distinguishes a name that is in no mapped file from one that exists but never ran.
  */
 #pragma once
 
@@ -12,11 +12,10 @@ struct profile_count {
 	bool is_found;
 	uint64_t count;
 	const char *mismatched; /* a DSO that it lies in and that contradicts the trace, or NULL */
-	const char
-		*doubt; /* why this count may be more, whatever holds of the whole run; or NULL */
+	const char *doubt;	/* why this particular count may be too low, or NULL */
 };
 
-/* The doubts about a function, which a saved report has too. */
+/* The reasons why a function's count may be too low. A saved report uses them too. */
 #define DOUBT_INLINED "the compiler also inlined it, and those calls cannot be counted"
 #define DOUBT_IFUNC "it is an IFUNC, whose calls are seen only where they pass through a PLT"
 

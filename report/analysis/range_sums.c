@@ -26,7 +26,10 @@ static void keep_range(struct range_sums *sums, struct counted_range range, cons
 	vector_append(&sums->sizes, sizes, length);
 }
 
-/* A worker that starts again hands in the same code again, which must not grow with the trace. */
+/*
+ * A worker that starts again reports the same code again. Merge it, so that memory does not grow
+ * with the trace.
+ */
 static void merge_equal_ranges(struct range_sums *sums)
 {
 	struct range_sums merged = { sums->groups, .by_address = sums->by_address };

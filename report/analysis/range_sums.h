@@ -13,7 +13,7 @@ struct counted_range {
 	uint64_t offset;
 	uint64_t count;
 	uint64_t length : 16; /* in instructions */
-	uint64_t sizes : 48;  /* the index of the first one's */
+	uint64_t sizes : 48;  /* the index of its first instruction's size */
 };
 
 /* Set the first two fields, and leave the rest zero. */

@@ -4,10 +4,13 @@
 
 #define KEYS_OF_THREADS (BIT(KEY_COMM) | KEYS_OF_NAMESPACES)
 
-/* The others need no order, so their samples are counted as they come. */
+/* The other keys do not depend on time, so their samples are counted as they come. */
 #define KEYS_OF_HISTORY (KEYS_OF_THREADS | KEYS_OF_CODE)
 
-/* For samples that give none. At a frequency it is not known, and each counts as one. */
+/*
+ * The period of samples that do not give one. With a frequency it is unknown, and each sample
+ * counts as one.
+ */
 static uint64_t fixed_period(const struct attr *attr)
 {
 	return attr_flag(attr, ATTR_FREQ) ? 1 : attr->sample_period ?: 1;
@@ -100,7 +103,7 @@ static void finish_round(struct sample_counter *counter)
 	counter->last_round = counter->facts->sideband.latest;
 }
 
-/* Whether samples must wait for the history, which they need not after a pass over the sideband. */
+/* Whether samples must wait for the sideband. They need not if an earlier pass has read it. */
 static bool uses_backlog(const struct sample_counter *counter)
 {
 	return counter->keys & KEYS_OF_HISTORY && !counter->facts->sideband.finished;
@@ -114,7 +117,7 @@ static void add_sample(struct sample_counter *counter, const struct brief_sample
 		count_sample(counter, sample);
 }
 
-/* How far a counter has advanced. An inherited event counts for each thread apart. */
+/* How far a counter has advanced. An inherited event counts separately for each thread. */
 static uint64_t advance(struct sample_counter *counter, const struct record *record,
 			struct counter_value read)
 {
@@ -125,7 +128,7 @@ static uint64_t advance(struct sample_counter *counter, const struct record *rec
 	if (!last)
 		map_set(&counter->last_values, key, last = arena_one(&counter->arena, uint64_t));
 
-	/* A lower value is of a new thread with an old ID. */
+	/* A lower value comes from a new thread that reuses an ID. */
 	uint64_t period = read.value - (read.value < *last ? 0 : *last);
 
 	*last = read.value;
@@ -192,7 +195,10 @@ void sample_counter_deinit(struct sample_counter *counter)
 	arena_deinit(&counter->arena);
 }
 
-/* Of the events that have samples, or of all if none has. */
+/*
+ * Whether the events that have samples record this field. If none has samples, all events are
+ * checked.
+ */
 static bool samples_have(const struct events *events, enum sample_field field)
 {
 	bool any_samples = false;
@@ -213,15 +219,17 @@ const char *samples_why_unanswerable(const struct recording *recording, uint64_t
 	    keys & (KEYS_OF_CGROUPS | KEYS_OF_NAMESPACES))
 		return "simpleperf records neither cgroups nor namespaces";
 	if (keys & KEYS_OF_CGROUPS && !samples_have(events, SAMPLE_CGROUP))
-		return "its samples name no cgroup; record with perf record --all-cgroups";
+		return "its samples do not record the cgroup; record with perf record "
+		       "--all-cgroups";
 	if (keys & KEYS_OF_NAMESPACES && !recording_count(recording, RECORD_NAMESPACES))
 		return WHY_NO_NAMESPACES;
 	if (keys & BIT(KEY_CPU) && !samples_have(events, SAMPLE_CPU))
 		return features_from_simpleperf(&recording->features)
-			       ? "its samples name no CPU"
-			       : "its samples name no CPU; record with perf record --sample-cpu";
+			       ? "its samples do not record the CPU"
+			       : "its samples do not record the CPU; record with perf record "
+				 "--sample-cpu";
 	if (keys & (KEYS_OF_TASKS | KEYS_OF_NAMESPACES) && !samples_have(events, SAMPLE_TID))
-		return "its samples name no task; record with PERF_SAMPLE_TID";
+		return "its samples do not record the task; record with PERF_SAMPLE_TID";
 	if (keys & (KEYS_OF_CODE | BIT(KEY_ADDRESS)) && !samples_have(events, SAMPLE_IP))
 		return "its samples have no address; record with PERF_SAMPLE_IP";
 	return NULL;

@@ -19,7 +19,10 @@ struct sample_counter {
 	struct arena arena;
 };
 
-/* The counts are whole after the facts are read by this plan, and backlog_finish(). */
+/*
+ * The counts are complete once the facts have been read with this plan and backlog_finish() was
+ * called.
+ */
 struct read_plan sample_counter_plan(struct sample_counter *counter);
 void sample_counter_deinit(struct sample_counter *counter);
 

@@ -1,7 +1,8 @@
 /*
  * Which samples the user asked for: by process, command, cgroup, container or namespace.
  *
- * A sample must pass every one that is given. They are applied to groups, once all is read.
+ * A sample must meet every condition that is given. The conditions are applied to groups, after the
+ * whole recording is read.
  */
 #pragma once
 
@@ -21,11 +22,14 @@ struct scope {
 	VECTOR(char *) comms;
 };
 
-/* Drops the other groups. Returns how many samples it dropped for want of a cgroup or namespace. */
+/*
+ * Drops the groups outside the scope. Returns how many samples it dropped because their cgroup or
+ * namespace is unknown.
+ */
 uint64_t scope_apply(const struct scope *scope, struct groups *groups,
 		     const struct sideband *sideband);
 
-/* Lists the first few containers whose IDs start so. Returns how many there are. */
+/* Lists the first few containers whose IDs start with `prefix`. Returns how many there are. */
 size_t list_containers(const struct sideband *sideband, const char *prefix, struct text *list);
 
 void scope_deinit(struct scope *scope);

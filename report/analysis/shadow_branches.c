@@ -21,7 +21,7 @@ const struct function *stack_callee_at(struct shadow_stack *stack, struct flow_p
 	return located->callee;
 }
 
-/* Code with no known bounds is taken to be the top frame's if both are of one DSO. */
+/* Code with no known bounds is assumed to belong to the top frame if both are in the same DSO. */
 static bool is_in_frame(const struct frame *frame, const struct function *function)
 {
 	return frame->function == function ||
@@ -39,7 +39,9 @@ bool stack_may_start_at(struct shadow_stack *stack, struct flow_place *place)
 
 /* ---- Inner calls */
 
-/* Those of frames that have been left are dropped only here, which keeps returns cheap. */
+/*
+ * The inner calls of frames that have been left are dropped only here, which keeps returns cheap.
+ */
 static void drop_stale_inner_calls(struct shadow_stack *stack)
 {
 	__auto_type calls = &stack->state->inner_calls;
@@ -115,7 +117,10 @@ static bool expects_landing(struct shadow_stack *stack, const struct frame *fram
 	return function_table_is_landing_pad(stack->stacks->functions, from, place_location(to));
 }
 
-/* The handler of a setjmp() or of an exception. This tells the frames of a recursion apart. */
+/*
+ * Unwinds to where a setjmp() returns or an exception is caught. This can distinguish the frames of
+ * a recursion.
+ */
 static bool unwind_to_handler(struct shadow_stack *stack, struct flow_place *to)
 {
 	for (size_t depth = stack_depth(stack); depth > 1; depth--) {
@@ -156,7 +161,7 @@ bool stack_unwind_to(struct shadow_stack *stack, struct flow_place *to)
 	       unwind_to_function(stack, function_at(stack, to));
 }
 
-/* Below the mark [unknown] there may be another frame of the same function, which may be meant. */
+/* The mark [unknown] may hide another frame of the same function, and that may be the right one. */
 static bool are_all_frames_known(const struct shadow_stack *stack)
 {
 	return stack_depth(stack) && stack->base[1].link != LINK_UNKNOWN;
@@ -186,7 +191,9 @@ static void take_tail_call(struct shadow_stack *stack, struct flow_place *to)
 	note_setjmp(stack);
 }
 
-/* Into the middle of another function, it shares that one's code, as hand-written functions do. */
+/*
+ * A jump into the middle of another function shares that function's code, as assembly functions do.
+ */
 static void take_direct_jump(struct shadow_stack *stack, struct flow_place *to)
 {
 	const struct function *function = function_at(stack, to);

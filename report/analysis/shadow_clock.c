@@ -1,9 +1,4 @@
-/*
- * A thread's clock, and which stretch of it the reader is told of.
- *
- * The time off the CPU comes from the schedule, and not from the ordered stream, which leaves out
- * the turns in which a thread ran no traced code.
- */
+/* A thread's clock, and the time range that is reported to the reader. */
 #include "report/analysis/shadow_state.h"
 
 /* ---- Turns on a CPU */
@@ -42,29 +37,29 @@ void turns_deinit(struct stacks_state *state)
 
 /* ---- The clock */
 
-static void start_telling(struct shadow_stack *stack)
+static void start_reporting(struct shadow_stack *stack)
 {
 	const struct frame_selection *selection = &stack->stacks->selection;
 
 	stack->state->is_in_time_range = true;
 	if (!stack->reader || (selection->has_tid && selection->tid != stack->thread->tid))
 		return;
-	stack->told_levels = selection->depth ?: UINT32_MAX - 1;
+	stack->reported_levels = selection->depth ?: UINT32_MAX - 1;
 	frames_for_each(frame, stack)
 	{
 		frame->start = stack->clock;
 		frame->was_called = false;
-		if (frame->level - 1 < stack->told_levels)
+		if (frame->level - 1 < stack->reported_levels)
 			stack->reader->enter(stack->reader, stack, frame);
 	}
 }
 
-static void stop_telling(struct shadow_stack *stack)
+static void stop_reporting(struct shadow_stack *stack)
 {
 	for (struct frame *frame = stack->top; frame > stack->base; frame--)
-		if (frame->level - 1 < stack->told_levels)
+		if (frame->level - 1 < stack->reported_levels)
 			stack->reader->leave(stack->reader, stack, frame, EXIT_UNSEEN);
-	stack->told_levels = 0;
+	stack->reported_levels = 0;
 	stack->state->is_in_time_range = false;
 }
 
@@ -76,7 +71,7 @@ static void move_clock(struct shadow_stack *stack, uint64_t time, bool is_switch
 	if (!is_switched_out || !passed)
 		return;
 	stack->clock.switched_out += passed;
-	if (stack->top->level - 1 < stack->told_levels && stack->reader->switched_in)
+	if (stack->top->level - 1 < stack->reported_levels && stack->reader->switched_in)
 		stack->reader->switched_in(stack->reader, stack, passed);
 }
 
@@ -89,7 +84,10 @@ static void advance_clock(struct shadow_stack *stack, uint64_t time, bool is_swi
 	if (time <= stack->clock.time)
 		return;
 	if (!stack->clock.time) {
-		/* What ran before the first time that the trace gives is taken to have run then. */
+		/*
+		 * Code that ran before the trace's first timestamp is assumed to have run at that
+		 * time.
+		 */
 		stack->clock.time = time;
 		seen->from = min_u64(seen->from ?: time, time);
 		frames_for_each(frame, stack) frame->start.time = time;
@@ -101,11 +99,11 @@ static void advance_clock(struct shadow_stack *stack, uint64_t time, bool is_swi
 		if (!stack->state->is_in_time_range && time >= when.from &&
 		    stack->clock.time <= when.to) {
 			move_clock(stack, max_u64(stack->clock.time, when.from), is_switched_out);
-			start_telling(stack);
+			start_reporting(stack);
 		}
 		if (stack->state->is_in_time_range && time > when.to) {
 			move_clock(stack, when.to, is_switched_out);
-			stop_telling(stack);
+			stop_reporting(stack);
 		}
 	}
 	move_clock(stack, time, is_switched_out);
@@ -114,10 +112,10 @@ static void advance_clock(struct shadow_stack *stack, uint64_t time, bool is_swi
 void stack_start_clock(struct shadow_stack *stack)
 {
 	stack->clock = (struct thread_clock){ 0 };
-	stack->told_levels = 0;
+	stack->reported_levels = 0;
 	stack->state->turns = map_get(&stack->stacks->state->turns, (uint32_t)stack->thread->tid);
 	if (!stack->stacks->selection.has_time_range)
-		start_telling(stack);
+		start_reporting(stack);
 }
 
 void stack_advance_clock(struct shadow_stack *stack, uint64_t time)

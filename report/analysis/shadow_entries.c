@@ -7,14 +7,14 @@
  */
 #include "report/analysis/shadow_state.h"
 
-typedef VECTOR(struct birth *) birth_list;
+typedef VECTOR(struct new_thread *) new_thread_list;
 
 void stack_lose(struct shadow_stack *stack)
 {
 	struct stack_state *state = stack->state;
 
 	stack_cut(stack, 0, EXIT_UNSEEN);
-	state->whereabouts = LOST;
+	state->follow_state = LOST;
 	state->interruption.is_active = false;
 	state->untargeted_call = NULL;
 }
@@ -23,67 +23,69 @@ void stack_lose(struct shadow_stack *stack)
 
 static int by_time(const void *left, const void *right)
 {
-	return compare_u64((*(struct birth *const *)left)->time,
-			   (*(struct birth *const *)right)->time);
+	return compare_u64((*(struct new_thread *const *)left)->time,
+			   (*(struct new_thread *const *)right)->time);
 }
 
-void births_init(struct stacks_state *state, const struct sideband *sideband)
+void new_threads_init(struct stacks_state *state, const struct sideband *sideband)
 {
 	if (!sideband)
 		return;
 	vector_for_each(event, &sideband->task_events) {
 		if (event->type != RECORD_FORK || event->exec ||
-		    map_get(&state->births, (uint32_t)event->task.tid))
+		    map_get(&state->new_threads, (uint32_t)event->task.tid))
 			continue;
 
-		struct birth *birth = alloc_one(struct birth);
-		birth_list *siblings = map_get(&state->children, (uint32_t)event->parent.tid);
+		struct new_thread *new_thread = alloc_one(struct new_thread);
+		new_thread_list *siblings = map_get(&state->children, (uint32_t)event->parent.tid);
 
-		*birth = (struct birth){ event->time, event->parent.tid,
-					 .has_own_stack = event->task.pid == event->parent.pid };
-		map_set(&state->births, (uint32_t)event->task.tid, birth);
+		*new_thread = (struct new_thread){ event->time, event->parent.tid,
+						   .has_own_stack =
+							   event->task.pid == event->parent.pid };
+		map_set(&state->new_threads, (uint32_t)event->task.tid, new_thread);
 		if (!siblings)
 			map_set(&state->children, (uint32_t)event->parent.tid,
-				siblings = alloc_one(birth_list));
-		*vector_push(siblings) = birth;
+				siblings = alloc_one(new_thread_list));
+		*vector_push(siblings) = new_thread;
 	}
 	map_for_each(entry, &state->children)
-		vector_sort((birth_list *)entry->value, by_time);
+		vector_sort((new_thread_list *)entry->value, by_time);
 }
 
-void births_deinit(struct stacks_state *state)
+void new_threads_deinit(struct stacks_state *state)
 {
-	map_for_each(entry, &state->births) {
-		vector_deinit(&((struct birth *)entry->value)->frames);
+	map_for_each(entry, &state->new_threads) {
+		vector_deinit(&((struct new_thread *)entry->value)->frames);
 		free(entry->value);
 	}
 	map_for_each(entry, &state->children) {
-		vector_deinit((birth_list *)entry->value);
+		vector_deinit((new_thread_list *)entry->value);
 		free(entry->value);
 	}
-	map_deinit(&state->births);
+	map_deinit(&state->new_threads);
 	map_deinit(&state->children);
 }
 
-static void note_parent_frames(struct birth *birth, const struct shadow_stack *parent)
+static void note_parent_frames(struct new_thread *new_thread, const struct shadow_stack *parent)
 {
 	const struct interruption *interruption = &parent->state->interruption;
 
 	if (!interruption->is_active || !interruption->depth)
 		return;
-	birth->resume_at = interruption->resume_at;
-	if (!birth->has_own_stack)
-		vector_append(&birth->frames, parent->base + 1, interruption->depth);
+	new_thread->resume_at = interruption->resume_at;
+	if (!new_thread->has_own_stack)
+		vector_append(&new_thread->frames, parent->base + 1, interruption->depth);
 }
 
-/* A thread is back from the kernel. If it made a child meanwhile, that one may yet have to start.
+/*
+ * A thread is back from the kernel. If it made a child meanwhile, that one may yet have to start.
  */
 static void note_fork(struct shadow_stack *stack)
 {
-	const birth_list *children =
+	const new_thread_list *children =
 		map_get(&stack->stacks->state->children, (uint32_t)stack->thread->tid);
 	size_t *next = &stack->state->next_child;
-	struct birth *latest = NULL;
+	struct new_thread *latest = NULL;
 
 	while (children && *next < children->count &&
 	       children->items[*next]->time <= stack->clock.time)
@@ -96,23 +98,24 @@ static void note_fork(struct shadow_stack *stack)
 static bool start_as_child(struct shadow_stack *stack, struct flow_place *to)
 {
 	struct stacks_state *state = stack->stacks->state;
-	struct birth *birth = map_get(&state->births, (uint32_t)stack->thread->tid);
+	struct new_thread *new_thread = map_get(&state->new_threads, (uint32_t)stack->thread->tid);
 
-	if (!birth || birth->is_over)
+	if (!new_thread || new_thread->is_over)
 		return false;
-	birth->is_over = true;
+	new_thread->is_over = true;
 
-	const struct shadow_stack *parent = map_get(&state->by_tid, (uint32_t)birth->parent_tid);
+	const struct shadow_stack *parent =
+		map_get(&state->by_tid, (uint32_t)new_thread->parent_tid);
 
-	if (!birth->resume_at && parent)
-		note_parent_frames(birth, parent);
-	if (birth->resume_at != to)
+	if (!new_thread->resume_at && parent)
+		note_parent_frames(new_thread, parent);
+	if (new_thread->resume_at != to)
 		return false;
-	if (birth->has_own_stack)
+	if (new_thread->has_own_stack)
 		stack_enter(stack, (struct frame){ function_at(stack, to), .link = LINK_NONE });
 	else
-		stack_enter_again(stack, birth->frames.items, birth->frames.count);
-	vector_deinit(&birth->frames);
+		stack_enter_again(stack, new_thread->frames.items, new_thread->frames.count);
+	vector_deinit(&new_thread->frames);
 	return true;
 }
 
@@ -162,8 +165,9 @@ static size_t user_depth(const struct shadow_stack *stack)
 }
 
 /*
- * The tracer of a task is stopped and started again inside __schedule(), on two different ways. The
- * frames up to that one therefore last while the task is switched out. False if it has none.
+ * A task's tracer is stopped and started again inside __schedule(), on two different code paths. So
+ * the frames up to __schedule() are kept while the task is switched out. Returns false if the stack
+ * has no such frame.
  */
 static bool cut_to_scheduler(struct shadow_stack *stack)
 {
@@ -281,7 +285,7 @@ void stack_take_far_branch(struct shadow_stack *stack, const struct flow_block *
 	} else if (!to) {
 		/* Only the kernel is traced. */
 		stack_cut(stack, user_depth(stack), EXIT_RETURN);
-		stack->state->whereabouts = OUTSIDE;
+		stack->state->follow_state = OUTSIDE;
 		stack->state->has_left = true;
 	} else if (to->in_kernel) {
 		return_to_kernel_code(stack, block, to);
@@ -295,7 +299,7 @@ void stack_take_interrupt(struct shadow_stack *stack, struct flow_place *from,
 {
 	struct stack_state *state = stack->state;
 
-	if (from && (state->whereabouts != FOLLOWED || state->has_left || !stack_depth(stack)))
+	if (from && (state->follow_state != FOLLOWED || state->has_left || !stack_depth(stack)))
 		stack_take_trace_on(stack, from);
 	if (!stack_depth(stack))
 		return;
@@ -332,11 +336,12 @@ void stack_take_trace_off(struct shadow_stack *stack)
 		cut_to_scheduler(stack);
 		state->has_left = true;
 	}
-	if (state->has_left || state->whereabouts != FOLLOWED)
+	if (state->has_left || state->follow_state != FOLLOWED)
 		return;
 	state->has_left = true;
 	state->untargeted_call = NULL;
-	/* With no filter and no branch, it was a system call that the decoder does not know as one.
+	/*
+	 * With no filter and no branch, it was a system call that the decoder does not know as one.
 	 */
 	if (!stack->stacks->is_filtered && state->last_step && !state->last_step->taken) {
 		leave_user_code(stack, state->last_step->block->after,
@@ -347,7 +352,7 @@ void stack_take_trace_off(struct shadow_stack *stack)
 		stack_enter(stack,
 			    (struct frame){ stack->stacks->functions->untraced, call->after,
 					    call->last, .link = LINK_CALL, .was_called = true });
-	state->whereabouts = OUTSIDE;
+	state->follow_state = OUTSIDE;
 	stack->top->is_untraced = true;
 	while (stack_depth(stack) && returns_unseen(stack))
 		stack_leave(stack, EXIT_UNSEEN);
@@ -375,9 +380,9 @@ static void enter_from_outside(struct shadow_stack *stack, struct flow_place *to
 void stack_take_trace_on(struct shadow_stack *stack, struct flow_place *to)
 {
 	struct stack_state *state = stack->state;
-	enum whereabouts before = state->whereabouts;
+	enum follow_state before = state->follow_state;
 
-	state->whereabouts = FOLLOWED;
+	state->follow_state = FOLLOWED;
 	state->has_left = false;
 	state->untargeted_call = NULL;
 	if (state->interruption.is_active && !to->in_kernel)
@@ -398,8 +403,8 @@ void stack_take_trace_on(struct shadow_stack *stack, struct flow_place *to)
 }
 
 /*
- * A gap that lies within the kernel hides no more than a trace of user code leaves out anyway. Such
- * are missing kernel code, and the moments around a context switch that belong to no known thread.
+ * A gap inside the kernel hides only what a trace of user code leaves out anyway. Examples are
+ * missing kernel code, and the moments around a context switch that belong to no known thread.
  */
 void stack_take_gap(struct shadow_stack *stack, struct flow_place *from, enum stop_reason reason)
 {

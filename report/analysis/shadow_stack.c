@@ -22,7 +22,7 @@ static struct stacks_state *state_of(struct shadow_stacks *stacks)
 {
 	if (!stacks->state) {
 		stacks->state = alloc_one(struct stacks_state);
-		births_init(stacks->state, stacks->sideband);
+		new_threads_init(stacks->state, stacks->sideband);
 		turns_init(stacks->state, stacks->sideband);
 	}
 	return stacks->state;
@@ -76,7 +76,7 @@ uint32_t stack_first_level(struct shadow_stack *stack, const struct function *fu
 
 /* ---- Paths */
 
-/* The frequent kinds of branch have their rule here, and leave the rest to stack_take_branch(). */
+/* The frequent kinds of branch are handled here, and the others by stack_take_branch(). */
 enum action_kind {
 	ACTION_CALL,	  /* to the start of an ordinary function */
 	ACTION_TAIL_CALL, /* likewise */
@@ -200,14 +200,20 @@ static ALWAYS_INLINE void take_action(struct shadow_stack *stack, const struct a
 	stack_take_branch(stack, action->block, to);
 }
 
-/* The thread is seen to go on. Time before a gap, or before the end, is charged to no frame. */
+/*
+ * Call it when the thread is seen to continue. Time before a gap, or before the end, is charged to
+ * no frame.
+ */
 static inline void catch_up(struct shadow_stack *stack, const struct flow_event *event)
 {
 	if (event->time > stack->clock.time)
 		stack_advance_clock(stack, event->time);
 }
 
-/* Code never runs on an empty stack: where no event has said how it got here, this does. */
+/*
+ * Code never runs on an empty stack. If no event has said how the thread got here, this enters a
+ * frame for it.
+ */
 static inline void prepare_to_run(struct shadow_stack *stack, const struct flow_event *event,
 				  struct flow_place *start)
 {
@@ -216,15 +222,15 @@ static inline void prepare_to_run(struct shadow_stack *stack, const struct flow_
 	catch_up(stack, event);
 	if (unlikely(stack_depth(stack) > MAX_DEPTH))
 		stack_lose(stack);
-	if (unlikely(state->whereabouts != FOLLOWED || state->has_left || !stack_depth(stack))) {
+	if (unlikely(state->follow_state != FOLLOWED || state->has_left || !stack_depth(stack))) {
 		stack->at = start;
 		stack_take_trace_on(stack, start);
 	}
 }
 
 /*
- * Whether a path has actions is hard to predict, so those that have are first picked out with no
- * branch. That also lets their loads overlap.
+ * Whether a path has actions is hard to predict, so the paths that have some are first collected
+ * without branching. That also lets their loads overlap.
  */
 static void take_batch(struct shadow_stack *stack, const struct flow_event *event, size_t first,
 		       size_t end)
@@ -277,7 +283,7 @@ static void start_reading(struct shadow_stack *stack)
 	struct stack_state *state = stack->state;
 
 	vector_deinit(&state->inner_calls);
-	*state = (struct stack_state){ .stretches = state->stretches };
+	*state = (struct stack_state){ .unknown_spans = state->unknown_spans };
 	stack->user = NULL;
 	stack->reader = stack->stacks->reader;
 	stack_start_clock(stack);
@@ -332,7 +338,7 @@ void shadow_stacks_take(struct shadow_stacks *stacks, const struct flow_event *e
 	case FLOW_SWITCH_IN:
 		/* The idle tasks share their id, and so do all threads that are not known. */
 		if (event->thread->tid <= 0 && event->cpu != stack->state->cpu &&
-		    stack->state->whereabouts != NOT_STARTED)
+		    stack->state->follow_state != NOT_STARTED)
 			stack_lose(stack);
 		stack->state->cpu = event->cpu;
 		break;
@@ -362,12 +368,12 @@ void shadow_stacks_reset(struct shadow_stacks *stacks)
 		stack_lose(*stack);
 		start_reading(*stack);
 		if (!state->has_read)
-			stretches_forget((*stack)->state);
+			unknown_spans_forget((*stack)->state);
 	}
 	vector_deinit(&state->matches);
 	suspended_deinit(state);
-	births_deinit(state);
-	births_init(state, stacks->sideband);
+	new_threads_deinit(state);
+	new_threads_init(state, stacks->sideband);
 }
 
 bool shadow_stacks_read(struct shadow_stacks *stacks)
@@ -396,7 +402,7 @@ void shadow_stacks_deinit(struct shadow_stacks *stacks)
 	if (!state)
 		return;
 	vector_for_each(each, &state->stacks) {
-		stretches_forget((*each)->state);
+		unknown_spans_forget((*each)->state);
 		vector_deinit(&(*each)->state->inner_calls);
 		free((*each)->base);
 	}
@@ -404,7 +410,7 @@ void shadow_stacks_deinit(struct shadow_stacks *stacks)
 	vector_deinit(&state->matches);
 	map_deinit(&state->by_tid);
 	suspended_deinit(state);
-	births_deinit(state);
+	new_threads_deinit(state);
 	turns_deinit(state);
 	arena_deinit(&state->arena);
 	free(state);

@@ -18,7 +18,7 @@
  * cursor of your own, and hand each event to shadow_stacks_take(). Either way a reader is told of
  * each frame that is entered and left, and a thread's frames can be looked at at any time.
  *
- * They take the `user` pointers of the stream's threads, paths and places for themselves.
+ * Shadow stacks use the `user` pointers of the stream's threads, paths and places.
  */
 #pragma once
 
@@ -32,7 +32,7 @@ struct thread_clock {
 	uint64_t instructions;
 };
 
-/* How a frame hangs from the one below it. A tail call keeps the link. */
+/* How a frame is linked to the one below it. A tail call keeps the link. */
 enum frame_link {
 	LINK_NONE, /* nothing called it: it is the first frame of a thread or of a coroutine */
 	LINK_CALL,
@@ -60,18 +60,18 @@ struct frame {
 	/* From 1 at the outermost frame that the selection lets through; 0 below that one. */
 	uint32_t level;
 	uint8_t link;	  /* an enum frame_link */
-	bool was_called;  /* here and now, as opposed to inferred, inherited or resumed */
+	bool was_called;  /* it was called just now, not inferred, inherited or resumed */
 	bool is_untraced; /* it has run outside the traced code */
 
-	/* The rest is the stack's own. */
+	/* The rest is private to the stack. */
 	uint8_t inner_calls;
 	union {
 		struct flow_place *after_setjmp;
-		size_t stretch; /* in the mark [unknown] */
+		size_t unknown_span; /* in the mark [unknown] */
 	};
 };
 
-/* One thread's. */
+/* The stack of one thread. */
 struct shadow_stack {
 	struct shadow_stacks *stacks;
 	const struct ordered_thread *thread;
@@ -83,10 +83,10 @@ struct shadow_stack {
 	struct frame *base;
 	struct frame *top;
 
-	/* The rest is the stack's own. */
+	/* The rest is private to the stack. */
 	struct frame *end;
 	struct frame_reader *reader;
-	uint32_t told_levels; /* 0 while the selection leaves the thread out */
+	uint32_t reported_levels; /* 0 while the selection leaves the thread out */
 	struct stack_state *state;
 };
 
@@ -134,8 +134,8 @@ void shadow_stacks_deinit(struct shadow_stacks *stacks);
 
 /*
  * Reads all of the stream, and leaves every frame at the end. The first reading can only enter an
- * inferred caller when the return to it comes. It returns true if there were any: later readings
- * enter them from the start, so that what ran before is nested in them.
+ * inferred caller when the return to it comes. It returns true if there were any such callers.
+ * Later readings enter them from the start, so that what ran before is nested in them.
  */
 bool shadow_stacks_read(struct shadow_stacks *stacks);
 

@@ -35,8 +35,10 @@ struct interruption {
 	struct flow_place *restart_at;
 };
 
-/* A stretch of a thread that began with unknown callers, and the returns that showed them. */
-struct stretch {
+/*
+ * A part of a thread's trace that began with unknown callers, and the returns that revealed them.
+ */
+struct unknown_span {
 	uint64_t instructions; /* the thread's, at its start */
 	struct flow_place *start;
 	const struct function *left; /* what a switch of stacks came from, or NULL */
@@ -49,17 +51,17 @@ typedef VECTOR(struct frame) frame_list;
 typedef VECTOR(struct time_range) time_range_list;
 
 /* A thread that was created during the recording. */
-struct birth {
+struct new_thread {
 	uint64_t time;
 	int32_t parent_tid;
 	bool has_own_stack; /* it is a new thread, and not a new process */
 	bool is_over;	    /* it has begun to run user code */
-	/* The parent's, when its system call came back. */
+	/* The parent's frames when its system call returned. */
 	frame_list frames;
 	struct flow_place *resume_at;
 };
 
-enum whereabouts {
+enum follow_state {
 	NOT_STARTED,
 	FOLLOWED,
 	OUTSIDE, /* the range of the address filters */
@@ -67,7 +69,7 @@ enum whereabouts {
 };
 
 struct stack_state {
-	enum whereabouts whereabouts;
+	enum follow_state follow_state;
 	struct interruption interruption;
 	struct flow_place *paused_at;		  /* where the trace of the kernel should go on */
 	bool has_left;				  /* the last branch explains a FLOW_TRACE_OFF */
@@ -81,20 +83,21 @@ struct stack_state {
 	int32_t cpu;
 	bool is_in_time_range;
 
-	VECTOR(struct stretch) stretches; /* only these last from one reading to the next */
+	VECTOR(struct unknown_span)
+	unknown_spans; /* only these last from one reading to the next */
 };
 
 struct stacks_state {
 	VECTOR(struct shadow_stack *) stacks;
 	struct map by_tid;
-	struct map births;	 /* by the child's tid */
-	struct map children;	 /* a birth_list in time order, by the parent's tid */
+	struct map new_threads;	 /* by the child's tid */
+	struct map children;	 /* a new_thread_list in time order, by the parent's tid */
 	struct map turns;	 /* a time_range_list in time order, by tid */
 	struct map suspended;	 /* a list for each pid */
 	VECTOR(uint8_t) matches; /* by a function's number: whether the selection names it */
-	bool has_read;		 /* so the stretches are complete */
+	bool has_read;		 /* so the spans are complete */
 	size_t noted_returns;
-	size_t noted_stretches;
+	size_t noted_spans;
 	struct arena arena;
 };
 
@@ -143,13 +146,13 @@ static ALWAYS_INLINE void stack_enter(struct shadow_stack *stack, struct frame n
 				 .level = level,
 				 .link = new.link,
 				 .was_called = new.was_called };
-	if (level - 1 < stack->told_levels)
+	if (level - 1 < stack->reported_levels)
 		stack->reader->enter(stack->reader, stack, frame);
 }
 
 static ALWAYS_INLINE void stack_leave(struct shadow_stack *stack, enum frame_exit exit)
 {
-	if (stack->top->level - 1 < stack->told_levels)
+	if (stack->top->level - 1 < stack->reported_levels)
 		stack->reader->leave(stack->reader, stack, stack->top, exit);
 	stack->top--;
 }
@@ -192,7 +195,10 @@ const struct function *stack_callee_at(struct shadow_stack *stack, struct flow_p
 /* Whether a branch to this place may enter a function, as far as anything says. */
 bool stack_may_start_at(struct shadow_stack *stack, struct flow_place *place);
 
-/* The thread is in the middle of a function. Makes that the top frame, or else gives up. */
+/*
+ * The thread is in the middle of a function. Makes that function the top frame. If that fails, the
+ * frames become unknown.
+ */
 void stack_land(struct shadow_stack *stack, struct flow_place *to);
 
 /* Only the first half of that: leaves the frames above the one that `to` is in, if one is. */
@@ -214,19 +220,20 @@ void stack_lose_kernel_frames(struct shadow_stack *stack, struct flow_place *to)
 /* Leaves every frame. */
 void stack_lose(struct shadow_stack *stack);
 
-void births_init(struct stacks_state *state, const struct sideband *sideband);
-void births_deinit(struct stacks_state *state);
+void new_threads_init(struct stacks_state *state, const struct sideband *sideband);
+void new_threads_deinit(struct stacks_state *state);
 
 /* ---- shadow_unknown.c */
 
-/* Enters the mark [unknown], the callers that an earlier reading found, and the function at `to`.
+/*
+ * Enters the mark [unknown], the callers that an earlier reading found, and the function at `to`.
  */
 void stack_enter_unknown(struct shadow_stack *stack, struct flow_place *to);
 
 /* The same, after leaving all frames, or all of the kernel's if `to` is in the kernel. */
 void stack_start_over(struct shadow_stack *stack, struct flow_place *to);
 
-void stretches_forget(struct stack_state *state);
+void unknown_spans_forget(struct stack_state *state);
 
 /* The top frame has LINK_UNKNOWN, and returns to its caller at `to`. */
 void stack_return_to_unknown(struct shadow_stack *stack, struct flow_place *to);

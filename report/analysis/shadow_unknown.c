@@ -8,14 +8,16 @@
 #include "reader/base/search.h"
 #include "report/analysis/shadow_state.h"
 
-/* Past this many stretches, or returns in them, callers are entered only from the return that shows
- * them. */
+/*
+ * Past this many spans, or returns in them, callers are entered only from the return that shows
+ * them.
+ */
 #define MAX_NOTED MIB
 /* Past this many different ones in a process, the callers in a resumed stack are unknown. */
 #define MAX_SUSPENDED 1024
 /*
- * Two stacks that switch through the same functions cannot be told apart until the returns from
- * those part. So a stack may be resumed this many frames below its top.
+ * Two stacks that switch through the same functions cannot be told apart until they return from
+ * those functions. So a stack may be resumed this many frames below its top.
  */
 #define MAX_SHARED_FRAMES 8
 
@@ -41,7 +43,7 @@ void stack_enter_again(struct shadow_stack *stack, const struct frame *frames, s
 		stack_enter(stack, (struct frame){ frame->function, frame->return_to,
 						   frame->call_site, .link = frame->link });
 		if (frame->function == stack->stacks->functions->unknown)
-			stack->top->stretch = NO_STRETCH;
+			stack->top->unknown_span = NO_STRETCH;
 		else if (frame->function->kind != FUNCTION_MARK)
 			stack->top->after_setjmp = frame->after_setjmp;
 	}
@@ -120,7 +122,10 @@ void stack_suspend(struct shadow_stack *stack)
 	stack_cut(stack, 0, EXIT_UNSEEN);
 }
 
-/* How many frames it keeps if the function `left` branches to it at `to`. 0 if that cannot be. */
+/*
+ * Returns how many frames the suspended stack keeps if the function `left` branches to `to` in it.
+ * Returns 0 if that is impossible.
+ */
 static size_t depth_on_resuming(const struct suspended_stack *stack, const struct function *left,
 				const struct flow_place *to)
 {
@@ -138,18 +143,23 @@ static size_t depth_on_resuming(const struct suspended_stack *stack, const struc
 	return 0;
 }
 
-static bool fits_returns(struct resumption resumption, const struct stretch *stretch)
+static bool fits_returns(struct resumption resumption, const struct unknown_span *unknown_span)
 {
 	const struct frame *frame = &resumption.stack->frames.items[resumption.depth - 1];
 
-	for (size_t i = 0; i < stretch->returns.count && frame->link != LINK_UNKNOWN; i++, frame--)
-		if (frame->return_to != stretch->returns.items[i])
+	for (size_t i = 0; i < unknown_span->returns.count && frame->link != LINK_UNKNOWN;
+	     i++, frame--)
+		if (frame->return_to != unknown_span->returns.items[i])
 			return false;
 	return true;
 }
 
-/* Finds a stack that the stretch may be of. Returns 0, 1, or 2 for several that differ. */
-static unsigned int find_resumption(const struct shadow_stack *stack, const struct stretch *stretch,
+/*
+ * Finds a suspended stack that the span may belong to. Returns 0 for none, 1 for one, or 2 for
+ * several different ones.
+ */
+static unsigned int find_resumption(const struct shadow_stack *stack,
+				    const struct unknown_span *unknown_span,
 				    struct resumption *found)
 {
 	const struct suspended_stacks *suspended = suspended_of(stack);
@@ -158,10 +168,10 @@ static unsigned int find_resumption(const struct shadow_stack *stack, const stru
 	if (!suspended)
 		return 0;
 	vector_for_each(each, &suspended->list) {
-		struct resumption this = { each,
-					   depth_on_resuming(each, stretch->left, stretch->start) };
+		struct resumption this = { each, depth_on_resuming(each, unknown_span->left,
+								   unknown_span->start) };
 
-		if (!this.depth || !fits_returns(this, stretch))
+		if (!this.depth || !fits_returns(this, unknown_span))
 			continue;
 		if (!found->stack)
 			*found = this;
@@ -186,68 +196,68 @@ static void resume(struct shadow_stack *stack, struct resumption resumption)
 
 /* ---- Unknown callers */
 
-void stretches_forget(struct stack_state *state)
+void unknown_spans_forget(struct stack_state *state)
 {
-	vector_for_each(stretch, &state->stretches)
-		vector_deinit(&stretch->returns);
-	vector_deinit(&state->stretches);
+	vector_for_each(unknown_span, &state->unknown_spans)
+		vector_deinit(&unknown_span->returns);
+	vector_deinit(&state->unknown_spans);
 }
 
-/* What the first reading noted of the stretch that starts here and now, or NULL. */
-static const struct stretch *recall_stretch(const struct shadow_stack *stack,
-					    const struct flow_place *start)
+/* What the first reading noted of the span that starts here and now, or NULL. */
+static const struct unknown_span *recall_unknown_span(const struct shadow_stack *stack,
+						      const struct flow_place *start)
 {
 	const struct stack_state *state = stack->state;
 	uint64_t instructions = stack->clock.instructions;
 
 	if (!stack->stacks->state->has_read)
 		return NULL;
-	for (size_t i = vector_count_until(&state->stretches, instructions);
-	     i-- && state->stretches.items[i].instructions == instructions;)
-		if (state->stretches.items[i].start == start)
-			return &state->stretches.items[i];
+	for (size_t i = vector_count_until(&state->unknown_spans, instructions);
+	     i-- && state->unknown_spans.items[i].instructions == instructions;)
+		if (state->unknown_spans.items[i].start == start)
+			return &state->unknown_spans.items[i];
 	return NULL;
 }
 
-static size_t note_stretch(struct shadow_stack *stack, struct stretch stretch)
+static size_t note_unknown_span(struct shadow_stack *stack, struct unknown_span unknown_span)
 {
 	struct stacks_state *state = stack->stacks->state;
-	const struct stretch *last = vector_last(&stack->state->stretches);
+	const struct unknown_span *last = vector_last(&stack->state->unknown_spans);
 
 	if (state->has_read)
 		return NO_STRETCH;
-	/* One that is over, and showed no caller, is of no use to a later reading. */
+	/* A finished span that revealed no caller is of no use to a later reading. */
 	if (last && !last->returns.count && stack_depth(stack) == 1) {
-		stack->state->stretches.count--;
-		state->noted_stretches--;
+		stack->state->unknown_spans.count--;
+		state->noted_spans--;
 	}
-	if (state->noted_stretches == MAX_NOTED)
+	if (state->noted_spans == MAX_NOTED)
 		return NO_STRETCH;
-	state->noted_stretches++;
-	*vector_push(&stack->state->stretches) = stretch;
-	return stack->state->stretches.count - 1;
+	state->noted_spans++;
+	*vector_push(&stack->state->unknown_spans) = unknown_span;
+	return stack->state->unknown_spans.count - 1;
 }
 
-static void enter_stretch(struct shadow_stack *stack, struct stretch stretch)
+static void enter_unknown_span(struct shadow_stack *stack, struct unknown_span unknown_span)
 {
-	const struct stretch *recalled = recall_stretch(stack, stretch.start);
+	const struct unknown_span *recalled = recall_unknown_span(stack, unknown_span.start);
 	struct frame frame = { stack->stacks->functions->unknown, .link = LINK_UNKNOWN };
 
 	stack_enter(stack, frame);
-	stack->top->stretch = note_stretch(stack, stretch);
+	stack->top->unknown_span = note_unknown_span(stack, unknown_span);
 	for (size_t i = recalled ? recalled->returns.count : 0; i--;) {
 		frame.function = function_at(stack, recalled->returns.items[i]);
 		stack_enter(stack, frame);
 		frame.return_to = recalled->returns.items[i];
 		frame.link = LINK_CALL;
 	}
-	frame.function = function_at(stack, stretch.start);
+	frame.function = function_at(stack, unknown_span.start);
 	stack_enter(stack, frame);
 }
 
 void stack_enter_unknown(struct shadow_stack *stack, struct flow_place *to)
 {
-	enter_stretch(stack, (struct stretch){ stack->clock.instructions, .start = to });
+	enter_unknown_span(stack, (struct unknown_span){ stack->clock.instructions, .start = to });
 }
 
 void stack_start_over(struct shadow_stack *stack, struct flow_place *to)
@@ -263,15 +273,16 @@ void stack_start_over(struct shadow_stack *stack, struct flow_place *to)
 
 bool stack_resume_other(struct shadow_stack *stack, struct flow_place *to)
 {
-	struct stretch stretch = { stack->clock.instructions, to, .left = stack->top->function };
+	struct unknown_span unknown_span = { stack->clock.instructions, to,
+					     .left = stack->top->function };
 	struct resumption resumption;
 
-	if (!stretch.left || !find_resumption(stack, &stretch, &resumption))
+	if (!unknown_span.left || !find_resumption(stack, &unknown_span, &resumption))
 		return false;
 
 	/* Suspending may move the list, but it only adds to its end. */
-	unsigned int count =
-		find_resumption(stack, recall_stretch(stack, to) ?: &stretch, &resumption);
+	unsigned int count = find_resumption(stack, recall_unknown_span(stack, to) ?: &unknown_span,
+					     &resumption);
 	size_t index = count ? (size_t)(resumption.stack - suspended_of(stack)->list.items) : 0;
 
 	stack_suspend(stack);
@@ -279,21 +290,22 @@ bool stack_resume_other(struct shadow_stack *stack, struct flow_place *to)
 	if (count == 1)
 		resume(stack, resumption);
 	else
-		enter_stretch(stack, stretch);
+		enter_unknown_span(stack, unknown_span);
 	return true;
 }
 
 /* True if the returns so far show which suspended stack this is, and that one has taken over. */
-static bool note_return(struct shadow_stack *stack, struct stretch *stretch, struct flow_place *to)
+static bool note_return(struct shadow_stack *stack, struct unknown_span *unknown_span,
+			struct flow_place *to)
 {
 	struct resumption resumption;
 
 	stack->stacks->state->noted_returns++;
-	*vector_push(&stretch->returns) = to;
-	if (!stretch->left || find_resumption(stack, stretch, &resumption) != 1 ||
-	    resumption.depth <= stretch->returns.count)
+	*vector_push(&unknown_span->returns) = to;
+	if (!unknown_span->left || find_resumption(stack, unknown_span, &resumption) != 1 ||
+	    resumption.depth <= unknown_span->returns.count)
 		return false;
-	resumption.depth -= stretch->returns.count;
+	resumption.depth -= unknown_span->returns.count;
 	stack_cut(stack, 0, EXIT_UNSEEN);
 	resume(stack, resumption);
 	return true;
@@ -303,7 +315,7 @@ void stack_return_to_unknown(struct shadow_stack *stack, struct flow_place *to)
 {
 	const struct function *caller = function_at(stack, to);
 	struct frame *mark = stack->top - 1;
-	bool is_noted = mark->stretch != NO_STRETCH;
+	bool is_noted = mark->unknown_span != NO_STRETCH;
 
 	/* In the kernel, known frames may lie below the mark. */
 	if (mark[-1].function == caller) {
@@ -311,11 +323,12 @@ void stack_return_to_unknown(struct shadow_stack *stack, struct flow_place *to)
 		stack_leave(stack, EXIT_UNSEEN);
 		return;
 	}
-	if (!to->in_kernel && !(is_noted && stack->state->stretches.items[mark->stretch].left) &&
+	if (!to->in_kernel &&
+	    !(is_noted && stack->state->unknown_spans.items[mark->unknown_span].left) &&
 	    stack_resume_other(stack, to))
 		return;
 	stack_leave(stack, EXIT_RETURN);
 	if (!is_noted || stack->stacks->state->noted_returns == MAX_NOTED ||
-	    !note_return(stack, &stack->state->stretches.items[mark->stretch], to))
+	    !note_return(stack, &stack->state->unknown_spans.items[mark->unknown_span], to))
 		stack_enter(stack, (struct frame){ caller, .link = LINK_UNKNOWN });
 }

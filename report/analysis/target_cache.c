@@ -154,7 +154,10 @@ uint64_t target_cache_add(struct target_cache *cache, const struct target_batch 
 		count(cache, batch->addresses[i], setting);
 	if (!batch->timed)
 		return 0;
-	/* A clock that is before the first record is not believed until it gets there. */
+	/*
+	 * A time before the first record is not trusted, so the answer holds only until that
+	 * record.
+	 */
 	return when.to == batch->to ? cache->last.valid.to : cache->sideband->model->earliest - 1;
 }
 

@@ -2,8 +2,8 @@
  * A target cache: counts branch targets by address, so that each is attributed once and not each
  * time that it is reached. One thread uses a cache.
  *
- * What an address means depends on who ran, and on what they had mapped then. Targets that agree in
- * all of that share a setting, and the cache counts pairs of a setting and an address.
+ * What an address means depends on which task ran, and on what it had mapped then. Targets that
+ * agree in all of that share a setting, and the cache counts pairs of a setting and an address.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 struct target_cache *target_cache_create(const struct trace_sideband *sideband, uint64_t keys);
 void target_cache_destroy(struct target_cache *cache);
 
-/* Returns as a target sink's take(). Drain a full cache before the next batch. */
+/* Returns what a target sink's take() returns. Drain a full cache before the next batch. */
 uint64_t target_cache_add(struct target_cache *cache, const struct target_batch *batch);
 bool target_cache_is_full(const struct target_cache *cache);
 

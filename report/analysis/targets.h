@@ -15,8 +15,9 @@ struct bpf_programs;
 /* Set the first fields, and leave the rest zero. */
 struct target_counter {
 	const struct trace_sideband *sideband;
-	uint64_t keys;			 /* the set of those that are wanted */
-	struct target_counter *ptwrites; /* counts those instead; may be NULL */
+	uint64_t keys; /* the set of those that are wanted */
+	/* A second counter, for the PTWRITE addresses; may be NULL. */
+	struct target_counter *ptwrites;
 
 	struct groups groups;
 	uint64_t doubts[DOUBT_COUNT];		  /* targets, by why they have no DSO */
@@ -31,7 +32,7 @@ struct target_counter {
 /* Once the sideband is finished. */
 struct stream_observer target_counter_start(struct target_counter *counter);
 
-/* Makes the counts whole, once the trace that it observed is finished. */
+/* Completes the counts. Call it once the trace is finished. */
 void target_counter_finish(struct target_counter *counter);
 
 /* The rules about a BPF program ask whether the trace entered it. */

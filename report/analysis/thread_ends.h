@@ -12,8 +12,9 @@
 /* The frames that were left between two calls, or after the last one. */
 struct returns {
 	uint32_t count;
-	bool was_unwound;	     /* some were, by an exception, a longjmp() or an exec */
-	bool has_gap;		     /* the trace has one there, so more may have happened */
+	/* Some frames were left by an exception, a longjmp() or an exec. */
+	bool was_unwound;
+	bool has_gap;		     /* the trace has a gap there, so more may have happened */
 	const struct function *from; /* the first that was left */
 	const struct function *to;   /* NULL if no frame remained */
 	uint64_t time;		     /* of the last; 0 if unknown */

@@ -12,7 +12,7 @@ struct thread_node {
 };
 
 struct family_tree {
-	struct thread_node root; /* no thread, but the parent of those that have none */
+	struct thread_node root; /* not a thread, but the parent of threads that have none */
 	VECTOR(struct thread_node) nodes;
 	struct map forks; /* struct task_event, by the tid of the child */
 	struct map by_tid;

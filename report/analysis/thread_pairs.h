@@ -1,9 +1,9 @@
 /*
- * Which thread of one run stands for which thread of another.
+ * Which thread of one run corresponds to which thread of another.
  *
- * The first threads match, and so do the n-th children of two matching threads. Counting under each
- * parent keeps the pairs right where two threads race to create their own. Threads that run none
- * of the workload's own code are not counted.
+ * The first threads match, and so do the n-th children of two matching threads. Children are
+ * counted under each parent, so the pairs stay right when two threads race to create children.
+ * Threads that run none of the workload's own code are not counted.
  */
 #pragma once
 

@@ -27,7 +27,7 @@ struct tree_comparison {
 	struct arena arena;
 };
 
-/* `side` is 0 for A and 1 for B. The tree may go afterwards, but not its functions. */
+/* `side` is 0 for A and 1 for B. The tree may be freed afterwards, but its functions must stay. */
 void tree_comparison_add(struct tree_comparison *comparison, size_t side,
 			 const struct call_tree *tree);
 

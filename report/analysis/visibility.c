@@ -120,7 +120,10 @@ static bool holds(const struct filter *filter, const struct dso *dso, struct ran
 	       range_contains(filter_extent(filter), offsets);
 }
 
-/* The kernel matches every filter on a file alike, so any trace in the file shows that it did. */
+/*
+ * The kernel matches all filters on a file in the same way, so any trace in the file shows that
+ * they matched.
+ */
 static bool has_bound(const struct profile *profile, const struct filter *filter,
 		      const struct dso *dso)
 {
@@ -145,7 +148,7 @@ const char *why_untraced(const struct profile *profile, const struct dso *dso, s
 			continue;
 		if (has_bound(profile, filter, dso))
 			return NULL;
-		why = "nothing shows that the kernel bound its filter";
+		why = "nothing shows that the kernel applied its filter";
 	}
 	return why
 		       ?: has_selecting_filter(filters) ? "it has code outside the address filters"

@@ -1,8 +1,8 @@
 /*
  * Whether a count of a followed trace is exact, or only a lower bound.
  *
- * This is the one answer for --expect, diff, lcov and the text. A count is exact if the run has no
- * lower bound, and the code that it is of was traced.
+ * --expect, diff, lcov and the text all use this answer. A count is exact if nothing hid any part
+ * of the run, and the counted code was traced.
  */
 #pragma once
 
@@ -13,8 +13,9 @@ struct profile;
 
 /* Why any code at all may have run more often than it was seen to. */
 struct lower_bound {
-	const char *why;  /* a marked clause, or NULL if nothing was hidden */
-	bool only_losses; /* holes and stops, which findings explain; not the way it was recorded */
+	const char *why; /* a marked clause, or NULL if nothing was hidden */
+	/* Only holes and decode errors hid code, not the options of the recording. */
+	bool only_losses;
 };
 
 /* Once the profile has its stops and its uses. */

@@ -210,7 +210,7 @@ def test_samples_of_another_event_have_no_costs(write):
 
 
 @pytest.mark.parametrize("recording, arguments, words", [
-    (profiled_ls, ["--by", "cgroup"], "no cgroup"),
+    (profiled_ls, ["--by", "cgroup"], "which cgroup"),
     (lambda: profiled_ls(per_thread=True), ["--by", "cpu"], "--per-thread"),
     (profiled_ls, ["--sort", "misses"], "l1d-miss"),
     (sampled_ls, ["--sort", "latency"], "Arm SPE"),
