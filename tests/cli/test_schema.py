@@ -5,7 +5,7 @@ import json
 import jsonschema
 import pytest
 
-from harness import FIXTURES, RECORDED, ROOT, every_case, report, run
+from harness import FIXTURES, RECORDED, ROOT, every_case, no_sanitizer, report, run
 
 SCHEMA = json.loads((ROOT / "man/ptinspect.schema.json").read_text())
 HOST = FIXTURES / "host.data"
@@ -44,6 +44,7 @@ def test_wrong_output_is_rejected(change):
         validate("report", {**report(HOST), **change})
 
 
+@no_sanitizer  # test_rules.py makes the same runs
 @every_case
 def test_every_case(case, run_case):
     validate(case.command, run_case("--json").json)
