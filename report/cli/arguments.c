@@ -100,7 +100,8 @@ static bool accept_option(struct arguments *arguments, const struct option_spec 
 		return refuse(arguments, "--%s: '%s' is not a directory", option_name(spec->id),
 			      value);
 	if (string_equals(spec->argument, "RELEASE") && !kernel_version_parse(value).major)
-		return refuse(arguments, "--%s takes what uname -r prints, not '%s'",
+		return refuse(arguments,
+			      "--%s takes a kernel release, as uname -r prints it, not '%s'",
 			      option_name(spec->id), value);
 	*vector_push(&arguments->given) = (struct given_option){ spec, value };
 	if (spec->id == OPT_INPUT)
@@ -181,7 +182,7 @@ static bool check_operands(struct arguments *arguments)
 	if (arguments->operands.count < command->min_operands)
 		return refuse(arguments, "%s needs %s", command->name, command->operands);
 	if (arguments->operands.count > command->max_operands)
-		return refuse(arguments, "'%s' is one operand too many",
+		return refuse(arguments, "too many operands: '%s' is not expected",
 			      arguments->operands.items[command->max_operands]);
 	return true;
 }

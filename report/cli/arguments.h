@@ -15,7 +15,10 @@ struct given_option {
 struct arguments {
 	const struct command *command;
 	const struct command *const *all_commands; /* ends with NULL */
-	/* With those of -i. A command that takes -i and got no operand has "perf.data" here. */
+	/*
+	 * The operands, including those given with -i. If a command takes -i and got no operand,
+	 * this holds "perf.data".
+	 */
 	VECTOR(const char *) operands;
 	VECTOR(struct given_option) given;
 	VECTOR(const char *) passed_on; /* perf's options with their values, if it wraps perf */
@@ -36,7 +39,10 @@ const char *argument(const struct arguments *arguments, enum option_id option);
 /* The nth value of an option that may be repeated, or NULL. */
 const char *argument_nth(const struct arguments *arguments, enum option_id option, size_t n);
 
-/* Decimal, or hex after 0x. Leaves `*number` alone if not given; complains if it is no number. */
+/*
+ * Parses a decimal number, or hex after 0x. Leaves `*number` unchanged if the option was not given.
+ * Complains if the value is not a number.
+ */
 bool argument_number(const struct arguments *arguments, enum option_id option, uint64_t *number);
 bool parse_number(const char *text, uint64_t *number);
 

@@ -24,29 +24,33 @@ struct option_spec {
 
 /* Options that mean the same wherever they are taken. */
 /* clang-format off */
-#define OPTION_INPUT { OPT_INPUT, 'i', "FILE", "the recording, as with perf", NULL }
+#define OPTION_INPUT { OPT_INPUT, 'i', "FILE", "the recording to read (default: perf.data)", NULL }
 #define OPTION_OUTPUT { OPT_OUTPUT, 'o', "FILE", "write to FILE, not to standard output", NULL }
 #define OPTION_FORMAT(formats) \
-	{ OPT_FORMAT, 0, "FORMAT", "the form of the output", formats }, \
+	{ OPT_FORMAT, 0, "FORMAT", "the format of the output", formats }, \
 	{ OPT_JSON, 0, NULL, "short for --format json", NULL }
 #define OPTION_JOBS { OPT_JOBS, 'j', "N", "decode on N threads (default: all CPUs allowed)", NULL }
 #define OPTION_RAW \
-	{ OPT_RAW, 0, "KIND", "read a bare trace buffer", tracer_raw_kinds }, \
-	{ OPT_FRAMING, 0, "FRAMING", "with --raw etm: whether it is in frames", "frames|none" }, \
-	{ OPT_REGISTERS, 0, "LIST", "with --raw etm: the tracer's, as TRCIDR1=0x4100f422,...", \
-	  NULL }
+	{ OPT_RAW, 0, "KIND", "read a bare trace buffer, not a perf.data", tracer_raw_kinds }, \
+	{ OPT_FRAMING, 0, "FRAMING", \
+	  "with --raw etm: whether the buffer holds CoreSight formatter frames", "frames|none" }, \
+	{ OPT_REGISTERS, 0, "LIST", \
+	  "with --raw etm: the tracer's registers, such as TRCIDR1=0x4100f422,...", NULL }
 #define OPTION_SYSROOT { OPT_SYSROOT, 0, "DIR", "look for the recorded binaries under DIR", NULL }
 #define OPTION_MAPS \
-	{ OPT_MAPS, 0, "FILE", "with --raw: a copy of the traced /proc/PID/maps", NULL }
-#define OPTION_KERNEL { OPT_KERNEL, 0, "RELEASE", "with --raw: what `uname -r` said", NULL }
+	{ OPT_MAPS, 0, "FILE", "with --raw: a copy of the traced process's /proc/PID/maps", NULL }
+#define OPTION_KERNEL \
+	{ OPT_KERNEL, 0, "RELEASE", "with --raw: `uname -r` of the traced machine", NULL }
 #define OPTION_FILTER \
-	{ OPT_FILTER, 0, "FILTER", "the address filter that was set, if the file lacks it", \
-	  NULL }
-#define OPTION_KALLSYMS { OPT_KALLSYMS, 0, "FILE", "the recorded kernel's /proc/kallsyms", NULL }
+	{ OPT_FILTER, 0, "FILTER", \
+	  "the address filter that was used, if the recording does not hold it", NULL }
+#define OPTION_KALLSYMS \
+	{ OPT_KALLSYMS, 0, "FILE", "a copy of the recorded kernel's /proc/kallsyms", NULL }
 #define OPTION_BUILDID_DIR \
 	{ OPT_BUILDID_DIR, 0, "DIR", "perf's build-id cache (default: ~/.debug)", NULL }
 #define OPTION_REDACT \
-	{ OPT_REDACT, 0, NULL, "replace names, paths and addresses, for sharing", NULL }
+	{ OPT_REDACT, 0, NULL, \
+	  "replace names, paths and addresses, so that the output can be shared", NULL }
 #define OPTIONS_FOR_SYMBOLS OPTION_SYSROOT, OPTION_BUILDID_DIR, OPTION_KALLSYMS
 /* clang-format on */
 
@@ -57,10 +61,10 @@ struct arguments;
 struct command {
 	const char *name;
 	const char *operands; /* as in a synopsis: "[FILE...]". Or NULL. */
-	const char *question; /* that a user brings to it, in at most 66 columns */
+	const char *question; /* the question that it answers, in at most 66 columns */
 	size_t min_operands;
 	size_t max_operands;
-	bool wraps_perf; /* other options than ours are perf's, and the first operand ends them */
+	bool wraps_perf; /* unknown options go to perf, and the first operand ends the options */
 	const struct option_spec *options; /* ends with { 0 } */
 	enum status (*run)(const struct arguments *arguments);
 };

@@ -47,7 +47,10 @@ static bool diagnose_source(struct report *report, struct diagnosis *diagnosis,
 				    : input_read(arguments, facts,
 						 (struct read_plan){ .needs = NEED_FOR_RULES })))
 		return false;
-	/* A header and then noise is no recording, though a report of zeros would say so. */
+	/*
+	 * A header followed by garbage is not a recording, and a report full of zeros would suggest
+	 * that it is.
+	 */
 	if (recording->layout != LAYOUT_RAW && !recording->events.list.count &&
 	    !recording->counts.count) {
 		if (!complain_about_damage(path, &recording->damage))
@@ -65,7 +68,7 @@ static bool diagnose_source(struct report *report, struct diagnosis *diagnosis,
 	return true;
 }
 
-/* `is_saved` tells a saved report by its first bytes. */
+/* `is_saved` recognises a saved report by its first bytes. */
 static bool load(struct report *report, struct diagnosis *diagnosis,
 		 const struct arguments *arguments, const char *path,
 		 bool (*is_saved)(const uint8_t *bytes, size_t size), struct arena *arena)
@@ -78,7 +81,10 @@ static bool load(struct report *report, struct diagnosis *diagnosis,
 
 	size_t size = source_peek(&source, BASELINE_PREFIX_BYTES);
 
-	/* What was peeked at cannot be put back in a pipe, so the source is handed on. */
+	/*
+	 * Bytes that were peeked at cannot be put back into a pipe, so the open source is passed
+	 * on.
+	 */
 	if (!is_saved(source_bytes(&source), size))
 		return diagnose_source(report, diagnosis, arguments, path,
 				       source.seekable || source.read_errno ? NULL : &source,

@@ -15,7 +15,7 @@
 bool diagnose_to_show(struct report *report, const struct arguments *arguments, const char *path,
 		      struct arena *arena);
 
-/* What a report was made from. All zeros is empty, as it stays for a saved report. */
+/* What a report was made from. All zeros is empty, and it stays empty for a saved report. */
 struct diagnosis {
 	struct recording *recording;
 	struct facts facts;
@@ -25,10 +25,13 @@ struct diagnosis {
 
 void diagnosis_deinit(struct diagnosis *diagnosis);
 
-/* The same for `diff`, to which any text is a baseline gone wrong. It keeps the diagnosis. */
+/*
+ * The same for `diff`, which treats any text file as a baseline, even a broken one. The diagnosis
+ * is kept.
+ */
 bool diagnose_or_load(struct report *report, struct diagnosis *diagnosis,
 		      const struct arguments *arguments, const char *path, struct arena *arena);
 
-/* False, with a complaint, if --follow was given and the report lacks what that adds. */
+/* Complains and returns false if --follow was given, but the report has no results of following. */
 bool was_followed_if_asked(const struct report *report, const struct arguments *arguments,
 			   const char *path);

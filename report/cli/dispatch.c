@@ -40,7 +40,9 @@ enum status dispatch(const struct command *const *commands, int argc, char **arg
 
 	alloc_on_failure(out_of_memory);
 	messages_redact(0, NULL);
-	/* A closed pipe or a size limit is then a failed write, for output_close() to judge. */
+	/*
+	 * A closed pipe or a size limit then makes a write fail, and output_close() handles that.
+	 */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
@@ -60,7 +62,7 @@ enum status dispatch(const struct command *const *commands, int argc, char **arg
 		help_overview(stdout, commands);
 		return output_close(&arguments, stdout, STATUS_OK);
 	}
-	/* Before parsing, whose own complaints may quote an argument. */
+	/* Do this before parsing, because the parser's messages may quote an argument. */
 	for (int n = 1; n < argc; n++)
 		if (strlen(argv[n]) >= strlen("--red") && string_starts_with("--redact", argv[n]))
 			messages_redact(argc, argv);

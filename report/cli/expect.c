@@ -76,7 +76,7 @@ static void copy_trimmed(char *to, const char *from, const char *end)
 		memcpy(to, from, (size_t)(end - from));
 }
 
-/* From the right, since a C++ name can hold the characters of a relation. */
+/* Searches from the right, because a C++ name can contain comparison operators. */
 static bool split(struct expectation *expectation, const char *text)
 {
 	const char *operand = text + strlen(text);
@@ -120,7 +120,9 @@ static enum subject take_prefix(struct expectation *expectation)
 	return subject;
 }
 
-/* JSON gives a share from 0 to 1, and `followed>0.9` taken for 0.9% would nearly always hold. */
+/*
+ * JSON gives a share from 0 to 1. If `followed>0.9` were read as 0.9%, it would nearly always pass.
+ */
 static bool parse_percentage(const struct arguments *arguments, struct expectation *expectation)
 {
 	const char *text = expectation->operand;
@@ -154,7 +156,7 @@ static bool parse_verdict(const struct arguments *arguments, struct expectation 
 				? suggestion_hint(&suggestion, "'", "'").chars
 				: "; there are 'ok', 'lossy', 'empty', 'no-trace' and 'unknown'");
 	return expectation->outcomes == EQUAL || expectation->outcomes == (LESS | GREATER) ||
-	       refuse(arguments, "a verdict is compared with == or != only");
+	       refuse(arguments, "a verdict can be compared only with == or !=");
 }
 
 /* Reports print counts as 69,516, and people paste them. */
@@ -194,7 +196,7 @@ static bool parse(const struct arguments *arguments, const char *text,
 		return refuse(arguments, "in --expect '%s', name code as symbol:NAME or dso:NAME",
 			      text);
 	if (expectation->subject == SUBJECT_NONE)
-		return refuse(arguments, "--expect knows no '%s'%s", expectation->name,
+		return refuse(arguments, "--expect does not know '%s'%s", expectation->name,
 			      suggestion_hint(&suggestion, "'", "'").chars);
 	return parse_count(expectation->operand, &expectation->number) ||
 	       refuse(arguments, "in --expect '%s', '%s' is not a count", text,
@@ -302,7 +304,7 @@ static bool check_share(const struct expectation *expectation, const struct run 
 	return admits(expectation, (share > expectation->share) - (share < expectation->share));
 }
 
-/* A lower bound decides a test only if every count from there up gives the same outcome. */
+/* A lower bound decides a test only if every larger count gives the same outcome. */
 static bool check_code(const struct expectation *expectation, struct run *run, struct value *result)
 {
 	struct measure found =

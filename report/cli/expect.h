@@ -1,7 +1,8 @@
 /*
  * Expectations, such as `flow>0`, `symbol:main==1` or `verdict==ok`, checked against a run.
  *
- * One that cannot be checked does not hold: `OVF==0` says nothing good of a file with no trace.
+ * An expectation that cannot be checked fails. For example, `OVF==0` must not pass on a file with
+ * no trace.
  */
 #pragma once
 
@@ -13,7 +14,10 @@ bool expectations_are_valid(const struct arguments *arguments);
 
 bool expectations_need_following(const struct arguments *arguments);
 
-/* Keeps in the run what they ask of functions and DSOs, which takes the binaries to tell. */
+/*
+ * Looks up the functions and DSOs that the expectations name, which needs the binaries. The counts
+ * are kept in the run.
+ */
 void expectations_look_up(const struct arguments *arguments, struct profile *profile,
 			  struct run *run);
 

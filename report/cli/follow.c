@@ -32,7 +32,7 @@ static const char *find_obstacle(const struct facts *facts, struct arena *arena)
 				    "follow; ptinspect samples counts them",
 				    tracer->name);
 	if (!tracer->follow)
-		return arena_format(arena, "its trace (%s) is of no kind that ptinspect can follow",
+		return arena_format(arena, "ptinspect cannot follow this kind of trace (%s)",
 				    facts->trace->protocol->title);
 	if (facts->verdict == VERDICT_UNKNOWN)
 		return why_not_decoded(facts, arena);
@@ -41,7 +41,7 @@ static const char *find_obstacle(const struct facts *facts, struct arena *arena)
 
 	if (recorder_has_term(&recorder, "notnt"))
 		return "it was recorded with notnt, so it does not say which way branches went; "
-		       "record without that term, or ask ptinspect targets";
+		       "record without that term, or use ptinspect targets";
 	return why_no_mappings(facts);
 }
 

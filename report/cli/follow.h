@@ -42,5 +42,5 @@ static inline struct breakdown breakdown_by_function(const struct facts *facts)
 				   .uses.unit = "instruction" };
 }
 
-/* Before the facts are. */
+/* Call this before the facts are freed. */
 void following_deinit(struct following *following);

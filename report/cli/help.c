@@ -32,8 +32,9 @@ void help_overview(FILE *out, const struct command *const *commands)
 	      out);
 	for (; *commands; commands++)
 		fprintf(out, "  %-10s  %s\n", (*commands)->name, (*commands)->question);
-	fputs("\nFILE is perf.data by default. It may be a --threads directory, or - for a pipe.\n"
-	      "Exit status: 0 all is well, 1 something was found, 2 no answer could be given.\n"
+	fputs("\n"
+	      "FILE is perf.data by default. It may be a --threads directory, or - for a pipe.\n"
+	      "Exit status: 0 no problem, 1 something was found, 2 no answer could be given.\n"
 	      "More: 'ptinspect COMMAND --help', 'ptinspect --version', 'man ptinspect'.\n",
 	      out);
 }

@@ -61,7 +61,8 @@ bool input_options_agree(const struct arguments *arguments)
 	array_for_each(option, raw_only)
 		if (argument(arguments, *option) && !argument(arguments, OPT_RAW))
 			return refuse(arguments,
-				      "--%s goes with --raw; a perf.data says this itself",
+				      "--%s can be used only with --raw; a perf.data holds this "
+				      "information itself",
 				      option_name(*option));
 	return filter_is_valid(arguments, OPT_FILTER) && filter_is_valid(arguments, OPT_FILTER_A) &&
 	       filter_is_valid(arguments, OPT_FILTER_B);
@@ -139,7 +140,7 @@ bool input_fill_breakdown(const struct arguments *arguments, struct breakdown *b
 	struct error error;
 
 	if (groups->overflowed) {
-		complain("there are more than %s distinct groups; give fewer keys",
+		complain("there are more than %s distinct groups; give fewer keys to --by",
 			 format_count(&breakdown->arena, MAX_GROUPS));
 		return false;
 	}

@@ -23,10 +23,10 @@ struct resolver_options input_code_sources(const struct arguments *arguments,
 
 /* The rest complain before they return false. */
 
-/* Whether --maps and --kernel come only with --raw, and the filter can be parsed. */
+/* Checks that --maps and --kernel are given only with --raw, and that the filter can be parsed. */
 bool input_options_agree(const struct arguments *arguments);
 
-/* Does nothing to a raw buffer in a pipe, of which a sideband pass reads nothing. */
+/* A raw buffer in a pipe is left as it is, because a sideband pass reads none of it. */
 bool input_rewind(const char *path, struct recording *recording);
 
 /*

@@ -25,7 +25,10 @@ static const char *private_part(const char *word)
 	return word[0] == '-' ? word + 1 + (word[1] != '\0') : word;
 }
 
-/* A plain word, such as a file named "data", is ours too unless it is quoted or has a colon. */
+/*
+ * A plain word, such as a file named "data", may also be a word of our message. It counts as the
+ * argument only if it is quoted or has a colon.
+ */
 static bool is_named_at(const char *message, const char *next, const char *word)
 {
 	if (!*word || (next > message && !strchr(" '", next[-1])) ||

@@ -1,6 +1,6 @@
 /*
  * The name of every option and of every output format. Code refers to them by these constants, so
- * the compiler catches a misspelling. What an option means is said by each command that takes it.
+ * the compiler catches a misspelling. Each command that takes an option says what it means.
  */
 #pragma once
 

@@ -35,7 +35,7 @@ static const char *follow_links(const char *path, struct arena *arena)
 	char target[PATH_MAX];
 	ssize_t length;
 
-	/* Those in /proc, where /dev/stdout leads, stand for a file that is open already. */
+	/* Links in /proc, where /dev/stdout leads, refer to a file that is already open. */
 	for (int links = 0; links < MAX_LINKS; links++) {
 		if (string_starts_with(path, "/proc/") || string_starts_with(path, "/dev/fd/"))
 			return NULL;
@@ -48,7 +48,7 @@ static const char *follow_links(const char *path, struct arena *arena)
 	return NULL;
 }
 
-/* A file that is mounted by itself, as into a container, cannot be renamed over. */
+/* A file that is a mount point, as in a container, cannot be replaced by a rename. */
 static bool is_mounted(const char *path)
 {
 	struct statx status;

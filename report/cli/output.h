@@ -1,7 +1,8 @@
 /*
  * Where results go: standard output, or the file of -o. One is open at a time.
  *
- * A regular file is replaced only once the new one is whole, and keeps its owner and permissions.
+ * A regular file is replaced only once the new one is complete, and keeps its owner and
+ * permissions.
  */
 #pragma once
 
@@ -16,7 +17,7 @@
 FILE *output_open(const struct arguments *arguments);
 FILE *output_create(const struct arguments *arguments, mode_t mode_if_new);
 
-/* For a shrunk recording, which may replace only another. */
+/* For a shrunk recording, which may replace only another shrunk recording. */
 FILE *output_create_recording(const struct arguments *arguments, mode_t mode_if_new);
 
 /* Closes it, and leaves the path as it was. Yields STATUS_TROUBLE. */

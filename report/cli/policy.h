@@ -8,9 +8,9 @@
 
 /* clang-format off */
 #define OPTION_FAIL_ON \
-	{ OPT_FAIL_ON, 0, "LEVEL", "the least severity that fails (default: error)", \
+	{ OPT_FAIL_ON, 0, "LEVEL", "fail on a finding of this severity or higher (default: error)", \
 	  "note|warning|error|never" }
-#define OPTION_ALLOW { OPT_ALLOW, 0, "ID", "let this finding pass; may be repeated", NULL }
+#define OPTION_ALLOW { OPT_ALLOW, 0, "ID", "do not fail on this finding; may be repeated", NULL }
 /* clang-format on */
 
 /* These two complain before they return false. */

@@ -7,7 +7,10 @@
 
 #include "reader/recording.h"
 
-/* Drawn by a thread of its own, since one record's payload may take longer than the wait. */
+/*
+ * A separate thread draws it, because one record's payload may take longer to read than the delay
+ * before the first display.
+ */
 struct progress {
 	const struct recording *recording; /* NULL unless the thread runs */
 	uint64_t size;
@@ -15,6 +18,6 @@ struct progress {
 	int ended; /* an eventfd */
 };
 
-/* Between these two, a run of over a second shows how far it is, on a terminal only. */
+/* Between these two calls, progress is shown on a terminal once reading has taken a second. */
 void progress_start(struct progress *progress, const struct recording *recording);
 void progress_stop(struct progress *progress);

@@ -141,5 +141,5 @@ const char *protection_from_shrink(const struct arguments *arguments, const char
 		return input;
 	if (header_parse(&header, start.bytes, start.size, &ignored) && header.mark.format)
 		return NULL;
-	return "a file that lacks the mark of shrink's own";
+	return "a file that ptinspect shrink did not write";
 }

@@ -18,7 +18,7 @@ struct replacement {
 	atomic_bool ended;
 };
 
-/* A handler may walk the list at any time and on any thread, so nothing ever leaves it. */
+/* A signal handler may walk the list at any time and on any thread, so items are never removed. */
 static struct replacement *_Atomic latest;
 static struct arena arena;
 
@@ -51,7 +51,7 @@ static void catch_signals(void)
 	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGXCPU };
 	struct sigaction before;
 
-	/* One that is ignored, as under nohup, stays so. */
+	/* A signal that is ignored, as under nohup, stays ignored. */
 	array_for_each(number, fatal)
 		if (sigaction(*number, NULL, &before) == 0 && before.sa_handler == SIG_DFL)
 			signal(*number, abandon_and_die);

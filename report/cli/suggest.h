@@ -1,6 +1,4 @@
-/*
- * "Did you mean": offer it names one by one, and it keeps the nearest to what was typed.
- */
+/* "Did you mean": it is given names one by one, and keeps the nearest to what was typed. */
 #pragma once
 
 #include "reader/base/compiler.h"
@@ -13,7 +11,10 @@ struct suggestion {
 	const char *longer;  /* the first name that starts with what was typed, or NULL */
 };
 
-/* The nearest if it is a slip of typing away, or else a name that starts as typed. Or NULL. */
+/*
+ * Returns the nearest name if it is only a typo away, or else a name that starts with what was
+ * typed. Returns NULL if there is neither.
+ */
 const char *suggestion_near(const struct suggestion *suggestion);
 
 /* The end of a complaint: "; did you mean --top?", or nothing if no name is near. */

@@ -23,7 +23,7 @@ def test_each_side_is_what_report_makes_of_it(write):
 
 
 @pytest.mark.parametrize("options, complaint", [
-    (["--kernel-a", "6.1"], "--kernel-a goes with --raw"),
+    (["--kernel-a", "6.1"], "--kernel-a can be used only with --raw"),
     (["--raw", "pt", "--filter-b", "nonsense"], "--filter-b:"),
     (["--raw", "pt", "--maps-b", "absent"], "absent")])
 def test_wrong_usage(write, options, complaint):
