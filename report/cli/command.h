@@ -24,7 +24,7 @@ struct option_spec {
 
 /* Options that mean the same wherever they are taken. */
 /* clang-format off */
-#define OPTION_INPUT { OPT_INPUT, 'i', "FILE", "the recording to read (default: perf.data)", NULL }
+#define OPTION_INPUT { OPT_INPUT, 'i', "FILE", "a recording to read, as with perf's -i", NULL }
 #define OPTION_OUTPUT { OPT_OUTPUT, 'o', "FILE", "write to FILE, not to standard output", NULL }
 #define OPTION_FORMAT(formats) \
 	{ OPT_FORMAT, 0, "FORMAT", "the format of the output", formats }, \
