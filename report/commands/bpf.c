@@ -142,7 +142,8 @@ static bool check_for_lines(const struct bpf_programs *programs, struct error *e
 		if ((*program)->lines.count)
 			return true;
 	return error_set(error, NO_OFFSET,
-			 "no BPF program has source lines here; run without --lines to see why");
+			 "no BPF program in this recording has source lines; run without --lines "
+			 "to see why");
 }
 
 static enum status run(const struct arguments *arguments)
@@ -192,7 +193,7 @@ static const struct option_spec options[] = {
 const struct command bpf_command = {
 	.name = "bpf",
 	.operands = "[FILE]",
-	.question = "Why has this BPF program no names or source lines?",
+	.question = "Why does this BPF program have no names or source lines?",
 	.max_operands = 1,
 	.options = options,
 	.run = run,

@@ -74,7 +74,7 @@ void query_note_doubts(struct query *query, const uint64_t doubts[DOUBT_COUNT])
 {
 	for (enum doubt doubt = DOUBT_TASK; doubt < DOUBT_COUNT; doubt++)
 		if (doubts[doubt])
-			query_note(query, "For %s no file is known: %s.",
+			query_note(query, "The file is not known for %s: %s.",
 				   format_plural(&query->arena, doubts[doubt],
 						 query->breakdown.uses.unit),
 				   doubt_words(doubt));

@@ -36,9 +36,9 @@ PRINTF(2, 3) void query_note(struct query *query, const char *format, ...);
 /* Says why some of what was counted has no DSO. */
 void query_note_doubts(struct query *query, const uint64_t doubts[DOUBT_COUNT]);
 
-/* For output with no place for findings: a line on standard error for each that matters. */
+/* For formats that have no place for findings: prints each important one on standard error. */
 void query_complain_about_findings(const struct query *query);
 
-/* Both also complain of damage. A refusal takes the place of query_fill(), and gives the cause. */
+/* Both also report damage. A refusal is used in place of query_fill(), and gives the cause. */
 enum status query_output(struct query *query);
 enum status query_refuse(struct query *query, const char *reason);

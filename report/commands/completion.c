@@ -112,7 +112,10 @@ static void write_bash(FILE *out, const struct arguments *arguments)
 
 /* ---- zsh */
 
-/* Within single quotes, for _arguments and _describe, to which some punctuation is syntax. */
+/*
+ * Writes text inside single quotes, and escapes the punctuation that _arguments and _describe treat
+ * as syntax.
+ */
 static void write_zsh_text(FILE *out, const char *text)
 {
 	for (const char *c = text; *c; c++) {

@@ -13,7 +13,7 @@
 #include "report/view/diff_layout.h"
 #include "report/view/flame_graph.h"
 
-/* Two runs of which nothing was followed would have the same functions. */
+/* If nothing was followed in either run, they would wrongly seem to have the same functions. */
 static bool can_be_compared(const struct report *report, const struct arguments *arguments,
 			    const char *path)
 {
@@ -132,9 +132,10 @@ static enum status run_diff(const struct arguments *arguments)
 }
 
 static const struct option_spec diff_options[] = {
-	{ OPT_TOLERANCE, 0, "PERCENT", "how far B's counts may be from A's (default: 10)", NULL },
-	{ OPT_EXPECT, 0, "TEST", "also fail unless TEST holds of B; may be repeated", NULL },
-	{ OPT_FAIL_ON, 0, "LEVEL", "also fail if B has a finding this severe",
+	{ OPT_TOLERANCE, 0, "PERCENT", "how much B's counts may differ from A's (default: 10)",
+	  NULL },
+	{ OPT_EXPECT, 0, "TEST", "also fail unless TEST is true for B; may be repeated", NULL },
+	{ OPT_FAIL_ON, 0, "LEVEL", "also fail if B has a finding of this severity or higher",
 	  "note|warning|error|never" },
 	OPTION_ALLOW,
 	OPTION_REDACT,
@@ -151,9 +152,10 @@ static const struct option_spec diff_options[] = {
 	OPTION_KERNEL,
 	{ OPT_KERNEL_A, 0, "RELEASE", "the same, for A alone", NULL },
 	{ OPT_KERNEL_B, 0, "RELEASE", "the same, for B alone", NULL },
-	{ OPT_FOLLOW, 0, NULL, "also compare the functions entered, and find where the runs part",
+	{ OPT_FOLLOW, 0, NULL, "also compare which functions ran, and find where the runs diverge",
 	  NULL },
-	{ OPT_DSO, 0, "NAME", "look for where they part in this file, not in the programs", NULL },
+	{ OPT_DSO, 0, "NAME", "look for the divergence in this file, not in the main programs",
+	  NULL },
 	OPTION_SYSROOT,
 	{ OPT_SYSROOT_A, 0, "DIR", "the same, for A alone", NULL },
 	{ OPT_SYSROOT_B, 0, "DIR", "the same, for B alone", NULL },

@@ -1,6 +1,6 @@
 /*
  * ptinspect explain: the long text of a finding, or the list of all. A finding is picked by its id,
- * or by the words of a message that perf prints in its case.
+ * or by the words of a message that perf prints for that problem.
  */
 #include <ctype.h>
 #include <fnmatch.h>
@@ -106,8 +106,8 @@ static void lay_out_list(struct page *page, const struct value *result)
 		value_add_format(row, NULL, "%-24s", value_text(rule, KEY(id)));
 		value_add_text(row, NULL, value_text(rule, KEY(title)));
 	}
-	page_paragraph(page, "For the whole text of one: ptinspect explain ID. A message that perf "
-			     "printed can stand in place of the ID.");
+	page_paragraph(page, "To read about one of them, run ptinspect explain ID. You can also "
+			     "give an error message from perf in place of the ID.");
 }
 
 static void lay_out_rule(struct page *page, const struct value *rule)
@@ -131,7 +131,7 @@ static void lay_out_rules(struct page *page, const struct value *result)
 	const struct value *rules = value_at(result, KEY(rules));
 
 	if (value_first(rules)->next)
-		page_paragraph(page, "These words fit several findings. To see which one a "
+		page_paragraph(page, "These words match several findings. To see which one a "
 				     "recording has, run ptinspect report --follow on it.");
 	value_for_each(rule, rules)
 		lay_out_rule(page, rule);
@@ -155,9 +155,8 @@ static enum status run(const struct arguments *arguments)
 	struct value *result = describe_rules(&arena, wanted);
 
 	if (!value_first(value_at(result, KEY(rules)))) {
-		usage_error(arguments,
-			    "no finding goes with these words; ptinspect report says what "
-			    "is wrong with a recording, and ptinspect probe with an event");
+		usage_error(arguments, "no finding matches these words; use ptinspect report to "
+				       "check a recording, or ptinspect probe to check an event");
 		return STATUS_TROUBLE;
 	}
 	return output_result(arguments, result, wanted ? lay_out_rules : lay_out_list, STATUS_OK);
@@ -166,7 +165,7 @@ static enum status run(const struct arguments *arguments)
 const struct command explain_command = {
 	.name = "explain",
 	.operands = "[ID or MESSAGE]",
-	.question = "What does this finding, or this message of perf's, mean?",
+	.question = "What does this finding, or this message from perf, mean?",
 	.max_operands = SIZE_MAX,
 	.options = options,
 	.run = run,

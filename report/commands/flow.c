@@ -21,7 +21,7 @@
 #define MAX_LAST_CALLS 100000
 #define ROWS_ON_A_TERMINAL 20 /* more would push the answer off the screen */
 
-/* A tracefile has no place for doubts, so they go to standard error. */
+/* An lcov file has no place for warnings, so they go to standard error. */
 static void complain_about_doubts(struct query *query, const struct profile *profile,
 				  const struct line_coverage *coverage)
 {
@@ -33,8 +33,8 @@ static void complain_about_doubts(struct query *query, const struct profile *pro
 	value_for_each(note, notes)
 		complain("%s: %s", path, value_text(note, ""));
 	if (profile->lower_bound.why && coverage->unknown_lines)
-		complain("%s: left out %s that may have run unseen, since %s; the share of lines "
-			 "that were hit means nothing",
+		complain("%s: left out %s that may have run outside the trace, because %s; do not "
+			 "rely on the percentage of lines hit",
 			 path, format_plural(&query->arena, coverage->unknown_lines, "line"),
 			 profile->lower_bound.why);
 }
@@ -45,12 +45,12 @@ static enum status output_coverage(struct query *query, struct profile *profile,
 
 	line_coverage_fill(&coverage, profile);
 	if (coverage.unplaced)
-		complain("left out sources whose relative paths lead nowhere from here, as those "
-			 "of %s",
+		complain("left out sources whose relative paths were not found from this "
+			 "directory, such as those of %s",
 			 coverage.unplaced->name);
 	complain_about_doubts(query, profile, &coverage);
 	if (!coverage.list.count && coverage.unknown_lines) {
-		complain("%s: cannot tell: no source line is known to have run or not",
+		complain("%s: cannot tell: the trace does not show whether any source line ran",
 			 query->facts.path);
 		return STATUS_TROUBLE;
 	}
@@ -111,19 +111,21 @@ static bool options_agree(const struct query *query, uint64_t *last_calls)
 	const struct arguments *arguments = query->arguments;
 
 	if (!format_is_a_profile(arguments) && argument(arguments, OPT_DSO))
-		return refuse(arguments, "--dso goes with --format autofdo, profgen or bolt");
+		return refuse(arguments,
+			      "--dso can be used only with --format autofdo, profgen or bolt");
 	if (!format_is_a_profile(arguments) && arguments->operands.count > 1)
 		return refuse(arguments,
 			      "'%s' is one file too many; only --format autofdo, profgen and bolt "
-			      "add up several",
+			      "can read several files",
 			      arguments->operands.items[1]);
 	array_for_each(option, not_for_tools)
 		if ((format_is(arguments, FORMAT_LCOV) || format_is_a_profile(arguments)) &&
 		    argument(arguments, *option))
-			return refuse(arguments, "--%s does not go with --format %s",
+			return refuse(arguments, "--%s cannot be used with --format %s",
 				      option_name(*option), format_name(arguments->format));
 	if (argument(arguments, OPT_RAW) && query->breakdown.keys.set & KEYS_OF_TASKS)
-		return refuse(arguments, "a raw buffer names no process or thread to group by");
+		return refuse(arguments, "a raw buffer does not record processes or threads, so it "
+					 "cannot be grouped by them");
 	if (!input_options_agree(arguments) || !argument_number(arguments, OPT_LAST, last_calls))
 		return false;
 	return *last_calls <= MAX_LAST_CALLS ||
@@ -155,8 +157,9 @@ static const struct option_spec options[] = {
 	{ OPT_BY, 0, "KEYS",
 	  "group by pid, tid, comm, dso, symbol, line, address or filter (default: dso,symbol)",
 	  NULL },
-	{ OPT_DSO, 0, "NAME", "the binary that a compiler's profile is for", NULL },
-	{ OPT_LAST, 0, "N", "show each thread's stack at its end, and its last N calls", NULL },
+	{ OPT_DSO, 0, "NAME",
+	  "with --format autofdo, profgen or bolt: the binary to write the profile for", NULL },
+	{ OPT_LAST, 0, "N", "show each thread's final stack and its last N calls", NULL },
 	OPTION_TOP,
 	OPTIONS_FOR_CODE,
 	OPTION_RAW,

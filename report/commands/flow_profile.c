@@ -28,7 +28,7 @@ bool format_is_a_profile(const struct arguments *arguments)
 	return format_of(arguments);
 }
 
-/* Where the build-id is right, a mismatch may be no more than the fault of a caller's code. */
+/* If the build-id is right, a mismatch may be caused by the code of a caller. */
 static bool shows_wrong_code(const struct profile *profile, const struct profile_stop *stop)
 {
 	if (stop->all.reason != STOP_MISMATCH)
@@ -64,20 +64,21 @@ static bool add_dso(struct branch_profile *sum, struct query *query, const struc
 	struct search search = resolver_select(resolver, dso);
 
 	if (!dso_has_offsets(dso) || !resolver->binary) {
-		complain("%s: no profile of %s was written: only the ELF file of a program or a "
-			 "library can have one",
+		complain("%s: no profile of %s was written: a profile needs the ELF file of a "
+			 "program or a library",
 			 path, dso->name);
 		return false;
 	}
 	if (!branch_profile_add(sum, &profile->flow, dso, binary_file(resolver->binary))) {
-		complain("%s: no profile was written: its %s is another build than the %s that "
-			 "came before; give a whole path to --dso, and recordings of one build",
+		complain("%s: no profile was written: its %s is a different build from the %s in "
+			 "an earlier recording; give the full path to --dso, and use recordings of "
+			 "one build",
 			 path, dso->name, sum->path);
 		return false;
 	}
 	if (search.status == BINARY_UNVERIFIED)
 		complain("%s: it has no build-id for %s, so the profile is right only if that file "
-			 "is what ran",
+			 "is the one that ran",
 			 path, dso->name);
 	return true;
 }
@@ -118,9 +119,9 @@ static enum status add_recording(struct branch_profile *sum, const struct argume
 		ran = true;
 	}
 	if (!ran)
-		complain(
-			"%s: nothing was seen to run in %s; ptinspect flow --by dso lists what did",
-			path, name);
+		complain("%s: nothing was seen to run in %s; ptinspect flow --by dso lists the "
+			 "files that ran",
+			 path, name);
 	return complain_about_damage(path, &facts->recording->damage) ? STATUS_FOUND : STATUS_OK;
 }
 

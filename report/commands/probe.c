@@ -18,7 +18,7 @@ static bool task_is_valid(const struct arguments *arguments, const struct probe_
 	size_t first = strspn(task, "0123456789");
 
 	if (request->cpu_wide || (argument(arguments, OPT_PID) && request->task_is_thread))
-		return refuse(arguments, "--all-cpus, --pid and --tid exclude each other");
+		return refuse(arguments, "give only one of --all-cpus, --pid and --tid");
 	if (string_equals(task, TASK_SELF))
 		return true;
 	if (!first || task[strspn(task, "0123456789,")])
@@ -32,15 +32,16 @@ static bool request_is_valid(const struct arguments *arguments, const struct pro
 			     struct arena *arena)
 {
 	if (!request->event_text && request->other_events.count)
-		return refuse(arguments,
-			      "'%s' is no intel_pt, cs_etm or arm_spe event, such as intel_pt//u",
-			      request->other_events.items[0]);
+		return refuse(
+			arguments,
+			"'%s' is not an intel_pt, cs_etm or arm_spe event, such as intel_pt//u",
+			request->other_events.items[0]);
 	if (argument(arguments, OPT_FILTER) && request->simpleperf_filter)
-		return refuse(arguments, "--filter and --addr-filter exclude each other");
+		return refuse(arguments, "--filter cannot be used with --addr-filter");
 	if (request->task && !task_is_valid(arguments, request, arena))
 		return false;
 	return !(request->cpu_wide && request->per_thread) ||
-	       refuse(arguments, "--all-cpus and --per-thread exclude each other");
+	       refuse(arguments, "--all-cpus cannot be used with --per-thread");
 }
 
 /* NULL if the option was not given. */
@@ -105,15 +106,18 @@ static enum status run(const struct arguments *arguments)
 
 static const struct option_spec options[] = {
 	{ OPT_FILTER, 0, "FILTER", "an address filter, as for perf; may be repeated", NULL },
-	{ OPT_ADDR_FILTER, 0, "FILTER", "the same, as for simpleperf", NULL },
+	{ OPT_ADDR_FILTER, 0, "FILTER", "an address filter, as for simpleperf", NULL },
 	{ OPT_EVENT, 'e', "EVENT", "the trace event (default: the one that fits the filter)",
 	  NULL },
-	{ OPT_PID, 'p', "PID", "attach to this running process; 'self' if it traces itself", NULL },
-	{ OPT_TID, 't', "TID", "attach to this running thread", NULL },
+	{ OPT_PID, 'p', "PID",
+	  "the recording will attach to this process; 'self' for a program that traces itself",
+	  NULL },
+	{ OPT_TID, 't', "TID", "the recording will attach to this thread", NULL },
 	{ OPT_NO_INHERIT, 0, NULL, "the recording will not follow new threads and children", NULL },
-	{ OPT_ALL_CPUS, 'a', NULL, "the recording will be of whole CPUs, as with -a or -C", NULL },
+	{ OPT_ALL_CPUS, 'a', NULL, "the recording will trace whole CPUs, as perf's -a and -C do",
+	  NULL },
 	{ OPT_PER_THREAD, 0, NULL, "the recording will have a buffer for each thread", NULL },
-	{ OPT_KERNEL, 0, "RELEASE", "judge for this kernel, not the running one", NULL },
+	{ OPT_KERNEL, 0, "RELEASE", "check for this kernel, not the running one", NULL },
 	{ OPT_SYSTEM, 0, "DIR", "read DIR/sys and DIR/proc, not this machine's", NULL },
 	OPTION_FAIL_ON,
 	OPTION_ALLOW,

@@ -14,7 +14,7 @@ static const struct option_spec options[] = {
 	OPTION_OUTPUT,
 	OPTION_FORMAT("text|json|html|junit"),
 	OPTION_REDACT,
-	{ OPT_EXPECT, 0, "TEST", "fail unless TEST holds, such as 'flow>0'; may be repeated",
+	{ OPT_EXPECT, 0, "TEST", "fail unless TEST is true, such as 'flow>0'; may be repeated",
 	  NULL },
 	OPTION_FAIL_ON,
 	OPTION_ALLOW,

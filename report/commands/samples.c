@@ -87,7 +87,7 @@ static bool parse_scope(struct scope *scope, const struct arguments *arguments)
 			return refuse(arguments, "--pid takes process IDs, not '%s'", pids);
 	for (size_t n = 0; (comms = argument_nth(arguments, OPT_COMM, n)); n++)
 		if (!parse_comms(scope, comms))
-			return refuse(arguments, "--comm takes names between commas, not '%s'",
+			return refuse(arguments, "--comm takes names separated by commas, not '%s'",
 				      comms);
 	if (!parse_inode(arguments, OPT_CGROUP_NS, &scope->cgroup_ns) ||
 	    !parse_inode(arguments, OPT_PID_NS, &scope->pid_ns))
@@ -110,7 +110,7 @@ static bool check_container(const char *prefix, struct query *query)
 	size_t matches = list_containers(&query->facts.sideband, prefix, &list);
 
 	if (matches > 1) {
-		complain("--container %s fits several containers: %s",
+		complain("--container %s matches several containers: %s",
 			 private_mark(&query->arena, PRIVATE_NAME, QUOTE_NEVER, prefix),
 			 text_string(&list));
 		return false;
@@ -144,8 +144,8 @@ static void note_what_is_counted(struct query *query)
 		query_note(query, "The trace has holes, so the counts may be low.");
 	if (!has_sampler(facts) && !has_sample_records(facts->recording) &&
 	    recording_count(facts->recording, RECORD_AUXTRACE) && facts->verdict != VERDICT_EMPTY)
-		query_note(query, "The recording holds a hardware trace. "
-				  "ptinspect targets says where that went.");
+		query_note(query, "The recording holds a hardware trace. ptinspect targets shows "
+				  "which code it reached.");
 	if (recording_count(facts->recording, RECORD_LOST))
 		query_note(query,
 			   "Records were lost, so counts may be low and names may be stale.");
@@ -155,7 +155,7 @@ static void note_attribution(struct query *query, const struct operation_counter
 {
 	if (operations->of_unknown_thread && operations->keys & (BIT(KEY_TID) | BIT(KEY_COMM)))
 		query_note(query,
-			   "For %s the thread is not known: no CONTEXT packet names a recorded "
+			   "The thread is not known for %s: no CONTEXT packet names a recorded "
 			   "thread, and no timestamp can be matched with a context switch.",
 			   format_plural(&query->arena, operations->of_unknown_thread, "sample"));
 	query_note_doubts(query, operations->doubts);
@@ -169,7 +169,7 @@ static const char *why_unanswerable(const struct query *query, uint64_t keys)
 	if (!events_first(&facts->recording->events))
 		return "it describes no event";
 	if (!has_sampler(facts) && (keys & KEYS_OF_DATA || query->breakdown.sorts_by_cost))
-		return "--sort and the keys of data are for Arm SPE, and it has no such trace";
+		return "--sort and the data-* keys need an Arm SPE trace, and it has none";
 	if (has_sampler(facts) && !facts->trace_event)
 		return "it does not describe the event of its Arm SPE trace";
 	if (has_sampler(facts) && !has_sample_records(facts->recording))
@@ -198,7 +198,7 @@ static enum status output_samples(struct query *query, const struct scope *scope
 		return STATUS_TROUBLE;
 	if (scope->comms.count && !query->breakdown.total)
 		query_note(query,
-			   "No samples are left. Without --comm, --by comm lists the names.");
+			   "No samples match. To list the names, use --by comm without --comm.");
 	if (operations)
 		note_attribution(query, operations);
 	note_what_is_counted(query);
@@ -226,7 +226,10 @@ static bool start_over(struct facts *facts)
 	return false;
 }
 
-/* Two passes: a stream's bytes may come long before the records that say whose they are. */
+/*
+ * This takes two passes, because a stream's bytes may come long before the records that name their
+ * task.
+ */
 static enum status answer_with_sampler(struct query *query, const struct scope *scope,
 				       uint64_t keys)
 {
@@ -305,13 +308,14 @@ static const struct option_spec options[] = {
 	  "(default: pid,comm)",
 	  NULL },
 	{ OPT_SORT, 0, "COST", "for Arm SPE, rank by " COST_NAMES, NULL },
-	{ OPT_PID, 0, "PIDS", "only these processes", NULL },
-	{ OPT_COMM, 0, "NAMES", "only threads with these names", NULL },
-	{ OPT_PID_NS, 0, "INODE", "only this PID namespace", NULL },
-	{ OPT_OWN_PID_NS, 0, NULL, "leave out pid 0: idle, and other PID namespaces", NULL },
-	{ OPT_CGROUP, 0, "PATH", "only this cgroup and those below it", NULL },
-	{ OPT_CONTAINER, 0, "ID", "only the container whose ID starts so", NULL },
-	{ OPT_CGROUP_NS, 0, "INODE", "only this cgroup namespace", NULL },
+	{ OPT_PID, 0, "PIDS", "count only these processes", NULL },
+	{ OPT_COMM, 0, "NAMES", "count only threads with these names", NULL },
+	{ OPT_PID_NS, 0, "INODE", "count only this PID namespace", NULL },
+	{ OPT_OWN_PID_NS, 0, NULL,
+	  "leave out pid 0, which is the idle task and tasks in other PID namespaces", NULL },
+	{ OPT_CGROUP, 0, "PATH", "count only this cgroup and those below it", NULL },
+	{ OPT_CONTAINER, 0, "ID", "count only the container with this ID or ID prefix", NULL },
+	{ OPT_CGROUP_NS, 0, "INODE", "count only this cgroup namespace", NULL },
 	OPTION_TOP,
 	OPTIONS_FOR_SYMBOLS,
 	OPTION_INPUT,
@@ -325,7 +329,7 @@ static const struct option_spec options[] = {
 const struct command samples_command = {
 	.name = "samples",
 	.operands = "[FILE]",
-	.question = "Which process, container or symbol has the samples, or the misses?",
+	.question = "Which process, container or symbol has the most samples or misses?",
 	.max_operands = 1,
 	.options = options,
 	.run = run,

@@ -14,7 +14,7 @@ static const char *why_unanswerable(const struct facts *facts, uint64_t keys, st
 	if (facts->verdict == VERDICT_UNKNOWN)
 		return why_not_decoded(facts, arena);
 	if (facts->recording->layout == LAYOUT_RAW && keys & KEYS_OF_TASKS)
-		return "a raw buffer names no process";
+		return "a raw buffer does not record which process ran";
 	return keys & KEYS_OF_CODE ? why_no_mappings(facts) : NULL;
 }
 
@@ -42,14 +42,15 @@ static void note_filters(struct query *query, const struct filters *filters)
 				   "--sysroot to look it up.",
 				   quote_terms(&query->findings, filter_text(filter)));
 		else if (filter->model.misplaced)
-			query_note(query, "The kernel's range for %s is not the one that it names.",
+			query_note(query,
+				   "The range that the kernel uses for %s is not the range that "
+				   "was asked for.",
 				   quote_terms(&query->findings, filter_text(filter)));
 		else if (filter->path && !filter->mapped.count && query->breakdown.total)
-			query_note(
-				query,
-				"No mapping is called %s. If it ran under another name, such as a "
-				"hard link's, its targets are under no filter here.",
-				quote_path(&query->findings, filter->path));
+			query_note(query,
+				   "No mapping is called %s. If it ran under another name, such as "
+				   "a hard link's, its targets are not counted under any filter.",
+				   quote_path(&query->findings, filter->path));
 	}
 }
 
@@ -71,7 +72,7 @@ static bool add_ptwrites(struct query *query, struct groups *groups)
 	vector_for_each(group, &groups->list) {
 		if ((*group)->key.address == UNKNOWN_ADDRESS) {
 			query_note(query, "A PTWRITE has an address only if the event has the term "
-					  "fup_on_ptw, and the trace does not break off after it.");
+					  "fup_on_ptw, and the trace continues after it.");
 			break;
 		}
 	}
@@ -99,13 +100,16 @@ static enum status output_targets(struct query *query, struct target_counter *co
 	else if (query->breakdown.total)
 		query_note(query,
 			   "Direct calls and jumps leave no address in a trace, so they are not "
-			   "counted here. ptinspect flow follows the code, and sees them.");
+			   "counted here. ptinspect flow follows the code and counts them.");
 	if (counter->keys & BIT(KEY_FILTER))
 		note_filters(query, facts->filters);
 	return query_output(query);
 }
 
-/* Two passes: a stream's bytes may come long before the records that say whose they are. */
+/*
+ * This takes two passes, because a stream's bytes may come long before the records that name their
+ * task.
+ */
 static enum status answer(struct query *query)
 {
 	struct facts *facts = &query->facts;

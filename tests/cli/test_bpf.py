@@ -102,7 +102,7 @@ def test_every_kind_of_type_is_written(write):
 @pytest.mark.parametrize("options, complaint", [
     (["--btf", "3"], "no BTF 3; the file has 45"),
     (["--btf", "many"], "many"),
-    (["--lines"], "no BPF program has source lines"),
+    (["--lines"], "in this recording has source lines"),
 ])
 def test_what_the_file_cannot_answer(write, options, complaint):
     result = run("bpf", *options, write(loaded(BARE)), status=2)

@@ -126,7 +126,7 @@ def test_a_trace_with_no_clock(calls):
     assert set(stacks(result, "time").values()) == {None}
     assert "main;work;other 6\n" in calls(recording, "--format", "folded").stdout
     assert calls(recording, "--json", "--symbol", "work", "--slowest", 1).json["spread"]["max"] == 7
-    assert "no clock" in calls(recording, "--min-duration", "1us", status=2).stderr
+    assert "no timestamps" in calls(recording, "--min-duration", "1us", status=2).stderr
 
 
 # ---- Choosing calls
@@ -171,7 +171,7 @@ def test_the_first_calls_in_order(calls):
     ("--time 5", "START,END"), ("--time 2,1", "ends before"), ("--depth 0", "at least 1"),
     ("--time 1,2", "runs from 1000.001000000 to 1000.001001000"),
     ("--tid 7", f"the trace has {PID}"), ("--symbol wrok", "named wrok"),
-    ("--ordered --format folded", "does not go with"),
+    ("--ordered --format folded", "cannot be used with"),
 ])
 def test_a_question_with_no_answer(calls, options, complaint):
     result = calls(rounds(US), *options.split(), status=2)

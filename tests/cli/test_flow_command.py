@@ -86,7 +86,7 @@ def test_a_raw_buffer_needs_maps(flow, write):
 
 def test_what_cannot_be_answered(flow):
     assert "no hardware trace" in flow(sampled_ls(), status=2).stderr
-    assert "--last does not go" in flow(traced_app(), "--format=lcov", "--last=1", status=2).stderr
+    assert "--last cannot be used" in flow(traced_app(), "--format=lcov", "--last=1", status=2).stderr
     assert "-g" in flow(traced_app(), "--format=lcov", status=2).stderr
 
 
@@ -293,12 +293,12 @@ def test_lcov_leaves_out_what_no_filter_covers(flow, source):
 def test_lcov_has_relative_paths_only_where_they_lead_somewhere(flow, root, source, tmp_path):
     assemble(root, f"-fdebug-prefix-map={root}=root")
     assert "SF:root/app.s" in flow(traced_app(), "--format", "lcov", cwd=tmp_path).stdout
-    assert "lead nowhere" in flow(traced_app(), "--format", "lcov", cwd=root, status=2).stderr
+    assert "were not found" in flow(traced_app(), "--format", "lcov", cwd=root, status=2).stderr
 
 
 def test_lcov_warns_of_stops(flow, source):
     warning = flow(calls_into("/lib/gone.so"), "--format", "lcov", status=0).stderr
-    assert "/lib/gone.so" in warning and "2 lines that may have run unseen" in warning
+    assert "/lib/gone.so" in warning and "2 lines that may have run outside the trace" in warning
 
 
 @needs_program("genhtml")

@@ -424,7 +424,7 @@ def test_lcov_writes_no_zero_that_it_does_not_know(write, inlined):
     lines = records(whole.stdout, "DA")
     assert ["3", "0"] in lines and not whole.stderr
     assert records(part.stdout, "DA") == [line for line in lines if line[1] != "0"]
-    assert "never" not in part.stdout and "may have run unseen, since a delay" in part.stderr
+    assert "never" not in part.stdout and "outside the trace, because a delay" in part.stderr
 
 
 @compiles

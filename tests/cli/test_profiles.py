@@ -76,7 +76,7 @@ def test_two_builds_of_one_name_are_not_added_up(profile, write, tmp_path):
     (tmp_path / "new").mkdir()
     write(bytes(replace(PROGRAM, build_id=b"\x01" * 20)), "new/app")
     newer = traced_app(maps=[APP._replace(path="/new/app")])
-    assert "another build" in profile("bolt", app(), newer, status=2).stderr
+    assert "different build" in profile("bolt", app(), newer, status=2).stderr
 
 
 def test_usage(write):

@@ -225,7 +225,7 @@ def test_warns_before_a_script(stand_in, program, prefix, warns):
     (["--report", "perf.data", "true"], "the same file"),
     (["--switch-output", "true"], "not supported"),
     (["-m", "--", "true"], "needs a value"),
-    (["-ao", "x", "true"], "give --output in full"),
+    (["-ao", "x", "true"], "write --output in full"),
     (["-p", "999999999"], "no running task"),
     ([*CLOCK, "--only", "main", "true"], "needs a trace event"),
     (["--expect", "bogus>0", "true"], "bogus"),

@@ -97,7 +97,7 @@ def test_timestamps_are_not_used_with_another_clock(write):
     path = write(two_tasks_in_turn(False, event=arm_spe().but("use_clockid")))
     output = samples(path)
     assert [row["pid"] for row in output["rows"]] == [None]
-    assert "For 12 samples the thread is not known" in output["notes"][0]
+    assert "The thread is not known for 12 samples" in output["notes"][0]
 
 
 @pytest.mark.parametrize("command", ["targets", "samples"])

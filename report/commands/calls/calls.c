@@ -30,7 +30,7 @@
 #define TRACE_EVENTS_PER_THREAD \
 	50000 /* speedscope slows down steeply with the events of one thread */
 
-/* Formats that spell out every stack grow with the square of a recursion's depth. */
+/* In formats that write out every stack, the size grows with the square of a recursion's depth. */
 #define SPELT_OUT_DEPTH 1000
 
 #define THREADS_NAMED 8
@@ -73,9 +73,10 @@ static const char *why_not_timed(const struct calls *calls)
 	bool needs_clock = request->selection.has_time_range || request->min_duration ||
 			   string_equals(argument(calls->query.arguments, OPT_WEIGHT), "time");
 
-	return needs_clock && !calls->timing.has_clock ? "the trace has no clock, which --time, "
-							 "--min-duration and --weight time need"
-						       : NULL;
+	return needs_clock && !calls->timing.has_clock
+		       ? "the trace has no timestamps, which --time, --min-duration and --weight "
+			 "time need"
+		       : NULL;
 }
 
 static const char *why_no_thread(struct calls *calls)
@@ -97,7 +98,7 @@ static const char *why_no_thread(struct calls *calls)
 	if (!named)
 		return "the trace does not say which thread ran";
 	return arena_format(&calls->query.arena,
-			    "nothing of thread %" PRId32 " was followed; the trace has %s%s",
+			    "no instruction of thread %" PRId32 " was followed; the trace has %s%s",
 			    selection->tid, known.bytes,
 			    named > THREADS_NAMED ? " and more, which flow --by tid lists" : "");
 }
@@ -114,7 +115,7 @@ static const char *why_outside_time_range(struct calls *calls)
 			    format_timestamp(arena, seen.from), format_timestamp(arena, seen.to));
 }
 
-/* That a function never ran is an answer, but only if the trace would have shown it. */
+/* "The function never ran" is a valid answer only if the trace would have shown it running. */
 static const char *why_no_symbol(struct calls *calls)
 {
 	const char *symbol = calls->request.selection.symbol;
@@ -170,7 +171,7 @@ static const char *limit_depth(struct calls *calls)
 		return NULL;
 	call_tree_cut(&calls->tree, SPELT_OUT_DEPTH);
 	return arena_format(arena,
-			    "Frames deeper than %s are added to their ancestor; --depth %" PRIu32
+			    "Frames deeper than %s are merged into their callers; --depth %" PRIu32
 			    " shows them all.",
 			    format_count(arena, SPELT_OUT_DEPTH), depth);
 }
@@ -236,15 +237,15 @@ static void write_lists(struct calls *calls, FILE *file)
 			 &calls->names);
 }
 
-/* An export has no place for doubts, so they go to standard error. */
+/* An exported file has no place for warnings, so they go to standard error. */
 static void complain_about_doubts(struct calls *calls)
 {
 	const struct profile *profile = &calls->following.profile;
 
 	query_complain_about_findings(&calls->query);
 	if (profile->stops.count)
-		complain("%s: following stopped, and %s of the trace was followed; ptinspect flow "
-			 "says where",
+		complain("%s: only %s of the trace could be followed; ptinspect flow shows where "
+			 "following stopped",
 			 calls->query.facts.path,
 			 format_share(&calls->query.arena,
 				      profile_share(profile, profile->flow.followed)));
@@ -345,7 +346,7 @@ static const char *build_tree(struct calls *calls)
 	if (ordered_error(stacks->stream))
 		return arena_format(
 			&calls->query.arena,
-			"the order of the calls could not be kept in a temporary file: %s",
+			"the order of the calls could not be saved in a temporary file: %s",
 			strerror(ordered_error(stacks->stream)));
 	return why_outside_time_range(calls) ?: why_no_symbol(calls);
 }
@@ -391,15 +392,16 @@ static enum status run(const struct arguments *arguments)
 }
 
 static const struct option_spec options[] = {
-	{ OPT_SYMBOL, 0, "NAME", "only what ran inside this function", NULL },
-	{ OPT_TIME, 0, "START,END", "only this stretch, in seconds; +2ms counts from the start",
-	  NULL },
-	{ OPT_MIN_DURATION, 0, "TIME", "only calls this long, as in 50us", NULL },
-	{ OPT_DEPTH, 0, "N", "add frames deeper than N to their ancestor", NULL },
-	{ OPT_TID, 0, "TID", "only this thread", NULL },
+	{ OPT_SYMBOL, 0, "NAME", "show only what ran inside this function", NULL },
+	{ OPT_TIME, 0, "START,END",
+	  "show only this time range, in seconds; +2ms counts from the start of the trace", NULL },
+	{ OPT_MIN_DURATION, 0, "TIME", "show only calls at least this long, such as 50us", NULL },
+	{ OPT_DEPTH, 0, "N", "merge frames deeper than N into their callers", NULL },
+	{ OPT_TID, 0, "TID", "show only this thread", NULL },
 	{ OPT_ORDERED, 0, NULL, "list each call, with its start and duration", NULL },
 	{ OPT_SLOWEST, 0, "N", "list the N longest calls of --symbol", NULL },
-	{ OPT_WEIGHT, 0, "WHAT", "what makes a stack heavy", "time|instructions" },
+	{ OPT_WEIGHT, 0, "WHAT", "rank the stacks by time or by instructions",
+	  "time|instructions" },
 	{ OPT_TOP, 0, "N", "show at most N stacks or calls", NULL },
 	OPTIONS_FOR_CODE,
 	OPTION_RAW,
@@ -416,7 +418,7 @@ static const struct option_spec options[] = {
 const struct command calls_command = {
 	.name = "calls",
 	.operands = "[FILE]",
-	.question = "Who called whom, when, and for how long?",
+	.question = "Which function called which, when, and for how long?",
 	.max_operands = 1,
 	.options = options,
 	.run = run,

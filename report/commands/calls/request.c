@@ -39,11 +39,11 @@ static bool parse_time(const char *text, uint64_t default_unit, uint64_t *nanose
 }
 
 /* An empty one stays as it is. */
-static bool parse_moment(const char *text, struct moment *moment)
+static bool parse_time_bound(const char *text, struct time_bound *bound)
 {
 	text += strspn(text, " ");
-	moment->is_relative = *text == '+';
-	return !*text || parse_time(text + moment->is_relative, SECOND, &moment->nanoseconds);
+	bound->is_relative = *text == '+';
+	return !*text || parse_time(text + bound->is_relative, SECOND, &bound->nanoseconds);
 }
 
 static bool parse_time_range(struct calls_request *request, const struct arguments *arguments)
@@ -60,10 +60,11 @@ static bool parse_time_range(struct calls_request *request, const struct argumen
 
 	if (comma)
 		*comma = '\0';
-	if (!comma || !parse_moment(from, &request->from) || !parse_moment(comma + 1, &request->to))
+	if (!comma || !parse_time_bound(from, &request->from) ||
+	    !parse_time_bound(comma + 1, &request->to))
 		return refuse(arguments,
-			      "--time takes START,END in seconds, as in 73.5,73.625, or from the "
-			      "start of the trace, as in +2ms,+5ms; not '%s'",
+			      "--time takes START,END in seconds, such as 73.5,73.625, or counted "
+			      "from the start of the trace, such as +2ms,+5ms; not '%s'",
 			      given);
 	if (request->from.is_relative == request->to.is_relative &&
 	    request->from.nanoseconds > request->to.nanoseconds)
@@ -78,7 +79,7 @@ static bool parse_min_duration(struct calls_request *request, const struct argum
 	return !given || string_equals(given, "0") ||
 	       parse_time(given, 0, &request->min_duration) ||
 	       refuse(arguments,
-		      "--min-duration takes a time with its unit (ns, us, ms or s), as in 50us; "
+		      "--min-duration takes a time with its unit (ns, us, ms or s), such as 50us; "
 		      "not '%s'",
 		      given);
 }
@@ -92,9 +93,9 @@ static bool parse_numbers(struct calls_request *request, const struct arguments 
 	    !argument_number(arguments, OPT_SLOWEST, &request->slowest))
 		return false;
 	if (argument(arguments, OPT_DEPTH) && !depth)
-		return refuse(arguments, "--depth takes at least 1");
+		return refuse(arguments, "--depth must be at least 1");
 	if (argument(arguments, OPT_SLOWEST) && !request->slowest)
-		return refuse(arguments, "--slowest takes at least 1");
+		return refuse(arguments, "--slowest must be at least 1");
 	if (tid > INT32_MAX)
 		return refuse(arguments, "--tid takes the id of a thread");
 	request->selection.depth = (uint32_t)min_u64(depth, INT32_MAX);
@@ -109,17 +110,19 @@ static bool modes_agree(const struct calls_request *request, const struct argume
 		format_is(arguments, FORMAT_TEXT) || format_is(arguments, FORMAT_JSON);
 
 	if (request->slowest && request->is_ordered)
-		return refuse(arguments, "--slowest does not go with --ordered");
+		return refuse(arguments, "--slowest cannot be used with --ordered");
 	if (request->slowest && !request->selection.symbol)
-		return refuse(arguments, "--slowest needs --symbol, to say whose calls to compare");
-	if (request->slowest && !is_text_or_json && !format_is(arguments, FORMAT_HTML))
-		return refuse(arguments, "--slowest does not go with --format %s",
-			      format_name(arguments->format));
-	if (request->is_ordered && !is_text_or_json && !format_is(arguments, FORMAT_CHROME))
 		return refuse(
 			arguments,
-			"--ordered does not go with --format %s; --format chrome draws a timeline",
-			format_name(arguments->format));
+			"--slowest needs --symbol, to name the function whose calls are compared");
+	if (request->slowest && !is_text_or_json && !format_is(arguments, FORMAT_HTML))
+		return refuse(arguments, "--slowest cannot be used with --format %s",
+			      format_name(arguments->format));
+	if (request->is_ordered && !is_text_or_json && !format_is(arguments, FORMAT_CHROME))
+		return refuse(arguments,
+			      "--ordered cannot be used with --format %s; --format chrome draws a "
+			      "timeline",
+			      format_name(arguments->format));
 	if (request->selection.symbol && !*request->selection.symbol)
 		return refuse(arguments, "--symbol takes the name of a function");
 	return true;
@@ -133,9 +136,9 @@ bool calls_request_parse(struct calls_request *request, const struct arguments *
 	       parse_min_duration(request, arguments) && modes_agree(request, arguments);
 }
 
-static uint64_t time_of(struct moment moment, uint64_t trace_start)
+static uint64_t time_of(struct time_bound bound, uint64_t trace_start)
 {
-	return add_saturating(moment.nanoseconds, moment.is_relative ? trace_start : 0);
+	return add_saturating(bound.nanoseconds, bound.is_relative ? trace_start : 0);
 }
 
 struct time_range calls_request_time_range(const struct calls_request *request,

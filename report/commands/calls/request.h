@@ -7,15 +7,15 @@
 #include "report/cli/arguments.h"
 
 /* One end of --time. */
-struct moment {
+struct time_bound {
 	uint64_t nanoseconds;
 	bool is_relative; /* to the start of the trace */
 };
 
 struct calls_request {
-	struct frame_selection selection; /* but for its time range */
-	struct moment from;
-	struct moment to;
+	struct frame_selection selection; /* all except its time range */
+	struct time_bound from;
+	struct time_bound to;
 	uint64_t min_duration;
 	uint64_t slowest; /* 0 unless the slowest calls are asked for */
 	bool is_ordered;

@@ -9,7 +9,7 @@
 #define MAX_PACKET_IN_RUN 32
 
 /* What the lines of one batch share. */
-struct moment {
+struct batch_context {
 	const struct target_batch *batch;
 	struct time_range when;
 	struct candidate_pids candidates;
@@ -21,13 +21,13 @@ void annotator_deinit(struct annotator *annotator)
 	vector_deinit(&annotator->waiting);
 }
 
-static struct attribution attribute(const struct annotator *annotator, const struct moment *moment,
-				    uint64_t address)
+static struct attribution attribute(const struct annotator *annotator,
+				    const struct batch_context *shared, uint64_t address)
 {
-	if (moment->batch->in_guest)
-		return attribute_to_guest(&moment->candidates);
-	return trace_sideband_attribute(annotator->sideband, &moment->candidates, address,
-					moment->when);
+	if (shared->batch->in_guest)
+		return attribute_to_guest(&shared->candidates);
+	return trace_sideband_attribute(annotator->sideband, &shared->candidates, address,
+					shared->when);
 }
 
 static void describe_location(struct annotator *annotator, struct dso_offset location,
@@ -51,8 +51,8 @@ static void describe_location(struct annotator *annotator, struct dso_offset loc
 }
 
 /* The only candidate, or else the one whose code the last address was in. -1 if there is none. */
-static int runner_of(const struct annotated_stream *annotated,
-		     const struct candidate_pids *candidates)
+static int running_candidate(const struct annotated_stream *annotated,
+			     const struct candidate_pids *candidates)
 {
 	for (size_t i = 0; i < candidates->count; i++)
 		if (candidates->count == 1 || candidates->pids[i] == annotated->last_pid)
@@ -73,7 +73,7 @@ static bool may_have_run(const struct annotator *annotator, const struct candida
 	return false;
 }
 
-static void annotate(struct annotated_stream *annotated, const struct moment *moment,
+static void annotate(struct annotated_stream *annotated, const struct batch_context *shared,
 		     const struct line *line)
 {
 	struct annotator *annotator = annotated->annotator;
@@ -85,21 +85,21 @@ static void annotate(struct annotated_stream *annotated, const struct moment *mo
 	bool selects = wanted != UINT64_MAX && annotated->stream->tid == NO_TASK;
 
 	if (has_address)
-		attribution = attribute(annotator, moment, address->number);
+		attribution = attribute(annotator, shared, address->number);
 	annotated->last_pid = attribution.pid;
 
-	int runner = runner_of(annotated, &moment->candidates);
-	int32_t tid = runner < 0 ? NO_TASK : moment->candidates.tids[runner];
+	int runner = running_candidate(annotated, &shared->candidates);
+	int32_t tid = runner < 0 ? NO_TASK : shared->candidates.tids[runner];
 
 	if (selects && (wanted > INT32_MAX ||
-			!may_have_run(annotator, &moment->candidates, runner, (int32_t)wanted)))
+			!may_have_run(annotator, &shared->candidates, runner, (int32_t)wanted)))
 		return;
 	if (annotated->stream->tid == NO_TASK && tid != NO_TASK && (has_address || selects))
 		value_add_integer(line->origin, KEY(tid), tid);
 	else if (selects)
 		value_add_bool(line->origin, KEY(tid_uncertain), true);
-	if (has_address && moment->batch->timed && !annotator->sideband->raw)
-		value_add(line->origin, KEY(time), VALUE_TIME, moment->batch->from);
+	if (has_address && shared->batch->timed && !annotator->sideband->raw)
+		value_add(line->origin, KEY(time), VALUE_TIME, shared->batch->from);
 	if (attribution.location.dso)
 		describe_location(annotator, attribution.location, line->fields);
 	line_write(annotator->listing, line);
@@ -115,22 +115,22 @@ static uint64_t take_batch(struct target_sink *sink, const struct target_batch *
 		return 0;
 
 	struct time_range clock = { batch->from, batch->to };
-	struct moment moment = { batch,
-				 .when = trace_sideband_time_range(annotator->sideband,
-								   batch->timed ? &clock : NULL) };
+	struct batch_context shared = { batch, .when = trace_sideband_time_range(
+						       annotator->sideband,
+						       batch->timed ? &clock : NULL) };
 
-	moment.candidates =
-		trace_sideband_candidates(annotator->sideband, batch->cpu, batch->tid, moment.when);
+	shared.candidates =
+		trace_sideband_candidates(annotator->sideband, batch->cpu, batch->tid, shared.when);
 	if (has_lines) {
 		vector_for_each(line, &annotator->waiting)
-			annotate(annotated, &moment, line);
+			annotate(annotated, &shared, line);
 		annotator->waiting.count = 0;
 		annotator->waiting_stream = NULL;
 		annotator->listing->lends_lines = false;
 	}
 	if (batch->count)
 		annotated->last_pid =
-			attribute(annotator, &moment, batch->addresses[batch->count - 1]).pid;
+			attribute(annotator, &shared, batch->addresses[batch->count - 1]).pid;
 	return 0;
 }
 

@@ -17,7 +17,7 @@ struct annotator {
 	const struct trace_sideband *sideband;
 	struct resolver resolver;
 
-	const char *unverified; /* a file that gave names, though no build-id vouches for it */
+	const char *unverified; /* a file that gave names, though no build-id confirms it */
 	VECTOR(struct line) waiting;
 	struct annotated_stream *waiting_stream;
 };
@@ -32,7 +32,7 @@ struct annotated_stream {
 
 void annotator_deinit(struct annotator *annotator);
 
-/* Before the caller sets the stream's listener, which must pass on all that it hears. */
+/* Call this before setting the stream's listener, which must pass on every packet. */
 void annotated_stream_init(struct annotated_stream *annotated, struct annotator *annotator,
 			   struct stream *stream);
 void annotated_stream_deinit(struct annotated_stream *annotated);

@@ -7,7 +7,10 @@
 
 #define UNKNOWN_NAME_SIZE sizeof("UNKNOWN_4294967295")
 
-/* These stand outside the run of records, so an offset picks only the one that holds it. */
+/*
+ * Sections lie outside the sequence of records, so an offset selects only the section that contains
+ * it.
+ */
 static bool selects_section(const struct line_selection *selection, uint64_t offset, uint64_t size)
 {
 	return selection->everything &&

@@ -1,6 +1,4 @@
-/*
- * The lines for all that a recording holds but packets. Each function heeds the selection.
- */
+/* The lines for everything in a recording except packets. Each function applies the selection. */
 #pragma once
 
 #include "decoder/trace/trace.h"
@@ -8,7 +6,7 @@
 
 void list_header(struct listing *listing, const struct recording *recording);
 
-/* Once they are whole. */
+/* Call this once all events and features have been read. */
 void list_events_and_features(struct listing *listing, const struct recording *recording);
 
 bool record_is_selected(const struct line_selection *selection, const struct record *record);

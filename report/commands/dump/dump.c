@@ -89,7 +89,10 @@ static void list_damage(struct listing *listing, const struct damage *damage)
 	}
 }
 
-/* Two passes need a file. A pipe is copied to one only for what cannot be done without. */
+/*
+ * Two passes need a file. A pipe is copied to a file only if the request cannot be answered
+ * otherwise.
+ */
 static bool needs_sideband(const struct arguments *arguments,
 			   const struct line_selection *selection)
 {
@@ -168,7 +171,7 @@ static enum status list_recording(const struct arguments *arguments, struct list
 
 	if (annotator.unverified)
 		complain("no build-id is known for %s, so its names are right only if that file is "
-			 "what ran",
+			 "the one that ran",
 			 annotator.unverified);
 	if (!previewed)
 		list_events_and_features(listing, recording);
@@ -209,11 +212,13 @@ static enum status run(const struct arguments *arguments)
 }
 
 static const struct option_spec options[] = {
-	{ OPT_RECORDS, 0, "LIST", "only these records, such as mmap2,aux, or all", NULL },
-	{ OPT_PACKETS, 0, "LIST", "only these packets or classes, such as tnt,tip, or all", NULL },
-	{ OPT_CPU, 0, "LIST", "only what belongs to these CPUs, such as 0,2-3", NULL },
-	{ OPT_TID, 0, "N", "only what belongs to this thread", NULL },
-	{ OPT_AT, 0, "OFFSET", "start at what holds this offset in the file", NULL },
+	{ OPT_RECORDS, 0, "LIST", "show only these record types, such as mmap2,aux, or all", NULL },
+	{ OPT_PACKETS, 0, "LIST", "show only these packets or classes, such as tnt,tip, or all",
+	  NULL },
+	{ OPT_CPU, 0, "LIST", "show only these CPUs, such as 0,2-3", NULL },
+	{ OPT_TID, 0, "N", "show only this thread", NULL },
+	{ OPT_AT, 0, "OFFSET", "start at the record or packet that contains this file offset",
+	  NULL },
 	{ OPT_LIMIT, 0, "N", "stop after N lines", NULL },
 	OPTIONS_FOR_SYMBOLS,
 	OPTION_MAPS,

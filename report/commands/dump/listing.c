@@ -36,7 +36,7 @@ struct line line_begin(struct listing *listing, enum line_kind kind, const char 
 	};
 }
 
-/* Quoted where it could otherwise pass for more than one field. */
+/* The word is quoted if it could otherwise be read as several fields. */
 static void append_word(struct text *text, const char *untrusted)
 {
 	if (*untrusted && !strpbrk(untrusted, " \"\\=[]{}")) {

@@ -11,7 +11,7 @@ struct listened_stream {
 	struct annotated_stream annotated; /* if the lister has an annotator */
 	bool selected[MAX_PACKET_KINDS];
 
-	/* A gap is shown once more bytes come, since the end of a stream is none. */
+	/* A gap is shown only when more bytes follow, because the end of a stream is not a gap. */
 	bool after_gap;
 };
 

@@ -1,7 +1,7 @@
 /*
- * The lines for packets, made as the decoders that `report` counts with come upon them.
+ * The lines for packets. They come from the same decoders that `report` counts with.
  *
- * A run of PAD bytes is one line, whose size is their number.
+ * Consecutive PAD bytes are one line, whose size is their number.
  */
 #pragma once
 

@@ -19,7 +19,7 @@ struct line_selection {
 	bool everything; /* nothing but the offset narrows it */
 	bool any_records;
 	bool any_packets;
-	VECTOR(uint32_t) record_types;	   /* none means all, here and below */
+	VECTOR(uint32_t) record_types;	   /* an empty list selects all, here and below */
 	VECTOR(const char *) packet_names; /* of kinds and of classes */
 	VECTOR(struct cpu_range) cpus;
 	uint64_t tid;	/* UINT64_MAX for any */

@@ -53,7 +53,7 @@ static const char *folder_operand(struct arena *arena, const char *path)
 	return arena_format(arena, "%s%.*s", *path == '-' ? "./" : "", (int)length, path);
 }
 
-/* If no file is at hand, the command is for the machine that has them all. */
+/* If none of the binaries is here, the command is written for the recorded machine. */
 static void describe_following(struct image_search *images, const struct stream_export *export,
 			       struct value *item)
 {
@@ -192,9 +192,9 @@ static enum status run(const struct arguments *arguments)
 }
 
 static const struct option_spec options[] = {
-	{ OPT_OUTPUT, 'o', "DIR", "write the files to DIR, which is made if need be", NULL },
+	{ OPT_OUTPUT, 'o', "DIR", "write the files to DIR, and create it if needed", NULL },
 	{ OPT_FORCE, 'f', NULL, "replace files that are already there", NULL },
-	{ OPT_PID, 0, "PID", "give ptxed only this process's images", NULL },
+	{ OPT_PID, 0, "PID", "give ptxed only the binaries of this process", NULL },
 	OPTION_SYSROOT,
 	OPTION_BUILDID_DIR,
 	OPTION_MAPS,

@@ -64,7 +64,7 @@ struct folder_file *folder_create_file(struct folder *folder, const char *name)
 	*vector_push(&folder->created) = file;
 	if (folder->failed || !make_folder(folder) || !may_replace(folder, name))
 		return file;
-	/* A trace is as private as its recording, which perf makes for its owner alone. */
+	/* A trace is as private as its recording, which perf makes readable only by its owner. */
 	file->replacement = replacement_begin(path_of(folder, name), S_IRUSR | S_IWUSR, &fd);
 	if (file->replacement)
 		close(fd);

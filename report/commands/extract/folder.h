@@ -2,9 +2,9 @@
  * The folder that extracted files go to. It is made when the first file is.
  *
  * A file is always created anew, never written through a link, and never in place of the recording.
- * None appears until all are whole. There may be more files than descriptors, so bytes wait in
- * memory, and a file is open only while they are written. The first failure is complained about,
- * and whatever is asked after it is ignored.
+ * No file appears until all are complete. There may be more files than descriptors, so bytes wait
+ * in memory, and a file is open only while they are written. The first failure is reported, and
+ * later calls do nothing.
  */
 #pragma once
 
@@ -37,7 +37,7 @@ struct folder {
 struct folder_file *folder_create_file(struct folder *folder, const char *name);
 void folder_append(struct folder *folder, struct folder_file *file, const void *bytes, size_t size);
 
-/* Removes a file that an earlier run left, on the same terms as one is replaced. */
+/* Removes a file that an earlier run left, if replacing it would be allowed. */
 void folder_clear(struct folder *folder, const char *name);
 
 /* Whether folder_create_file() was given this name. */

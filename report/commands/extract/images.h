@@ -2,7 +2,7 @@
  * The images that another decoder needs to follow a stream: the files that its processes mapped.
  *
  * Such a decoder has one address space, and stops at a file that it cannot open. So a file that is
- * not at hand is left out, and so is a mapping that overlaps a later one.
+ * not on this machine is left out, and so is a mapping that overlaps a later one.
  */
 #pragma once
 

@@ -34,7 +34,7 @@ static struct stream_file *create_file(struct folder *folder, const struct strea
 
 	const char *name = arena_format(&folder->arena, "%s.%s", stem.bytes, suffix);
 
-	/* CoreSight streams from different sinks can share all else. */
+	/* CoreSight streams from different sinks can have the same CPU, thread and trace ID. */
 	if (folder_has_created(folder, name))
 		name = arena_format(&folder->arena, "%s-%zu.%s", stem.bytes, folder->names.count,
 				    suffix);

@@ -33,14 +33,16 @@ static bool cannot_bind(const struct facts *facts, const struct filter *filter)
 	return filter_is_on_overlayfs(filter) && overlayfs_bug(facts->kernel) != BUG_ABSENT;
 }
 
-static const char *need_of_address(const struct facts *facts, const struct filter *filter,
-				   struct arena *arena)
+static const char *why_address_is_needed(const struct facts *facts, const struct filter *filter,
+					 struct arena *arena)
 {
 	if (!is_on_file(filter) || !filter->resolved || !filter->met.count)
 		return NULL;
 	if (filter->in_task_root)
-		return arena_format(arena, "the task has its own %s, which perf cannot name",
-				    quoted(filter->path, arena));
+		return arena_format(
+			arena,
+			"the task sees its own copy of %s, which perf cannot refer to by path",
+			quoted(filter->path, arena));
 	if (cannot_bind(facts, filter))
 		return arena_format(arena, "this kernel cannot bind a filter to %s%s",
 				    quoted(filter->path, arena),
@@ -60,13 +62,16 @@ const char *filters_choose_addresses(struct facts *facts, struct record_request 
 	bool was_asked = argument(request->arguments, OPT_BY_ADDRESS);
 	const char *reason = was_asked ? "--by-address was given" : NULL;
 
-	/* Otherwise the probe's findings stand, and say what else would work. */
+	/* Otherwise the probe's findings apply, and they say what else would work. */
 	if (request->probe.cpu_wide || request_has(request, "uid") ||
 	    strchr(request->probe.task ?: "", ',') || !filters_may_use_addresses(facts->filters))
 		return NULL;
 	vector_for_each(filter, &facts->filters->list)
-		reason = reason ?: need_of_address(facts, filter, &request->arena);
-	/* Attaching changes which mapping a filter on a file gets, so none is left as it was. */
+		reason = reason ?: why_address_is_needed(facts, filter, &request->arena);
+	/*
+	 * Attaching changes which mapping a filter on a file gets, so all such filters are
+	 * converted.
+	 */
 	vector_for_each(filter, &facts->filters->list)
 		if (reason && is_on_file(filter) && filter->resolved)
 			filter_give_by_address(filter);
@@ -83,7 +88,10 @@ static bool is_same_file(const char *a, const char *b)
 	       first.st_ino == second.st_ino;
 }
 
-/* In the mapping that holds the most of its range. Of size 0 if none holds any. */
+/*
+ * Returns the filter's addresses in the mapping that holds most of its range. The size is 0 if no
+ * mapping holds any of it.
+ */
 static struct range locate(const struct sideband *mappings, const struct filter *filter)
 {
 	struct range best = { 0 };
@@ -152,11 +160,13 @@ static const char *same_filter(struct record_request *request)
 
 static void suggest_attaching(struct record_request *request)
 {
-	complain("start it by yourself, and attach once that file is loaded:");
+	complain("start it yourself, and attach once that file is loaded:");
 	complain("    ptinspect record --filter %s -p PID", same_filter(request));
 }
 
-/* The words of the command from the filter's program on, as behind env or timeout. */
+/*
+ * The words of the command from the filter's program on, without a launcher such as env or timeout.
+ */
 static const char *direct_command(struct record_request *request, const struct filter *filter)
 {
 	const struct arguments *arguments = request->arguments;
@@ -198,7 +208,7 @@ static bool can_be_held(struct record_request *request)
 	if (geteuid() == 0 || stat(request->program, &status) != 0 ||
 	    !(status.st_mode & (S_ISUID | S_ISGID)))
 		return true;
-	complain("%s would not gain its privileges while it is held; record as root",
+	complain("%s would not gain its privileges when it is started under ptrace; record as root",
 		 quoted(request->program, &request->arena));
 	return false;
 }

@@ -28,7 +28,7 @@ static enum observed_trial trial_of(const struct filter *filter)
 	return filter->attachment.state == ATTACHMENT_BOUND ? OBSERVED_BINDS : OBSERVED_CANNOT_BIND;
 }
 
-/* All filters or none, since they stand in for the list in the command line. */
+/* Save all filters or none, because they replace the list in the command line. */
 static void observe_filters(struct observations *observations, struct record_request *request,
 			    const struct facts *facts, const struct range *addresses)
 {
@@ -98,7 +98,9 @@ static void list_threads(struct observations *observations, struct record_reques
 	closedir(folder);
 }
 
-/* The list is of use only if it is whole: of the one process, and with no thread gone. */
+/*
+ * The list is useful only if it is complete: it covers a single process, and no thread has exited.
+ */
 static void measure_threads(struct observations *observations, struct arena *arena)
 {
 	bool is_whole = observations->threads.count <= MAX_OBSERVED_THREADS;

@@ -9,7 +9,10 @@
 #include "report/cli/messages.h"
 #include "report/commands/record/process.h"
 
-/* For each CPU. The largest are for --for coverage, and the limit is for all CPUs together. */
+/*
+ * These sizes are for each CPU. The largest are for --for coverage. The limit is for all CPUs
+ * together.
+ */
 #define RING_SIZE (512 * KIB)
 #define SMALL_RING_SIZE (128 * KIB)
 #define SMALLEST_TRACE_BUFFER (128 * KIB)
@@ -118,8 +121,8 @@ static const char *buffer_sizes(struct record_request *request, const struct mac
 }
 
 /*
- * Only where perf collects build-ids at the end does it also keep the vDSO, which a trace enters.
- * From 6.17 on it does not by default.
+ * perf saves the vDSO, which a trace enters, only if it collects build-ids at the end. From 6.17
+ * on, it does not do that by default.
  */
 static void keep_build_ids(word_list *words, const struct record_request *request,
 			   const struct installed_perf *perf)

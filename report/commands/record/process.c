@@ -34,7 +34,7 @@ void signals_block(void)
 
 void signals_unblock(void)
 {
-	/* Those that came while perf was finishing have been obeyed already. */
+	/* Signals that came while perf was finishing have already had their effect. */
 	while (sigtimedwait(&blocked, NULL, &(struct timespec){ 0 }) > 0)
 		continue;
 	sigprocmask(SIG_UNBLOCK, &blocked, NULL);

@@ -42,6 +42,7 @@ struct outcome {
 
 /*
  * Waits until perf has ended. `command` is the workload's pid if it is our child and not perf's, or
- * else 0. It then ends the recording by its exit and is ended with the recording, as under perf.
+ * else 0. As under perf, the recording ends when that child exits, and the child is ended when the
+ * recording ends.
  */
 struct outcome processes_supervise(pid_t perf, pid_t command);

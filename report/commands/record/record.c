@@ -37,7 +37,7 @@ static void derive_report_arguments(struct arguments *derived, const struct reco
 					(struct given_option){ option, given->value };
 }
 
-/* Where perf would refuse a name that is plain to us, it is given the numbers instead. */
+/* If perf would refuse a name that we can resolve, give it the numbers instead. */
 static void overrule_objections(struct filters *filters)
 {
 	vector_for_each(filter, &filters->list) {
@@ -80,19 +80,23 @@ static enum status run(const struct arguments *arguments)
 }
 
 static const struct option_spec options[] = {
-	{ OPT_OUTPUT, 'o', "FILE", "the recording (default: perf.data)", NULL },
-	{ OPT_EVENT, 'e', "EVENT", "as for perf (default: this machine's trace PMU)", NULL },
+	{ OPT_OUTPUT, 'o', "FILE", "write the recording to FILE (default: perf.data)", NULL },
+	{ OPT_EVENT, 'e', "EVENT", "the event, as for perf (default: this machine's trace PMU)",
+	  NULL },
 	{ OPT_FILTER, 0, "FILTER", "an address filter, as for perf; may be repeated", NULL },
 	{ OPT_ONLY, 0, "SYMBOL", "trace only this function of COMMAND; may be repeated", NULL },
-	{ OPT_BY_ADDRESS, 0, NULL, "filter by address, even where a file's filter binds", NULL },
-	{ OPT_FOR, 0, "PURPOSE", "keep the end, the finest times, or all of the run",
+	{ OPT_BY_ADDRESS, 0, NULL, "filter by address, even where a filter on the file would work",
+	  NULL },
+	{ OPT_FOR, 0, "PURPOSE",
+	  "keep the end of the run (crash), the finest timing (latency), or the whole run "
+	  "(coverage)",
 	  "crash|latency|coverage" },
 	{ OPT_PID, 'p', "PID", "attach to this running process", NULL },
 	{ OPT_DRY_RUN, 0, NULL, "print perf's command, and record nothing", NULL },
 	{ OPT_REPORT, 0, "FILE", "write the report to FILE, not to standard output", NULL },
 	OPTION_FORMAT("text|json|html|junit"),
 	OPTION_REDACT,
-	{ OPT_EXPECT, 0, "TEST", "fail unless TEST holds, such as 'flow>0'; may be repeated",
+	{ OPT_EXPECT, 0, "TEST", "fail unless TEST is true, such as 'flow>0'; may be repeated",
 	  NULL },
 	OPTION_FAIL_ON,
 	OPTION_ALLOW,

@@ -102,8 +102,10 @@ static bool read_perf_options(struct record_request *request)
 				&request->arena);
 	array_for_each(name, ours)
 		if (request_has(request, *name))
-			return refuse(arguments, "give --%s in full, or its letter by itself",
-				      *name);
+			return refuse(
+				arguments,
+				"write --%s in full, or write its letter as a separate option",
+				*name);
 	array_for_each(name, several_files)
 		if (request_has(request, *name))
 			return refuse(arguments,
@@ -135,7 +137,7 @@ static bool read_target(struct record_request *request)
 	if (probe->task[strspn(probe->task, "0123456789,")] || access(folder, F_OK) != 0)
 		return refuse(request->arguments, "no running task has the id '%s'", probe->task);
 
-	/* The name may be one in a container, which leads nowhere here. */
+	/* The name may be a path in a container, which does not exist here. */
 	char name[PATH_MAX];
 	ssize_t length =
 		readlink(arena_format(&request->arena, "%s/exe", folder), name, sizeof(name));
@@ -183,15 +185,15 @@ static bool options_fit_events(const struct record_request *request)
 
 	array_for_each(option, need_trace)
 		if (!request->traces && argument(arguments, *option))
-			return refuse(arguments, "--%s needs a trace event, which '%s' is not",
+			return refuse(arguments, "--%s needs a trace event, and '%s' is not one",
 				      option_name(*option), argument(arguments, OPT_EVENT));
 	if (!request->traces && request->probe.filter)
-		return refuse(arguments, "--filter must follow the -e that it is for");
+		return refuse(arguments, "--filter must come after the -e that it applies to");
 	return request->probe.filter || !argument(arguments, OPT_BY_ADDRESS) ||
 	       refuse(arguments, "--by-address needs --filter or --only");
 }
 
-/* perf moves aside whatever is at the path, which should be no more than an earlier recording. */
+/* perf renames whatever is at the path, so that should be nothing but an earlier recording. */
 static bool may_be_replaced(const char *path, struct arena *arena)
 {
 	struct stat status;

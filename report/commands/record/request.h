@@ -33,7 +33,7 @@ static inline bool request_has(const struct record_request *request, const char 
 	return command_line_find(&request->parsed, perf_option);
 }
 
-/* Whether the command is what is recorded, and does more than set the length of the recording. */
+/* Whether the command is what is recorded. Otherwise it only sets how long the recording lasts. */
 static inline bool request_records_command(const struct record_request *request)
 {
 	return request->arguments->operands.count && !request->probe.task &&

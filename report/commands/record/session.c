@@ -70,8 +70,8 @@ bool session_print(const struct session *session)
 	if (holds_command(session)) {
 		*vector_push(&words) = "-p";
 		*vector_push(&words) = "PID";
-		complain("note: record would start the command and hold it, to fill in ADDRESS and "
-			 "PID");
+		complain("note: record would start the command and pause it, to fill in ADDRESS "
+			 "and PID");
 	} else {
 		perf_command_add_workload(&words, request);
 	}
@@ -138,7 +138,10 @@ static bool record_held(word_list *words, pid_t command, int errors, struct outc
 	return perf > 0;
 }
 
-/* `words` ends as the command line to save: the command stands where perf was given its pid. */
+/*
+ * Afterwards `words` is the command line to save, with the command in place of the pid that perf
+ * was given.
+ */
 static bool run_perf(const struct session *session, word_list *words, pid_t command,
 		     struct observations *observations, struct outcome *outcome)
 {
@@ -221,19 +224,21 @@ static bool finish_file(struct record_request *request, const struct stat *befor
 	if (!now.st_size || is_untouched(before, &now)) {
 		if (!is_untouched(before, &now))
 			undo_empty_file(request, before);
-		complain_of_perf(perf_status, "nothing was recorded; 'ptinspect explain' takes the "
-					      "words of its message");
+		complain_of_perf(perf_status, "nothing was recorded; to learn more, pass perf's "
+					      "message to 'ptinspect explain'");
 		return false;
 	}
 
 	int fd = open(path, O_RDWR | O_CLOEXEC);
 
 	if (fd < 0)
-		complain("%s: cannot add what record saw: %s", path, strerror(errno));
+		complain("%s: cannot add the facts about this machine to the recording: %s", path,
+			 strerror(errno));
 	else if (!amend_read_header(fd, &header, &error))
 		complain_of_perf(perf_status, "did not finish the file");
 	else if (!observations_save(observations, words, fd, &header, &error))
-		complain("%s: cannot add what record saw: %s", path, error.message);
+		complain("%s: cannot add the facts about this machine to the recording: %s", path,
+			 error.message);
 	if (fd >= 0)
 		close(fd);
 	return true;

@@ -12,7 +12,7 @@ struct draft {
 	const struct subset *subset;
 	const struct selection *selection;
 	struct excerpts *excerpts;
-	const struct facts *reading; /* the second, whose recording has ended */
+	const struct facts *reading; /* the second reading, which has reached the end */
 	struct redaction *redaction; /* or NULL */
 
 	bool is_followed; /* its diagnosis will be checked with --follow */

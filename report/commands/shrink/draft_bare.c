@@ -1,6 +1,6 @@
 /*
- * A draft of a bare buffer. It has no records, so the least that a perf.data needs is made up: one
- * event of one thread, with the filter, the mappings and the kernel that the user gave.
+ * A draft of a bare buffer. It has no records, so we make up the minimum that a perf.data needs:
+ * one event of one thread, with the filter, the mappings and the kernel that the user gave.
  */
 #include "reader/record_pack.h"
 #include "report/commands/shrink/draft.h"
@@ -22,7 +22,7 @@ static uint64_t add_event(struct draft *draft, const stream_parts *parts)
 		.flags = BIT(ATTR_INHERIT) | BIT(ATTR_SAMPLE_ID_ALL) | BIT(ATTR_EXCLUDE_KERNEL),
 	};
 
-	/* Only an empty trace is judged by whether mappings were recorded. */
+	/* Whether mappings were recorded affects the diagnosis only if the trace is empty. */
 	if (facts->options.maps || facts->verdict != VERDICT_EMPTY)
 		attr.flags |= BIT(ATTR_MMAP);
 

@@ -118,7 +118,10 @@ static void redact_record_command(struct draft *draft, word_list *words)
 		*vector_push(words) = redact_argument(line->workload.items[i]);
 }
 
-/* Of any other command, such as `perf inject --itrace=i`, its name and its long options' stay. */
+/*
+ * For any other command, such as `perf inject --itrace=i`, only its name and the names of its long
+ * options are kept.
+ */
 static void redact_other_command(struct draft *draft, const struct value *word, word_list *words)
 {
 	for (; word && !string_equals(word->text, "--"); word = word->next)
@@ -267,7 +270,7 @@ static void add_feature(struct draft *draft, unsigned int id, const struct featu
 	case FEATURE_SIMPLEPERF_META_INFO:
 		add_simpleperf_info(draft, first);
 		break;
-	/* That they are present is all that counts. */
+	/* Only their presence matters. */
 	case FEATURE_STAT:
 	case FEATURE_BRANCH_STACK:
 	case FEATURE_SIMPLEPERF_FILE:

@@ -53,7 +53,7 @@ stream_parts draft_parts(struct draft *draft, const struct buffer *buffer)
 	stream_parts parts = { 0 };
 
 	for (size_t n = 0; n < subset->streams.count; n++)
-		if (carrier_of(subset->facts->trace, subset->streams.items[n]) == buffer)
+		if (buffer_of_stream(subset->facts->trace, subset->streams.items[n]) == buffer)
 			*vector_push(&parts) =
 				(struct stream_bytes){ subset->streams.items[n],
 						       excerpts_bytes(draft->excerpts, n) };
@@ -206,7 +206,10 @@ static bool pack_safely(struct draft *draft, const struct record *record, struct
 	}
 }
 
-/* The first entry of a THREAD_MAP, less its name, still tells whole CPUs from tasks. */
+/*
+ * The first entry of a THREAD_MAP, without its name, still shows whether whole CPUs or tasks were
+ * recorded.
+ */
 static void pack_first_thread(struct cursor map, struct packer *body)
 {
 	uint64_t count = cursor_u64(&map);

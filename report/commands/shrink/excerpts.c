@@ -4,12 +4,13 @@
 #include "reader/packer.h"
 
 #define TAIL 256	  /* bytes that are kept from a place on, times the quota */
-#define STRETCH (4 * KIB) /* and at most between its sync point and the place */
-#define REACH (40 * KIB)  /* how far back that is looked for, times the square of the quota */
+#define STRETCH (4 * KIB) /* the most bytes kept between a sync point and the place */
+/* How far back to look for the sync point, times the square of the quota. */
+#define REACH (40 * KIB)
 
 #define SYNC_SEQUENCE 64 /* holds a sync point and the packets that go with it */
 #define SLICE 512
-#define FILLER 0xff /* part of no sync point */
+#define FILLER 0xff /* a byte that is in no sync sequence */
 #define MAX_FILLER 128
 #define LEAST_BAD_SIZE 16
 #define OPCODE_SIZE 2
@@ -23,14 +24,14 @@ struct excerpt {
 	struct packer stretch; /* the packets since the sync point that are not in `kept` */
 	struct packer opening; /* the stream's first packets */
 
-	uint64_t tail; /* so many more bytes of packets are kept */
+	uint64_t tail; /* this many more bytes of packets are kept */
 	bool lacks_useful;
 	bool synced;
 
 	/* The kind of packet at which decoding starts. NO_KIND if any will do. */
 	unsigned int sync_kind;
 	uint64_t sync_points;
-	size_t lone_sync; /* where in `kept` a sync point starts whose sequence is not whole, + 1 */
+	size_t lone_sync; /* 1 + the start in `kept` of a sync sequence that is incomplete, or 0 */
 };
 
 struct excerpts {
@@ -86,7 +87,7 @@ static void add_packet(struct excerpt *excerpt, enum packet_class class, const u
 	excerpt->tail -= min_u64(excerpt->tail, size);
 }
 
-/* The decoder may count a packet only after we have heard it. */
+/* The decoder may count a packet only after it has called our listener. */
 static void check_useful(struct excerpt *excerpt)
 {
 	if (!excerpt->lacks_useful ||
@@ -166,7 +167,10 @@ static void keep_bad_packet(struct excerpt *excerpt, const uint8_t *bytes, size_
 	excerpt->tail = 0;
 }
 
-/* A packet starts at `bytes`. If its sync point is out of reach, the stream's first stands in. */
+/*
+ * A packet starts at `bytes`. If its sync point is too far back, the stream's first one is used
+ * instead.
+ */
 static void reach_place(struct excerpt *excerpt, uint64_t offset, const uint8_t *bytes, size_t size)
 {
 	if (!excerpt->synced && excerpt->opening.bytes.length) {
@@ -382,7 +386,10 @@ struct cursor excerpts_bytes(struct excerpts *excerpts, size_t n)
 			&excerpt->kept, stream->nonzero ? FILLER : 0,
 			min_u64(undecoded[UNDECODED_BEFORE_SYNC] + undecoded[UNDECODED_SKIPPED],
 				MAX_FILLER));
-	/* Bytes that are not all zeros may hide branches, so that must stay true of these. */
+	/*
+	 * Undecoded bytes that are not all zeros may hide branches, so the excerpt must not be all
+	 * zeros either.
+	 */
 	if (stream->nonzero && kept->length && !kept->bytes[0])
 		kept->bytes[0] = (char)FILLER;
 	return packer_cursor(&excerpt->kept);

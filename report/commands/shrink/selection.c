@@ -7,8 +7,9 @@
 #define MAPPINGS_OF_A_TASK 8
 #define EXECS_OF_A_TASK 3
 #define AUX_ALIGNMENT 16
-#define LEAD_IN_RECORDS 3 /* a switch out, the AUX record of that switch, and the switch back in \
-			   */
+#define LEAD_IN_RECORDS \
+	3 /* a switch out, the AUX record of that switch, and the switch back in \
+	   */
 #define LEAD_IN_BODY 96
 
 /* The AUX and SWITCH records that came last in a ring buffer and were not kept, oldest first. */
@@ -34,7 +35,7 @@ void selection_deinit(struct selection *selection)
 static bool is_left_out(uint32_t type)
 {
 	switch (type) {
-	/* These belong to a layout, or say what the header and the features will. */
+	/* These belong to one layout, or repeat what the header and the features will say. */
 	case RECORD_ATTR:
 	case RECORD_EVENT_TYPE:
 	case RECORD_EVENT_UPDATE:
@@ -107,7 +108,7 @@ static uint64_t name_kind(const char *name)
 }
 
 /* What tells records of one type apart, beside their flags and their event. */
-static uint64_t variety_of(struct selection *selection, const struct record *record,
+static uint64_t subkind_of(struct selection *selection, const struct record *record,
 			   const struct buffer *buffer)
 {
 	switch (record->type) {
@@ -118,7 +119,7 @@ static uint64_t variety_of(struct selection *selection, const struct record *rec
 	case RECORD_COMM:
 		return name_kind(start_of(record->comm.name).chars);
 	case RECORD_AUX:
-		/* Whether the buffer has had bytes tells a full one from a failed start. */
+		/* If the buffer has had bytes, it was full. If not, the tracer failed to start. */
 		if (record->aux.size)
 			map_set(&selection->written, (uintptr_t)buffer, selection);
 		return KIND(record->aux.flags, record->aux.size != 0,
@@ -155,7 +156,7 @@ static uint64_t kind_of(struct selection *selection, const struct record *record
 		return sample_kind(record, buffer);
 	return KIND(record->type, record->misc, record->id.event ? record->id.event->index : 0,
 		    record->id.time != 0, subject_of(record) == 0, (uintptr_t)buffer,
-		    variety_of(selection, record, buffer));
+		    subkind_of(selection, record, buffer));
 }
 
 /* The limits on a task's records count from its last exec. */
@@ -296,7 +297,7 @@ void selection_offer(struct selection *selection, const struct record *record)
 		map_set(&selection->followed, (uint32_t)subject_of(record), kept);
 	if (record->type != RECORD_LOST && record->type != RECORD_LOST_SAMPLES)
 		return;
-	/* perf restates the sum of the one as the other, so the sums must not change. */
+	/* perf repeats the sum of the LOST records in LOST_SAMPLES, so the sums must not change. */
 	kept = kept ?: map_get(&selection->last_loss, kind);
 	kept->lost = add_saturating(kept->lost, record->lost.count);
 	map_set(&selection->last_loss, kind, kept);

@@ -126,9 +126,12 @@ static bool make_draft(const struct arguments *arguments, const struct diagnosis
 	return read;
 }
 
-/* ---- The proof */
+/* ---- Checking the draft */
 
-/* The draft has to hold what the other options said of the original. */
+/*
+ * The draft is diagnosed without most options, since it must itself hold what they said about the
+ * original.
+ */
 static bool applies_to_draft(enum option_id option)
 {
 	static const enum option_id kept[] = { OPT_FOLLOW, OPT_SYSROOT, OPT_BUILDID_DIR,
@@ -280,7 +283,7 @@ static enum status shrink(const struct arguments *arguments, const struct diagno
 		if (!differences.length)
 			return deliver(arguments, out, &file, original, &draft);
 	}
-	complain("%s: nothing was written, since the diagnosis would change: %s",
+	complain("%s: nothing was written, because the diagnosis would change: %s",
 		 format_input(original->facts.path), text_string(&differences));
 	if (argument(arguments, OPT_REDACT) &&
 	    (argument(arguments, OPT_FOLLOW) || argument(arguments, OPT_SYSROOT)))
@@ -306,8 +309,8 @@ static bool can_be_shrunk(const struct facts *facts)
 	}
 	if (recording->layout == LAYOUT_RAW || recording->events.list.count)
 		return true;
-	complain("%s: nothing was written, since it does not say how its event was "
-		 "set up, and a perf.data has to",
+	complain("%s: nothing was written, because it does not say how its event was set up, and a "
+		 "perf.data must say that",
 		 format_input(facts->path));
 	return false;
 }
@@ -338,8 +341,8 @@ static enum status run(const struct arguments *arguments)
 static const struct option_spec options[] = {
 	OPTION_INPUT,
 	{ OPT_OUTPUT, 'o', "FILE", "the perf.data to write", NULL },
-	{ OPT_REDACT, 0, NULL, "copy only what is known to be safe, for sharing", NULL },
-	{ OPT_FOLLOW, 0, NULL, "also keep what following the instructions finds", NULL },
+	{ OPT_REDACT, 0, NULL, "copy only what is known to be safe to share", NULL },
+	{ OPT_FOLLOW, 0, NULL, "also keep the findings of report --follow", NULL },
 	OPTIONS_FOR_CODE,
 	OPTION_FORMAT("text|json"),
 	OPTION_JOBS,

@@ -39,7 +39,10 @@ static uint64_t task_kind(const struct task *task)
 		    task->exits.count != 0, task->trace_starts.count != 0);
 }
 
-/* All that one compressed record holds has the same offset, so even what is cited has a limit. */
+/*
+ * All records inside one compressed record have the same offset, so even the cited tasks need a
+ * limit.
+ */
 static void choose_tasks(struct subset *subset)
 {
 	const struct sideband *sideband = &subset->facts->sideband;
@@ -102,7 +105,7 @@ bool is_filtered_file(const struct subset *subset, struct slice path)
 
 /* ---- The trace */
 
-const struct buffer *carrier_of(const struct trace *trace, const struct stream *stream)
+const struct buffer *buffer_of_stream(const struct trace *trace, const struct stream *stream)
 {
 	const struct buffer *best = NULL;
 	int best_score = -1;
@@ -128,7 +131,10 @@ static uint64_t stream_kind(const struct stream *stream)
 			     tally_class(tally, stream->protocol, CLASS_FLOW) != 0,
 			     tally_class(tally, stream->protocol, CLASS_DATA) != 0);
 
-	/* The number of digits, since a few stray bytes and a long stretch are not alike. */
+	/*
+	 * Use the number of digits, so that a few stray bytes and a long stretch are different
+	 * kinds.
+	 */
 	kind = KIND(kind,
 		    (uint64_t)__builtin_clzll(tally->undecoded[UNDECODED_BEFORE_SYNC] | 1) / 6);
 	array_for_each(anomaly, tally->anomalies)
@@ -154,7 +160,8 @@ static void choose_trace(struct subset *subset)
 	vector_for_each(stream, &trace->streams) {
 		if (among_first(&counts, stream_kind(*stream), limit)) {
 			*vector_push(&subset->streams) = *stream;
-			map_set(&subset->buffers, (uintptr_t)carrier_of(trace, *stream), subset);
+			map_set(&subset->buffers, (uintptr_t)buffer_of_stream(trace, *stream),
+				subset);
 		}
 	}
 	vector_for_each(buffer, &trace->buffers)

@@ -23,7 +23,9 @@ void subset_init(struct subset *subset, const struct facts *facts, const struct 
 		 uint64_t quota);
 void subset_deinit(struct subset *subset);
 
-/* A stop that is the fault of a file's code. The others show in the findings on the trace. */
+/*
+ * Whether a stop is caused by a file's code. Other stops show up in the findings about the trace.
+ */
 static inline bool must_keep_stop(const struct run_stop *stop)
 {
 	return stop->dso && (stop->reason == STOP_MISMATCH || stop->reason == STOP_NO_CODE);
@@ -32,7 +34,7 @@ static inline bool must_keep_stop(const struct run_stop *stop)
 bool is_filtered_file(const struct subset *subset, struct slice path);
 
 /* The buffer whose records are to carry this stream's bytes, or NULL if there is none. */
-const struct buffer *carrier_of(const struct trace *trace, const struct stream *stream);
+const struct buffer *buffer_of_stream(const struct trace *trace, const struct stream *stream);
 
 /* Counts one more of a kind. True while there have been at most `limit`. */
 static inline bool among_first(struct map *counts, uint64_t kind, uint64_t limit)
@@ -44,6 +46,6 @@ static inline bool among_first(struct map *counts, uint64_t kind, uint64_t limit
 	return count < limit;
 }
 
-/* A kind that is told by a list of numbers. */
+/* Makes a kind from a list of numbers. */
 #define KIND(...) \
 	hash_bytes(0, (const uint64_t[]){ __VA_ARGS__ }, sizeof((const uint64_t[]){ __VA_ARGS__ }))
