@@ -117,16 +117,16 @@ bool baseline_parse(struct report *report, struct arena *arena, const uint8_t *b
 			"it is text, but neither a perf.data nor JSON; save a baseline with "
 			"ptinspect report --json");
 	if (!tree && string_starts_with(problem.message, "end of file expected"))
-		return error_set(
-			error, NO_OFFSET,
-			"line %u: more follows the first report; a baseline holds just one",
-			problem.line);
+		return error_set(error, NO_OFFSET,
+				 "line %u: there is more after the first report; a baseline must "
+				 "hold exactly one",
+				 problem.line);
 	if (!tree)
 		return error_set(error, NO_OFFSET, "line %u, byte %zu: this is not valid JSON: %s",
 				 problem.line, problem.offset, problem.message);
 	if (tree->type == VALUE_LIST && tree->number > 1)
 		return error_set(error, NO_OFFSET,
-				 "this is a list; a baseline holds just one report");
+				 "this is a list; a baseline must hold exactly one report");
 	report->tree = tree->type == VALUE_LIST ? tree->first : tree;
 	report->is_saved = true;
 	report_classify(report->tree);
@@ -161,7 +161,10 @@ static void restore_times(struct value *value)
 		restore_times(member);
 }
 
-/* A saved sentence has no marks, so --redact can only put the rule's own words in its place. */
+/*
+ * A saved sentence has no privacy marks, so --redact can only replace all of it with the rule's own
+ * words.
+ */
 static void offer_public_words(struct value *sentence, const char *words)
 {
 	if (sentence && sentence->type == VALUE_TEXT)
@@ -178,7 +181,7 @@ void baseline_prepare_to_show(struct report *report)
 		offer_public_words(value_member(item, KEY(message)), (*finding)->rule->title);
 		offer_public_words(value_member(item, KEY(advice)), (*finding++)->rule->fix);
 	}
-	/* They were those of another command line. */
+	/* The saved expectations came from another command line. */
 	if (value_member(report->tree, KEY(expectations)))
 		value_set(report->tree, KEY(expectations), VALUE_LIST);
 }

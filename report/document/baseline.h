@@ -9,7 +9,10 @@
 #define MAX_BASELINE_BYTES (256 * MIB)
 #define BASELINE_PREFIX_BYTES KIB
 
-/* Whether these first bytes of a file are JSON; or JSON or other text, and so no recording. */
+/*
+ * The first says whether a file's first bytes are JSON. The second also accepts other text, which
+ * cannot be a recording.
+ */
 bool baseline_is_json(const uint8_t *bytes, size_t size);
 bool baseline_recognise(const uint8_t *bytes, size_t size);
 
@@ -21,5 +24,5 @@ bool baseline_parse(struct report *report, struct arena *arena, const uint8_t *b
 bool baseline_read(struct report *report, struct arena *arena, struct source *source,
 		   struct error *error);
 
-/* Makes a report that was read fit to be judged and shown as a fresh one is. */
+/* Prepares a saved report to be judged and shown like a fresh one. */
 void baseline_prepare_to_show(struct report *report);

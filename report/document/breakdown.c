@@ -122,16 +122,15 @@ static void note_unverified(const struct breakdown *breakdown, struct value *not
 		}
 	}
 	if (first)
-		notes_add(
-			notes,
-			"The recording has no build-id for %s (%s%s), so the %s are right only if "
-			"what is at that path now is what ran.%s",
-			format_plural(notes->arena, count, "file"), count > 1 ? "such as " : "",
-			private_mark(notes->arena, PRIVATE_PATH, QUOTE_NEVER, first->dso->name),
-			breakdown->uses.profile ? "counts" : "names",
-			recorder_of_facts(breakdown->facts, notes->arena).traits & BY_PERF
-				? " perf record --buildid-mmap saves every build-id."
-				: "");
+		notes_add(notes,
+			  "The recording has no build-id for %s (%s%s), so the %s are right only "
+			  "if the file at that path is still the one that ran.%s",
+			  format_plural(notes->arena, count, "file"), count > 1 ? "such as " : "",
+			  private_mark(notes->arena, PRIVATE_PATH, QUOTE_NEVER, first->dso->name),
+			  breakdown->uses.profile ? "counts" : "names",
+			  recorder_of_facts(breakdown->facts, notes->arena).traits & BY_PERF
+				  ? " perf record --buildid-mmap saves every build-id."
+				  : "");
 }
 
 static void note_perf_map(const struct breakdown *breakdown, struct value *notes)
@@ -139,8 +138,8 @@ static void note_perf_map(const struct breakdown *breakdown, struct value *notes
 	vector_for_each(use, &breakdown->uses.list) {
 		if (use->search.perf_map) {
 			notes_add(notes,
-				  "Generated code is named after %s. Nothing proves that this run "
-				  "wrote it.",
+				  "The names of generated code come from %s. Nothing proves that "
+				  "this run wrote that file.",
 				  private_mark(notes->arena, PRIVATE_PATH, QUOTE_NEVER,
 					       use->search.perf_map));
 			return;
@@ -151,8 +150,8 @@ static void note_perf_map(const struct breakdown *breakdown, struct value *notes
 static void note_kallsyms(const struct breakdown *breakdown, struct value *notes)
 {
 	if (breakdown->resolver.kallsyms_unchecked)
-		notes_add(notes, "Nothing shows that --kallsyms is of the recorded kernel. The "
-				 "kernel's names are right only if it is.");
+		notes_add(notes, "Nothing shows that --kallsyms comes from the recorded kernel. "
+				 "The kernel's symbols are right only if it does.");
 }
 
 static void note_pid_zero(const struct breakdown *breakdown, struct value *notes)
@@ -162,8 +161,8 @@ static void note_pid_zero(const struct breakdown *breakdown, struct value *notes
 	if (breakdown->facts->stats.saw_kernel_threads)
 		notes_add(notes, "Pid 0 is the idle task.");
 	else
-		notes_add(notes, "Pid 0 is no one process. It stands for idle, and for "
-				 "every task outside the PID namespace that perf ran in.");
+		notes_add(notes, "Pid 0 is not a single process. It stands for the idle task, and "
+				 "for every task outside the PID namespace that perf ran in.");
 }
 
 void breakdown_add_notes(const struct breakdown *breakdown, struct value *notes)

@@ -21,18 +21,19 @@ static void note_clock(const struct call_tree *tree, const struct shadow_stacks 
 		       struct call_timing timing, struct value *notes)
 {
 	if (!timing.has_clock) {
-		notes_add(notes, "The trace has no clock, so calls are weighed by instructions.");
+		notes_add(notes,
+			  "The trace has no timestamps, so calls are ranked by instructions.");
 		return;
 	}
 	notes_add(notes,
 		  "The clock ticks about every %s, so a shorter call is not timed exactly.%s",
 		  format_duration(notes->arena, ordered_clock_step(stacks->stream)),
 		  tree->is_clock_coarse && tree->weight == WEIGHT_INSTRUCTIONS
-			  ? " That is too seldom to weigh calls by, so instructions are used."
+			  ? " That is too coarse to rank calls by time, so instructions are used."
 			  : "");
 	if (!timing.has_switches)
-		notes_add(notes, "The recording has no context switches, so times include any that "
-				 "a thread spent switched out.");
+		notes_add(notes, "The recording has no context switches, so durations include the "
+				 "time when a thread was switched out.");
 }
 
 void calls_describe(const struct call_tree *tree, const struct shadow_stacks *stacks,

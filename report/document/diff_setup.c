@@ -174,7 +174,10 @@ static const struct value *find_event(const struct value *report, const char *na
 	return NULL;
 }
 
-/* An event's match has its name, or is the other run's trace event. The index is A's. */
+/*
+ * An event is paired with the event of the same name, or with the other run's trace event. The
+ * index is that in A.
+ */
 static void compare_events(struct setup_diff *setup)
 {
 	const struct value *same_index = value_first(value_at(setup->b, KEY(events)));
@@ -226,7 +229,7 @@ static void compare_hosts(struct setup_diff *setup)
 		compare_field(setup, KEY(host, container), MAJOR);
 }
 
-/* Only files that both runs name can be told to be different builds. */
+/* Builds can be compared only for files that both runs name. */
 static void compare_builds(struct setup_diff *setup)
 {
 	struct value *only_a = value_create(setup->arena, VALUE_LIST);

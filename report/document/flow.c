@@ -36,7 +36,7 @@ static void note_stops(const struct profile *profile, struct value *notes)
 {
 	vector_for_each(stop, &profile->flow.stops)
 		if (stop->doubt && stop->reason != STOP_LOST)
-			notes_add(notes, "At %s no file is known: %s.",
+			notes_add(notes, "The file is not known at %s: %s.",
 				  format_plural(notes->arena, stop->count, "stop"),
 				  doubt_words(stop->doubt));
 }
@@ -52,8 +52,8 @@ static void note_extent(const struct profile *profile, struct value *notes)
 			  profile->lower_bound.why);
 	if (profile->lost_branches)
 		notes_add(notes,
-			  "The cost of lost trace is estimated from the bytes that could not be "
-			  "decoded. What the file does not hold comes on top of that.");
+			  "The share of lost trace is estimated from the bytes that could not be "
+			  "decoded. It does not include trace that is missing from the file.");
 	if (facts->filters->list.count && facts->verdict != VERDICT_EMPTY)
 		notes_add(notes, "Only what the address filters let through is counted.");
 }

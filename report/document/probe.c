@@ -133,7 +133,7 @@ static const char *headline(const struct facts *facts, const struct findings *fi
 		return facts->request->filter ? "NO. Recording with this filter will not work here."
 					      : "NO. Recording a trace will not work here.";
 	if (stands_at(findings, policy, SEVERITY_WARNING))
-		return "MAYBE. Recording should start, but mind the warning.";
+		return "MAYBE. Recording should start, but see the warning.";
 	if (facts->trial.event_error && !findings->list.count)
 		return arena_format(arena,
 				    "MAYBE. Nothing was found wrong, but the event did not open in "
@@ -144,11 +144,11 @@ static const char *headline(const struct facts *facts, const struct findings *fi
 			return "MAYBE. Nothing was found wrong, but a file's code could not be "
 			       "checked.";
 	if (findings_reach(findings, SEVERITY_WARNING))
-		return "OK. Nothing was found in the way but what --allow names.";
+		return "OK. No problem was found, except those that --allow names.";
 	if (findings->list.count)
 		return "OK. Recording should work, but see the note.";
-	return facts->request->filter ? "OK. Nothing was found in the way of this filter."
-				      : "OK. Nothing was found in the way of a trace.";
+	return facts->request->filter ? "OK. No problem was found with this filter."
+				      : "OK. No problem was found that would prevent a trace.";
 }
 
 struct value *probe_describe(const struct facts *facts, struct findings *findings,

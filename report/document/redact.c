@@ -20,7 +20,10 @@ static void join_command(struct value *words)
 	value_add_text(value_clear(words, VALUE_LIST), NULL, line)->privacy = PRIVATE_COMMAND;
 }
 
-/* A number in a sentence is known for an address only once the `fields` have been replaced. */
+/*
+ * A number in a sentence can be recognised as an address only after the `fields` have been
+ * replaced.
+ */
 static void redact_value(struct stand_ins *stand_ins, struct value *value, bool fields)
 {
 	bool is_field = !value->marked && value->privacy != PRIVATE_ADDRESS &&
@@ -55,7 +58,10 @@ void redact(struct value *results)
 {
 	CLEANUP(stand_ins_deinit) struct stand_ins stand_ins = { .arena = results->arena };
 
-	/* One that was saved with --redact would only lose its sentences. */
+	/*
+	 * A result that was saved with --redact is skipped, since redacting it again would only
+	 * remove its sentences.
+	 */
 	value_for_each(result, results)
 		if (value_number(result, KEY(redacted)))
 			result->privacy = PRIVATE_NOT;

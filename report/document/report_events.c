@@ -19,13 +19,12 @@ static const struct flag_meaning {
 	enum attr_flag flag;
 	const char *words;
 } flag_meanings[] = {
-	{ ATTR_EXCLUDE_GUEST,
-	  "exclude_guest (:H): leaves out guests of the recording kernel; inside a "
-	  "VM it does not hide that VM's own work" },
+	{ ATTR_EXCLUDE_GUEST, "exclude_guest (:H): leaves out VMs that run on the recording "
+			      "kernel; inside a VM it does not hide that VM's own work" },
 	{ ATTR_EXCLUDE_HOST,
 	  "exclude_host (:G): asks for guests of the recording kernel only; Intel PT "
 	  "and software clocks ignore it" },
-	{ ATTR_EXCLUDE_IDLE, "exclude_idle: not while the CPU is idle" },
+	{ ATTR_EXCLUDE_IDLE, "exclude_idle: does not count while the CPU is idle" },
 	{ ATTR_ENABLE_ON_EXEC, "enable_on_exec: starts when the workload is exec'd" },
 	{ ATTR_INHERIT, "inherit: follows new threads and children" },
 	{ ATTR_PINNED, "pinned: never shares its counter" },

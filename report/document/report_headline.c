@@ -16,13 +16,13 @@ static const char *describe_good_trace(const struct facts *facts, const struct f
 	if (trace->tracer->driver.is_sampler)
 		contents = format_plural(arena, facts->classes[CLASS_DATA], "sample record");
 	if (findings_reach(findings, SEVERITY_WARNING))
-		return arena_format(arena, "The trace holds %s, but mind the warning.", contents);
+		return arena_format(arena, "The trace holds %s, but see the warning.", contents);
 	if (trace->sampled || trace->info.snapshot)
 		return arena_format(arena, "The %s hold %s.",
 				    trace->sampled ? "samples" : "snapshots", contents);
 	return arena_format(arena, "The trace holds %s, and shows no loss.%s", contents,
 			    facts->classes[CLASS_FLOW] && !facts->followed
-				    ? " It was not checked against the code: --follow does that."
+				    ? " It was not checked against the code; use --follow for that."
 				    : "");
 }
 
@@ -44,12 +44,12 @@ static const char *describe_undecoded_trace(const struct facts *facts, struct ar
 	const struct protocol *protocol = facts->trace->protocol;
 
 	if (facts_useful_packets(facts))
-		return "There is trace, but the file is past a limit, so it is not known to be "
-		       "whole.";
+		return "There is trace, but the file exceeds a limit, so the trace may be "
+		       "incomplete.";
 	if (damage_hides_records(&facts->recording->damage))
 		return facts->trace->tracer->driver.is_sampler
-			       ? "What could be read of the file shows no sample records."
-			       : "What could be read of the file shows no branches.";
+			       ? "The readable part of the file has no sample records."
+			       : "The readable part of the file has no branches.";
 	if (!protocol->kind_count)
 		return "ptinspect measures this kind of trace, but does not decode it.";
 	if (protocol->missing_decoder)
@@ -64,8 +64,9 @@ static const char *describe_samples(const struct facts *facts, struct arena *are
 		format_plural(arena, recording_count(facts->recording, RECORD_SAMPLE), "sample");
 
 	if (damage_hides_records(&facts->recording->damage))
-		return arena_format(arena, "What could be read holds %s, and no hardware trace.",
-				    samples);
+		return arena_format(
+			arena, "The readable part of the file holds %s, and no hardware trace.",
+			samples);
 	if (facts_trace_was_decoded(facts))
 		return facts->command_line.decoded_file
 			       ? arena_format(arena, "The trace was already decoded, into %s.",
@@ -73,8 +74,7 @@ static const char *describe_samples(const struct facts *facts, struct arena *are
 			       : "The trace was already decoded, into branch lists.";
 	vector_for_each(event, &facts->recording->events.list)
 		if (tracer_by_pmu((*event)->name, strcspn((*event)->name, "/:")))
-			return arena_format(arena,
-					    "It holds %s; its trace event's data is not in it.",
+			return arena_format(arena, "It holds %s, but no data from its trace event.",
 					    samples);
 	return arena_format(arena, "It holds %s; no hardware trace was asked for.", samples);
 }
@@ -123,14 +123,14 @@ const char *summary_headline(const struct facts *facts, const struct findings *f
 	stages_for_each(id) {
 		if (findings->chain.stages[id].state != STAGE_UNKNOWN)
 			continue;
-		text_append(&open, open.length ? ", " : " Open stages: ");
+		text_append(&open, open.length ? ", " : " Stages not ruled out: ");
 		text_append(&open, stage_name(id));
 	}
-	/* With no stage in doubt, the finding about the lack has its own account of it. */
+	/* If no stage is undecided, the finding about the missing trace already explains it. */
 	if (!open.length && !failed && !findings_have(findings, ROLE_CANDIDATE))
 		return verdict;
 	return arena_format(
-		arena, "%s The file cannot tell why%s.%s%s", verdict,
+		arena, "%s The file does not show why%s.%s%s", verdict,
 		failed ? arena_format(arena, ", though the %s stage failed", stage_name(failed))
 		       : "",
 		text_string(&open), open.length ? "." : "");

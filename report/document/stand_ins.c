@@ -279,7 +279,10 @@ static const char *replace_filters(struct stand_ins *stand_ins, const char *text
 	return arena_string(stand_ins->arena, text_string(&out));
 }
 
-/* A filter's file follows its @, which cs_etm/@SINK/, "CPU @ 2GHz" and "0x10 / 0x20" resemble. */
+/*
+ * A filter's file follows its @. But cs_etm/@SINK/, "CPU @ 2GHz" and "0x10 / 0x20" look similar,
+ * and hold no path.
+ */
 static bool begins_path(const char *start, const char *next)
 {
 	const char *slash = next + strspn(next, ".");
@@ -293,7 +296,7 @@ static bool begins_path(const char *start, const char *next)
 	       !strchr(",0123456789", *next);
 }
 
-/* One that could not be parsed. A tracepoint's filter is told from it by its operators. */
+/* For a filter that could not be parsed. A tracepoint's filter is recognised by its operators. */
 static bool resembles_address_filter(const char *text)
 {
 	static const char *const actions[] = { "filter", "start", "stop", "tracestop" };

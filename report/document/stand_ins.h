@@ -1,10 +1,10 @@
 /*
  * Stand-ins for private text, in a report and in a shrunk recording alike.
  *
- * The same text always gets the same one, and what a rule reads in a name survives. A path is
- * replaced part by part, and a part keeps its version and its public prefix and suffix, so
- * /usr/bin/foo3.11 and /bin/foo become /usr/bin/nameA3.11 and /bin/nameA. A container's ID stays
- * one.
+ * The same text always gets the same stand-in, and the parts of a name that rules read are kept. A
+ * path is replaced part by part, and a part keeps its version and its public prefix and suffix, so
+ * /usr/bin/foo3.11 and /bin/foo become /usr/bin/nameA3.11 and /bin/nameA. A container's ID becomes
+ * another ID of the same form.
  */
 #pragma once
 

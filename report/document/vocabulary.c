@@ -38,13 +38,15 @@ static const char words[] =
 	"genuineintel authenticamd xeon gold silver platinum bronze celeron pentium ultra gen th "
 	"tm "
 	"epyc ryzen processor ghz qemu virtual version kvm common ibm "
-	/* Our own advice, and names too plain to be told from it. */
+	/* The words of our own advice, and names too common to be told apart from them. */
 	"proc kernel kallsyms text kcore vdso paranoid kptr restrict maps pid self devices source "
 	"caps "
 	"dev null coresight record report diff inject archive enable snapshot ptinspect host guest "
 	"container localhost trace data file the ";
 
-/* What a rule reads, or any Linux system has. A name that says what the user runs is not here. */
+/*
+ * Names that a rule reads, or that any Linux system has. No name here reveals what the user runs.
+ */
 static const char *const names[] = {
 	/* clang-format off */
 	"usr", "bin", "sbin", "lib", "lib32", "lib64", "libexec", "local", "opt", "home", "tmp", "var",

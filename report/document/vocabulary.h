@@ -1,5 +1,6 @@
 /*
- * The words that give nothing away: those of perf, of kernel releases and of processors' names.
+ * The words that reveal nothing private: those of perf, of kernel releases and of processors'
+ * names.
  */
 #pragma once
 

@@ -156,9 +156,9 @@ def test_a_healthy_run_shows_no_chain(write, recording):
 def test_where_the_file_cannot_tell_no_format_names_a_cause(write):
     path = write(UNDECIDED)
     text = run("report", path).stdout
-    assert text.splitlines()[0].endswith("The file cannot tell why. Open stages: filter, code.")
+    assert text.splitlines()[0].endswith("does not show why. Stages not ruled out: filter, code.")
     assert text.rindex("\ncandidate  ") < text.rindex("ptinspect probe") < text.index("\nChain")
-    assert "cannot tell" not in run("report", EMPTY).stdout.splitlines()[0]
+    assert "does not show" not in run("report", EMPTY).stdout.splitlines()[0]
     assert "filter-overlayfs (candidate)" in run("report", path, HOST).stdout
     for form in "text", "html", "junit":
         output = run("report", path, "--format", form).stdout
