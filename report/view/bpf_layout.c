@@ -41,9 +41,9 @@ static void add_headline(struct page *page, const struct value *result)
 		return;
 	}
 	page_headline(page, TONE_PLAIN, "%s: no BPF programs.", path);
-	page_paragraph(page,
-		       "Either none was loaded, or the recorder did not list them. Only perf "
-		       "does, as root, from Linux and perf 5.1 on, and with BPF events left on.");
+	page_paragraph(page, "Either none was loaded, or the recorder did not list them. Only perf "
+			     "lists them. It needs root, Linux 5.1 and perf 5.1 or later, and BPF "
+			     "events must not be turned off.");
 }
 
 static void add_debug_info(struct value *row, const struct value *program)

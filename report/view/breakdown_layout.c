@@ -181,7 +181,10 @@ void section_rows(struct page *page, const struct value *breakdown, size_t most)
 	lay_out_rows(&layout, breakdown, most);
 }
 
-/* Events share nothing, so each has its table. With no other key, one list of them says it all. */
+/*
+ * Events cannot be compared, so each has its own table. If there is no other key, one list of the
+ * events is enough.
+ */
 static void section_events(struct page *page, const struct value *result)
 {
 	struct layout layout = layout_of(page, value_text(result, KEY(unit)), result);

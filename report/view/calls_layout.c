@@ -57,7 +57,8 @@ static void add_headline(struct page *page, const struct value *calls)
 		text_format(&text, ", and %s more switched out",
 			    format_duration(arena, switched_out));
 	if (stops)
-		text_format(&text, ". Followed %s of the trace, with %s; ptinspect flow says where",
+		text_format(&text,
+			    ". Followed %s of the trace, with %s; ptinspect flow shows where",
 			    format_value(arena, value_at(calls, KEY(followed))),
 			    format_plural(arena, stops, "stop"));
 	page->narrow = true;

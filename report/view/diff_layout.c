@@ -80,7 +80,9 @@ static bool is_known(const struct value *counts)
 	return value_has(counts, KEY(a)) && value_has(counts, KEY(b));
 }
 
-/* The total that the verdict rests on. It has a table of its own, lest it dwarf the packets' bars.
+/*
+ * The total that the verdict rests on. It has its own table, because it would make the packets'
+ * bars too short to read.
  */
 static void add_branches(struct page *page, const struct value *diff)
 {
@@ -94,17 +96,17 @@ static void add_branches(struct page *page, const struct value *diff)
 		   has_branches ? "branches" : "flow packets", "", counts);
 	if (!has_branches && is_known(counts) && value_has(diff, KEY(a, trace)) &&
 	    value_has(diff, KEY(b, trace)))
-		page_paragraph(page, "A run has no count of branches, so its flow packets stand "
-				     "in, though they vary more. If it is a report that an earlier "
-				     "version saved, save it again.");
+		page_paragraph(page, "One run has no count of branches, so flow packets are "
+				     "compared instead, though they vary more. If that run is a "
+				     "report that an earlier version saved, save it again.");
 }
 
 static void add_histograms(struct page *page, const struct value *diff)
 {
-	struct table *table =
-		counts_table(page, has_counts(value_at(diff, KEY(flow_packets)))
-					   ? "Counts (of the packets, only data packets are judged)"
-					   : "Counts");
+	struct table *table = counts_table(
+		page, has_counts(value_at(diff, KEY(flow_packets)))
+			      ? "Counts (among packets, only data packets affect the verdict)"
+			      : "Counts");
 
 	for (enum packet_class kind = 0; kind < CLASS_COUNT; kind++) {
 		const char *label = packet_class_name(kind);
@@ -234,7 +236,7 @@ static void add_same_setup(struct page *page, const struct value *diff)
 				  describe_setting(arena, field, value_at(entry, KEY(value))));
 	}
 	if (*noise)
-		page_paragraph(page, "Lesser differences, which --json spells out: %s.", noise);
+		page_paragraph(page, "Minor differences, which --json lists in full: %s.", noise);
 }
 
 /* Whether a second drawing would differ only in pids and addresses. */
@@ -280,15 +282,15 @@ static void add_other_explanations(struct page *page, const struct value *diff)
 	const struct value *lead = value_first(value_at(diff, KEY(findings)));
 
 	if (value_number(lead, KEY(candidate)))
-		page_paragraph(page, "The two runs cannot tell whether a candidate is the cause.");
+		page_paragraph(page,
+			       "The two runs do not show whether any candidate is the cause.");
 	if (setting && !value_number(lead, KEY(cause)))
 		page_paragraph(
 			page, "The runs differ in their %s, which can change the counts by itself.",
 			setting);
 	else if (!lead && !value_has(diff, KEY(divergence)))
-		page_paragraph(page,
-			       "No finding explains this, and the events and filters are alike. "
-			       "The workload itself may have done other work.");
+		page_paragraph(page, "No finding explains this, and the events and filters are the "
+				     "same. The workload itself may have behaved differently.");
 }
 
 static void add_gate_failure(struct page *page, const struct value *diff)

@@ -24,13 +24,13 @@ static bool runs_differ(const struct value *diff)
 static const char *describe_divergence(struct arena *arena, const struct value *divergence)
 {
 	const char *place = describe_place(arena, divergence);
-	const char *part = is_proven(divergence) ? "part" : "may part";
+	const char *verb = is_proven(divergence) ? "diverge" : "may diverge";
 
 	if (is_of_kind(divergence, "call"))
 		return arena_format(arena, "The calls first differ in %s", place);
 	if (is_of_kind(divergence, "branch"))
-		return arena_format(arena, "The runs %s in %s", part, place);
-	return arena_format(arena, "The runs %s after %s", part, place);
+		return arena_format(arena, "The runs %s in %s", verb, place);
+	return arena_format(arena, "The runs %s after %s", verb, place);
 }
 
 /* A fault in a recording explains more than anything that its trace shows. */
@@ -75,7 +75,7 @@ static void add_extent(struct page *page, const struct value *divergence)
 			  common == 1 ? "branch" : "branches");
 	if (value_number(divergence, KEY(compared_threads)) > 1)
 		page_field_format(
-			page, "threads", "%s of A and %s of B, the first to part of %s in %s",
+			page, "threads", "%s of A and %s of B, the first to diverge of %s in %s",
 			format_value(arena, value_at(divergence, KEY(a, tid))),
 			format_value(arena, value_at(divergence, KEY(b, tid))),
 			format_value(arena, value_at(divergence, KEY(parted_threads))),
@@ -95,9 +95,10 @@ void section_divergence(struct page *page, const struct value *diff)
 		       (!runs_differ(diff) || value_length(diff, KEY(findings)))))
 		return;
 	if (value_is_null(divergence)) {
-		page_heading(page, value_length(notes, "")
-					   ? "Where the runs part is open"
-					   : "The runs do not part in the code that was compared");
+		page_heading(page,
+			     value_length(notes, "")
+				     ? "It is not known where the runs diverge"
+				     : "The runs do not diverge in the code that was compared");
 		if (!value_length(notes, ""))
 			page_paragraph(
 				page, "They differ elsewhere, as in a library or a signal handler. "
@@ -105,7 +106,7 @@ void section_divergence(struct page *page, const struct value *diff)
 	} else {
 		page_heading(page, "%s",
 			     divergence_headline(page->arena, diff)
-				     ? "Where they part"
+				     ? "Where they diverge"
 				     : describe_divergence(page->arena, divergence));
 		page_field_format(
 			page, "A", "%s",
@@ -144,6 +145,8 @@ void section_flame_graph(struct page *page, const struct value *diff)
 					 value_number(frame, KEY(calls_b)) },
 			       });
 	if (left_out)
-		page_paragraph(page, "The graph leaves out %s, whose callers still count them.",
-			       format_plural(page->arena, left_out, "lighter frame"));
+		page_paragraph(
+			page,
+			"The graph leaves out %s. Their cost is still counted in their callers.",
+			format_plural(page->arena, left_out, "lighter frame"));
 }

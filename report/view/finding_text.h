@@ -1,6 +1,4 @@
-/*
- * The parts of a finding that text, HTML and JUnit word alike.
- */
+/* The parts of a finding that are worded the same in text, HTML and JUnit. */
 #pragma once
 
 #include "reader/base/value.h"
@@ -15,5 +13,5 @@ const char *format_finding_label(struct arena *arena, const struct value *findin
 /* " in A" or " in B" for a finding of a diff, else "". */
 const char *format_run(const struct value *finding);
 
-/* What an expectation met with: "it is 3". */
+/* The value that an expectation was checked against: "it is 3". */
 const char *format_actual(struct arena *arena, const struct value *expectation);

@@ -24,7 +24,7 @@ static void add_left_out(struct page *page, size_t count, size_t shown, const ch
 			  format_plural(page->arena, count - shown, noun));
 }
 
-/* A whole share comes back from a saved report as a count. */
+/* A share of exactly 0 or 1 is read from a saved report as a count. */
 static const char *share_at(struct arena *arena, const struct value *object, const char *path)
 {
 	const struct value *share = value_at(object, path);
@@ -186,12 +186,12 @@ void section_functions(struct page *page, const struct value *diff)
 {
 	if (!value_at(diff, KEY(functions)))
 		return;
-	add_functions(page, "Functions whose entries differ", value_at(diff, KEY(functions)),
-		      room_for(page, MOST_FUNCTIONS));
-	add_functions(page, "Functions that may differ, but were not seen in full",
+	add_functions(page, "Functions that were entered a different number of times",
+		      value_at(diff, KEY(functions)), room_for(page, MOST_FUNCTIONS));
+	add_functions(page, "Functions that may differ, but were not fully traced",
 		      value_at(diff, KEY(uncertain_functions)), room_for(page, MOST_FUNCTIONS));
 	if (page->unabridged)
-		add_functions(page, "Functions whose entries are alike",
+		add_functions(page, "Functions that were entered about as often",
 			      value_at(diff, KEY(same_functions)), SIZE_MAX);
 	page_heading(page, "Instructions");
 	page_field_format(page, "A", "%s",

@@ -28,7 +28,10 @@ void folded_write(FILE *out, const struct call_tree *tree, struct function_names
 			frame_name(&name, function_name(names, node->function).text));
 		uint64_t weight = call_cost_weight(node->own, tree->weight);
 
-		/* One that ran between two ticks of the clock weighs 0, but can be searched for. */
+		/*
+		 * A stack that ran between two ticks of the clock has weight 0. It is kept so that
+		 * it can be searched for.
+		 */
 		if (weight || node->own.instructions)
 			fprintf(out, "%s %" PRIu64 "\n", frames, weight);
 	}

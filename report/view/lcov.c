@@ -21,9 +21,10 @@ static int by_line(const void *left, const void *right)
 }
 
 /*
- * genhtml 2 takes a function to reach to the next one, and refuses a file in which it was hit and
- * none of those lines was, or the other way round. A nested function or a macro can make it look
- * so. Such functions are left out, from the last on, since their lines then go to the one before.
+ * genhtml 2 assumes that a function extends to the next one. It refuses a file in which a function
+ * was hit but none of those lines was, or the reverse. A nested function or a macro can cause that.
+ * Such functions are left out, from the last to the first, because their lines then belong to the
+ * function before.
  */
 static void find_refused(const struct covered *first, const struct covered *lines,
 			 const struct covered *end, struct map *refused)

@@ -148,7 +148,7 @@ void note_shrinking(struct page *page, const struct value *report, const char *n
 	if (value_number(report, KEY(file, redacted)))
 		page_paragraph(page,
 			       "%s was shrunk and redacted, so its counts are not those of the "
-			       "run, and its names, paths and addresses are stand-ins.",
+			       "run, and its names, paths and addresses are replaced.",
 			       name);
 	else if (value_number(report, KEY(file, shrunk)))
 		page_paragraph(page, "%s was shrunk, so its counts are not those of the run.",

@@ -1,6 +1,4 @@
-/*
- * The chain of one run, and where the chains of two runs part.
- */
+/* The chain of one run, and the stage at which the chains of two runs first differ. */
 #include "reader/base/schema.h"
 #include "reader/base/text.h"
 #include "report/facts/chain.h"
@@ -23,7 +21,7 @@ static const struct value *find_stage(const struct value *report, const char *id
 /* `name` has been padded, so that the states line up. */
 static void add_stage(struct page *page, const char *name, const struct value *stage)
 {
-	const char *state = "open";
+	const char *state = "unknown";
 	enum tone tone = TONE_WARNING;
 
 	if (!stage) {
@@ -85,7 +83,7 @@ static void add_parted_chains(struct page *page, const struct value *diff)
 {
 	CLEANUP(text_deinit) struct text shared = { 0 };
 
-	page_heading(page, "The chains part at the %s stage",
+	page_heading(page, "The runs first differ at the %s stage",
 		     value_text(diff, KEY(parting, stage)));
 	stages_for_each(id) {
 		const char *name = stage_name(id);

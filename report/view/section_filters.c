@@ -90,10 +90,10 @@ static void add_filter(struct page *page, const struct value *filter, bool redac
 		page_line(page, TONE_QUIET, "  the recording does not hold its range");
 		return;
 	}
-	/* Stand-ins keep no distances, so a drawing of them would mislead. */
+	/* Redacted addresses do not keep their distances, so a drawing of them would mislead. */
 	if (redacted && value_number(filter, KEY(offset)) >= REDACTED_ADDRESS) {
 		page_line(
-			page, TONE_QUIET, "  it meets %s",
+			page, TONE_QUIET, "  it overlaps %s",
 			format_plural(page->arena, value_length(filter, KEY(mappings)), "mapping"));
 		return;
 	}
@@ -110,7 +110,7 @@ static void add_filter(struct page *page, const struct value *filter, bool redac
 	add_other_mappings(table, filter);
 	add_misplaced_range(table, filter);
 	if (!met)
-		page_line(page, TONE_QUIET, "it meets no mapping in the recording");
+		page_line(page, TONE_QUIET, "it overlaps no mapping in the recording");
 	if (met > MOST_MAPPINGS)
 		page_line(page, TONE_QUIET, "and %zu more mappings", met - MOST_MAPPINGS);
 }

@@ -22,5 +22,8 @@ void section_lanes(struct page *page, const struct value *report, const char *su
 void section_chain(struct page *page, const struct value *report, const char *suffix);
 void section_filters(struct page *page, const struct value *report, const char *suffix);
 
-/* Of a diff: where the two chains part, or else the chain of each run that is not healthy. */
+/*
+ * For a diff: shows where the two chains first differ, or else the chain of each run that is not
+ * healthy.
+ */
 void section_chains(struct page *page, const struct value *diff);

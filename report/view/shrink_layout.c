@@ -53,8 +53,8 @@ void shrink_layout(struct page *page, const struct value *result)
 	if (!value_number(result, KEY(followed)) &&
 	    value_number(result, KEY(trace_bytes, original)))
 		page_paragraph(page,
-			       "What only following finds, such as code that contradicts the "
-			       "trace, was not looked for. To keep it, %s.",
+			       "Problems that only --follow finds, such as code that contradicts "
+			       "the trace, were not looked for. To keep them, %s.",
 			       value_at(result, KEY(still_shown))
 				       ? "use --follow in place of --redact"
 				       : "add --follow");

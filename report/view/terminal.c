@@ -34,7 +34,7 @@ void terminal_put(struct terminal *terminal, const char *untrusted)
 	put_escaped(terminal, text_string(&text), text.length);
 }
 
-/* The end of the longest start of `escaped` that takes at most `width` columns. */
+/* Returns the end of the longest prefix of `escaped` that takes at most `width` columns. */
 static const char *skip_columns(const char *escaped, size_t width)
 {
 	for (const char *next = escaped; *next; escaped = next) {
@@ -63,7 +63,10 @@ static const char *closing_bracket(const char *open)
 	return NULL;
 }
 
-/* A long C++ or Rust name is mostly template arguments and parameters, which say the least. */
+/*
+ * A long C++ or Rust name is mostly template arguments and parameters, which are its least useful
+ * parts.
+ */
 static const char *empty_brackets(struct arena *arena, const char *name, const char *ellipsis)
 {
 	CLEANUP(text_deinit) struct text text = { 0 };
@@ -83,7 +86,7 @@ static const char *empty_brackets(struct arena *arena, const char *name, const c
 	return arena_string(arena, text_string(&text));
 }
 
-#define SHORTEST_NAME 12 /* that indentation may leave */
+#define SHORTEST_NAME 12 /* the fewest columns that indentation may leave for a name */
 
 /* Escaping what is already escaped changes nothing, so the result can be put like any text. */
 const char *terminal_shorten(struct terminal *terminal, const char *untrusted, size_t width)

@@ -28,7 +28,7 @@ static void add_heading(struct page *page, const struct value *thread, bool has_
 	const char *how = has_stops ? "was last seen" : "ended";
 
 	if (value_number(thread, KEY(stopped)))
-		how = "ran on, but cannot be followed beyond a stop";
+		how = "kept running, but could not be followed after a stop";
 	page_heading(page, "%s %s in %s", describe_thread(page->arena, thread), how,
 		     describe_place(page->arena,
 				    value_number(thread, KEY(stopped)) || value_is_null(interrupted)
@@ -93,7 +93,7 @@ static void add_calls(struct page *page, const struct value *thread)
 
 /* ---- Instructions */
 
-/* Where there is no disassembly, the bytes are shown as a disassembler takes them. */
+/* Without a disassembler, the bytes are shown in a form that can be passed to one. */
 static const char *instruction_text(struct arena *arena, const struct value *instruction)
 {
 	const struct value *taken = value_at(instruction, KEY(taken));
@@ -118,7 +118,7 @@ static const char *describe_break(const char *then)
 	if (string_equals(then, "gap"))
 		return "the trace has a gap here";
 	if (string_equals(then, "interrupt"))
-		return "an interrupt or a fault came here";
+		return "an interrupt or a fault occurred here";
 	return then ? "it left the traced code here" : NULL;
 }
 
@@ -156,7 +156,7 @@ static void add_instructions(struct page *page, const struct value *thread)
 	if (value_is_null(interrupted))
 		return;
 	add_instruction(table, TONE_WARNING, interrupted, before);
-	table_remark(table, "^ did not complete: a fault or an interrupt came here");
+	table_remark(table, "^ did not complete: a fault or an interrupt occurred here");
 }
 
 static void add_thread(struct page *page, const struct value *thread, bool has_stops)
@@ -167,7 +167,9 @@ static void add_thread(struct page *page, const struct value *thread, bool has_s
 	add_instructions(page, thread);
 }
 
-/* A thread that crashed ends at a fault, where most others end at a system call. It comes first. */
+/*
+ * A thread that crashed is shown first. It ends at a fault, while most others end at a system call.
+ */
 void section_thread_ends(struct page *page, const struct value *flow)
 {
 	bool has_stops = value_length(flow, KEY(stops));

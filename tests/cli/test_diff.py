@@ -89,7 +89,7 @@ def test_where_the_chains_part(diff, write, b, parting, saved):
 @pytest.mark.parametrize("form", ["text", "html"])
 def test_the_parting_is_shown_after_the_cause(form):
     text = run("diff", "host.data", "container.data", "--format", form, cwd=FIXTURES).stdout
-    assert (text.index("filter-overlayfs") < text.index("The chains part at the filter stage")
+    assert (text.index("filter-overlayfs") < text.index("first differ at the filter stage")
             < text.index("A  passed") < text.index("B  FAILED") < text.index("TNT"))
 
 

@@ -1,4 +1,4 @@
-"""diff --follow: where two runs part. The program is that of fixtures/cases/flow.py."""
+"""diff --follow: where two runs diverge. The program is that of fixtures/cases/flow.py."""
 
 import re
 from dataclasses import replace
@@ -71,14 +71,14 @@ def test_an_indirect_call(parting):
 
 def test_the_text_gives_it_first(diff):
     text = diff(traced_app(loops(3)), traced_app(loops(90)), status=1).stdout
-    assert text.startswith(f"DIFFERENT. The runs part in main at {JNZ:#x}.\n")
+    assert text.startswith(f"DIFFERENT. The runs diverge in main at {JNZ:#x}.\n")
     assert max(len(line) for line in text.splitlines() if "Intel PT" not in line) <= 80
     assert text.index(f"went to main at {MAIN:#x}, and next called work") < text.index("Functions")
 
 
 def test_it_does_not_make_runs_different(diff):
     text = diff(traced_app(loops(3)), traced_app(loops(4)), status=0).stdout
-    assert text.startswith("SAME.") and "The runs part in main" in text
+    assert text.startswith("SAME.") and "The runs diverge in main" in text
 
 
 AFTER_ONE_ROUND = f"tnt=1 tnt=11 tnt=10 tip={WORK:#x} tnt=1 tip.pgd"

@@ -89,7 +89,7 @@ def test_a_diff_has_both_runs_in_one_graph(diff_page):
     assert {name: frame[:3] for name, frame in frames_of(diff_page).items()} == {
         "main": (0, 16, 24), "work": (1, 6, 12), "</pre>": (1, 2, 0)}
     assert frames_of(diff_page)["work"][3:] == (3, 6)
-    assert diff_page.index('class="flame"') < diff_page.index("entries are alike")
+    assert diff_page.index('class="flame"') < diff_page.index("about as often")
 
 
 @needs_program("chromium")

@@ -139,7 +139,7 @@ def test_a_function_that_only_one_run_entered(diff, write):
     assert output["headline"] == "DIFFERENT. Only B enters 'idle'."
     validate("diff", output)
     page = diff(SOUND, other, "--format", "html").stdout
-    assert page.index("entries differ") < page.index("entries are alike") < page.index(">work<")
+    assert page.index("different number") < page.index("about as often") < page.index(">work<")
 
 
 @follows

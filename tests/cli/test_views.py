@@ -139,7 +139,7 @@ UNDECIDED = traced_ls(TIMING_ONLY, filter="filter 0x6000/0x100@/usr/bin/ls")
 ], ids=["empty", "undecided", "lossy", "no samples", "undecodable"])
 def test_a_faulty_run_shows_each_stage_with_its_evidence(write, recording):
     path = write(recording)
-    words = {"passed": "passed", "failed": "FAILED", "unknown": "open"}
+    words = {"passed": "passed", "failed": "FAILED", "unknown": "unknown"}
     stages = report(path)["stages"]
     text = run("report", path).stdout.split("\nChain\n")[1].split("\n\n")[0]
     assert stages and " ".join(text.split()) == " ".join(
