@@ -24,11 +24,13 @@ static const struct term {
 	{ "contextid2", ETM_CONFIG_CONTEXTID2,
 	  "thread IDs are asked for, from CONTEXTIDR_EL2, where a kernel at EL2 keeps them" },
 	{ "timestamp", ETM_CONFIG_TIMESTAMP, "timestamps, which put the CPUs' traces in order" },
-	{ "timestamp", ETM_CONFIG_TIMESTAMP_LEVEL, "timestamps; a higher number gives fewer" },
+	{ "timestamp", ETM_CONFIG_TIMESTAMP_LEVEL,
+	  "timestamps; a higher value makes them less frequent" },
 	{ "cycacc", ETM_CONFIG_CYCACC, "cycle counts, which make the trace much larger" },
 	{ "branch_broadcast", ETM_CONFIG_BRANCH_BROADCAST,
-	  "direct branches give their addresses too" },
-	{ "retstack", ETM_CONFIG_RETSTACK, "returns to the last call leave out their addresses" },
+	  "the addresses of direct branches are traced too" },
+	{ "retstack", ETM_CONFIG_RETSTACK,
+	  "a return to the most recent call is traced without its address" },
 	{ "preset", ETM_CONFIG_PRESET, "a set of values for the named configuration" },
 };
 
@@ -157,7 +159,7 @@ static const char *why_timeless(const struct trace *trace, const struct attr *at
  * trc_pkt_lister reads it. Each stream's file holds its bytes without frames, and is one buffer.
  */
 
-/* What the first ETE had, for a recording that lacks the register. */
+/* The value in the first version of ETE, for a recording that lacks the register. */
 #define ETE_DEVARCH 0x47705a13
 
 struct trace_source {
@@ -269,7 +271,7 @@ static void write_all(const struct snapshot_folder *snapshot)
 	snapshot->write(snapshot->context, "snapshot.ini", text.bytes);
 }
 
-/* Leaves out the streams whose tracers' registers we lack, and writes nothing if that is all. */
+/* Leaves out the streams whose tracers' registers we lack. If none is left, writes nothing. */
 static void export_metadata(const struct trace *trace, const struct stream_export *files,
 			    size_t count, file_writer *write, void *context)
 {

@@ -135,8 +135,8 @@ static const char *why_timeless(const struct trace *trace, const struct attr *at
 	if (!trace->per_cpu)
 		return NULL;
 	if (attr_flag(attr, ATTR_USE_CLOCKID))
-		return "the records have a clock (use_clockid) that the trace's time cannot be "
-		       "converted to, and no sample record has a CONTEXT packet";
+		return "the trace's time cannot be converted to the clock of the records "
+		       "(use_clockid), and no sample record has a CONTEXT packet";
 	return has_timestamps
 		       ? NULL
 		       : "the event lacks ts_enable, and no sample record has a CONTEXT packet";

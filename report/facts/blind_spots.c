@@ -37,7 +37,7 @@ static void find_missing_records(struct facts *facts)
 		    "--switch-output spreads the run over several files");
 }
 
-/* Tasks that were running before perf started have only the mappings that perf makes up. */
+/* Tasks that were running before perf started have only the mappings that perf synthesizes. */
 static bool existing_mappings_left_out(const struct setup *setup)
 {
 	const char *synth = setup_value(setup, "synth");
@@ -45,7 +45,7 @@ static bool existing_mappings_left_out(const struct setup *setup)
 	return synth && !strstr(synth, "mmap") && !strstr(synth, "all");
 }
 
-/* A kernel thread has none either, so this does not prove --synth. */
+/* A kernel thread also has no user mappings, so their absence does not prove --synth. */
 static bool existing_mappings_may_be_left_out(const struct facts *facts)
 {
 	if (facts->setup.line || (!facts_are_attached(facts) && !facts_are_cpu_wide(facts)))
@@ -65,7 +65,7 @@ static void find_missing_mappings(struct facts *facts)
 		note(facts, BLIND_NO_MAPPINGS, NO_OFFSET,
 		     "this command does not read the mappings");
 	else if (is_raw && !facts->options.maps)
-		note(facts, BLIND_NO_MAPPINGS, NO_OFFSET, "a bare buffer holds no mappings");
+		note(facts, BLIND_NO_MAPPINGS, NO_OFFSET, "a raw buffer holds no mappings");
 	else if (!is_raw && !events_any_flag(events, ATTR_MMAP) &&
 		 !events_any_flag(events, ATTR_MMAP2))
 		note(facts, BLIND_NO_MAPPINGS, NO_OFFSET, "no event recorded mappings");
@@ -158,8 +158,8 @@ static void find_missing_periods(struct facts *facts)
 		note_option(facts, BLIND_DELAY, "delay", "a delay left out part of the run");
 	if (facts_are_cpu_wide(facts) && !facts->setup.line)
 		note(facts, BLIND_UNSEEN_OPTIONS, NO_OFFSET,
-		     "the file lacks perf's arguments, and on whole CPUs nothing else shows -D or "
-		     "-G");
+		     "the file lacks perf's arguments, so it does not show whether -D or -G was "
+		     "given");
 }
 
 static void find_missing_trace(struct facts *facts)

@@ -1,8 +1,8 @@
 /*
- * Blind spots: the one account of what could have kept something out of a recording.
+ * Blind spots: everything that could have kept something out of a recording, worked out once.
  *
- * A claim that rests on absence names the set that could hide its subject, such as HIDES_MAPPINGS,
- * and is less certain if the recording has any blind spot of that set.
+ * A finding that depends on something being absent names the set of blind spots that could hide it,
+ * such as HIDES_MAPPINGS. It is less certain if the recording has any blind spot in that set.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ enum blind_spot_kind {
 
 	BLIND_NO_MAPPINGS, /* they were not asked for, or not all were listed */
 
-	BLIND_NO_INHERIT, /* and the task did start threads or children */
+	BLIND_NO_INHERIT, /* the event is not inherited, and the task started other tasks */
 	BLIND_SOME_THREADS,
 	BLIND_SOME_CGROUPS,
 	BLIND_SOME_CPUS, /* -C, or events for one type of core */
@@ -28,7 +28,7 @@ enum blind_spot_kind {
 	BLIND_AUX_SAMPLING,
 	BLIND_PAUSE,
 	BLIND_DELAY,	      /* -D, or --control, which can turn events off */
-	BLIND_UNSEEN_OPTIONS, /* that would keep the events off, and that the file cannot show */
+	BLIND_UNSEEN_OPTIONS, /* the file cannot show options that keep the events off */
 
 	BLIND_LOST_TRACE, /* by the kernel or by perf: truncated, partial, collided or unsaved */
 	BLIND_OVERFLOW,

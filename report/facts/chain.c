@@ -77,11 +77,11 @@ static struct stage file_stage(struct facts *facts)
 	if (damage[DAMAGE_UNFINISHED].count)
 		return FAILED("its header was never completed");
 	if (damage[DAMAGE_TRUNCATED].count || damage[DAMAGE_FEATURES_CUT].count)
-		return FAILED("it ends before its header says that it does");
+		return FAILED("it is shorter than its header says");
 	if (damage[DAMAGE_RECORD].count)
 		return FAILED("a record in it is damaged");
 	if (damage[DAMAGE_LIMIT].count)
-		return UNKNOWN("it is past one of ptinspect's limits, so not all of it was read");
+		return UNKNOWN("it exceeds one of ptinspect's limits, so not all of it was read");
 	return PASSED("it was read to its end, and no record is damaged");
 }
 
@@ -90,9 +90,9 @@ static struct stage workload_stage(struct facts *facts)
 	static const char *const doubts[] = {
 		[WORKLOAD_NEVER_EXECUTED] = "no record shows its exec",
 		[WORKLOAD_GONE] = "no record shows any task",
-		[WORKLOAD_PRIVILEGED] = "an exec is followed by no mapping",
-		[WORKLOAD_NOT_LAUNCHED] = "a launcher ran, and no program after it",
-		[WORKLOAD_BARE_SHELL] = "a shell ran, and no program after it",
+		[WORKLOAD_PRIVILEGED] = "no mapping was recorded after an exec",
+		[WORKLOAD_NOT_LAUNCHED] = "a launcher ran, but started no program",
+		[WORKLOAD_BARE_SHELL] = "a shell ran, but started no program",
 		[WORKLOAD_NOT_LOADED] = "the program exited before its loader had mapped libc",
 		[WORKLOAD_IDLE] = "only a command that does no work was recorded",
 		[WORKLOAD_WAITED] = "it was hardly ever on a CPU",
@@ -133,7 +133,8 @@ static struct stage event_stage(struct facts *facts)
 	if (started)
 		return PASSED("the kernel scheduled it, as its ITRACE_START or AUX records show");
 	if (facts_blind_spot(facts, HIDES_RECORDS) || facts_stayed_paused(facts))
-		return UNKNOWN("no record shows that it was scheduled, but there need not be one");
+		return UNKNOWN("no record shows that it was scheduled, but such a record may be "
+			       "missing or not have been written");
 	return FAILED("it was opened, but no ITRACE_START or AUX record shows that it ever ran");
 }
 
@@ -171,7 +172,8 @@ static struct stage tracer_stage(struct facts *facts)
 	if (facts->anomalies[ANOMALY_TRACE_STOP].count)
 		return FAILED("it ran, and a stop region turned it off");
 	if (!facts->filters->list.count || (event && attr_flag(&event->attr, ATTR_EXCLUDE_HOST)))
-		return UNKNOWN("it wrote sync packets, but nothing shows that it could see code");
+		return UNKNOWN("it wrote sync packets, but nothing shows that code ran at a level "
+			       "that it traces");
 	return PASSED(event ? "it wrote sync packets, with branches on at this privilege level"
 			    : "it wrote sync packets");
 }
@@ -186,7 +188,7 @@ static struct stage stage_of_filter(const struct filter *filter)
 	if (filter->state == FILTER_UNCHECKED && !filter->must_have_matched)
 		return UNKNOWN("there are no mappings to check it against");
 	if (filter->state != FILTER_CORRECT && !filter->must_have_matched)
-		return UNKNOWN("no range is seen to be on code that was mapped");
+		return UNKNOWN("nothing shows that a range was on mapped code");
 	if (filter->model.misplaced || filter->model.lost.count ||
 	    (filter->may_be_cause &&
 	     (filter->model.ambiguous_mapping || filter->model.task_without_range)))
@@ -237,7 +239,7 @@ static struct stage saved_stage(struct facts *facts)
 	if (excerpts && !has_result(facts))
 		return UNKNOWN(excerpts);
 	if (facts_blind_spot(facts, BIT(BLIND_LOST_RECORDS) | BIT(BLIND_UNREAD_RECORDS)))
-		return UNKNOWN("records are missing, and they may have told of lost trace");
+		return UNKNOWN("records are missing, and they may have reported lost trace");
 	if (!facts->trace_bytes)
 		return PASSED("no AUX record announces any bytes to save");
 	return PASSED(arena_format(&facts->arena,
@@ -266,7 +268,10 @@ static struct stage decoded_stage(struct facts *facts)
 	return PASSED("every packet after a sync point is valid");
 }
 
-/* That the code did not run follows only if every other stage would have let its trace through. */
+/*
+ * We can conclude that the code did not run only if every other stage would have let its trace
+ * through.
+ */
 static struct stage code_stage(const struct facts *facts, const struct chain *others)
 {
 	if (!others->stages[STAGE_FILTER].state || !facts->filters->list.count)
@@ -275,7 +280,8 @@ static struct stage code_stage(const struct facts *facts, const struct chain *ot
 		return PASSED("the trace has branches that a filter let through");
 	if (chain_first(others, STAGE_FAILED) || chain_first(others, STAGE_UNKNOWN) ||
 	    facts->verdict != VERDICT_EMPTY)
-		return UNKNOWN("the trace need not show it, since another stage did not pass");
+		return UNKNOWN(
+			"the trace cannot show whether it ran, because another stage did not pass");
 	return FAILED("every other stage passed, and the trace has no branch");
 }
 

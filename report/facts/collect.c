@@ -11,7 +11,10 @@ static bool stopped(const struct read_plan *plan)
 	return plan->stop && plan->stop(plan->context);
 }
 
-/* The features come last, so this is too late for overlaps, which the assembler finds itself. */
+/*
+ * The command line is in the features, which come last. That is too late to find overlapping
+ * snapshots, so the assembler finds those by itself.
+ */
 static void heed_command_line(struct facts *facts)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
@@ -96,14 +99,14 @@ static bool has_undecodable_stream(const struct facts *facts)
 	return false;
 }
 
-/* Whether bytes that we could not decode may hold the very branches that we did not find. */
+/* Whether bytes that we could not decode may hold branches. */
 static bool flow_may_hide(const struct facts *facts)
 {
 	return has_undecodable_stream(facts) || facts->anomalies[ANOMALY_BAD_PACKET].count ||
 	       facts->anomalies[ANOMALY_UNSUPPORTED].count;
 }
 
-/* A killed perf's file is all that there is, but a cut or damaged one may have held more. */
+/* A killed perf's file holds all that was saved, but a cut or damaged one may have held more. */
 static bool trace_may_lie_unread(const struct facts *facts)
 {
 	const struct damage_list *kinds = facts->recording->damage.kinds;
@@ -128,7 +131,7 @@ static enum verdict judge(const struct facts *facts)
 		return VERDICT_NO_TRACE;
 	if (facts_useful_packets(facts) && has_holes(facts))
 		return VERDICT_LOSSY;
-	/* What lies past a limit of ours may be sound or not. */
+	/* If a limit stopped the reading, the rest of the trace may or may not have holes. */
 	if (facts_useful_packets(facts))
 		return damage_hides_records(&facts->recording->damage) ? VERDICT_UNKNOWN
 								       : VERDICT_OK;
@@ -188,7 +191,10 @@ bool facts_read(struct facts *facts, const struct read_plan *plan, struct error 
 	facts->trace_finished = plan->needs & NEED_TRACE && !stopped(plan);
 	if (facts->trace_finished)
 		trace_finish(facts->trace);
-	/* Before the limits on programs and the sideband are noted, since those hide no trace. */
+	/*
+	 * Decide the verdict before noting the limits on BPF programs and sideband, which hide no
+	 * trace.
+	 */
 	sum_streams(facts);
 	facts->verdict = facts->trace_finished ? judge(facts) : VERDICT_UNKNOWN;
 	if (plan->needs & NEED_BPF)

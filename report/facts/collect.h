@@ -5,7 +5,7 @@
 
 #include "report/facts/facts.h"
 
-/* These go with the NEED_ bits of sideband.h. What was not needed is unknown, not absent. */
+/* These go with the NEED_ bits of sideband.h. What was not asked for is unknown, not absent. */
 enum {
 	NEED_TRACE = NEED_SIDEBAND + 1,
 	NEED_BPF = NEED_TRACE << 1,
@@ -23,17 +23,17 @@ struct read_plan {
 	bool sideband_pass;
 
 	/*
-	 * Optional. Sees each record, malformed ones too, after the sideband and before the trace.
+	 * Optional. Sees each record, even if malformed, after the sideband and before the trace.
 	 */
 	void (*observe)(void *context, const struct record *record);
 	/* Optional. True ends the reading, and leaves the trace unfinished. */
 	bool (*stop)(void *context);
 	void *context;
-	bool prints; /* an observer does, so no progress may be drawn meanwhile */
+	bool prints; /* `observe` prints, so no progress bar may be drawn */
 };
 
 /* Set `path`, `recording` and `options` first. Fails only if `options.maps` cannot be read. */
 bool facts_read(struct facts *facts, const struct read_plan *plan, struct error *error);
 
-/* Also for facts that were never read. */
+/* This is also safe for facts that were never read. */
 void facts_deinit(struct facts *facts);

@@ -130,7 +130,10 @@ static void add_option(struct parser *parser, const char *name, const char *valu
 	*vector_push(&parser->line->options) = (struct typed_option){ name, value };
 }
 
-/* perf accepts any unambiguous start of a name. A shorter one could be that of an unlisted flag. */
+/*
+ * perf accepts any unique prefix of a name. A shorter prefix could belong to a flag that we do not
+ * list.
+ */
 #define SHORTEST_ABBREVIATION 4
 
 /* A newer simpleperf may have more options with values. No workload takes --addr-filter. */

@@ -1,9 +1,9 @@
 /*
  * The command line that made a recording, split into perf's options and the workload.
  *
- * Only a `record` command says anything about how events were opened. For any other, such as
- * `perf inject`, there are no options here, and perf 6.17 and later save none. So ask setup.h
- * whether an option was given.
+ * Only a `record` command says anything about how events were opened. For any other command, such
+ * as `perf inject`, there are no options here. perf 6.17 and later do not save their options at
+ * all. So ask setup.h whether an option was given.
  */
 #pragma once
 
@@ -26,7 +26,7 @@ struct command_line {
 
 void command_line_init(struct command_line *line, const struct features *features,
 		       struct arena *arena);
-/* Of the words that would follow `perf record`. */
+/* Builds a command line from the words that would follow `perf record`. */
 void command_line_of_options(struct command_line *line, const char *const *words, size_t count,
 			     struct arena *arena);
 void command_line_deinit(struct command_line *line);

@@ -6,14 +6,17 @@
 
 #define HEX_DIGITS "0123456789abcdef"
 
-/* On a host, kernel threads have taken these before any shell runs. */
+/* On a host, kernel threads have taken the pids below this before any shell runs. */
 #define LOW_PID 64
 
 struct slice container_id_in_cgroup(const char *path)
 {
 	struct slice id = { "", 0 };
 
-	/* The last one wins: containers nest. conmon is Podman's monitor, which stays outside. */
+	/*
+	 * Containers can nest, so the last ID is used. conmon is Podman's monitor, which stays
+	 * outside.
+	 */
 	for (const char *run = path; *(run += strcspn(run, HEX_DIGITS));) {
 		size_t length = strspn(run, HEX_DIGITS);
 		bool delimited = run > path && strchr("/-:", run[-1]) && strchr("/.", run[length]);
@@ -36,7 +39,7 @@ static void add_evidence(struct container *container, enum container_likelihood 
 		container->likelihood = likelihood;
 }
 
-/* Returns true if the records show all work in the root PID namespace, which beats any hint. */
+/* Returns true if the records show all work in the root PID namespace, which overrides any hint. */
 static bool read_namespaces(struct container *container, struct facts *facts)
 {
 	const struct task *inside = NULL;

@@ -1,5 +1,5 @@
 /*
- * Whether the recorded work ran in a container, and what says so.
+ * Whether the recorded work ran in a container, and the evidence for that.
  */
 #pragma once
 

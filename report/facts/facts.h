@@ -5,8 +5,8 @@
  * (collect.h), and the live machine with what is asked of it (probe.h). The kernel, the setup, the
  * sideband and the filters are filled from whichever there is.
  *
- * A thing is known, absent or unknown. Something that was not seen is absent only if nothing could
- * have hidden it: ask facts_blind_spot() before relying on that.
+ * Each fact is known, absent or unknown. Something that was not seen is absent only if nothing
+ * could have hidden it, so call facts_blind_spot() before relying on that.
  */
 #pragma once
 
@@ -39,8 +39,8 @@ const char *verdict_name(enum verdict verdict);
 /* What the user told us. Each may be NULL. */
 struct fact_options {
 	const char *sysroot;
-	const char *filter; /* a raw buffer has none, and CoreSight only in the command line */
-	const char *maps;   /* these two stand in for the records that a raw buffer lacks */
+	const char *filter; /* a raw buffer stores no filter, and CoreSight only as typed */
+	const char *maps;   /* these two replace the records that a raw buffer lacks */
 	const char *kernel;
 };
 
@@ -48,7 +48,7 @@ struct facts {
 	const char *path;
 	struct fact_options options;
 
-	/* Both are NULL unless the machine is at hand. The request is borrowed. */
+	/* Both are NULL unless the live machine was examined. The request is borrowed. */
 	const struct machine *machine;
 	struct probe_request *request;
 	struct trial trial;
@@ -56,10 +56,9 @@ struct facts {
 	/* Both are NULL until something has been recorded. The recording is borrowed. */
 	struct recording *recording;
 	struct trace *trace;
-	bool trace_finished; /* else it was not read to its end, and the verdict is unknown */
-	bool followed;	     /* the trace was, so the rules also know which code ran */
-	bool finds_binaries; /* the command looks for those that ran, so no rule need look for all
-			      */
+	bool trace_finished; /* if false, it was not read to its end, and the verdict is unknown */
+	bool followed;	     /* the instructions were followed, so the rules know which code ran */
+	bool finds_binaries; /* the command finds the binaries that ran, so rules need not search */
 	struct sideband sideband;
 	struct record_stats stats;
 	struct bpf_programs *bpf;
@@ -81,7 +80,7 @@ struct facts {
 	struct blind_spot blind_spots[BLIND_SPOT_KINDS];
 	struct workload workload;
 
-	/* Each of these two may use all that stands above it. */
+	/* Each of these two is worked out from the fields above it. */
 	struct filters *filters;
 	struct chain chain;
 
@@ -117,14 +116,15 @@ bool facts_snapshot_at_exit(const struct facts *facts);
 /* Buffers are per CPU, and more than one thread ran. */
 bool facts_threads_share_buffers(const struct facts *facts);
 
-/* Those of a buffer's TRUNCATED records that mean that its tracer did not start. */
+/* How many of a buffer's TRUNCATED records mean that its tracer did not start. */
 uint64_t facts_failed_starts(const struct facts *facts, const struct buffer *buffer);
 
-/* The trace event starts paused, and nothing is seen to resume it. */
+/* The trace event starts paused, and nothing shows that it was resumed. */
 bool facts_stayed_paused(const struct facts *facts);
 
 /*
- * Whether an empty trace is what a filter that matches nothing would leave: the tracer ran with
- * branches on, and what it wrote was saved. Privilege levels are left to each filter to judge.
+ * Whether the empty trace looks like the result of a filter that matches nothing: the tracer ran
+ * with branches on, and what it wrote was saved. Privilege levels are checked later, for each
+ * filter.
  */
 bool facts_tracer_ran_idle(const struct facts *facts);

@@ -31,8 +31,7 @@ bool filter_went_through_proc(const struct filter *filter)
 	       fnmatch(PROC_ROOT_PATTERN, filter->path, 0) != 0;
 }
 
-/* On others, such as overlayfs and FUSE, stat() need not give the inode that the kernel compares.
- */
+/* Whether stat() gives the inode that the kernel compares. On overlayfs and FUSE it may not. */
 static bool has_true_inodes(const struct filter *filter)
 {
 	static const char *const filesystems[] = { "ext2", "ext3", "ext4",  "xfs",
@@ -60,7 +59,7 @@ bool filter_file_was_replaced(const struct filter *filter)
 	       filter->observed->before.inode != filter->observed->after.inode;
 }
 
-/* Devices are not compared, since btrfs gives stat() another one than it gives a mapping. */
+/* Devices are not compared, since on btrfs stat() and a mapping give different devices. */
 static bool meets_only_other_inodes(const struct filter *filter)
 {
 	if (!filter->observed || !has_true_inodes(filter))
@@ -90,7 +89,8 @@ static const char *proof_of_failure(const struct filter *filter)
 	return filter_file_was_replaced(filter)
 		       ? "the file was replaced during the recording, and the filter kept the "
 			 "inode of the old one"
-		       : "the file that was mapped has another inode than the path had for perf";
+		       : "the file that was mapped has a different inode from the file that perf "
+			 "found at that path";
 }
 
 /* The first of the mappings that the filter meets, for which the event was or was not restarted. */
@@ -131,15 +131,15 @@ static struct attachment attachment_to_file(const struct facts *facts, const str
 		return failed(proof_of_failure(filter), filter->observed->offset);
 	if (unmarked && must_meet_each_mapping(filter) && !facts_blind_spot(facts, HIDES_RECORDS) &&
 	    !facts_blind_spot(facts, HIDES_PERIODS | BIT(BLIND_LOST_TRACE) | BIT(BLIND_SOME_CPUS)))
-		return failed("the kernel restarts the tracer for a mapping that a filter matches, "
-			      "and did not for this file",
+		return failed("the kernel restarts the tracer when a mapping matches a filter, but "
+			      "it did not do so for this file",
 			      unmarked->offset);
 	if (marked)
 		return bound("the kernel restarted the tracer when the file was mapped, so the "
 			     "filter bound",
 			     marked->offset);
 	if (meets_only_its_inode(filter))
-		return bound("the mapped file has the very inode that the filter holds",
+		return bound("the mapped file has the same inode as the filter's file",
 			     filter->observed->offset);
 	if (filter_file_stopped_trace(facts, filter))
 		return bound("a stop region in the same file took effect", NO_OFFSET);
@@ -149,8 +149,9 @@ static struct attachment attachment_to_file(const struct facts *facts, const str
 			      filter->offset);
 	if (filter->may_be_cause && has_traced_everything && !filter->model.misplaced &&
 	    filter_range_ran(facts, filter))
-		return failed("the range holds code that must have run, and yet there is no branch",
-			      filter->offset);
+		return failed(
+			"the range holds code that must have run, but the trace has no branch",
+			filter->offset);
 	if (facts_are_attached(facts))
 		return unknown("the task was already running, so no record shows "
 			       "whether the filter bound");
@@ -165,14 +166,15 @@ static struct attachment find_attachment(const struct facts *facts, const struct
 	if (filter->state != FILTER_CORRECT || !filter_selects(filter))
 		return unknown("it names no code that was mapped");
 	if (filter->by_address)
-		return bound("ptinspect record gave the kernel the code's addresses, which need no "
-			     "inode",
+		return bound("ptinspect record gave the kernel the code's addresses, so no inode "
+			     "had to match",
 			     filter->observed->offset);
 	if (filter->path && !filter->in_kernel)
 		return attachment_to_file(facts, filter);
 	if (filter->met.count)
-		return bound("it gives addresses, which need no file, and code was mapped there",
-			     filter->met.items[0]->offset);
+		return bound(
+			"it gives addresses and no file, and code was mapped at those addresses",
+			filter->met.items[0]->offset);
 	return unknown("the file does not show which addresses it was given");
 }
 

@@ -1,7 +1,7 @@
 #include "report/facts/filter_model.h"
 
 #define MAX_TRIMS 8
-#define TASKS_TO_FIT 10000 /* enough to try a suggestion on */
+#define TASKS_TO_FIT 10000 /* enough tasks to test a suggested filter */
 
 /* ---- One range */
 
@@ -66,9 +66,9 @@ enum misplacement binding_misplacement(const struct binding *binding, struct ran
 
 /* A process that has the file mapped. */
 struct process {
-	struct binding on_attach; /* of each of its threads, if it was already running */
+	struct binding on_attach; /* the range of each thread, if it was already running */
 	struct range wanted;	  /* the range that would be right for its mappings */
-	uint64_t listed_until;	  /* the file offset that its mappings have reached */
+	uint64_t listed_until;	  /* the file offset at which its latest mapping ends */
 };
 
 /* What the kernel calls an event context: one copy of the event, with its range. */
@@ -106,7 +106,7 @@ static struct binding binding_of(const struct simulation *simulation, struct tas
 	return process ? process->on_attach : (struct binding){ 0 };
 }
 
-/* A thread that is first met has an original event. NULL if it is past the limit. */
+/* A thread that is new to the model gets an event that is not inherited. NULL past the limit. */
 static struct thread *thread_of(struct simulation *simulation, struct task_id id)
 {
 	struct thread *thread = map_get(&simulation->threads, (uint32_t)id.tid);
@@ -258,7 +258,7 @@ static void on_existing_mapping(struct simulation *simulation, const struct mapp
 	process->wanted = process->on_attach.addresses;
 }
 
-/* Without sample IDs, what an exec maps can look as if perf had listed it. */
+/* Without sample IDs, a mapping from an exec can look like one that perf synthesized. */
 static bool existed_before(const struct sideband *sideband, const struct mapping *mapping)
 {
 	return mapping->synthesized && !sideband_follows_exec(sideband, mapping);
@@ -284,7 +284,10 @@ static void on_mapping(struct simulation *simulation, const struct mapping *mapp
 	struct binding *binding = &thread->context->binding;
 	struct process *process = process_of(simulation, mapper.pid);
 
-	/* A range from another address space displaces no code of this one. */
+	/*
+	 * A range from another address space held no code of this one, so replacing it loses
+	 * nothing.
+	 */
 	if (!range_overlap(binding->addresses, process->wanted) && binding->mapping &&
 	    binding->mapping->pid != mapper.pid)
 		*binding = (struct binding){ 0 };
@@ -413,7 +416,7 @@ static bool missed_mapping(const struct simulation *simulation, const struct tas
 
 	if (!mapping || !task->ran)
 		return false;
-	/* A mapping of data is from before the recording, and may not be in the list. */
+	/* A data mapping was made before the recording, and may not be in the list. */
 	return !task->exits.count || !mapping->segment->executable ||
 	       mapping < sideband->mappings.items + task->mappings_before_exit;
 }

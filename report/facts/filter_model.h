@@ -10,9 +10,9 @@
  *    copies of one event swap them, ranges included, when one switches straight to the other.
  * 5. A range that only touches its mapping has size 0.
  *
- * The kernel compares inodes, and the model names. It knows of a swap only where the records show
- * one (see restarts.h). The model costs one replay of the sideband, and its memory grows with the
- * tasks and with the mappings of the one file.
+ * The kernel compares inodes, but the model can only compare names. It knows of a swap only if the
+ * records show one (see restarts.h). The model costs one replay of the sideband, and its memory
+ * grows with the tasks and with the mappings of the one file.
  */
 #pragma once
 
@@ -28,13 +28,13 @@ struct file_filter {
 	struct range offsets;
 	const struct elf_file *binary; /* may be NULL */
 	bool inherited;
-	size_t task_limit; /* if not 0, only the first so many tasks to get a range are followed */
+	size_t task_limit; /* if not 0, the most tasks with a range that are followed */
 };
 
 /* The range of one task. */
 struct binding {
 	const struct mapping *mapping;	 /* NULL if it has none */
-	const struct mapping *displaced; /* the most code in the filter's offsets that it misses */
+	const struct mapping *displaced; /* the mapping of which it misses the most code */
 	struct range addresses;
 	bool on_attach; /* by rule 2 */
 	bool inherited; /* by rule 4 */
@@ -54,29 +54,30 @@ enum misplacement binding_misplacement(const struct binding *binding, struct ran
 struct lost_ranges {
 	size_t count;
 	const struct task *first;
-	int32_t swapped_with; /* the thread that took the first one's range, or 0 if it never had
-				 one */
-	bool is_seen;	      /* the records show every swap, so this is no guess */
+	/* The thread that took the range of `first`, or 0 if it never had one. */
+	int32_t swapped_with;
+	bool is_seen; /* the records show every swap, so this is certain */
 };
 
-/* All zeros is a filter that no task got a range for. */
+/* All zeros means that no task got a range for the filter. */
 struct filter_model {
-	/* Tasks, by the range that they had when they exec'd or the recording ended. */
+	/* Tasks whose range was correct or misplaced at their exec or at the end. */
 	size_t correct;
 	size_t misplaced;
 	struct binding first_correct;
 	struct binding first_misplaced;
 
 	/*
-	 * Code that took the filter on attach by its first page. Some linkers put that page in the
-	 * mapping below it too, which only the binary or a list of all mappings would show.
+	 * A code mapping of a running task, where the filter starts in its first page. Some linkers
+	 * also put that page in the mapping below, which would then get the filter. Only the binary
+	 * or a list of all mappings can show whether that happened.
 	 */
 	const struct mapping *ambiguous_mapping;
 
-	const struct task *inheriting_task; /* the first whose range is still inherited */
+	const struct task *inheriting_task; /* the first task that still has an inherited range */
 	uint64_t inheriting_trace_starts;   /* ITRACE_START records of all such tasks */
-	const struct task
-		*task_without_range; /* it has no range, since another thread mapped the file */
+	/* It has no range, since another thread mapped the file. */
+	const struct task *task_without_range;
 	struct lost_ranges lost;
 
 	range_list held;      /* addresses of code that a task's range held at some time, joined */

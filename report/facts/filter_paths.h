@@ -1,8 +1,8 @@
 /*
  * Whether a mapping's name and a filter's path are the same file.
  *
- * The kernel compares inodes, and a recording does not hold the filter's. Names are all we have,
- * so the answer comes in degrees.
+ * The kernel compares inodes, and a recording does not hold the filter's. We can only compare
+ * names, so a match can be weaker or stronger.
  */
 #pragma once
 
@@ -11,9 +11,9 @@
 /* From the weakest to the strongest. */
 enum path_match {
 	MATCH_NONE,
-	MATCH_GUESSED,	 /* a path that may be a symbolic link, and a mapping of a like name */
+	MATCH_GUESSED,	 /* a path that may be a symbolic link, and a mapping with a similar name */
 	MATCH_NAMELESS,	 /* some file on an overlay, whose name the kernel lost */
-	MATCH_SHORTENED, /* the mapping's name is a strict tail of the path */
+	MATCH_SHORTENED, /* the mapping's name is only the last part of the path */
 	MATCH_DELETED,	 /* the same name, but the mapped file no longer has it */
 	MATCH_ALIAS,	 /* the tail of a relative path, or /bin for /usr/bin */
 	MATCH_EXACT,
@@ -22,12 +22,12 @@ enum path_match {
 enum path_form {
 	PATH_CANONICAL, /* absolute and free of links, as a mapping's name always is */
 	PATH_TYPED,
-	PATH_TYPED_AND_RUN, /* also the workload's, so some mapping should be that file */
+	PATH_TYPED_AND_RUN, /* it is also the workload's path, so the file should be mapped */
 };
 
 enum path_match path_match(const char *path, enum path_form form, const char *mapped);
 
-/* How many characters two paths' last names share at their start. */
+/* How many characters the basenames of two paths share at their start. */
 size_t path_likeness(const char *a, const char *b);
 
 bool path_is_library(const char *path);

@@ -89,7 +89,7 @@ static void collect(const struct names *names, const char *name, name_test *is_n
 	}
 }
 
-/* The one of `named` that a #N or #g, or the lack of one, picks. Or NULL. */
+/* The symbol in `named` that #N or #g selects, or the only one if neither is given. Or NULL. */
 static const struct elf_symbol *choose(const elf_symbols *named, int occurrence,
 				       struct lookup *lookup)
 {
@@ -173,7 +173,9 @@ static bool resolve(const struct filter_spec *spec, const struct names *names, s
 	if (!resolve_symbol(&spec->to, names, &last, error))
 		return false;
 	if (last.start < range->start)
-		return error_set(error, NO_OFFSET, "its last symbol comes before its start");
+		return error_set(
+			error, NO_OFFSET,
+			"the symbol that ends the range comes before the start of the range");
 	range->size = range_end(last) - range->start;
 	return true;
 }
@@ -257,7 +259,10 @@ bool filter_is_link_address(struct elf_file *binary, uint64_t number, uint64_t *
 		return false;
 	if (!is_code(binary, number) || !elf_file_address_of(binary, number, &address))
 		return true;
-	/* Both readings land in code, so the one that starts a function wins. */
+	/*
+	 * The number is in code both as an address and as an offset. Choose the one that starts a
+	 * function.
+	 */
 	return function_starts_at(binary, number) && !function_starts_at(binary, address);
 }
 

@@ -8,7 +8,7 @@
 #include "report/symbols/finder.h"
 #include "report/symbols/kallsyms.h"
 
-/* Whether its numbers are final, so that it resolves with no names at all. */
+/* Whether its numbers are final, so that it can be resolved without any symbols. */
 static inline bool filter_spec_is_numeric(const struct filter_spec *spec)
 {
 	return !spec->from.symbol && !spec->to.symbol && !spec->whole_file && !spec->link_addresses;
@@ -26,10 +26,10 @@ struct candidate {
 
 #define MAX_CANDIDATES 16
 
-/* What a lookup tells besides the range. Its texts are in `arena`. */
+/* The results of a lookup other than the range. Its texts are in `arena`. */
 struct lookup {
 	struct arena *arena;
-	const char *objection;	      /* why perf refuses a name that is plain to us, as a clause */
+	const char *objection;	      /* why perf refuses a name that we resolved */
 	struct candidate *candidates; /* where the name is ambiguous */
 	size_t candidate_count;
 };
@@ -45,7 +45,7 @@ bool filter_resolve_in_kernel(const struct filter_spec *spec, const struct kalls
 /* Below this, a number is far more often an offset than an address. */
 #define SMALL_NUMBER (256 * MIB)
 
-/* Whether a number that was given as an offset is plainly the link address of code at `*offset`. */
+/* Whether a number that was given as an offset is clearly the link address of code at `*offset`. */
 bool filter_is_link_address(struct elf_file *binary, uint64_t number, uint64_t *offset);
 
 /* The IFUNC whose resolver is all that these offsets hold, or NULL. */

@@ -39,7 +39,7 @@ static bool expected(struct parser *parser, const char *what)
 			 place + 1);
 }
 
-/* Takes the character if it comes next, spaces aside. */
+/* Skips spaces, and takes the character if it comes next. */
 static bool take(struct parser *parser, char character)
 {
 	const char *next = parser->next + strspn(parser->next, SPACES);
@@ -127,7 +127,10 @@ static size_t path_length(const char *path)
 	}
 }
 
-/* A name ends where the rest of a filter plainly begins. An @ before another is a version's. */
+/*
+ * A name ends where the rest of the filter clearly begins. If another @ follows, the first one
+ * belongs to a symbol version.
+ */
 static size_t symbol_length(const char *name)
 {
 	size_t length = strcspn(name, SEPARATORS "/#");

@@ -1,11 +1,11 @@
 /*
  * The grammar of address filters. Nothing here looks at a file.
  *
- *   perf        filter|start|stop|tracestop FROM [/ TO] [@ PATH], apart by commas or spaces.
+ *   perf        filter|start|stop|tracestop FROM [/ TO] [@ PATH], separated by commas or spaces.
  *               FROM and TO are numbers, symbols with an optional #N or #g, or FROM is `*`.
  *               The kernel's own grammar, which recordings hold, is the part with numbers only.
- *   simpleperf  filter PATH | filter FROM-TO[@PATH] | start|stop ADDRESS[@PATH], apart by commas.
- *               Its numbers are link addresses, where perf's are file offsets.
+ *   simpleperf  filter PATH | filter FROM-TO[@PATH] | start|stop ADDRESS[@PATH], separated by
+ *               commas. Its numbers are link addresses, while perf's are file offsets.
  */
 #pragma once
 
@@ -42,7 +42,7 @@ struct filter_spec {
 	bool ranged;
 	bool whole_file;
 	bool link_addresses;
-	bool lacks_space; /* a symbol touches what follows it, which perf would take as its name */
+	bool lacks_space; /* no space follows a symbol, so perf would misread its name */
 	const char *path; /* NULL for an address in memory */
 };
 
@@ -56,7 +56,10 @@ static inline void filter_specs_deinit(struct filter_specs *specs)
 	vector_deinit(&specs->list);
 }
 
-/* Appends to `specs`, also what precedes an error. The error's offset is a place in `text`. */
+/*
+ * Appends to `specs`. After an error, the filters before it are still there. The error's offset is
+ * a place in `text`.
+ */
 bool filter_parse(struct filter_specs *specs, const char *text, enum filter_dialect dialect,
 		  struct arena *arena, struct error *error);
 

@@ -21,7 +21,7 @@ void filters_deinit(struct filters *filters)
 	arena_deinit(&filters->arena);
 }
 
-/* simpleperf names the kernel and its modules as it does any other file. */
+/* simpleperf names the kernel and its modules by path, like any other file. */
 static bool is_in_kernel(const struct filters *filters, const struct filter_spec *spec)
 {
 	if (!spec->path)
@@ -58,8 +58,8 @@ static bool resolve_in_kernel(struct filter *filter, const char *path, struct er
 
 	if (!kallsyms_load(&kallsyms, path, (struct kernel_anchor){ 0 }, error))
 		return error_set(error, NO_OFFSET,
-				 "with no @file a symbol is the kernel's, and /proc/kallsyms shows "
-				 "no addresses");
+				 "a symbol with no @file is looked up in the kernel, and "
+				 "/proc/kallsyms shows no addresses");
 	return filter_resolve_in_kernel(&filter->spec, &kallsyms, &filter->range, &filter->lookup,
 					error);
 }
@@ -109,7 +109,7 @@ bool filter_may_be_reloaded(const struct filter *filter)
 	       binding->displaced->segment->size == binding->mapping->segment->size;
 }
 
-/* An endless range leaves no trace empty, so there it is only one of the candidates. */
+/* An open-ended range cannot give an empty trace, so with an empty trace it is only a candidate. */
 static bool is_misplaced(const struct filter *filter)
 {
 	return filter->model.misplaced && !filter->model.correct &&
@@ -204,7 +204,8 @@ static void run_model(const struct filters *filters, struct filter *filter)
 			     (filter->must_have_matched || !pt_kernel_only_ranges(filters->kernel));
 
 	/*
-	 * The trace has branches that no range held, or none though all the code was let through.
+	 * The trace contradicts the model if it has branches although no range held any code, or
+	 * has none although all code was let through.
 	 */
 	bool denied = filter->open_ended ? filter->may_be_cause && model->first_misplaced.on_attach
 					 : filter->must_have_matched && !model->held.count;
@@ -212,7 +213,7 @@ static void run_model(const struct filters *filters, struct filter *filter)
 	denied |= filters->relists_mappings &&
 		  (model->first_misplaced.on_attach || model->ambiguous_mapping);
 
-	/* Early kernels clipped no range to its mapping. */
+	/* Early kernels did not clip a range to its mapping. */
 	if (denied || early_filter_bugs(filters->kernel) == BUG_PRESENT) {
 		vector_deinit(&model->held);
 		model->misplaced = 0;
@@ -247,7 +248,7 @@ void filter_give_by_address(struct filter *filter)
 		(struct attachment){ ATTACHMENT_BOUND,
 				     "ptinspect record gives the kernel the code's addresses",
 				     NO_OFFSET };
-	/* One range of addresses cannot hold two segments either. */
+	/* A filter by address also cannot cover two segments, so the model still applies. */
 	if (filter->met.count > 1)
 		return;
 	filter_model_deinit(&filter->model);

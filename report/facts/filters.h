@@ -1,8 +1,9 @@
 /*
- * Address filters, each beside the mappings that it meets, and the session that they are set in.
+ * Address filters, with the mappings that each one overlaps, and the session in which they are set.
  *
- * A recording's filters meet the mappings that it lists. A probe's meet those that their files
- * will get, going by the program headers. From there on the same code judges both.
+ * A recording's filters are compared with the mappings that it lists. A probe's filters are
+ * compared with the mappings that their files will get, as the program headers show. After that,
+ * the same code checks both.
  */
 #pragma once
 
@@ -14,15 +15,18 @@
 #include "report/facts/kernel_version.h"
 #include "report/sideband/sideband.h"
 
-/* Ranges add up, so each filter is judged alone. One state keeps the rules from contradicting. */
+/*
+ * The kernel traces the union of the ranges, so each filter is checked alone. Each gets exactly one
+ * state, so that the rules cannot contradict each other.
+ */
 enum filter_state {
-	FILTER_CORRECT,	     /* it meets mapped code, or nothing says otherwise */
+	FILTER_CORRECT,	     /* it overlaps mapped code, or no fault was found */
 	FILTER_UNCHECKED,    /* there are no mappings to check it against */
 	FILTER_EXCLUDED,     /* the event leaves out the privilege level that it names */
 	FILTER_NOT_MAPPED,   /* no mapping has its file's name, or only a deleted file does */
 	FILTER_KERNEL_FILE,  /* its file is vmlinux or a module, which no process maps */
-	FILTER_LINK_ADDRESS, /* an address stands where an offset belongs */
-	FILTER_OUTSIDE,	     /* it meets no executable mapping */
+	FILTER_LINK_ADDRESS, /* it gives an address in place of a file offset */
+	FILTER_OUTSIDE,	     /* it overlaps no executable mapping */
 	FILTER_MISPLACED,    /* it names code, but no task's range is on it */
 	FILTER_LACKS_FILE,   /* an offset with no @file */
 	FILTER_OTHER_BOOT,   /* a kernel address outside this kernel */
@@ -43,7 +47,7 @@ struct filter {
 	struct filter_spec spec;
 	const char *typed;	/* NULL if the command line is missing */
 	const char *resolved;	/* NULL while `range` is unknown */
-	const char *unresolved; /* why, as a clause, if it was tried */
+	const char *unresolved; /* if resolving failed, a clause with the reason */
 	struct lookup lookup;
 	uint64_t offset; /* of its text in the recording, or NO_OFFSET */
 
@@ -58,22 +62,25 @@ struct filter {
 	enum path_match match;
 	VECTOR(const struct mapping *) mapped;
 	range_list code;		    /* their offsets, sorted and joined */
-	VECTOR(const struct mapping *) met; /* empty where the range is unknown */
+	VECTOR(const struct mapping *) met; /* those that the range overlaps, if it is known */
 
 	/* For a recording, only from a sysroot and only the recorded build. */
 	struct elf_file *binary;
-	const char *binary_problem;	/* why there is none, as a clause, if it was looked for */
+	const char *binary_problem;	/* if the search failed, a clause with the reason */
 	const struct elf_symbol *ifunc; /* the range holds only its resolver; or NULL */
 	bool not_elf;
 	bool not_in_task;	/* the running task of a probe does not map the file yet */
-	bool in_task_root;	/* it does, but from a root in which the path names another file */
+	bool in_task_root;	/* the task maps a different file at this path in its own root */
 	const char *filesystem; /* as mount prints it; NULL where it is unknown */
 
 	/* What `ptinspect record` saw of it, or NULL. */
 	const struct observed_filter *observed;
 	bool by_address; /* the kernel is given this code's addresses, and no file */
 
-	/* Empty where the range is unknown, the kernel too old for it, or the trace denies it. */
+	/*
+	 * Empty where the range is unknown, the kernel too old for it, or the trace contradicts the
+	 * model.
+	 */
 	struct filter_model model;
 	bool open_ended; /* a range of size 0 lets all above `model.lowest_edge` through */
 
@@ -81,8 +88,7 @@ struct filter {
 	enum filter_state state;
 	struct attachment attachment;
 	bool attachment_is_proven; /* a trial watched the kernel bind a filter, or fail to */
-	bool may_be_cause; /* the trace is or will be empty, and a fault in this filter explains
-			      that */
+	bool may_be_cause;	   /* a fault in this filter would explain an empty trace */
 };
 
 struct filters {
@@ -95,14 +101,16 @@ struct filters {
 	const struct tracer_ops *tracer;
 	const struct sideband *sideband;
 	bool inherited;
-	bool relists_mappings; /* those that seem to be from before the filter were made after it */
+	/* perf listed the mappings again, so they seem older than the filter. */
+	bool relists_mappings;
 	const char *kernel_release; /* or NULL */
 	struct kernel_version kernel;
 	uint64_t kernel_offset;
 	bool is_32_bit;
 	bool excludes_user;
 	bool excludes_kernel;
-	bool kernel_not_permitted; /* it is excluded only for want of privilege */
+	/* The kernel is excluded only because the user lacks privileges. */
+	bool kernel_not_permitted;
 	uint64_t event_offset;
 	bool lists_user_mappings;
 	bool lists_kernel_mappings;
@@ -124,7 +132,7 @@ void filter_judge(const struct filters *filters, struct filter *filter);
 /* Whether the kernel takes a filter on addresses of user code, with this event. */
 bool filters_may_use_addresses(const struct filters *filters);
 
-/* For a judged filter of a probe: from now on it is judged as one that needs no inode. */
+/* For a judged filter of a probe: from now on, treats it as a filter on addresses. */
 void filter_give_by_address(struct filter *filter);
 
 static inline bool filter_has_range(const struct filter *filter)
@@ -132,7 +140,7 @@ static inline bool filter_has_range(const struct filter *filter)
 	return filter->resolved || filter->spec.whole_file;
 }
 
-/* What it names: a single address counts as one byte. Needs filter_has_range(). */
+/* The range that it names: a single address counts as one byte. Needs filter_has_range(). */
 struct range filter_extent(const struct filter *filter);
 
 /* Whether it chooses what is traced, as opposed to ending the trace. */
@@ -159,14 +167,17 @@ bool filters_confine_trace(const struct filters *filters);
 /* Whether any filter that chooses what is traced names this code. */
 bool filters_name_code(const struct filters *filters, struct dso_offset location, uint64_t address);
 
-/* What the model is asked about a filter of these offsets, on the file that is mapped as `path`. */
+/* The model's input for a filter on these offsets of the file that is mapped as `path`. */
 struct file_filter filters_on_file(const struct filters *filters, const char *path,
 				   struct range offsets);
 
-/* Whether the two mappings that compete for it may be one library, loaded twice in turn. */
+/* Whether its two mappings may be one library that was unloaded and loaded again. */
 bool filter_may_be_reloaded(const struct filter *filter);
 
-/* The offset that was meant in FILTER_LINK_ADDRESS. `*mapping` is NULL if the binary told. */
+/*
+ * The offset that was meant in FILTER_LINK_ADDRESS. `*mapping` is NULL if the offset came from the
+ * binary.
+ */
 bool filter_meant_offset(const struct filter *filter, uint64_t *offset,
 			 const struct mapping **mapping);
 
@@ -185,7 +196,10 @@ bool filter_covers_entry(const struct filter *filter, uint64_t *offset);
 
 bool filter_is_on_overlayfs(const struct filter *filter);
 
-/* As --addr-filter takes it. In a file that means link addresses, so NULL without the binary. */
+/*
+ * The filter as simpleperf's --addr-filter takes it. A filter on a file needs link addresses, so
+ * this returns NULL if the binary is missing.
+ */
 const char *filter_for_simpleperf(struct arena *arena, enum filter_action action,
 				  struct range range, const char *path,
 				  const struct elf_file *binary);

@@ -17,7 +17,7 @@ static bool names_trace_event(const char *event)
 	return false;
 }
 
-/* What cannot be parsed is left out: its recorder took it, so the fault would be ours. */
+/* A filter that we cannot parse is left out. The recorder accepted it, so the fault is ours. */
 static void parse_typed(struct filters *filters, const struct facts *facts,
 			struct filter_specs *specs)
 {
@@ -123,10 +123,10 @@ static const char *unusable(const struct search *search, const struct facts *fac
 	case BINARY_VERIFIED:
 		return NULL;
 	case BINARY_UNVERIFIED:
-		/* A raw buffer has no build-ids, so there the user's word stands in for them. */
+		/* A raw buffer has no build-ids, so we trust the sysroot that the user gave. */
 		return facts->recording->layout == LAYOUT_RAW
 			       ? NULL
-			       : "the recording has no build-id to check it by";
+			       : "the recording has no build-id to compare it with";
 	case BINARY_MISMATCHED:
 		return "its build-id is not the recorded one";
 	case BINARY_AMBIGUOUS:
@@ -163,7 +163,10 @@ static void open_binary(struct filters *filters, struct filter *filter, const st
 
 static bool may_explain_empty_trace(const struct facts *facts, const struct filter *filter)
 {
-	/* No filter explains the lack of sync packets that are written under any filter. */
+	/*
+	 * This tracer writes sync packets under any filter, so a filter cannot explain their
+	 * absence.
+	 */
 	if (facts->trace->tracer->driver.always_syncs && !facts->classes[CLASS_SYNC])
 		return false;
 	return filter_selects(filter) && facts_tracer_ran_idle(facts);
@@ -210,7 +213,7 @@ static void describe_session(struct filters *filters, const struct facts *facts)
 	filters->excludes_kernel = event && attr_flag(&event->attr, ATTR_EXCLUDE_KERNEL);
 	filters->event_offset = event ? event->offset : NO_OFFSET;
 
-	/* Where kernel addresses are hidden, its mapping starts at 0. */
+	/* If kernel addresses are hidden, the kernel's mapping starts at 0. */
 	code_mappings_for_each(mapping, &facts->sideband) {
 		filters->lists_kernel_mappings |=
 			mapping->segment->kernel && !mapping->segment->guest && mapping->start;
@@ -321,7 +324,7 @@ struct filters *filters_gather(const struct facts *facts)
 	vector_for_each(filter, &filters->list)
 		selecting += filter_selects(filter);
 	vector_for_each(filter, &filters->list) {
-		/* One that was left out may be at fault, or have let the branches through. */
+		/* A filter past the limit may be at fault, or have let the branches through. */
 		if (!filters->too_many) {
 			filter->may_be_cause = may_explain_empty_trace(facts, filter);
 			filter->must_have_matched = selecting == 1 && filter_selects(filter) &&

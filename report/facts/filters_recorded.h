@@ -20,7 +20,7 @@ void filters_destroy(struct filters *filters);
 /* Sets the `attachment` of each filter in `facts->filters`. */
 void filters_find_attachments(const struct facts *facts);
 
-/* Whether this mapping has the very inode that ptinspect record saw at the filter's path. */
+/* Whether this mapping has the same inode that ptinspect record saw at the filter's path. */
 bool filter_holds_inode_of(const struct filter *filter, const struct mapping *mapping);
 
 /* Whether ptinspect record found another file at that path afterwards. */
@@ -35,7 +35,7 @@ bool filter_file_stopped_trace(const struct facts *facts, const struct filter *f
 /* Whether a task exec'd the filter's file and exited, while all that it did was being traced. */
 bool filter_program_ran(const struct facts *facts, const struct filter *filter);
 
-/* Whether it is hard to believe that such a run never entered the range. */
+/* Whether such a run almost certainly entered the range. */
 bool filter_range_ran(const struct facts *facts, const struct filter *filter);
 
 /* Whether such a run must have passed through the range, since the entry point lies in it. */

@@ -11,7 +11,7 @@ struct kernel_version {
 	unsigned int patch;
 	/* A distribution's "6.8.0-45" may be any 6.8.y, with fixes from later kernels. */
 	bool hides_patch;
-	bool is_rhel_8; /* a 4.18 with much of later kernels in it */
+	bool is_rhel_8; /* it calls itself 4.18, but has many backports */
 };
 
 struct kernel_version kernel_version_parse(const char *release_or_null);

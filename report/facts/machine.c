@@ -100,7 +100,7 @@ static struct setting read_namespace(const struct machine *machine, const char *
 	return parse_setting(target + strcspn(target, "0123456789"), 10);
 }
 
-/* Of numbered PMUs, the first stands for all where the event names none. */
+/* If there are several numbered PMUs and the event names none, the first one is used. */
 static const char *pmu_name(const struct tracer_ops *tracer, const char *typed, struct arena *arena)
 {
 	if (!tracer->pmu_is_numbered)
@@ -315,7 +315,10 @@ const char *machine_filesystem(const struct machine *machine, const char *path, 
 	const char *type = machine_mount(machine, path, arena).type;
 	struct statfs status;
 
-	/* In a chroot, or where one mount hides another, their list misleads. The file cannot. */
+	/*
+	 * The list of mounts can mislead in a chroot, or where one mount hides another, so ask the
+	 * file.
+	 */
 	if (machine->system || statfs(path, &status) != 0)
 		return type;
 	if (status.f_type == OVERLAYFS_SUPER_MAGIC)

@@ -2,8 +2,8 @@
  * What a machine says about itself in /sys and /proc, as far as tracing depends on it.
  *
  * These are facts only; judging them is up to the rules. Reading them needs no privilege and
- * changes nothing. `system` is a directory that stands in for `/` when /sys and /proc are read,
- * or NULL for the running machine. What cannot be read is unknown, never an error.
+ * changes nothing. `system` is a directory that replaces `/` when /sys and /proc are read, or NULL
+ * for the running machine. What cannot be read is unknown, never an error.
  */
 #pragma once
 
@@ -48,11 +48,14 @@ void machine_gather(struct machine *machine, const char *system, const struct tr
 const char *machine_pmu_file(const struct machine *machine, const char *folder, const char *name,
 			     struct arena *arena);
 
-/* The names in such a folder, apart by commas. NULL if there is no such folder. */
+/* The names in such a folder, separated by commas. NULL if there is no such folder. */
 const char *machine_pmu_list(const struct machine *machine, const char *folder,
 			     struct arena *arena);
 
-/* Whether the process has root's usual capabilities, which in a container include none for perf. */
+/*
+ * Whether the process has root's usual capabilities. In a container, these do not allow perf
+ * events.
+ */
 bool machine_runs_as_root(const struct machine *machine);
 /* Capabilities in a user namespace do not count. */
 bool machine_grants_admin(const struct machine *machine);

@@ -11,7 +11,7 @@
 #include "report/sideband/maps_file.h"
 #include "report/symbols/sysroot.h"
 
-#define LOAD_BIAS MIB /* any will do that maps nothing at address 0 */
+#define LOAD_BIAS MIB /* any value works if it maps nothing at address 0 */
 
 static void list_running_mappings(struct facts *facts)
 {
@@ -45,7 +45,7 @@ static const char *mapped_name(const struct facts *facts, const char *path,
 	return NULL;
 }
 
-/* Where no process shows them, the mappings that the loader will make, at the link addresses. */
+/* If no process maps the file, adds the mappings that the loader will make, at link addresses. */
 static const char *load(struct facts *facts, const struct filter *filter)
 {
 	/* The running task may have another file by this name. */
@@ -70,7 +70,7 @@ static const char *load(struct facts *facts, const struct filter *filter)
 	return arena_intern(&facts->sideband.arena, name, strlen(name));
 }
 
-/* The code itself, at its link addresses. A mapping would add the rest of its pages. */
+/* Adds exactly the code, at its link addresses. A real mapping would cover whole pages. */
 static void map_segments(struct facts *facts, struct filter *filter, const struct stat *status)
 {
 	const char *name = mapped_name(facts, filter->path, status);
@@ -100,8 +100,9 @@ static void map_segments(struct facts *facts, struct filter *filter, const struc
 }
 
 /*
- * A task in a container has its own file at the filter's path. No path leads perf to it, since perf
- * resolves /proc/PID/root to its own root. But `record` can filter that file's code by address.
+ * A task in a container has its own file at the filter's path. perf cannot reach that file by any
+ * path, since perf resolves /proc/PID/root to its own root. But `record` can filter that file's
+ * code by address.
  */
 static bool open_in_task_root(struct facts *facts, struct filter *filter)
 {
@@ -216,7 +217,7 @@ static void judge_filters(struct facts *facts)
 			filter_selects(filter) && matching == may_match(filters, filter);
 }
 
-/* The event that fits the filters: the kernel only if one of them asks for it. */
+/* The event that fits the filters. It includes the kernel only if a filter names kernel code. */
 static const char *default_event(struct facts *facts)
 {
 	const struct tracer_ops *tracer = facts->machine->pmu.tracer;
@@ -235,7 +236,10 @@ static const char *default_event(struct facts *facts)
 			    kernel ? "k" : "");
 }
 
-/* With simpleperf's event, a filter may be in either grammar. Its own has no symbols. */
+/*
+ * With simpleperf's event, a filter may be in either grammar. simpleperf's own grammar has no
+ * symbols.
+ */
 static bool is_for_simpleperf(struct facts *facts)
 {
 	CLEANUP(filter_specs_deinit) struct filter_specs specs = { 0 };
@@ -265,7 +269,7 @@ static void add_filters(struct facts *facts)
 		add_filter(facts, spec);
 }
 
-/* The one whose events simpleperf opens. */
+/* The tracer that simpleperf supports. */
 static const struct tracer_ops *simpleperf_tracer(void)
 {
 	tracers_for_each(tracer)

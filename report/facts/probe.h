@@ -27,11 +27,11 @@ struct probe_request {
 	bool cpu_wide;
 	bool per_thread;
 	bool no_inherit;
-	bool by_record; /* `ptinspect record` asks, which can filter by address */
+	bool by_record; /* the caller is `ptinspect record`, which can filter by address */
 
 	/* facts_probe() works these out. */
 	struct probe_event event; /* the given one, or else the one that fits the filters */
-	const char *filter_error; /* of syntax. The filters before it are listed. */
+	const char *filter_error; /* a syntax error. The filters before it are listed. */
 	bool lists_mappings;	  /* the sideband starts with all those of the running task */
 };
 

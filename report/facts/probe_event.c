@@ -49,7 +49,7 @@ bool event_term_is_generic(const struct event_term *term)
 	return name[0] == 'r' && name[1] && !name[1 + strspn(name + 1, "0123456789abcdefABCDEFx")];
 }
 
-/* The end of the event that starts at `text`. A comma between its slashes is one of its own. */
+/* The end of the event that starts at `text`. A comma between its slashes does not end it. */
 static const char *event_end(const char *text)
 {
 	text += strcspn(text, "/,}");
@@ -79,7 +79,7 @@ static void parse_terms(struct probe_event *event, char *terms, struct arena *ar
 	}
 }
 
-/* Yields them, up to the end of their event. */
+/* Parses the modifiers up to the end of their event, and returns them. */
 static const char *parse_modifiers(struct probe_event *event, const char *text, struct arena *arena)
 {
 	const char *modifiers = trimmed(arena, arena_copy(arena, text, strcspn(text, ",}")));
@@ -92,7 +92,7 @@ static const char *parse_modifiers(struct probe_event *event, const char *text, 
 	return modifiers;
 }
 
-/* `rest` follows the PMU's name. Yields the event's own modifiers. */
+/* `rest` follows the PMU's name. Returns the event's own modifiers. */
 static const char *parse_member(struct probe_event *event, const char *rest, struct arena *arena)
 {
 	if (event->by_alias)
@@ -225,7 +225,7 @@ static bool set_term(struct attr *attr, const struct machine *machine,
 bool probe_event_attr(const struct probe_event *event, const struct machine *machine, bool by_perf,
 		      struct attr *attr, struct arena *arena)
 {
-	/* Of perf's defaults, only these two of Intel PT bear on what a driver accepts. */
+	/* Of perf's defaults, only these two Intel PT terms affect what a driver accepts. */
 	static const struct event_term pt = { "pt", "1" }, branch = { "branch", "1" };
 
 	*attr = (struct attr){

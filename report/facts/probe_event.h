@@ -19,7 +19,7 @@ struct event_term {
 /* All that it points to is in the arena. */
 struct probe_event {
 	const char *text;
-	const struct tracer_ops *tracer; /* NULL if it names no PMU of one that we decode */
+	const struct tracer_ops *tracer; /* NULL if it names no PMU that we support */
 	const char *pmu;		 /* as it was typed, if there is a tracer */
 	const char *syntax_error;	 /* a clause, or NULL */
 	bool by_alias;
@@ -37,13 +37,13 @@ struct probe_event {
 
 struct probe_event probe_event_parse(const char *text, struct arena *arena);
 
-/* False if the value is no number. */
+/* False if the value is not a number. */
 bool event_term_number(const struct event_term *term, uint64_t *number);
 
 /* The last term of this name, or NULL. */
 const struct event_term *probe_event_find(const struct probe_event *event, const char *name);
 
-/* The value of the last term of this name; 0 if there is none, or it is no number. */
+/* The value of the last term of this name; 0 if there is none, or its value is not a number. */
 uint64_t probe_event_term(const struct probe_event *event, const char *name);
 
 /* Whether perf takes this term for any PMU, so that format/ need not list it. */

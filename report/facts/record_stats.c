@@ -15,7 +15,10 @@ static void add_sample(struct record_stats *stats, const struct record *record)
 	if (record->id.pid != 0)
 		return;
 	stats->pid_zero_samples++;
-	/* With skid, a sample of the idle task can be marked as user mode; its address cannot. */
+	/*
+	 * With skid, a sample of the idle task can be marked as user mode, but it has a kernel
+	 * address.
+	 */
 	if (mode == MODE_USER &&
 	    !(attr_samples(&record->id.event->attr, SAMPLE_IP) && record->sample.ip & BIT(63)))
 		occurrences_note(&stats->foreign_tasks, record->offset);
@@ -27,7 +30,7 @@ static void add_lost_samples(struct record_stats *stats, const struct record *re
 		return;
 	occurrences_note(&stats->lost_samples, record->offset);
 	stats->lost_samples_count = add_saturating(stats->lost_samples_count, record->lost.count);
-	/* The kernel's own have a time. */
+	/* The records that perf adds have no time, unlike those that the kernel writes. */
 	if (record->id.event && record->id.event->attr.read_format & READ_LOST && !record->id.time)
 		stats->repeated_loss_count =
 			add_saturating(stats->repeated_loss_count, record->lost.count);

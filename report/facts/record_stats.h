@@ -12,17 +12,17 @@ struct record_stats {
 	struct sample_id first_loss;
 	struct occurrences lost_samples; /* the same for LOST_SAMPLES */
 	uint64_t lost_samples_count;
-	uint64_t repeated_loss_count; /* of those, what perf appended to restate LOST records */
+	uint64_t repeated_loss_count; /* the part that perf added to repeat the LOST records */
 	struct occurrences maps_timed_out;
-	struct occurrences foreign_tasks; /* records with pid 0 that cannot be idle's */
+	struct occurrences foreign_tasks; /* records with pid 0 that the idle task cannot produce */
 	uint64_t pid_zero_samples;
 	struct occurrences guest_samples;
 	struct occurrences kernel_samples;
-	bool follows_cpus; /* these two by THREAD_MAP, which has the id -1 for whole CPUs */
+	bool follows_cpus; /* these two come from THREAD_MAP, which has the id -1 for whole CPUs */
 	bool follows_tasks;
 	int32_t first_thread;
 	int32_t waiting_child;	 /* the task that perf made for its command, or 0 */
-	bool saw_kernel_threads; /* which only the root PID namespace can */
+	bool saw_kernel_threads; /* these are visible only from the root PID namespace */
 };
 
 void record_stats_add(struct record_stats *stats, const struct record *record);

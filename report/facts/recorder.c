@@ -7,9 +7,9 @@
 
 #define TERM_SEPARATORS " ,/"
 
-#define LOW_FREQUENCY 100 /* Hz: too few samples to be the cause of any loss */
+#define LOW_FREQUENCY 100 /* Hz: a frequency this low cannot cause lost records */
 
-/* Quarters of the two sizes that perf chooses by itself. */
+/* perf sets the watermark to a quarter of the buffer, and has these two default buffer sizes. */
 #define PRIVILEGED_WATERMARK MIB
 #define UNPRIVILEGED_WATERMARK (32 * KIB)
 

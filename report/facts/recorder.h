@@ -15,9 +15,9 @@ enum recorder_trait {
 	BY_SIMPLEPERF = 1 << 1,
 	BY_RAW = 1 << 2,
 
-	/* Any of the rest is set only where it is known. */
+	/* Each of the other traits is set only if it is known to be true. */
 	CPU_WIDE = 1 << 3,   /* the events follow CPUs, so no filter can name a file */
-	ATTACHED = 1 << 4,   /* to a task that was already running */
+	ATTACHED = 1 << 4,   /* the recorder attached to a task that was already running */
 	PER_THREAD = 1 << 5, /* each thread has a trace buffer */
 	TRACING = 1 << 6,    /* there is a trace event */
 	SNAPSHOTS = 1 << 7,
@@ -32,10 +32,10 @@ enum recorder_trait {
 	ON_ARM = 1 << 16,
 	SAMPLER = 1 << 17,	 /* the tracer samples operations, and takes no address filter */
 	COPIES_STACKS = 1 << 18, /* each sample holds more than 4 KiB of the user's stack */
-	LARGE_RING = 1 << 19,	 /* these two by -m: as large as our advice would make them */
+	LARGE_RING = 1 << 19,	 /* these two: -m is already as large as we would advise */
 	LARGE_TRACE_BUFFER = 1 << 20,
 	MAY_TRACE_KERNEL = 1 << 21,
-	AS_ROOT = 1 << 22,	   /* though perhaps in a container, without root's privileges */
+	AS_ROOT = 1 << 22,	   /* the user is root, but may lack capabilities in a container */
 	NAMES_PRIVILEGE = 1 << 23, /* an event was typed with the modifier u, k or h */
 	ARGUMENTS_LOST = 1 << 24,
 };

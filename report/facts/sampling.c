@@ -5,12 +5,12 @@
 
 /* An exec alone takes more cycles, instructions and branches than this. */
 #define SHORT_PERIOD 10000
-/* Likewise the recorder's own start and end, which whole CPUs see. */
+/* So do the recorder's own start and end, which events on whole CPUs count. */
 #define SHORT_PERIOD_OF_CPUS 10000000
 /* A task that is on a CPU for 1% of a run takes about this many nanoseconds for each event. */
 #define NANOSECONDS_PER_EVENT 100
 
-/* With the kernel's share, even the shortest program takes more than this. */
+/* If kernel code is counted too, even the shortest program takes more than this. */
 #define SHORT_PERIOD_WITH_KERNEL 125000
 
 /* The events in a second that Intel's driver expects, until it has seen the true rate. */
@@ -18,7 +18,7 @@
 #define EXPECTED_BRANCHES 125000000
 #define EXPECTED_OTHERS 256000
 
-/* A run of so many periods for each task is idle if it has no sample. */
+/* A run that lasts this many periods for each task and has no sample counts as idle. */
 #define IDLE_PERIODS 10
 #define NANOSECONDS UINT64_C(1000000000)
 
@@ -113,7 +113,7 @@ const struct event *facts_idle_clock(const struct facts *facts)
 	return NULL;
 }
 
-/* The numbers of cycles and of instructions, which are the same on all of a maker's CPUs. */
+/* The numbers of cycles and of instructions, which are the same on all of a vendor's CPUs. */
 static bool is_raw_cycles_or_instructions(const struct facts *facts, const struct attr *attr)
 {
 	const struct features *features = &facts->recording->features;
@@ -153,7 +153,7 @@ static bool occurs_in_all_code(const struct event *event)
 	return false;
 }
 
-/* Whether every instruction of the host at some level brings it nearer to a sample. */
+/* Whether the event counts all of the host's code, at the privilege levels that it includes. */
 static bool counts_all_code(const struct facts *facts, const struct event *event)
 {
 	const struct attr *attr = &event->attr;
@@ -172,7 +172,7 @@ uint64_t facts_first_period(const struct facts *facts, const struct event *event
 
 	if (event_fixed_period(event) || !attr->sample_period)
 		return event_fixed_period(event);
-	/* The estimate came with Linux 6.14, and went back into 6.12.y and 6.13.y. */
+	/* The estimate came with Linux 6.14, and was backported to 6.12.y and 6.13.y. */
 	if (!counts_all_code(facts, event) || !string_starts_with(cpuid ?: "", "GenuineIntel") ||
 	    !kernel_at_least(facts->kernel, 6, 12, 0))
 		return 1;

@@ -29,7 +29,7 @@ struct opened_events {
 	bool inherited;
 	bool overwrite;
 
-	size_t cpus;  /* how many have an event */
+	size_t cpus;  /* how many CPUs have an event */
 	bool any_cpu; /* an event has a buffer for each thread, and none for each CPU */
 	bool indexed; /* ID_INDEX gave the last two */
 };
@@ -69,7 +69,7 @@ static struct opened_events describe_events(const struct facts *facts)
 		opened.overwrite |= attr_flag(attr, ATTR_WRITE_BACKWARD);
 		count_cpus(events, *event, &cpus, &opened);
 	}
-	/* With no index, a tracer on whole CPUs still has one ID for each. */
+	/* Without ID_INDEX, a tracer on whole CPUs still has one ID for each CPU. */
 	if (!opened.indexed && facts->trace_event && facts->stats.follows_cpus)
 		opened.cpus = facts->trace_event->ids.count;
 	return opened;
@@ -121,7 +121,7 @@ static void show_cpus(struct setup *setup, const struct facts *facts,
 	}
 }
 
-/* -t and --per-thread both imply -i, so between -t and -i the events cannot tell. */
+/* -t and --per-thread both imply -i, so the events cannot show whether -t or -i was given. */
 static void show_tasks(struct setup *setup, const struct facts *facts,
 		       const struct opened_events *opened)
 {
@@ -149,7 +149,7 @@ static void show_times(struct setup *setup, const struct facts *facts,
 		show(setup, "delay",
 		     events_any_flag(&facts->recording->events, ATTR_ENABLE_ON_EXEC));
 	show(setup, "overwrite", opened->overwrite);
-	/* The events waited for an exec, and that is in an earlier file. */
+	/* The events waited for an exec, and that exec is in an earlier file. */
 	if (opened->start_at_exec && target_was_running(facts))
 		show(setup, "switch-output", true);
 }

@@ -1,9 +1,9 @@
 /*
  * Recordings that `ptinspect shrink` wrote.
  *
- * Such a file lacks most records, so that two records are neighbours in it, or that one is absent,
- * means something only if shrink checked the conclusions that follow from it. Since format 2 it
- * checks the whole chain.
+ * Such a file lacks most records. So nothing follows from two records being neighbours, or from a
+ * record being absent, unless shrink checked that it gives the same conclusions as the original.
+ * Since format 2, shrink checks the whole chain.
  *
  * A mark after the header holds the format and some flags. The first release wrote format 1, with
  * no mark.

@@ -17,7 +17,7 @@
 #define THIS_THREAD 0
 #define ANY (-1) /* task or CPU */
 #define BUFFER_PAGES 4
-/* How often a mapping is watched again, when a context switch has spoilt the observation. */
+/* How often a mapping is watched again, if a context switch has made the result useless. */
 #define ATTEMPTS 8
 
 static void close_descriptor(int *descriptor)
@@ -181,7 +181,8 @@ static struct observation observe(struct attr attr, const char *filtered, int fi
 
 /*
  * The kernel restarts the tracer for a mapping that a filter matches (see restarts.h). That leaves
- * an AUX record only if the tracer has bytes to announce, and a context switch takes those away.
+ * an AUX record only if the tracer has bytes to announce, and just after a context switch it has
+ * none.
  */
 static enum restart watch_for_restart(struct facts *facts, const char *filtered, int file)
 {
@@ -213,7 +214,10 @@ static bool restarts_can_be_trusted(struct facts *facts)
 static void conclude(struct facts *facts, struct filter *filter, bool binds, bool is_proof,
 		     const char *evidence)
 {
-	/* A running task may have another file by this name, of which the trial says nothing. */
+	/*
+	 * A running task may have another file by this name, and the trial says nothing about that
+	 * file.
+	 */
 	if (binds && probe_attaches(facts->request) &&
 	    (filter->not_in_task || !facts->request->lists_mappings))
 		return;
@@ -238,7 +242,8 @@ static bool try_by_restart(struct facts *facts, struct filter *filter, int file)
 
 /*
  * This needs no trace PMU. The series that made filters match on overlayfs also made MMAP2 records
- * give the overlay's device. That was a commit of its own, so it is a strong sign and no proof.
+ * give the overlay's device. That was a commit of its own, so the device is a strong sign, but not
+ * a proof.
  */
 static void try_by_device(struct facts *facts, struct filter *filter, int file)
 {
@@ -252,12 +257,12 @@ static void try_by_device(struct facts *facts, struct filter *filter, int file)
 
 	if (seen.mapped && seen.device == mount.device)
 		conclude(facts, filter, true, false,
-			 "in a trial, the kernel saw a mapping of this file as the overlay's, as "
-			 "kernels do that can match a filter to it");
+			 "in a trial, the kernel reported a mapping of this file as part of the "
+			 "overlay, so it can match a filter to the file");
 	else if (seen.mapped && overlayfs_bug(facts->kernel) != BUG_ABSENT)
 		conclude(facts, filter, false, false,
-			 "in a trial, the kernel saw a mapping of this file as that of the layer "
-			 "below the overlay");
+			 "in a trial, the kernel reported a mapping of this file as part of the "
+			 "layer below the overlay");
 }
 
 static void try_binding(struct facts *facts, struct filter *filter)

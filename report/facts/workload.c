@@ -38,7 +38,7 @@ static bool follows_a_command(const struct facts *facts)
 	       events_any_flag(&facts->recording->events, ATTR_ENABLE_ON_EXEC);
 }
 
-/* Damage other than an unfinished header may hide the very records that are missed. */
+/* Damage other than an unfinished header may hide the records that we look for. */
 static bool shows_no_activity(const struct facts *facts)
 {
 	const struct recording *recording = facts->recording;
@@ -86,7 +86,10 @@ static bool is_gone(const struct facts *facts)
 	       !recording_count(recording, RECORD_FINISHED_INIT) && shows_no_activity(facts);
 }
 
-/* Its latest mapping need not be its last in the file. `latest` keeps those that took a search. */
+/*
+ * Whether the process mapped anything at or after `time`. Its last mapping in the file may not be
+ * its latest in time, so a search can be needed. `latest` caches the results of such searches.
+ */
 static bool maps_since(const struct sideband *sideband, const struct task *process, uint64_t time,
 		       struct map *latest)
 {
@@ -173,7 +176,10 @@ static enum program_kind kind_of(const char *name)
 	return matches(name, shells) || string_ends_with(name, ".sh") ? SHELL : WORKER;
 }
 
-/* busybox and its like, and the loader, act as the program that their first argument names. */
+/*
+ * Multi-call programs such as busybox, and the loader, act as the program that their first argument
+ * names.
+ */
 static const char *applet_of(const struct command_line *line, const char *name)
 {
 	if (!matches(name, multicall_programs) && !matches(name, NAMES("ld-linux*", "ld-musl*")))
@@ -200,7 +206,7 @@ static const char *program_of(const struct facts *facts, const struct task_event
 	return applet_of(&facts->command_line, exec->comm);
 }
 
-/* The programs that were executed. A name is that of the last of its kind, or NULL. */
+/* The programs that were executed. Each name is that of the last program of its kind, or NULL. */
 struct programs {
 	const char *idler;
 	const char *worker;
@@ -252,7 +258,7 @@ static bool ended_at_once(const struct facts *facts)
 	return command_ended(&facts->sideband) && facts_time_span(facts) < BRIEF_RUN;
 }
 
-/* An option, a number, a list of CPUs or a NAME=VALUE is none. */
+/* An option, a number, a list of CPUs or a NAME=VALUE cannot be a command. */
 static bool may_be_command(const char *word)
 {
 	return strchr(word, ' ') ||
@@ -267,7 +273,10 @@ bool workload_has_inner_command(const struct command_line *line)
 	return false;
 }
 
-/* Whether the last program was meant to start another. A shell that soon exits may have been. */
+/*
+ * Whether the last program was meant to start another. That is possible for a shell that exits at
+ * once.
+ */
 static bool started_nothing(const struct facts *facts, const char *last, const char *typed)
 {
 	if (string_equals(last, typed) && !string_ends_with(last, ".sh") &&
@@ -300,7 +309,7 @@ static const struct mapping *lone_loader(const struct sideband *sideband,
 	return loader;
 }
 
-/* A shell or a launcher that could not start its command does not end well. */
+/* A shell or a launcher that could not start its command does not exit with status 0. */
 static bool ended_well(const struct facts *facts)
 {
 	const struct observations *observations = facts_observations(facts);
@@ -308,7 +317,7 @@ static bool ended_well(const struct facts *facts)
 	return observations->ending == ENDING_EXITED && !observations->code;
 }
 
-/* The fate of a command that was executed. */
+/* Works out the outcome of a command that was executed. */
 static void judge_programs(const struct facts *facts, struct workload *workload)
 {
 	const struct command_line *line = &facts->command_line;
@@ -365,7 +374,10 @@ static const char *find_monitor(const struct sideband *sideband)
 		if (matches(event->comm, NAMES("CPU */KVM", "fc_vcpu *", "crosvm_vcpu*",
 					       "vcpu[0-9]*", "kvm-vcpu-*")))
 			return event->comm;
-		/* QEMU names its threads only on request, and has others where it emulates. */
+		/*
+		 * QEMU names its threads only on request, and uses other names when it emulates the
+		 * CPU.
+		 */
 		if (matches(event->comm, NAMES("*/TCG")))
 			return NULL;
 		if (matches(event->comm, NAMES("qemu-system*", "qemu-kvm", "kvm")))

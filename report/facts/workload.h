@@ -1,5 +1,5 @@
 /*
- * What became of the workload, as far as the records of its tasks show.
+ * What happened to the workload, as far as the records of its tasks show.
  */
 #pragma once
 
@@ -19,19 +19,19 @@ enum workload_outcome {
 	WORKLOAD_BARE_SHELL,	 /* a shell started no program, and soon exited */
 	WORKLOAD_NOT_LOADED,	 /* the one program exited before its loader had mapped a library */
 	WORKLOAD_IDLE,		 /* only a command that does no work was recorded */
-	WORKLOAD_WAITED,	 /* any other command, which a clock shows to have hardly run */
+	WORKLOAD_WAITED,	 /* any other command, if a clock shows that it hardly ran */
 };
 
 struct workload {
 	enum workload_outcome outcome;
-	const char *name; /* of the program that has this fate */
+	const char *name; /* of the program that the outcome is about */
 	uint64_t offset;  /* of the evidence, or NO_OFFSET */
 	bool is_child;	  /* the privileged program is not the first process */
 
-	bool is_alone;	     /* beside it, no program ran that does any work */
+	bool is_alone;	     /* no other program that does any work ran */
 	bool has_code;	     /* some task has user code mapped */
 	bool ran;	     /* some recorded task surely ran while we recorded */
-	const char *client;  /* the last program, if it has a server run its commands; or NULL */
+	const char *client;  /* the last program, if a server does its work; or NULL */
 	const char *monitor; /* the name of a thread of a virtual machine monitor, or NULL */
 	const struct task *outliving_child; /* a process that outlived the command, or NULL */
 };
@@ -58,5 +58,5 @@ bool workload_knows_program(const char *name);
 /* Whether it is a common program that runs another as its child, and does not exec it. */
 bool workload_starts_children(const char *name);
 
-/* Whether the file is a shell, a launcher, libc or an emulator, which nobody means to trace. */
+/* Whether the file is a shell, a launcher, libc or an emulator, which users rarely want traced. */
 bool workload_is_support_file(const char *path);

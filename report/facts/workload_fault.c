@@ -2,7 +2,7 @@
 
 #include "report/facts/facts.h"
 
-/* A task's name is the start of its program's. */
+/* A task's name may be cut short, so only the start of the file's name is compared. */
 static bool filter_names(const struct facts *facts, const char *comm)
 {
 	vector_for_each(filter, &facts->filters->list)
@@ -42,7 +42,7 @@ static bool lacks_a_program(const struct facts *facts)
 		(trace_wants_other_code(facts) && filters_name_other_files(facts)));
 }
 
-/* Whether a loader that gave up would explain it. The loader's own code did run. */
+/* Whether a failure in the dynamic loader would explain it. The loader's own code did run. */
 static bool lacks_all_but_the_loader(const struct facts *facts)
 {
 	vector_for_each(filter, &facts->filters->list)
@@ -55,7 +55,10 @@ static bool lacks_all_but_the_loader(const struct facts *facts)
 /* Whether a busier workload could have given what the recording lacks. */
 static bool lacks_work(const struct facts *facts)
 {
-	/* With no filter, `true` is how one tests a tracer: its loader alone has many branches. */
+	/*
+	 * With no filter, people record `true` to test a tracer, since its loader has many
+	 * branches.
+	 */
 	if (!facts_lack_samples(facts))
 		return trace_wants_other_code(facts) &&
 		       (facts->filters->list.count || !string_equals(facts->workload.name, "true"));

@@ -1,14 +1,14 @@
 /*
- * Whether what became of the workload could account for what the recording lacks.
+ * Whether the workload's outcome could explain why trace or samples are missing.
  */
 #pragma once
 
 #include "report/facts/workload.h"
 
-/* The workload's fate if it could, or else WORKLOAD_NORMAL. Needs the facts' filters. */
+/* The outcome if it could, or else WORKLOAD_NORMAL. Needs the facts' filters. */
 enum workload_outcome workload_fault(const struct facts *facts);
 
-/* Whether the program that has that fate is one that the user wanted to record. */
+/* Whether the program that the outcome is about is one that the user wanted to record. */
 bool workload_is_wanted(const struct facts *facts);
 
 /* Whether there are filters, and none names a file that was mapped. */

@@ -40,7 +40,7 @@ const char *why_no_trace(const struct facts *facts, struct arena *arena)
 	if (facts_trace_was_decoded(facts))
 		return "its trace was already decoded, and is no longer in it; ptinspect report "
 		       "says more";
-	return arena_format(arena, "it has no hardware trace; %sask ptinspect samples", how ?: "");
+	return arena_format(arena, "it has no hardware trace; %suse ptinspect samples", how ?: "");
 }
 
 const char *why_not_decoded(const struct facts *facts, struct arena *arena)

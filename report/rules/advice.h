@@ -5,8 +5,8 @@
  *            { "Enlarge --aux-buffer-size.", .when = BY_SIMPLEPERF },
  *            { "Add a filter.", .unless = FILTERED | CPU_WIDE })
  *
- * The user hears those that fit, in order. Such a list goes into a rule's `advice`, or from a check
- * to finding_advise().
+ * The remedies that fit are shown in order. Put such a list in a rule's `advice`, or pass it to
+ * finding_advise() from a check.
  */
 #pragma once
 
@@ -17,17 +17,18 @@ struct remedy {
 	unsigned int when;		 /* the recorder has all of these traits */
 	unsigned int unless;		 /* and none of these */
 	const struct tracer_ops *tracer; /* the next three may be NULL */
-	const char *option;		 /* by its long name: it is on the command line */
-	const char *term;		 /* the trace event has it: see recorder_has_term() */
-	bool skip;			 /* for a check that knows more than the recorder shows */
+	const char *option;		 /* the long name of an option that must have been given */
+	const char *term;		 /* a term of the trace event: see recorder_has_term() */
+	/* Lets a check leave the remedy out for a reason of its own. */
+	bool skip;
 };
 
 #define ADVICE(...) ((const struct remedy[]){ __VA_ARGS__, { 0 } })
 
 /* Follows any advice to enlarge a buffer. */
 #define TAKES_LOCKED_MEMORY \
-	" This needs root, or a higher limit on locked memory (ulimit -l, or " \
-	"kernel.perf_event_mlock_kb for each CPU)."
+	" Without CAP_IPC_LOCK, which root has outside a container, this needs a higher limit on " \
+	"locked memory (ulimit -l, or kernel.perf_event_mlock_kb for each CPU)."
 
 /* The remedies of a larger trace buffer, for perf. `purpose` ends the sentence. */
 #define ENLARGE_THE_TRACE_BUFFER(purpose) \
@@ -49,7 +50,24 @@ struct remedy {
 		  .when = BY_PERF | ARGUMENTS_LOST }, \
 		{ "Clear exclude_kernel in the event.", .when = BY_RAW }, \
 	{ \
-		"Recording the kernel needs root or CAP_PERFMON.", .unless = MAY_TRACE_KERNEL \
+		"Recording the kernel needs CAP_PERFMON, which root has outside a container.", \
+			.unless = MAY_TRACE_KERNEL \
+	}
+
+/* The remedies of something that needs this capability. Root can lack it in a container. */
+#define RECORD_AS_ROOT(capability) \
+	{ "Record as root.", .unless = AS_ROOT }, \
+	{ \
+		"In a container, check that the recorder has " capability ".", .when = AS_ROOT \
+	}
+
+/* The remedies of a recording that lacks the kernel's code as it ran. */
+#define SAVE_THE_KERNEL_CODE \
+	{ "Record as root with --kcore, using perf and a kernel of 5.9 or later.", \
+	  .when = BY_PERF, .unless = AS_ROOT }, \
+	{ \
+		"Record with --kcore, using perf and a kernel of 5.9 or later.", \
+			.when = BY_PERF | AS_ROOT \
 	}
 
 /* The remedy of a buffer for each thread, with its cost. */
@@ -79,7 +97,7 @@ struct remedy {
 const char *advice_for(const struct recorder *recorder, const struct remedy *remedies,
 		       struct arena *arena);
 
-/* A clause for a command that needs a trace: there is none, and how to get one on that machine. */
+/* For a command that needs a trace: a clause that says that it is missing, and how to get one. */
 const char *why_no_trace(const struct facts *facts, struct arena *arena);
 
 /* The same, where there is a trace but the verdict is unknown. */

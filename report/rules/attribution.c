@@ -19,7 +19,7 @@ static struct unmapped_processes find_unmapped(const struct facts *facts)
 {
 	const struct events *events = &facts->recording->events;
 
-	/* These leave out mappings for a reason that the file states. */
+	/* Here the file states why mappings are missing, which is reported separately. */
 	if (facts_blind_spot(facts, HIDES_RECORDS) || facts->stats.maps_timed_out.count ||
 	    (!events_any_flag(events, ATTR_MMAP) && !events_any_flag(events, ATTR_MMAP2)))
 		return (struct unmapped_processes){ 0 };
@@ -47,7 +47,7 @@ static void check_unmapped(const struct facts *facts, struct findings *findings)
 	if (unmapped.samples)
 		finding_evidence(
 			finding, unmapped.offset,
-			"such processes have %s of the %s in user mode (%s); pid %d has most",
+			"such processes have %s of the %s in user mode (%s); pid %d has the most",
 			number(findings, unmapped.samples),
 			counted(findings, unmapped.all_samples, "sample"),
 			format_share(finding->arena,
@@ -65,8 +65,9 @@ static void check_unmapped(const struct facts *facts, struct findings *findings)
 	finding_advise(
 		finding,
 		ADVICE({ "The --control command 'disable' also stops the records of mappings, so a "
-			 "program that starts then has none. Record with -D -1, and send 'disable' "
-			 "with the event's name after it, which takes perf 5.12 or later.",
+			 "program that starts while the events are off has no mappings. Record "
+			 "with -D -1, and send 'disable' followed by the event's name. This needs "
+			 "perf 5.12 or later.",
 			 .option = "control" },
 		       { "With -C, a program that starts on another CPU can have no mappings. Drop "
 			 "-C, or start the program on those CPUs with taskset.",
@@ -145,7 +146,7 @@ static void check_foreign_ids(const struct facts *facts, struct findings *findin
 		"a PID namespace");
 
 	finding_evidence(finding, facts->trace_event->offset,
-			 "the trace names thread %" PRIu32 ", and no record does", id);
+			 "the trace names thread %" PRIu32 ", but no record names that thread", id);
 	if (fixed.major && kernel_at_least(facts->kernel, fixed.major, fixed.minor, 0)) {
 		finding->certainty = POSSIBLE;
 		finding_evidence(
@@ -175,7 +176,7 @@ static const struct event *find_unmapped_kernel(const struct facts *facts,
 		if (!event && samples.count && (*each)->samples &&
 		    !attr_flag(&(*each)->attr, ATTR_EXCLUDE_KERNEL))
 			event = *each;
-	/* simpleperf maps the kernel at 0 whatever it may see. */
+	/* simpleperf always maps the kernel at 0, even if it can read the kernel's addresses. */
 	if (!event || damage_hides_records(&facts->recording->damage) ||
 	    features_from_simpleperf(&facts->recording->features))
 		return NULL;
@@ -210,7 +211,7 @@ static void check_kptr(const struct facts *facts, struct findings *findings)
 		finding_evidence(finding, NO_OFFSET, "kptr_restrict is %" PRId64 "%s",
 				 machine->kptr_restrict.value,
 				 machine->kptr_restrict.value >= 2
-					 ? ", which holds for root too"
+					 ? ", which hides them from root too"
 					 : ", and the process lacks CAP_SYSLOG");
 	if (!event)
 		return;
@@ -244,7 +245,7 @@ static void check_foreign_tasks(const struct facts *facts, struct findings *find
 	if (!facts->recording)
 		return;
 	finding_evidence(finding, stats->foreign_tasks.offset,
-			 "%s with pid 0 cannot be the idle task's: it has no user code",
+			 "%s with pid 0 cannot belong to the idle task, which has no user code",
 			 counted(findings, stats->foreign_tasks.count, "record"));
 	if (!stats->pid_zero_samples)
 		return;
@@ -263,20 +264,22 @@ static const struct rule sideband_missing_rule = {
 	.title = "context switches or mappings are missing",
 	.cause = "Trace holds only addresses. To tie them to threads and files, perf needs context "
 		 "switches (where buffers are per CPU) and mappings.",
-	.recognised = "Per-CPU Intel PT of user code has no source of switch events (a note where "
-		      "only one thread ran), no event records mappings, or perf timed out while it "
-		      "read /proc/PID/maps. Or a process was sampled or traced in code that no "
-		      "mapping describes, as when it started while --control had the events off (a "
-		      "note where such processes have under a tenth of the samples).",
+	.recognised =
+		"There are four signs. Intel PT traces user code into per-CPU buffers, and nothing "
+		"records context switches; this is only a note if just one thread ran. No event "
+		"records mappings. perf timed out while it read /proc/PID/maps. Or a process was "
+		"sampled or traced in code that no mapping describes, for example because it "
+		"started while --control had the events off; this is only a note if such processes "
+		"have less than a tenth of the samples.",
 	.perf_messages = MESSAGES("You may want to increase the time limit by --proc-map-timeout"),
 	.look_alikes = "With --per-thread no switches are needed. In records-lost they were asked "
 		       "for, and dropped.",
 	.fix = "Do not pass --no-switch-events, or record with --per-thread, which leaves out new "
 	       "threads and children.",
-	.advice =
-		ADVICE({ "Drop --no-switch-events.", .option = "no-switch-events" },
-		       { .text = "Switch events take Linux and perf 4.3 or later, or else root." },
-		       RECORD_PER_THREAD("Or record")),
+	.advice = ADVICE({ "Drop --no-switch-events.", .option = "no-switch-events" },
+			 { .text = "Switch events need Linux and perf 4.3 or later. Older versions "
+				   "record them only for root." },
+			 RECORD_PER_THREAD("Or record")),
 };
 
 static const struct rule contextid_foreign_rule = {
@@ -284,12 +287,13 @@ static const struct rule contextid_foreign_rule = {
 	.severity = SEVERITY_NOTE,
 	.check = check_foreign_ids,
 	.title = "the trace's thread IDs are those of another PID namespace",
-	.cause = "CoreSight before Linux 5.18, and Arm SPE, write a thread's ID in the root PID "
-		 "namespace, while the records have its ID in the recorder's own. A decoder that "
-		 "trusts the trace finds no mappings for that thread. ptinspect ignores such IDs, "
-		 "and goes by a thread's own buffer or by the context switches.",
-	.recognised = "The trace has context IDs other than 0, and no record names any of them. It "
-		      "is a warning where several threads share per-CPU buffers.",
+	.cause = "Arm SPE, and CoreSight before Linux 5.18, write the ID that a thread has in the "
+		 "root PID namespace. The records hold the ID that it has in the recorder's "
+		 "namespace. A decoder that trusts the trace then finds no mappings for that "
+		 "thread. ptinspect ignores such IDs, and identifies the thread by its own buffer "
+		 "or by the context switches.",
+	.recognised = "The trace has context IDs other than 0, and no record names any of them. "
+		      "The finding is a warning if several threads share per-CPU buffers.",
 	.look_alikes = "In etm-contextid-missing the trace has no IDs, or only 0.",
 	.fix = "Record in the root PID namespace: on the host, or in a container that was started "
 	       "with --pid=host.",
@@ -302,12 +306,13 @@ static const struct rule kptr_restricted_rule = {
 	.time = AT_ANY_TIME,
 	.title = "kernel addresses were hidden",
 	.cause = "kernel.kptr_restrict, or perf_event_paranoid, kept perf from reading the "
-		 "kernel's addresses. The file cannot tell which.",
+		 "kernel's addresses. The file does not show which of the two it was. ptinspect "
+		 "probe reads both settings.",
 	.recognised = "Kernel code was recorded, but there is no [kernel.kallsyms] mapping, or its "
 		      "addresses are 0.",
 	.perf_messages = MESSAGES("Kernel address maps (/proc/{kallsyms,modules}) * restricted",
 				  "Check /proc/kallsyms permission or run as root"),
-	.look_alikes = "A recording of user code only also lacks that mapping, harmlessly.",
+	.look_alikes = "A recording of user code only also lacks that mapping, which does no harm.",
 	.fix = "Set kptr_restrict to 0, or to 1 and record with CAP_SYSLOG; 2 hides the addresses "
 	       "from root too.",
 };
@@ -317,13 +322,14 @@ static const struct rule pidns_foreign_tasks_rule = {
 	.severity = SEVERITY_WARNING,
 	.check = check_foreign_tasks,
 	.time = AT_ANY_TIME,
-	.title = "tasks from outside the container, all as pid 0",
-	.cause = "Pids are given in the recorder's PID namespace. A system-wide recording from "
-		 "inside a container also sees all other tasks, each as pid 0, and perf names them "
-		 "all after whichever came last.",
-	.recognised = "A user-mode sample, a COMM or a user mapping has pid 0, none of which the "
-		      "idle task has.",
-	.look_alikes = "Kernel-mode samples with pid 0 are, by themselves, just the idle task.",
+	.title = "tasks outside the container were all recorded as pid 0",
+	.cause = "Records hold the pids of the recorder's PID namespace. A system-wide recording "
+		 "from inside a container also sees all other tasks, and each of them gets pid 0. "
+		 "perf then shows them all under the name of the last one.",
+	.recognised = "A user-mode sample, a COMM record or a user mapping has pid 0. The idle "
+		      "task, which really has pid 0, never produces these.",
+	.look_alikes = "Kernel-mode samples with pid 0 normally belong to the idle task, and are "
+		       "not reported.",
 	.fix = "Record only your workload (drop -a), or run the container with --pid=host. To "
 	       "leave the others out of this file, use --own-pid-ns.",
 	.advice = ADVICE(

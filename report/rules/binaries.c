@@ -22,7 +22,7 @@ static struct finding *report_other_build(const struct search *search, struct fi
 			 name, build_id_words(findings, &search->wanted),
 			 search->rejected_id.size ? build_id_words(findings, &search->rejected_id)
 						  : "without a build-id",
-			 cached ? "; the copy in perf's build-id cache took its place" : "");
+			 cached ? "; the copy in perf's build-id cache was used instead" : "");
 	if (cached)
 		finding->severity = SEVERITY_NOTE;
 	return finding;
@@ -36,11 +36,12 @@ static struct finding *report_other_file(const struct search *search, struct fin
 
 	finding_evidence(finding, search->wanted_offset,
 			 "the recording has no build-id for %s, but %s", name, search->objection);
-	finding_advise(finding,
-		       ADVICE({ .text = "Copy the file that ran to the same path under another "
-					"directory, and give that as --sysroot." },
-			      { "Record with --buildid-mmap, so that a build-id settles this.",
-				.when = BY_PERF }));
+	finding_advise(
+		finding,
+		ADVICE({ .text = "Copy the file that ran to the same path under another "
+				 "directory, and give that as --sysroot." },
+		       { "Record with --buildid-mmap, so that the build-id identifies the file.",
+			 .when = BY_PERF }));
 	return finding;
 }
 
@@ -52,9 +53,10 @@ static struct finding *report_several_builds(const struct search *search, struct
 
 	finding_evidence(finding, search->wanted_offset,
 			 "the mappings of %s do not say which build each one is", name);
-	finding_advise(finding,
-		       ADVICE({ "Record with --buildid-mmap, which gives each mapping its own.",
-				.when = BY_PERF }));
+	finding_advise(
+		finding,
+		ADVICE({ "Record with --buildid-mmap, which saves a build-id with each mapping.",
+			 .when = BY_PERF }));
 	return finding;
 }
 
@@ -92,7 +94,7 @@ static void compare_build_id(struct findings *findings, struct map *seen, const 
 	if (!first)
 		map_set(seen, key, (void *)id);
 	else if (!build_id_equals(first, id))
-		finding_evidence(finding_add(findings, PROVEN, "%s stands for more than one build",
+		finding_evidence(finding_add(findings, PROVEN, "%s names more than one build",
 					     quote_path(findings, path)),
 				 offset, "%s has the build-ids %s and %s",
 				 quote_path(findings, path), build_id_words(findings, first),
@@ -147,7 +149,7 @@ static void report_missing(const struct code_uses *code, struct findings *findin
 
 		if (!is_missing(code, search))
 			continue;
-		/* Its stop names it, and a finding has room for only so much evidence. */
+		/* The stop already names the file, and a finding has little room for evidence. */
 		if (!code->profile || !string_equals(search->reason, strerror(ENOENT)))
 			finding_evidence(
 				finding, search->wanted_offset, "%s: %s%s",
@@ -170,7 +172,7 @@ static void report_too_short(const struct code_uses *code, struct findings *find
 		if (stop && stop->absence == CODE_OUTSIDE_FILE)
 			finding_cite_stop(finding_add(findings, PROVEN,
 						      "%s ends before code that ran in it, so it "
-						      "is cut short or another file",
+						      "is cut short or is a different file",
 						      quote_path(findings, use->dso->name)),
 					  findings, code, stop);
 	}
@@ -189,15 +191,16 @@ static void check_binaries(const struct facts *facts UNUSED, const struct code_u
 			finding_evidence(finding_add(findings, PROVEN,
 						     "the kernel's symbols were not found"),
 					 use->dso->record_offset,
-					 "%s in %s, and no --kallsyms to name them",
+					 "%s in %s, and no --kallsyms was given to name them",
 					 counted(findings, use->count, code->unit),
 					 quote_path(findings, use->dso->name));
 	}
 }
 
 /*
- * Searches for each mapped file. Without a sysroot nothing says that this machine has them, and
- * a command that looks for the binaries itself knows which of them matter.
+ * Searches for each mapped file. It does nothing without a sysroot, since this machine need not
+ * have the files, or if the command looks for the binaries itself, since it knows which of them
+ * matter.
  */
 static struct code_uses search_sysroot(const struct facts *facts, struct finder *finder)
 {
@@ -263,12 +266,14 @@ static const struct rule build_id_mismatch_rule = {
 	.cause = "A file was rebuilt or replaced, or one path names different files in different "
 		 "containers. Symbols and code from the wrong build would mislead, so ptinspect "
 		 "never uses them.",
-	.recognised = "The recording gives one path two build-ids, or a file under --sysroot has "
-		      "another build-id than the recording gives. Where it gives none, the file "
-		      "does not fit its mappings or, on the recorded machine, has another inode or "
-		      "was modified later.",
+	.recognised =
+		"The recording gives two build-ids for one path, or the build-id of a file under "
+		"--sysroot differs from the recorded one. If the recording has no build-id for a "
+		"file, there are other signs: the file does not fit its mappings or, on the "
+		"machine that made the recording, it has a different inode or was modified later.",
 	.perf_messages = MESSAGES("build id mismatch for", "Mismatching build id"),
-	.look_alikes = "No build-id at all is normal with -B or -z, and for files with no hits.",
+	.look_alikes = "It is normal to have no build-id with -B or -z, and for files in which no "
+		       "sample fell.",
 	.fix = "Keep the recorded binaries with 'perf archive', or point --sysroot at the root in "
 	       "which they ran.",
 	.advice = ADVICE({ "Point --sysroot at a copy of the files that ran.", .unless = BY_PERF }),
@@ -280,8 +285,9 @@ static const struct rule binary_missing_rule = {
 	.check = check_sysroot,
 	.check_code = check_binaries,
 	.title = "a recorded binary is not here",
-	.cause = "A recording holds the paths of the code that ran, not the code. It was made on "
-		 "another machine or in a container, or the file has since been removed.",
+	.cause =
+		"A recording holds the paths of the code that ran, not the code. The recording was "
+		"made on another machine or in a container, or the file has since been removed.",
 	.recognised =
 		"The file is neither at its path, under --sysroot if that is given, nor in "
 		"perf's build-id cache. `samples` and `targets` look when asked for symbols "
@@ -289,8 +295,9 @@ static const struct rule binary_missing_rule = {
 	.perf_messages = MESSAGES("Failed to get instruction", "CS ETM Trace: Missing DSO",
 				  "CS ETM Trace: Debug data not found for address",
 				  "with build id * not found"),
-	.look_alikes = "A stripped binary is found, but names only what it exports. A file that is "
-		       "there but of another build is build-id-mismatch.",
+	.look_alikes =
+		"A stripped binary is found, but has names only for the symbols that it exports. A "
+		"file that exists but is a different build is reported as build-id-mismatch.",
 	.fix = "Give the recorded root with --sysroot, or unpack the output of perf archive in "
 	       "~/.debug. For the kernel, give a copy of /proc/kallsyms with --kallsyms.",
 	.advice = ADVICE({ "Give a copy of the recorded root with --sysroot. For the kernel, give "

@@ -1,6 +1,6 @@
 /*
- * Why does a BPF program have no names or source? Almost every machine runs a few that have none,
- * so `report` gives each gap only a short note until something is seen to enter one.
+ * Why does a BPF program have no names or source? Almost every machine runs a few such programs, so
+ * `report` gives only a short note unless samples or trace fall in one.
  */
 #include <inttypes.h>
 
@@ -14,11 +14,12 @@
 #define PROGRAM_SOCKET_FILTER 1
 
 /* Why perf saved no info for a program that it knew of. */
-struct excuse {
+struct info_gap_cause {
 	enum certainty certainty;
 	const char *reason;
 	const char *advice; /* NULL for the rule's */
-	bool ordinary;	    /* it says nothing about the program or its loader */
+	bool ordinary;	    /* the reason is not a fault of the program or its loader */
+	bool needs_root;    /* following the advice also needs root */
 };
 
 struct survey {
@@ -38,33 +39,41 @@ static bool section_may_be_lost(const struct recording *recording, enum feature_
 	       kinds[DAMAGE_FEATURE].count || kinds[DAMAGE_LIMIT].count;
 }
 
-static struct excuse excuse_for(const struct bpf_program *program,
-				const struct recording *recording)
+static struct info_gap_cause why_no_info(const struct bpf_program *program,
+					 const struct recording *recording)
 {
 	if (features_from_simpleperf(&recording->features))
-		return (struct excuse){ PROVEN, "simpleperf does not save it",
-					"Record with perf to get it.", true };
+		return (struct info_gap_cause){ PROVEN, "simpleperf does not save it",
+						"Record with perf to get it.", .ordinary = true };
 	if (recording->layout == LAYOUT_PIPE)
-		return (struct excuse){ PROVEN, "a pipe's header is written before perf has any",
-					"Record to a file, not to a pipe.", true };
-	if (section_may_be_lost(recording, FEATURE_BPF_PROG_INFO))
-		return (struct excuse){ LIKELY, "the end of the file is missing or damaged",
-					"Record again, and let perf finish.", true };
-	if (!program->id)
-		return (struct excuse){
-			POSSIBLE, "no BPF_EVENT record gave perf an id to ask for",
-			"Record as root, with a perf of 5.1 or later and with BPF events left on.",
-			true
+		return (struct info_gap_cause){
+			PROVEN, "perf writes a pipe's header before it has that information",
+			"Record to a file, not to a pipe.", .ordinary = true
 		};
+	if (section_may_be_lost(recording, FEATURE_BPF_PROG_INFO))
+		return (struct info_gap_cause){ LIKELY, "the end of the file is missing or damaged",
+						"Record again, and let perf finish.",
+						.ordinary = true };
+	if (!program->id)
+		return (struct info_gap_cause){ POSSIBLE,
+						"no BPF_EVENT record told perf the program's id",
+						"Use perf 5.1 or later, and leave BPF events on.",
+						.ordinary = true, .needs_root = true };
 	if (!recording->features.by_id[FEATURE_BPF_PROG_INFO].present)
-		return (struct excuse){ POSSIBLE, "the file has no BPF_PROG_INFO section",
-					"Record with a perf that was built with libbpf: see "
-					"perf version --build-options.",
-					false };
+		return (struct info_gap_cause){
+			POSSIBLE, "the file has no BPF_PROG_INFO section",
+			"Record with a perf that was built with libbpf: see "
+			"perf version --build-options.",
+			.ordinary = false
+		};
 	if (program->was_unloaded)
-		return (struct excuse){ POSSIBLE, "it may have been unloaded before perf could ask",
-					"Keep the program loaded for a second or more.", true };
-	return (struct excuse){ POSSIBLE, "the kernel may have hidden it from perf", NULL, false };
+		return (struct info_gap_cause){
+			POSSIBLE,
+			"it may have been unloaded before perf could ask the kernel about it",
+			"Keep the program loaded for a second or more.", .ordinary = true
+		};
+	return (struct info_gap_cause){ POSSIBLE, "the kernel may have hidden it from perf", NULL,
+					.ordinary = false };
 }
 
 static bool lacks_btf(const struct bpf_program *program)
@@ -119,7 +128,7 @@ static const char *detail(const struct survey *survey, const struct gap *gap,
 
 	if (gap->affects == lacks_info)
 		return arena_format(arena, "has no info: %s",
-				    excuse_for(program, survey->recording).reason);
+				    why_no_info(program, survey->recording).reason);
 	if (gap->affects == lacks_saved_btf)
 		return arena_format(arena, "names BTF %" PRIu32 ", which is not in the file",
 				    program->btf_id);
@@ -151,7 +160,7 @@ static bool is_libbpf_probe(const struct bpf_program *program)
 	if (program->loaded && program->unloaded &&
 	    program->unloaded - program->loaded < PROBE_LIFETIME)
 		return true;
-	/* Its end may come too late to be recorded. */
+	/* It may be unloaded only after the recording has ended. */
 	return program->loaded && program->has_info && program->type == PROGRAM_SOCKET_FILTER;
 }
 
@@ -162,9 +171,12 @@ static bool counts(const struct survey *survey, const struct gap *gap,
 	       (!survey->entered_only || bpf_program_was_entered(program));
 }
 
-/* The program that speaks for a gap: the one that was entered most, or else the least ordinary. */
-static const struct bpf_program *foremost(const struct survey *survey, const struct gap *gap,
-					  uint64_t *count)
+/*
+ * The program to cite first: the one that was entered most, or else one that lacks its info for an
+ * unusual reason.
+ */
+static const struct bpf_program *first_to_cite(const struct survey *survey, const struct gap *gap,
+					       uint64_t *count)
 {
 	const struct bpf_program *best = NULL;
 	uint64_t best_weight = 0;
@@ -178,7 +190,7 @@ static const struct bpf_program *foremost(const struct survey *survey, const str
 
 		uint64_t weight =
 			2 * (program->hits[BPF_HIT_SAMPLE] + program->hits[BPF_HIT_TARGET]) +
-			(program->has_info || !excuse_for(program, survey->recording).ordinary);
+			(program->has_info || !why_no_info(program, survey->recording).ordinary);
 
 		if ((*count)++ == 0 || weight > best_weight) {
 			best = program;
@@ -192,10 +204,13 @@ static void qualify(struct finding *finding, const struct survey *survey, const 
 		    const struct bpf_program *program)
 {
 	if (gap->affects == lacks_info) {
-		struct excuse excuse = excuse_for(program, survey->recording);
+		struct info_gap_cause cause = why_no_info(program, survey->recording);
 
-		finding->certainty = excuse.certainty;
-		finding->advice = excuse.advice ?: finding->advice;
+		finding->certainty = cause.certainty;
+		if (cause.advice)
+			finding_advise(finding, ADVICE({ .text = cause.advice },
+						       { "Record as root.", .unless = AS_ROOT,
+							 .skip = !cause.needs_root }));
 	} else if (gap->affects == lacks_saved_btf) {
 		finding->certainty = POSSIBLE;
 		if (section_may_be_lost(survey->recording, FEATURE_BPF_BTF))
@@ -213,7 +228,7 @@ static void add_evidence(struct finding *finding, const struct survey *survey,
 static bool report_gap(const struct survey *survey, const struct gap *gap)
 {
 	uint64_t count;
-	const struct bpf_program *first = foremost(survey, gap, &count);
+	const struct bpf_program *first = first_to_cite(survey, gap, &count);
 	size_t room = 8;
 
 	if (!first)
@@ -264,13 +279,14 @@ static void note_unentered(const struct facts *facts, struct findings *findings,
 {
 	struct survey survey = { findings, facts->bpf, facts->recording, .entered_only = false };
 	uint64_t count;
-	const struct bpf_program *first = foremost(&survey, gap, &count);
+	const struct bpf_program *first = first_to_cite(&survey, gap, &count);
 
-	if (!first || (!first->has_info && excuse_for(first, facts->recording).ordinary))
+	if (!first || (!first->has_info && why_no_info(first, facts->recording).ordinary))
 		return;
 
 	struct finding *note = finding_add(
-		findings, PROVEN, "%s came with %s; that matters only to samples or trace in there",
+		findings, PROVEN,
+		"%s came with %s; this matters only if samples or trace fall in such a program",
 		counted(findings, count, "BPF program"), gap->lack);
 
 	note->count = count;
@@ -278,8 +294,7 @@ static void note_unentered(const struct facts *facts, struct findings *findings,
 	add_evidence(note, &survey, gap, first);
 }
 
-/* Defines check_NAME(), check_NAME_code() and check_NAME_all(), the three checks of a gap's rule.
- */
+/* Defines the three checks of a gap's rule: check_NAME, check_NAME_code and check_NAME_all. */
 #define DEFINE_GAP(name, predicate, words) \
 	static const struct gap name##_gap = { predicate, words }; \
 	static void check_##name(const struct facts *facts, struct findings *findings) \
@@ -333,9 +348,9 @@ static const struct rule bpf_no_btf_rule = {
 	.recognised =
 		"The program's btf_id is 0 in the BPF_PROG_INFO section. Unless samples or trace "
 		"enter such a program, report cites only one of them.",
-	.look_alikes = "The programs that systemd and container runtimes assemble by themselves "
-		       "never have BTF, and seldom matter. In bpf-btf-not-saved the program has "
-		       "BTF and the file does not.",
+	.look_alikes =
+		"The programs that systemd and container runtimes generate never have BTF, and "
+		"seldom matter. In bpf-btf-not-saved the program has BTF and the file does not.",
 	.fix = COMPILE_WITH_BTF,
 };
 
@@ -375,10 +390,12 @@ static const struct rule bpf_btf_not_saved_rule = {
 	.cause = "The kernel had BTF for the program, but the file does not. Fetching BTF by its "
 		 "id needs CAP_SYS_ADMIN, and fails once the last program that uses it is gone.",
 	.recognised = "The program has a btf_id and function info, and the BPF_BTF section has no "
-		      "such id. The file proves the gap, but not its cause.",
-	.look_alikes = "A damaged or cut-off BPF_BTF section has the same effect, and a finding of "
-		       "its own.",
+		      "such id. This proves that the BTF is missing, but does not show why.",
+	.look_alikes = "A damaged or cut-off BPF_BTF section has the same effect, and is also "
+		       "reported by a finding of its own.",
 	.fix = "Record as root, and keep the program loaded while recording.",
+	.advice = ADVICE({ .text = "Keep the program loaded while recording." },
+			 RECORD_AS_ROOT("CAP_SYS_ADMIN")),
 };
 
 static const struct rule bpf_info_hidden_rule = {
@@ -388,11 +405,12 @@ static const struct rule bpf_info_hidden_rule = {
 	.compare = compare_programs,
 	.explains_counts = true,
 	.title = "perf saved no info for a BPF program",
-	.cause = "perf asks the kernel about each program that it hears of. Without privilege the "
+	.cause = "perf asks the kernel about each program that it learns of. Without privilege the "
 		 "kernel refuses, or hides the addresses, and perf then drops the program. A perf "
 		 "that was built without libbpf never asks.",
-	.recognised = "A BPF_EVENT or KSYMBOL record names a program that the BPF_PROG_INFO "
-		      "section lacks. The file proves the gap, but seldom its cause.",
+	.recognised =
+		"A BPF_EVENT or KSYMBOL record names a program that the BPF_PROG_INFO section "
+		"lacks. This proves that the information is missing, but seldom shows why.",
 	.perf_messages = MESSAGES("Couldn't synthesize bpf events"),
 	.look_alikes = "A pipe, an unfinished file and simpleperf's files have no place for the "
 		       "info, and a program that lives for a moment is "
@@ -400,6 +418,8 @@ static const struct rule bpf_info_hidden_rule = {
 		       "leaves it out unless the program was entered. The programs with which "
 		       "libbpf tests the kernel are left out of all these findings.",
 	.fix = "Record as root, with kernel.kptr_restrict at 0 or 1.",
+	.advice = ADVICE({ .text = "Set kernel.kptr_restrict to 0 or 1." },
+			 RECORD_AS_ROOT("CAP_SYS_ADMIN and CAP_SYSLOG")),
 };
 
 static const struct rule bpf_btf_invalid_rule = {

@@ -7,7 +7,7 @@ static bool has_evidence(const struct finding *finding)
 	return finding->is_blamed && finding->certainty > POSSIBLE;
 }
 
-/* What was only a guess goes. What the file does show stays, but as no cause. */
+/* Drops the candidates of a stage that passed. Findings with evidence stay, but are not blamed. */
 static void rule_out_passed_stages(struct findings *findings)
 {
 	size_t kept = 0;
@@ -66,7 +66,7 @@ static bool explains(const struct finding *cause, const struct finding *finding)
 	return finding->rule->is_symptom;
 }
 
-/* Damage to the file accounts for a later stage that failed for no reason of its own. */
+/* Damage to the file explains a later stage that failed with no known reason of its own. */
 static void explain_by_damage(struct findings *findings)
 {
 	const struct finding *damage = NULL;
@@ -82,7 +82,7 @@ static void explain_by_damage(struct findings *findings)
 	}
 }
 
-/* Where no finding says what is lacking, damage to the file is all that there is to explain. */
+/* If no finding reports a symptom, damage to the file counts as the symptom. */
 static const struct rule *find_symptom(const struct findings *findings)
 {
 	const struct rule *damage = NULL;
@@ -151,7 +151,7 @@ static enum stage_id place_in_chain(const struct finding *finding)
 	return finding->rule->stage ?: STAGE_COUNT;
 }
 
-/* The last two keys only keep the output stable: findings that tie before them are equals. */
+/* The last two keys only keep the output stable. They do not say which finding matters more. */
 static int by_importance(const void *left, const void *right)
 {
 	const struct finding *a = *(struct finding *const *)left;

@@ -1,15 +1,15 @@
 /*
  * Choosing the cause. This is the one place where findings are weighed against each other.
  *
- * A check blames a finding if it could account for an empty trace or for missing samples. If that
- * finding is likely or proven, it has evidence of its own. If it is only possible, it has none.
+ * A check blames a finding if it could explain an empty trace or missing samples. A blamed finding
+ * that is likely or proven has evidence of its own. One that is only possible has none.
  *
- * 1. A stage that passed rules out all that is blamed on it.
+ * 1. If a stage passed, no finding of that stage can be a cause or a candidate.
  * 2. The earliest stage with evidence has failed, and each finding with evidence there is a cause.
- *    A general finding gives way to one that names a reason.
+ *    A general finding is a cause only if no finding there names a reason.
  * 3. A finding with no evidence is a candidate, and never a cause.
- * 4. A cause explains the symptom and whatever else was blamed, which text then leaves out. A fault
- *    that is proven stays, and so do the candidates for the reason of a general cause.
+ * 4. A cause explains the symptom and the other blamed findings, so text output leaves them out.
+ *    It still shows a proven fault, and the candidates for the reason of a general cause.
  */
 #pragma once
 
@@ -21,10 +21,13 @@
  */
 void causes_choose(struct findings *findings, enum severity severity, bool is_recorded);
 
-/* Tells each blamed finding which symptom it is blamed for. */
+/* Sets the `symptom` of each blamed finding. */
 void causes_note_symptom(struct findings *findings);
 
-/* Puts errors first and notes last. Among equals, causes lead, and then the chain's order holds. */
+/*
+ * Puts errors first and notes last. Within one severity, causes come first, and the rest follow in
+ * the order of the chain.
+ */
 void findings_sort(struct findings *findings);
 
 /* Whether any finding has this role. */

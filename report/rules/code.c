@@ -1,5 +1,6 @@
 /*
- * Code that no file holds as it ran, the kernel's and a JIT compiler's, and an erratum on the way.
+ * Code that no file holds in the form in which it ran: the kernel's, and a JIT compiler's. Also an
+ * erratum that affects decoding.
  */
 #include "decoder/bpf/programs.h"
 #include "decoder/pt/cpu.h"
@@ -19,18 +20,19 @@ static void check_generated(const struct facts *facts UNUSED, const struct code_
 		    code_has_other_names(code, &use->search))
 			continue;
 
-		struct finding *finding = finding_add(
-			findings, PROVEN,
-			"generated code ran, of which the recording has no copy and no names");
+		struct finding *finding = finding_add(findings, PROVEN,
+						      "generated code ran, and the recording has "
+						      "no copy of it and no names for it");
 
 		if (code->profile)
 			finding_cite_stop(finding, findings, code,
 					  find_stop(code, STOP_NO_CODE, use->dso));
 		else
-			finding_evidence(finding, use->dso->record_offset,
-					 "%s in %s of pid %d, which no lasting file backs",
-					 counted(findings, use->count, code->unit),
-					 quote_path(findings, use->dso->name), use->dso->pid);
+			finding_evidence(
+				finding, use->dso->record_offset,
+				"%s in %s of pid %d, which is not backed by a file on disk",
+				counted(findings, use->count, code->unit),
+				quote_path(findings, use->dso->name), use->dso->pid);
 	}
 }
 
@@ -49,7 +51,7 @@ static bool traces_only_files(const struct facts *facts)
 
 static void check_anonymous_code(const struct facts *facts, struct findings *findings)
 {
-	/* Text shows only the message of a note, so that says what to do. */
+	/* Text output shows only the message of a note, so the message must say what to do. */
 	const struct remedy *hints =
 		ADVICE({ "have the runtime write a jitdump with JITDUMP_USE_ARCH_TIMESTAMP=1 and "
 			 "run perf inject --jit, or",
@@ -75,7 +77,7 @@ static void check_anonymous_code(const struct facts *facts, struct findings *fin
 						 advice_for(&findings->recorder, hints,
 							    &findings->arena));
 		finding_evidence(finding, mapping->offset,
-				 "%s is executable, and no lasting file backs it",
+				 "%s is executable, and is not backed by a file on disk",
 				 quote_path(findings, segment->path));
 		if (finding->evidence.count > 2)
 			return;
@@ -96,13 +98,12 @@ static void report_remapped(const struct facts *facts, const struct map *used,
 
 		const char *name = quote_path(findings, file->name);
 
-		finding =
-			finding
-				?: finding_add(findings, LIKELY,
-					       "code of %s was moved to anonymous memory, as for "
-					       "huge pages; ptinspect "
-					       "takes it for the file's, and perf will not name it",
-					       name);
+		finding = finding
+				  ?: finding_add(findings, LIKELY,
+						 "code of %s was moved to anonymous memory, as for "
+						 "huge pages; ptinspect still reads it from the "
+						 "file, but perf will show no names for it",
+						 name);
 		finding_evidence(finding, mapping->offset,
 				 "pid %d mapped executable anonymous memory over code of %s",
 				 mapping->pid, name);
@@ -127,7 +128,7 @@ static void check_remapped_uses(const struct facts *facts, const struct code_use
 	report_remapped(facts, &used, findings);
 }
 
-/* A sampler's records give each address outright, so nothing has to read the code. */
+/* A sampler's records hold each address in full, so nothing has to read the code. */
 static bool needs_kernel_code(const struct facts *facts)
 {
 	/* In a trace of user code, a kernel address is only the vector of an exception. */
@@ -163,14 +164,17 @@ static void report_kernel_stops(const struct facts *facts, const struct code_use
 			continue;
 
 		struct finding *finding = finding_add(
-			findings, PROVEN, "the trace enters kernel code of which there is no copy");
+			findings, PROVEN,
+			"the trace enters kernel code, and there is no copy of that code");
 
 		finding_cite_stop(finding, findings, code, stop);
 		if (facts->recording->has_kcore)
-			finding_advice(finding,
-				       "The kcore holds only the kernel and the modules that were "
-				       "loaded when it was copied. Load modules before recording, "
-				       "and record as root, so that BPF code is saved.");
+			finding_advise(finding,
+				       ADVICE({ .text = "The kcore holds only the kernel and the "
+							"modules that were loaded when it was "
+							"copied. Load modules before recording." },
+					      { "Record as root, so that BPF code is saved.",
+						.unless = AS_ROOT }));
 	}
 }
 
@@ -190,9 +194,10 @@ static void check_kernel_code(const struct facts *facts, const struct code_uses 
 		if (!code_is_missing(facts, use->dso, bpf_saved))
 			continue;
 
-		struct finding *finding = finding_add(
-			findings, LIKELY,
-			"the trace enters kernel code that the recording does not hold as it ran");
+		struct finding *finding =
+			finding_add(findings, LIKELY,
+				    "the trace enters kernel code, and the recording has no copy "
+				    "of that code as it was when it ran");
 
 		finding_evidence(finding, use->dso->record_offset, "%s in %s",
 				 counted(findings, use->count, uses->unit),
@@ -213,8 +218,8 @@ static void check_text_pokes(const struct facts *facts, struct findings *finding
 	finding_evidence(finding, facts->trace_event->offset,
 			 "kernel code is traced, and no event has text_poke");
 	if (facts->recording->has_kcore)
-		finding_advice(finding, "Record with perf and a kernel of 5.9 or later, which note "
-					"changes to kernel code.");
+		finding_advice(finding, "Record with perf and a kernel of 5.9 or later, which "
+					"record changes to kernel code.");
 }
 
 static void check_erratum(const struct facts *facts, const struct code_uses *code,
@@ -251,17 +256,22 @@ static const struct rule kernel_code_missing_rule = {
 	.check_code = check_kernel_code,
 	.title = "the kernel code that ran was not saved",
 	.cause = "The kernel patches itself and generates code as it runs. A decoder that reads "
-		 "other bytes than the CPU did loses its way.",
-	.recognised = "'report' sees kernel trace with no text_poke records asked for. 'targets' "
-		      "sees branches into generated kernel code that was not saved, and 'flow' "
-		      "stops because kernel code is missing. Arm SPE needs no code.",
+		 "different bytes from those that the CPU ran cannot follow the trace.",
+	.recognised = "'report' finds that kernel code was traced, but no event asked for "
+		      "text_poke records. 'targets' finds branches into generated kernel code that "
+		      "was not saved. 'flow' has to stop because kernel code is missing. Arm SPE "
+		      "does not need the code, so it never gets this finding.",
 	.perf_messages =
 		MESSAGES("Failed to get instruction", "No kallsyms or vmlinux with build-id"),
 	.look_alikes = "In kptr-restricted the kernel's addresses are missing, not its code.",
 	.fix = "Record as root with --kcore, using perf and a kernel of 5.9 or later. Without a "
 	       "kcore, ptinspect flow can take --vmlinux, which lacks modules and what the kernel "
 	       "patched at boot.",
-	.advice = ADVICE({ "simpleperf does not save the kernel's code as it ran. If user code is "
+	.advice = ADVICE(SAVE_THE_KERNEL_CODE,
+			 { "Without a kcore, ptinspect flow can take --vmlinux, which lacks "
+			   "modules and what the kernel patched at boot.",
+			   .when = BY_PERF },
+			 { "simpleperf does not save the kernel's code as it ran. If user code is "
 			   "enough, end the event in :u.",
 			   .when = BY_SIMPLEPERF }),
 };
@@ -279,13 +289,14 @@ static const struct rule jit_code_rule = {
 		      "memfd or shared memory. Plain `report` sees only that a traced process has "
 		      "such a mapping.",
 	.perf_messages = MESSAGES("Failed to get instruction"),
-	.look_alikes = "A program that runs from a memfd looks the same. One that moves its own "
-		       "code to huge pages is code-remapped. An executable stack is not counted.",
-	.fix = "For names alone, have the runtime write /tmp/perf-PID.map; on another machine, put "
-	       "it in tmp/ under --sysroot. For the code too, have "
-	       "it write a jitdump file, and run perf inject --jit on the recording. "
-	       "For samples, record with -k mono. perf refuses that option with a trace: for Intel "
-	       "PT, the runtime must honour JITDUMP_USE_ARCH_TIMESTAMP=1.",
+	.look_alikes = "A program that runs from a memfd looks the same. A program that moves its "
+		       "own code to huge pages is reported as code-remapped. An executable stack "
+		       "is not reported.",
+	.fix = "To get only names, have the runtime write /tmp/perf-PID.map. On another machine, "
+	       "put that file in tmp/ under --sysroot. To get the code too, have the runtime write "
+	       "a jitdump file, and run perf inject --jit on the recording. For samples, this "
+	       "needs a recording with -k mono. perf refuses that option with a trace, so for "
+	       "Intel PT the runtime must support JITDUMP_USE_ARCH_TIMESTAMP=1.",
 	.advice = ADVICE(
 		{ "Have the runtime write /tmp/perf-PID.map, from which names are taken. Or have "
 		  "it write a jitdump file, record with -k mono, and run perf inject --jit on the "
@@ -293,8 +304,8 @@ static const struct rule jit_code_rule = {
 		  .when = BY_PERF, .unless = TRACING },
 		{ "On another machine, put the map in tmp/ under --sysroot.", .when = BY_PERF,
 		  .unless = TRACING },
-		{ "Run the runtime with JITDUMP_USE_ARCH_TIMESTAMP=1, which it must honour, have "
-		  "it write a jitdump file, and run perf inject --jit on the recording.",
+		{ "Run the runtime with JITDUMP_USE_ARCH_TIMESTAMP=1, if it supports that. Have it "
+		  "write a jitdump file, and run perf inject --jit on the recording.",
 		  .when = BY_PERF, .tracer = &pt_tracer },
 		{ "Have the runtime write /data/local/tmp/perf-PID.map, from which simpleperf "
 		  "takes names.",
@@ -313,19 +324,17 @@ static const struct rule code_remapped_rule = {
 	.check = check_remapped,
 	.check_code = check_remapped_uses,
 	.title = "a file's code was moved to anonymous memory",
-	.cause =
-		"Libraries for huge pages map anonymous memory over a program's code, and copy the "
-		"code back. perf then takes it for generated code, with no names. ptinspect goes "
-		"on "
-		"using the file.",
-	.recognised =
-		"An executable anonymous mapping lies within a file's executable mapping. The "
-		"file is the program itself, or the new mapping fits huge pages or the old "
-		"mapping exactly.",
-	.look_alikes = "No record tells of munmap, so generated code that takes the exact place of "
-		       "a closed library looks the same. Any other anonymous code is jit-code.",
-	.fix = "ptinspect needs nothing. For perf's own reports, turn the move off while you "
-	       "record, or list the program's symbols in /tmp/perf-PID.map.",
+	.cause = "Libraries for huge pages map anonymous memory over a program's code, and copy "
+		 "the code back. perf then treats it as generated code, with no names. ptinspect "
+		 "goes on using the file.",
+	.recognised = "An executable anonymous mapping lies within a file's executable mapping. In "
+		      "addition, the file is the program itself, or the new mapping is aligned to "
+		      "huge pages, or it covers exactly the old mapping.",
+	.look_alikes =
+		"munmap leaves no record, so generated code that takes the exact place of a closed "
+		"library looks the same. Any other anonymous code is reported as jit-code.",
+	.fix = "ptinspect needs no change. For perf's own reports, turn off the move to huge pages "
+	       "while you record, or list the program's symbols in /tmp/perf-PID.map.",
 };
 
 static const struct rule pt_erratum_rule = {
@@ -335,14 +344,13 @@ static const struct rule pt_erratum_rule = {
 	.title = "an erratum of the CPU may show in the trace",
 	.cause = "On the Core and Xeon CPUs since Skylake that libipt lists, a direct jump that "
 		 "leaves an address filter's range can give a TIP.PGD packet with no address. This "
-		 "is "
-		 "erratum SKL014. No trace is lost.",
+		 "is erratum SKL014. No trace is lost.",
 	.recognised = "Under a filter, on such a CPU, a TIP.PGD has no address and no FUP comes "
 		      "before it. `targets` reports it.",
 	.look_alikes = "A system call gives the same packet when the kernel is not traced, so this "
 		       "is never more than possible.",
-	.fix = "Nothing needs recording again. Tell the decoder which CPU it was, and for libipt "
-	       "also the filter's ranges, so that it can work round the erratum.",
+	.fix = "You do not need to record again. Tell the decoder which CPU it was, and for libipt "
+	       "also the filter's ranges, so that it can work around the erratum.",
 };
 
 const struct rule_group code_rules = {

@@ -23,7 +23,7 @@ bool policy_fails(const struct policy *policy, const struct finding *finding)
 	       !policy_allows(policy, finding);
 }
 
-/* To allow a kind of loss would be of no use if `lossy` against `ok` still failed. */
+/* If --allow accepts a kind of loss, the verdicts `lossy` and `ok` must not count as different. */
 static bool has_only_allowed_holes(const struct run *run, const struct run *other,
 				   const struct policy *policy)
 {
@@ -43,7 +43,7 @@ static void compare_verdicts(struct comparison *comparison, const struct run *a,
 			     const struct run *b, const struct policy *policy)
 {
 	static const char *const words[] = {
-		[VERDICT_OK] = "a sound trace",
+		[VERDICT_OK] = "a good trace",
 		[VERDICT_LOSSY] = "a trace with holes",
 		[VERDICT_EMPTY] = "an empty trace",
 		[VERDICT_NO_TRACE] = "no trace",
@@ -153,7 +153,7 @@ static void compare_branches(struct comparison *comparison, const struct run *a,
 			   number(&comparison->findings, judged->b));
 }
 
-/* ETE extends ETMv4, so those two can be compared. Others have no flow packet in common. */
+/* ETE extends ETMv4, so those two can be compared. Other protocols share no flow packet. */
 static bool has_other_flow_packets(const struct run *a, const struct run *b)
 {
 	vector_for_each(packet, &a->packets)
@@ -288,7 +288,7 @@ static enum stage_id first_in_one(const struct run *a, const struct run *b, enum
 	return STAGE_NONE;
 }
 
-/* An open stage may have passed, so it parts the chains only where the outcomes differ. */
+/* An open stage may have passed, so it counts as a difference only if the outcomes differ. */
 static enum stage_id find_parting(const struct run *a, const struct run *b)
 {
 	if (!has_chain(a) || !has_chain(b))

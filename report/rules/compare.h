@@ -24,13 +24,13 @@ struct comparison {
 	struct count_pair branches;
 	struct count_pair flow_packets; /* judged only where a run has no count of branches */
 	struct count_pair samples;
-	function_pairs functions; /* those that differ come first */
-	const char *undecided;	  /* why, even with no reason, they are not known to be the same; or
-				     NULL */
+	function_pairs functions;     /* those that differ come first */
+	const char *undecided;	      /* why the runs cannot be shown to be the same, or NULL */
 	VECTOR(const char *) reasons; /* the runs are different if there is one */
-	enum stage_id parting;	      /* where the two chains part, or STAGE_NONE */
+	/* The first stage at which the chains differ, or STAGE_NONE. */
+	enum stage_id parting;
 	const char *headline;
-	struct findings findings; /* that explain the difference; its arena holds the sentences */
+	struct findings findings; /* those that explain the difference; owns the sentences */
 };
 
 /* The result points into the runs. */

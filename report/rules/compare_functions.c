@@ -2,7 +2,9 @@
 #include "report/rules/rule.h"
 #include "report/rules/wording.h"
 
-/* The program's own functions come before its libraries', and then those that only one run entered.
+/*
+ * Sorts the program's own functions before those of its libraries. Within each group, functions
+ * that only one run entered come first.
  */
 static int by_interest(const void *left, const void *right)
 {
@@ -34,7 +36,7 @@ static void add_function_reason(struct comparison *comparison, size_t others)
 			   rest);
 }
 
-/* A rebuilt program moves its functions, so the same words are as good as the same range. */
+/* A rebuild moves functions, so two filters also match if they were typed in the same way. */
 static bool has_filter(const struct run *run, const struct run_filter *wanted)
 {
 	vector_for_each(filter, &run->filters)
@@ -57,7 +59,7 @@ static bool traces_less(const struct run *run, const struct run *other)
 	return run->filters.count && !other->filters.count;
 }
 
-/* A lower bound shows a difference only where the other count is exact, and smaller still. */
+/* A lower bound shows a difference only if the other count is exact and is below that bound. */
 static void judge(struct function_pair *function, const struct run *a, const struct run *b,
 		  const struct policy *policy)
 {

@@ -1,5 +1,5 @@
 /*
- * What the files that compare two runs share among themselves.
+ * Declarations that are shared only by the files that compare two runs.
  */
 #pragma once
 

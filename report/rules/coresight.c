@@ -1,5 +1,5 @@
 /*
- * CoreSight: what the driver did not do although it was asked, and how it hid that.
+ * CoreSight: requests that the driver did not carry out, and for which it reported no error.
  */
 #include <inttypes.h>
 
@@ -71,7 +71,8 @@ static void check_comparators(const struct facts *facts, struct findings *findin
 		ranges += filter->action == ACTION_FILTER;
 
 	/*
-	 * Too many filters, or a mix of ranges and addresses, are refused before it comes to this.
+	 * The kernel refuses too many filters, or a mix of ranges and addresses, at an earlier
+	 * point.
 	 */
 	if (!pmu->comparators.known || count + ranges <= 2 * pmu->comparators.value ||
 	    count > pmu->ranges.value || (ranges && ranges < count))
@@ -105,10 +106,11 @@ static void check_start(const struct facts *facts, struct findings *findings)
 		struct finding *finding = finding_add(
 			findings, LIKELY, "the driver could not enable the tracer or its sink");
 
-		finding_evidence(finding, buffer->truncated.offset,
-				 "%s: %s of size 0 with the flag TRUNCATED, and no trace before",
-				 buffer_name(findings, buffer->cpu, buffer->tid),
-				 counted(findings, failures, "AUX record"));
+		finding_evidence(
+			finding, buffer->truncated.offset,
+			"%s: %s of size 0 with the flag TRUNCATED, before any trace was written",
+			buffer_name(findings, buffer->cpu, buffer->tid),
+			counted(findings, failures, "AUX record"));
 		if (facts->verdict == VERDICT_EMPTY && !anything_written(facts))
 			finding_blame(finding);
 	}
@@ -156,7 +158,10 @@ static void check_sinks(const struct facts *facts, struct findings *findings)
 	finding_lower_certainty(finding, facts_blind_spot(facts, HIDES_RECORDS));
 }
 
-/* A task that was traced and whose PID namespace is known: one in a child, if there is any. */
+/*
+ * A task that was traced and whose PID namespace is known: one in a child namespace, if there is
+ * any.
+ */
 static const struct task *find_task_with_pid_ns(const struct facts *facts)
 {
 	const struct task *in_root = NULL;
@@ -195,11 +200,11 @@ static struct finding *add_missing_ids(const struct facts *facts, struct finding
 	if (in_root || too_old)
 		finding_advise(finding,
 			       ADVICE({ .text = "Record on a tracer that supports context IDs." },
-				      RECORD_PER_THREAD("Or do without them: record")));
+				      RECORD_PER_THREAD("Or, to do without context IDs, record")));
 	if (too_old) {
 		finding_evidence(finding, facts_feature_offset(facts, FEATURE_OSRELEASE),
-				 "the usual cause does not apply: Linux %s does not yet look at "
-				 "PID namespaces",
+				 "the usual cause does not apply: Linux %s is too old to drop the "
+				 "IDs in a PID namespace",
 				 quote_release(findings, facts->kernel_release));
 	} else if (in_root) {
 		finding_evidence(finding, task->namespaces_offset,
@@ -246,30 +251,30 @@ static void check_zero_ids(const struct facts *facts, struct findings *findings,
 	    (!contexts->flow[ETM_LEVEL_USER] && facts_are_cpu_wide(facts)))
 		return;
 
-	struct finding *finding =
-		finding_add(findings, PROVEN,
-			    "every context ID is 0, so the trace does not say whose code ran");
+	bool is_note = !facts_threads_share_buffers(facts);
+	struct finding *finding = finding_add(
+		findings, PROVEN,
+		"every context ID is 0, so the trace does not say whose code ran%s",
+		is_note && facts->trace->per_cpu
+			? "; if it does not decode, see 'ptinspect explain etm-contextid-missing'"
+			: "");
 
 	finding_evidence(finding, contexts->packets.offset, "the ID is 0 in all of %s",
 			 counted(findings, contexts->packets_with_id, "context packet"));
 	finding_advise(
 		finding,
 		ADVICE({ "A kernel at EL2 (VHE) keeps thread IDs in another register: record with "
-			 "the term contextid2, which takes Linux and perf 5.12 or later.",
+			 "the term contextid2, which needs Linux and perf 5.12 or later.",
 			 .when = BY_PERF, .term = "contextid1" },
-		       { "A kernel at EL2 (VHE) keeps thread IDs in another register, which takes "
-			 "Linux 5.12 and a simpleperf that knows contextid2.",
+		       { "A kernel at EL2 (VHE) keeps thread IDs in another register. Tracing that "
+			 "register needs Linux 5.12 or later, and a simpleperf that knows "
+			 "contextid2.",
 			 .when = BY_SIMPLEPERF, .term = "contextid1" },
-		       { .text = "Any kernel needs CONFIG_PID_IN_CONTEXTIDR." },
+		       { .text = "In all cases, the kernel must be built with "
+				 "CONFIG_PID_IN_CONTEXTIDR." },
 		       RECORD_PER_THREAD("Or record")));
-	if (facts_threads_share_buffers(facts))
-		return;
-	finding->severity = SEVERITY_NOTE;
-	if (facts->trace->per_cpu)
-		finding->message = arena_format(
-			finding->arena,
-			"%s; if it does not decode, see 'ptinspect explain etm-contextid-missing'",
-			finding->message);
+	if (is_note)
+		finding->severity = SEVERITY_NOTE;
 }
 
 static void check_context_ids(const struct facts *facts, struct findings *findings)
@@ -299,7 +304,9 @@ static void check_context_ids(const struct facts *facts, struct findings *findin
 		add_shares(findings, finding, contexts.flow);
 	} else {
 		finding->severity = SEVERITY_NOTE;
-		finding_advice(finding, "None is needed: each thread has a buffer of its own.");
+		finding_advice(
+			finding,
+			"No context IDs are needed, because each thread has a buffer of its own.");
 	}
 }
 
@@ -322,12 +329,13 @@ static const struct rule etm_start_failed_rule = {
 	.cause = "The driver sets up the path to the sink and the tracer only when a task is "
 		 "scheduled in, long after perf has opened the event. That fails if another "
 		 "session holds the sink, if the hardware lacks an option, or if a filter needs "
-		 "more address comparators than there are. perf shows no error. Nor does it where "
-		 "the device forbids tracing.",
+		 "more address comparators than there are. perf shows no error in these cases, nor "
+		 "when the device forbids tracing.",
 	.recognised =
-		"A buffer has an AUX record of size 0 with the flag TRUNCATED before any "
-		"trace, and no trace ID had been announced for its CPU. Or the trace is empty, and "
-		"TRCAUTHSTATUS of every tracer, up to ETMv4.3, says that tracing is disabled.",
+		"A buffer has an AUX record of size 0 with the flag TRUNCATED before any trace, "
+		"and no trace ID had been announced for its CPU. Or the trace is empty, and "
+		"TRCAUTHSTATUS of every tracer, up to ETMv4.3, says that tracing is disabled. "
+		"Before recording, ptinspect probe checks that there are enough comparators.",
 	.look_alikes =
 		"A full buffer leaves the same records, but after real trace (aux-truncated).",
 	.fix = "Stop any other session that uses the sink, through perf or through "
@@ -352,9 +360,9 @@ static const struct rule etm_cpu_no_sink_rule = {
 	.recognised = "With a buffer for each thread, a CPU has an ITRACE_START and no "
 		      "AUX_OUTPUT_HW_ID record, while another CPU has one.",
 	.look_alikes = "A filter that matched nothing on that CPU still leaves its trace ID. "
-		       "Kernels before 6.3 announce no IDs, so there this cannot be seen. With a "
-		       "buffer for each CPU, perf fails at once. A context switch proves nothing, "
-		       "since the tracer may have been off.",
+		       "Kernels before 6.3 announce no IDs, so this fault cannot be seen on them. "
+		       "With a buffer for each CPU, perf fails at once. A context switch proves "
+		       "nothing, since the tracer may have been off.",
 	.fix = "Pin the task to CPUs that reach the sink, with taskset.",
 };
 
@@ -365,18 +373,18 @@ static const struct rule etm_contextid_missing_rule = {
 	.time = AT_ANY_TIME,
 	.compare = compare_containers,
 	.title = "context IDs were asked for but not traced",
-	.cause = "A context ID is a thread's ID in the root PID namespace. So as not to leak "
-		 "those, the driver silently leaves them out whenever it starts the tracer for a "
+	.cause = "A context ID is a thread's ID in the root PID namespace. To avoid leaking these "
+		 "IDs, the driver silently leaves them out whenever it starts the tracer for a "
 		 "task in another namespace. perf then cannot tell whose user code ran, and skips "
 		 "it. Kernel code can still be decoded.",
-	.recognised =
-		"The event's config and perf's copy of the tracer's registers ask for context IDs, "
-		"and no context packet carries one. A NAMESPACES record proves the cause. Or all "
-		"IDs are 0: they come from the wrong register, as a kernel at EL2 needs "
-		"contextid2, or the kernel lacks CONFIG_PID_IN_CONTEXTIDR.",
+	.recognised = "The event's config and perf's copy of the tracer's registers ask for "
+		      "context IDs, and no context packet carries one. A NAMESPACES record proves "
+		      "the cause. The finding is also reported if all IDs are 0. Then either they "
+		      "come from the wrong register (a kernel at EL2 needs contextid2), or the "
+		      "kernel was built without CONFIG_PID_IN_CONTEXTIDR.",
 	.look_alikes = "With --per-thread perf does not ask for IDs, and needs none. ETMv3 and PTM "
-		       "packets do not say whether they hold an ID, so "
-		       "there the symptom is garbled trace.",
+		       "packets do not say whether they hold an ID, so with them the symptom is a "
+		       "trace that decodes wrongly.",
 	.fix = "Run the workload in the host's PID namespace (docker run --pid=host), or record "
 	       "with --per-thread, which leaves out new threads and children.",
 	.advice = ADVICE(

@@ -8,7 +8,7 @@
 #include "report/facts/facts.h"
 #include "report/rules/rule.h"
 
-/* Newer perfs mark a stored ID that the kernel may overrule. */
+/* Newer versions of perf set this bit in a stored ID that the kernel may replace. */
 #define STORED_ID_IS_GUESS (1U << 31)
 
 static bool is_unowned(const struct stream *stream)
@@ -61,7 +61,7 @@ static void check_reserved_id(struct findings *findings, const struct etm_cpu *c
 	finding_evidence(finding_add(findings, PROVEN,
 				     "a CPU was given a trace ID that frames cannot carry"),
 			 cpu->hw_ids.count ? cpu->hw_ids.offset : cpu->unit.offset,
-			 "CPU %" PRId32 " has the ID %" PRIu32 ", and valid ones end at %d",
+			 "CPU %" PRId32 " has the ID %" PRIu32 ", and the highest valid ID is %d",
 			 cpu->unit.cpu, id, ETM_FIRST_RESERVED_ID - 1);
 }
 
@@ -118,11 +118,11 @@ static void check_hw_ids(struct findings *findings, const struct occurrences *re
 			 const char *fault)
 {
 	if (records->count)
-		finding_evidence(finding_add(findings, PROVEN,
-					     "the kernel's word on trace IDs cannot be used"),
-				 records->offset, "%s %s",
-				 counted(findings, records->count, "AUX_OUTPUT_HW_ID record"),
-				 fault);
+		finding_evidence(
+			finding_add(findings, PROVEN,
+				    "the trace IDs that the kernel announced cannot be used"),
+			records->offset, "%s %s",
+			counted(findings, records->count, "AUX_OUTPUT_HW_ID record"), fault);
 }
 
 static void check_trace_ids(const struct facts *facts, struct findings *findings)
@@ -158,7 +158,7 @@ static void check_frames(const struct facts *facts, struct findings *findings)
 	if (ragged.count)
 		finding_evidence(finding_add(findings, PROVEN,
 					     "formatted trace is not a whole number of frames"),
-				 ragged.offset, "%s with a size that is no multiple of 16",
+				 ragged.offset, "%s with a size that is not a multiple of 16",
 				 counted(findings, ragged.count, "AUX record"));
 }
 
@@ -219,12 +219,14 @@ static void check_overflow(const struct facts *facts, struct findings *findings)
 static void check_packets(const struct facts *facts, struct findings *findings)
 {
 	bool is_raw = facts->recording->layout == LAYOUT_RAW;
-	struct finding *finding = report_anomaly(
-		facts->trace, findings, ANOMALY_BAD_PACKET, is_raw ? LIKELY : PROVEN,
-		"invalid bytes were skipped, each time up to the next sync point", "bad packet");
+	struct finding *finding =
+		report_anomaly(facts->trace, findings, ANOMALY_BAD_PACKET, is_raw ? LIKELY : PROVEN,
+			       "the trace has invalid bytes, and each time decoding skipped to the "
+			       "next sync point",
+			       "bad packet");
 
 	if (finding && is_raw)
-		finding_advice(finding, "A bare buffer does not say how its packets are laid out. "
+		finding_advice(finding, "A raw buffer does not say how its packets are laid out. "
 					"Check --framing, and give --registers the values in "
 					"/sys/bus/coresight/devices/etm0/trcidr.");
 }
@@ -232,8 +234,8 @@ static void check_packets(const struct facts *facts, struct findings *findings)
 static void check_version(const struct facts *facts, struct findings *findings)
 {
 	report_anomaly(facts->trace, findings, ANOMALY_UNSUPPORTED, LIKELY,
-		       "packets that ptinspect does not know were not decoded, nor what follows "
-		       "each up to the next sync point",
+		       "the trace has packets that ptinspect does not know, and each time decoding "
+		       "skipped to the next sync point",
 		       "unknown packet");
 }
 
@@ -243,16 +245,18 @@ static const struct rule etm_trace_id_rule = {
 	.severity = SEVERITY_WARNING,
 	.check = check_trace_ids,
 	.title = "trace IDs do not match the CPUs",
-	.cause = "A shared sink tells tracers apart by a 7-bit ID. Old kernels derive it from the "
-		 "CPU's number, and run out at CPU 48. Newer ones hand IDs out and announce them, "
-		 "which an older perf does not understand.",
-	.recognised = "Frames hold an ID that no CPU owns; a traced CPU has a reserved ID, or "
-		      "shares one with another on its sink; or an AUX_OUTPUT_HW_ID record names no "
-		      "CPU, changes an ID or is of an unknown version. With IDs from CPU numbers, "
-		      "perf refuses any file that lists more than 64 CPUs.",
+	.cause = "When tracers share a sink, each one marks its trace with a 7-bit ID. Old kernels "
+		 "derive the ID from the CPU's number, and have no valid IDs from CPU 48 on. Newer "
+		 "kernels allocate the IDs and announce them in records, which an older perf does "
+		 "not understand.",
+	.recognised = "There are three signs. The frames hold an ID that belongs to no CPU. A "
+		      "traced CPU has a reserved ID, or has the same ID as another CPU on its "
+		      "sink. Or an AUX_OUTPUT_HW_ID record names no CPU, changes an ID, or has an "
+		      "unknown version. If the IDs are derived from CPU numbers, perf also refuses "
+		      "any file that lists more than 64 CPUs.",
 	.perf_messages = MESSAGES("failed to process type: 70"),
-	.look_alikes = "A source that is no CPU, such as an STM, may write to the same sink under "
-		       "its own ID. The CPUs' trace is then whole.",
+	.look_alikes = "A source other than a CPU, such as an STM, may write to the same sink "
+		       "under its own ID. The CPUs' trace is then whole.",
 	.fix = "Record with a perf at least as new as the kernel, and Linux 6.3 or later. "
 	       "Otherwise trace fewer CPUs, all below 48, and leave out --per-thread.",
 	.advice = ADVICE(
@@ -261,7 +265,7 @@ static const struct rule etm_trace_id_rule = {
 		{ "Otherwise record only CPUs below 48, as with -C 0-47, and pin the workload to "
 		  "them with taskset.",
 		  .when = BY_PERF },
-		{ "A filter cannot then name a file.", .when = BY_PERF | FILTERED },
+		{ "With -C, a filter cannot name a file.", .when = BY_PERF | FILTERED },
 		{ "Drop --per-thread, which lists every CPU.", .option = "per-thread" },
 		{ "Record with a simpleperf as new as the kernel, or only on CPUs below "
 		  "48, with --cpu.",
@@ -275,9 +279,9 @@ static const struct rule etm_bad_frames_rule = {
 	.severity = SEVERITY_WARNING,
 	.check = check_frames,
 	.title = "formatted trace ends within a frame",
-	.cause = "Every sink but TRBE writes frames of 16 bytes. Any other size means that the "
+	.cause = "Every sink except TRBE writes frames of 16 bytes. Any other size means that the "
 		 "trace is damaged, or that it is raw and was not flagged as such.",
-	.recognised = "An AUX record without the raw flag has a size that is no multiple of 16.",
+	.recognised = "An AUX record without the raw flag has a size that is not a multiple of 16.",
 	.look_alikes = "Raw trace may have any size, and perf pads it to 8 bytes.",
 	.fix = "Record again with one kind of sink, and a kernel and perf that both know it.",
 	.advice = ADVICE(
@@ -293,7 +297,8 @@ static const struct rule etm_format_mixed_rule = {
 		 "CPUs with different sinks gets both in its buffer. ptinspect reads each piece as "
 		 "its record says, but perf refuses the file.",
 	.recognised = "A buffer has AUX records both with and without the raw flag.",
-	.look_alikes = "Different CPUs' own buffers may differ in format, which is fine.",
+	.look_alikes = "With a buffer for each CPU, the buffers may have different formats, and "
+		       "that is no problem.",
 	.fix = "Name one sink, as in cs_etm/@tmc_etr0/, or pin the task to CPUs with one kind of "
 	       "sink.",
 	.advice = ADVICE(
@@ -308,10 +313,10 @@ static const struct rule etm_no_async_rule = {
 	.loses_data = true,
 	.title = "CoreSight trace has no sync point",
 	.cause = "Decoding can begin only at an A-sync, which a tracer writes when it starts and "
-		 "then every few thousand bytes. A small buffer that wraps can overwrite all of a "
-		 "CPU's.",
-	.recognised = "A trace ID has bytes other than zeros, but no A-sync: eleven zeros and "
-		      "0x80, or five before ETMv4.",
+		 "then every few thousand bytes. A small buffer that wraps can overwrite every "
+		 "A-sync of a CPU.",
+	.recognised = "A trace ID has bytes other than zeros, but no A-sync. An A-sync is eleven "
+		      "zero bytes followed by 0x80; before ETMv4 it has five zero bytes.",
 	.look_alikes =
 		"Some bytes before the first A-sync are normal after a loss and in a snapshot.",
 	.fix = "Use a larger buffer or snapshot (-m,SIZE and -SSIZE).",
@@ -330,10 +335,10 @@ static const struct rule etm_overflow_rule = {
 	.loses_data = true,
 	.title = "the CoreSight tracer overflowed",
 	.cause = "The tracer made packets faster than the trace bus took them, and dropped some. "
-		 "This happens inside the chip, so no AUX record tells of it.",
+		 "This happens inside the chip, so no AUX record reports it.",
 	.recognised = "The trace has an Overflow packet or, before ETMv4, an I-sync that gives an "
 		      "overflow as its reason.",
-	.look_alikes = "A full buffer is aux-truncated.",
+	.look_alikes = "A full buffer is reported as aux-truncated.",
 	.fix = "Trace less: drop cycacc, branch_broadcast and timestamp, or add a filter. A larger "
 	       "buffer does not help.",
 	.advice = ADVICE({ "Drop cycacc from the event.", .when = BY_PERF, .term = "cycacc" },
@@ -354,14 +359,15 @@ static const struct rule etm_bad_packet_rule = {
 	.loses_data = true,
 	.title = "CoreSight trace has invalid bytes",
 	.cause = "The trace is corrupt, or the tracer was not set up as the recording says.",
-	.recognised = "After a sync point comes a reserved header, a malformed packet or one that "
-		      "does not end. All up to the next A-sync is counted as skipped.",
-	.look_alikes = "A packet that the end of a piece cuts off is not bad, and neither is a run "
-		       "of zeros before an A-sync.",
-	.fix = "Record again with a perf as new as the kernel. If it recurs, see the bytes with "
-	       "ptinspect dump --at OFFSET.",
-	.advice = ADVICE({ "Record again with a simpleperf as new as the kernel. If it recurs, see "
-			   "the bytes with ptinspect dump --at OFFSET.",
+	.recognised =
+		"After a sync point, there is a reserved header, a malformed packet, or a packet "
+		"that does not end. Everything up to the next A-sync is counted as skipped.",
+	.look_alikes = "A packet that is cut off at the end of a piece of trace is not an error. "
+		       "Neither is a run of zeros before an A-sync.",
+	.fix = "Record again with a perf as new as the kernel. If this happens again, see the "
+	       "bytes with ptinspect dump --at OFFSET.",
+	.advice = ADVICE({ "Record again with a simpleperf as new as the kernel. If this happens "
+			   "again, see the bytes with ptinspect dump --at OFFSET.",
 			   .when = BY_SIMPLEPERF }),
 };
 
@@ -371,12 +377,12 @@ static const struct rule etm_packet_too_new_rule = {
 	.check = check_version,
 	.loses_data = true,
 	.title = "the tracer is newer than ptinspect",
-	.cause = "ptinspect knows the packets of ETE up to version 1.3. A later one may add more, "
-		 "so the recording may well be sound.",
-	.recognised =
-		"TRCDEVARCH gives a later version, and after a sync point comes a reserved header "
-		"or a malformed packet. All up to the next A-sync is counted as skipped.",
-	.look_alikes = "From an older tracer, the same bytes are etm-bad-packet.",
+	.cause = "ptinspect knows the packets of ETE up to version 1.3. A later version may add "
+		 "packets, so the recording is probably not damaged.",
+	.recognised = "TRCDEVARCH gives a later version, and after a sync point there is a "
+		      "reserved header or a malformed packet. Everything up to the next A-sync is "
+		      "counted as skipped.",
+	.look_alikes = "If the tracer is older, the same bytes are reported as etm-bad-packet.",
 	.fix = "Use a newer ptinspect.",
 };
 

@@ -11,8 +11,8 @@ static void suggest_plain_recording(const struct facts *facts, struct finding *f
 
 	finding_advise(
 		finding,
-		ADVICE({ "A run of fewer operations than the period gives no sample, and neither "
-			 "does a CPU outside the PMU's cpumask.",
+		ADVICE({ "There is no sample if the run has fewer operations than the period, or "
+			 "if it runs on a CPU that is not in the PMU's cpumask.",
 			 .when = SAMPLER },
 		       { "If a plain recording is empty too, firmware or a hypervisor may forbid "
 			 "tracing.",
@@ -26,7 +26,7 @@ static void suggest_plain_recording(const struct facts *facts, struct finding *f
 				tracer->pmu);
 }
 
-/* False if no command can tell more about the filters. */
+/* Returns false if no command can show more about the filters. */
 static bool suggest_filter_test(const struct facts *facts, struct findings *findings,
 				struct finding *finding)
 {
@@ -45,14 +45,14 @@ static bool suggest_filter_test(const struct facts *facts, struct findings *find
 		struct filter_case subject =
 			filter_case_of(facts, facts->filters, filter, findings);
 
-		finding_advice(
-			finding, "%s",
-			record_would_help(&subject)
-				? "Run either line where the recording was made. The first "
-				  "records again, and saves what this file lacks. The second "
-				  "only tries whether the filter can bind:"
-				: "To see whether the filter can bind, run this where the "
-				  "recording was made:");
+		finding_advice(finding, "%s",
+			       record_would_help(&subject)
+				       ? "Run one of these commands on the machine that made the "
+					 "recording. 'ptinspect record' records again, and also "
+					 "saves the facts that this file lacks. 'ptinspect probe' "
+					 "only tests whether the filter can bind:"
+				       : "To see whether the filter can bind, run this where the "
+					 "recording was made:");
 		if (record_would_help(&subject))
 			suggest_record(&subject, finding);
 		suggest_probe(&subject, finding);
@@ -61,7 +61,7 @@ static bool suggest_filter_test(const struct facts *facts, struct findings *find
 	return false;
 }
 
-/* The one experiment that settles the earliest of the open stages that an experiment can settle. */
+/* Advises one experiment, for the earliest open stage that an experiment can decide. */
 static void advise_experiment(const struct facts *facts, struct findings *findings,
 			      struct finding *finding)
 {
@@ -72,7 +72,8 @@ static void advise_experiment(const struct facts *facts, struct findings *findin
 				? "In the attr for perf_event_open, check that exclude_user and "
 				  "exclude_kernel let your code through, and that the config does "
 				  "not turn branches off. If the program sets a filter, run it "
-				  "once without, or give the filter and its mappings to ptinspect."
+				  "once without the filter, or give the filter and its mappings to "
+				  "ptinspect."
 				: "Check that the event from perf_event_open was enabled while the "
 				  "code ran, and that the program disables it before it saves the "
 				  "AUX area, from aux_tail up to aux_head.");
@@ -129,8 +130,8 @@ static void check_not_decoded(const struct facts *facts, struct findings *findin
 		library ? finding_add(findings, PROVEN,
 				      "%s trace was not decoded, since this build has no %s", title,
 				      library)
-			: finding_add(findings, PROVEN, "%s trace is measured, but not decoded",
-				      title);
+			: finding_add(findings, PROVEN,
+				      "%s trace was not decoded; only its size is reported", title);
 
 	finding_evidence(finding, trace->streams.items[0]->offset, "%s in %s",
 			 counted(findings, facts->trace_bytes, "byte"),
@@ -179,8 +180,9 @@ static void check_paused(const struct facts *facts, struct findings *findings)
 	if (!facts_stayed_paused(facts) || (facts->recording && facts->verdict != VERDICT_EMPTY)) {
 		if (!facts->trace_event || !pauser)
 			return;
-		finding = finding_add(findings, LIKELY,
-				      "the trace is paused at times, and pauses leave no mark");
+		finding = finding_add(
+			findings, LIKELY,
+			"the tracer can be paused, and the trace does not show when it was");
 		finding_evidence(finding, pauser->offset, "event %zu has an aux-action",
 				 pauser->index);
 		finding_advice(finding, "For an unbroken trace, record with no aux-action.");
@@ -208,16 +210,20 @@ static const struct rule trace_empty_rule = {
 	.check = check_empty,
 	.is_symptom = true,
 	.title = "the trace holds no control flow",
-	.cause = "A trace event was recorded, but nothing in the trace says what code ran. This is "
-		 "the symptom; where the file shows a cause, another finding names it.",
+	.cause = "A trace event was recorded, but nothing in the trace says what code ran. This "
+		 "finding is the symptom. The report's chain of stages shows how far the trace "
+		 "got. If the file has evidence of a cause, another finding names it. Otherwise "
+		 "the report lists the stages that are still open, and their candidates.",
 	.recognised = "No flow packet was decoded (for Intel PT: TNT, TIP, TIP.PGE, TIP.PGD; for "
-		      "CoreSight: atoms, branch addresses, exceptions), and no PTWRITE or PEBS "
-		      "data. For Arm SPE, no operation was.",
-	.look_alikes = "The file's size says nothing: timing packets alone can make an empty trace "
-		       "larger than a good one. Zero TNT alone is not empty. Trace that could not "
-		       "be decoded gets the verdict unknown.",
-	.fix = "If no other finding names a cause, start from a plain recording, then add your "
-	       "options back one at a time and compare the runs with 'ptinspect diff'.",
+		      "CoreSight: atoms, branch addresses, exceptions), and there is no PTWRITE or "
+		      "PEBS data. For Arm SPE, no sampled operation was decoded.",
+	.look_alikes =
+		"The file's size says nothing: timing packets alone can make an empty trace larger "
+		"than a good one. A trace with no TNT packets is not empty if it has other flow "
+		"packets. Trace that could not be decoded gets the verdict unknown.",
+	.fix = "If no other finding names a cause, record again with ptinspect record, which saves "
+	       "more evidence than perf does. Or start from a plain recording, add your options "
+	       "back one at a time, and compare the runs with 'ptinspect diff'.",
 };
 
 static const struct rule trace_not_decoded_rule = {
@@ -226,9 +232,8 @@ static const struct rule trace_not_decoded_rule = {
 	.check = check_not_decoded,
 	.title = "there is no decoder for this trace",
 	.cause = "ptinspect decodes Intel PT, Arm SPE, ETMv4 and ETE and, if it was built with "
-		 "OpenCSD, "
-		 "ETMv3 and PTM. Of other "
-		 "AUX data, such as Intel BTS, it gives the streams and sizes only.",
+		 "OpenCSD, ETMv3 and PTM. For other AUX data, such as Intel BTS, it reports only "
+		 "the streams and their sizes.",
 	.recognised = "The kind of trace is known from AUXTRACE_INFO, and this build has no "
 		      "decoder for it.",
 	.look_alikes =
@@ -248,8 +253,11 @@ static const struct rule aux_paused_rule = {
 	.cause = "With aux-action, one event's samples pause or resume the tracer. A tracer that "
 		 "starts paused records nothing until such an event fires. Pausing writes no "
 		 "record and no flag.",
-	.recognised = "The trace event has start-paused. It is the proven cause if no event can "
-		      "resume it, and the likely one if that event has no samples.",
+	.recognised =
+		"An event has an aux-action that pauses the tracer, which is a note. If the trace "
+		"event has start-paused and the trace is empty, this is the cause. It is proven if "
+		"no event can resume the tracer, and likely if the event that would resume it has "
+		"no samples. ptinspect probe reports the first case before recording.",
 	.look_alikes = "A filter that matches nothing leaves a similar trace.",
 	.fix = "Check that the event with aux-action=resume fires, and that it is in the trace "
 	       "event's group. Or drop start-paused.",
@@ -262,13 +270,15 @@ static const struct rule never_started_rule = {
 	.severity = SEVERITY_ERROR,
 	.check = check_never_started,
 	.title = "the trace event never ran",
-	.cause = "The event was opened but never scheduled in: a delay outlasted "
-		 "the run, the attached task slept, or the workload ran on other CPUs.",
-	.recognised = "There is no ITRACE_START, AUX or AUXTRACE record. That it never ran is "
-		      "likely. The options that could be the reason are listed as candidates.",
-	.look_alikes =
-		"The records may have been lost: see records-lost. In snapshot-not-taken "
-		"there is an ITRACE_START. If the command could not be run, exec-failed leads.",
+	.cause = "The event was opened, but the kernel never scheduled it on a CPU. For example, a "
+		 "delay was longer than the run, the attached task slept, or the workload ran on "
+		 "other CPUs.",
+	.recognised = "There is no ITRACE_START, AUX or AUXTRACE record, so it is likely that the "
+		      "event never ran. This does not say why. The options that could be the "
+		      "reason are listed as candidates.",
+	.look_alikes = "The records may have been lost: see records-lost. In snapshot-not-taken "
+		       "there is an ITRACE_START. If the command could not be run, exec-failed is "
+		       "given as the cause.",
 	.fix = "Check that the workload ran while the events were enabled, and on the CPUs that "
 	       "were recorded.",
 	.advice = ADVICE({ "Check that the workload ran while the events were enabled, and on a "

@@ -23,6 +23,7 @@
 	X(filter_ranges) \
 	X(filter_mappings) \
 	X(filter_attachment) \
+	X(filter_overlayfs) \
 	X(filter_code) \
 	X(filter_effects) \
 	X(holes) \
@@ -174,4 +175,5 @@ void rules_check(struct findings *findings, const struct rule_input *input)
 	}
 	withdraw_advice_on_stand_ins(findings, input->facts);
 	findings_sort(findings);
+	findings_drop_repeated_commands(findings);
 }

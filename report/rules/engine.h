@@ -11,16 +11,17 @@ const struct rule *rule_nth(size_t n);
 const struct rule *rule_find(const char *id);
 size_t rule_position(const char *id);
 
-/* Whether `report` can make its finding, so that a report without one has passed it. */
+/* Whether `report` runs this rule, so that a report without its finding has passed its check. */
 static inline bool rule_checks_recordings(const struct rule *rule)
 {
 	return (rule->check && rule->time != BEFORE_RECORDING) || rule->check_filter;
 }
 
 /*
- * What the rules are asked about: the facts, and perhaps only one part of a recording.
- * With `code` or `bpf`, the causes, errors and warnings are still those of the whole recording, so
- * the facts must be whole. Only the notes are narrowed to that part, unless the trace was followed.
+ * What the rules are asked about: the facts, and perhaps only one part of a recording. With `code`
+ * or `bpf`, the causes, errors and warnings are still those of the whole recording, so the facts
+ * must be whole. Only the notes are limited to that part, and not even those if the trace was
+ * followed.
  */
 struct rule_input {
 	const struct facts *facts;
@@ -29,7 +30,7 @@ struct rule_input {
 	bool file;		      /* only whether the file is whole */
 };
 
-/* Adds to the list, and leaves the leading cause first and the notes last. */
+/* Adds to the list, and sorts it with the main cause first and the notes last. */
 void rules_check(struct findings *findings, const struct rule_input *input);
 
 /* The first finding with that rule's id, or NULL. */

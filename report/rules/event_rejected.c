@@ -192,10 +192,11 @@ static const struct rule event_rejected_rule = {
 	.cause = "perf refuses bad syntax, a term that is not in the PMU's format/ folder, a value "
 		 "that does not fit its field, and an unknown sink. The Intel PT driver refuses a "
 		 "term that the CPU lacks, which its caps/ folder shows, and fup_on_ptw without "
-		 "ptw. Arm SPE's refuses a "
-		 "frequency, the modifier I, and bits in an event filter that the CPU lacks.",
-	.recognised = "Only by ptinspect probe, which reads those folders and opens the event for "
-		      "a moment. Proven.",
+		 "ptw. The Arm SPE driver refuses a frequency, the modifier I, and bits in an "
+		 "event filter that the CPU lacks.",
+	.recognised = "Only ptinspect probe and the check that ptinspect record makes before it "
+		      "starts report this. They read those folders, and open the event for a "
+		      "moment. The finding is proven.",
 	.perf_messages = MESSAGES("event syntax error", "unknown term", "value too big for format",
 				  "The sys_perf_event_open() syscall returned with"),
 	.look_alikes = "A perf older than the kernel may refuse a term that perf itself must know, "

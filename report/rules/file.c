@@ -22,7 +22,7 @@ static struct finding *report_damage(const struct facts *facts, struct findings 
 	return finding;
 }
 
-/* A file that is still being written lacks its end, and nothing has gone wrong yet. */
+/* A file that is still being written also lacks its end, but that is no fault. */
 static struct finding *report_early_end(const struct facts *facts, struct findings *findings,
 					enum damage_kind kind, const char *message)
 {
@@ -58,7 +58,7 @@ static void check_unfinished(const struct facts *facts, struct findings *finding
 	map_for_each(entry, &facts->recording->counts)
 		records += ((const struct record_count *)entry->value)->count;
 	finding_evidence(finding, facts->recording->header.data.offset,
-			 "%s could still be read, by walking to the end of the file",
+			 "%s could still be read, by reading on to the end of the file",
 			 counted(findings, records, "record"));
 	if (workload_was_missed(&facts->workload))
 		finding_advice(finding,
@@ -88,7 +88,7 @@ static void check_limits(const struct facts *facts, struct findings *findings)
 {
 	struct finding *finding = report_damage(
 		facts, findings, DAMAGE_LIMIT,
-		"the file is past one of ptinspect's limits, so this report is incomplete");
+		"the file exceeds one of ptinspect's limits, so this report is incomplete");
 
 	if (finding && facts->filters->too_many)
 		finding_advice(finding, "Record with fewer address filters.");
@@ -106,7 +106,7 @@ static void check_late_info(const struct facts *facts, struct findings *findings
 	finding_evidence(finding, facts_record_offset(facts, RECORD_AUXTRACE),
 			 "the first AUXTRACE record");
 	finding_evidence(finding, facts->trace->info.offset,
-			 "AUXTRACE_INFO, which perf needs first, comes only here");
+			 "the AUXTRACE_INFO record, which perf must read first, comes later");
 }
 
 static struct finding *add_unknown(struct findings *findings)
@@ -142,18 +142,18 @@ static const struct rule file_unfinished_rule = {
 	.loses_data = true,
 	.title = "perf was killed, or is still writing",
 	.cause = "perf writes the size of the data and the feature sections last. If it is killed, "
-		 "crashes or fills the disk, they never come, and perf itself then reads no "
-		 "samples. The records are sound, but the command line, the kernel's version and "
-		 "the build-ids are gone, and so is whatever was still in the buffers.",
-	.recognised = "The header's data size is 0, and no feature table follows. That is proven; "
-		      "why perf stopped cannot be known.",
+		 "crashes or fills the disk, it never writes them, and perf report then finds no "
+		 "samples. The records in the file are valid. But the command line, the kernel's "
+		 "version and the build-ids are missing, and so is whatever was still in the "
+		 "buffers.",
+	.recognised = "The data size in the header is 0, and no feature table follows. This proves "
+		      "that the file is unfinished, but does not show why perf stopped.",
 	.perf_messages = MESSAGES("data size field is 0",
 				  "Was the 'perf record' command properly terminated?"),
 	.look_alikes =
-		"A file that perf is still writing has the same bytes. The finding says so if "
-		"the file grows while it is read, or if a process that ptinspect can see has "
-		"it open for writing. In file-truncated, perf did finish, and the file was "
-		"cut later.",
+		"A file that perf is still writing looks the same. The finding says so if the file "
+		"grows while it is read, or if ptinspect can see a process that has it open for "
+		"writing. In file-truncated, perf did finish, and the file was cut short later.",
 	.fix = "Stop perf with SIGINT or SIGTERM, not SIGKILL, and wait until it exits. Check that "
 	       "the disk has room.",
 };
@@ -165,14 +165,13 @@ static const struct rule file_truncated_rule = {
 	.check = check_truncated,
 	.loses_data = true,
 	.title = "the file ends too early",
-	.cause = "A copy was interrupted, a disk filled up, or a pipe's writer died. All that "
-		 "precedes the cut is reported.",
+	.cause = "A copy was interrupted, a disk filled up, or the process that wrote to a pipe "
+		 "died. ptinspect reports everything before the cut.",
 	.recognised = "The data, a payload or a feature section runs past the end of the file.",
 	.look_alikes =
-		"A copy that is still under way has the same bytes, and the finding says so if "
-		"it sees the file grow or finds its writer. aux-truncated is unrelated: there the "
-		"trace buffer overflowed, and the "
-		"file is whole.",
+		"A file that is still being copied looks the same. The finding says so if the file "
+		"grows while it is read, or if a process has it open for writing. aux-truncated is "
+		"unrelated: there the trace buffer overflowed, and the file is whole.",
 	.fix = "Copy the file again and compare the sizes. Check that the disk has room.",
 };
 
@@ -182,14 +181,15 @@ static const struct rule record_damaged_rule = {
 	.severity = SEVERITY_ERROR,
 	.check = check_records,
 	.loses_data = true,
-	.title = "a record makes no sense",
+	.title = "a record is damaged",
 	.cause = "The bytes were changed after perf wrote them, or something else wrote to the "
-		 "same file or pipe. A record with a bad size ends the reading, since only its "
-		 "size leads to the next one.",
+		 "same file or pipe. Reading stops at a record with a bad size, because the size "
+		 "is the only way to find the next record.",
 	.recognised = "A record is smaller than its header or its fields, runs past the data, "
 		      "names an event that does not exist, or cannot be decompressed.",
 	.perf_messages = MESSAGES("failed to process type"),
-	.look_alikes = "A record of a new type with a sound size is unknown-records.",
+	.look_alikes =
+		"A record with a valid size and an unknown type is reported as unknown-records.",
 	.fix = "Copy the file again, in binary mode. With 'perf record -o -', keep other output "
 	       "out of the pipe.",
 	.advice = ADVICE({ "Copy the file again, in binary mode, as adb pull does.",
@@ -200,13 +200,13 @@ static const struct rule feature_damaged_rule = {
 	.id = "feature-damaged",
 	.severity = SEVERITY_WARNING,
 	.check = check_features,
-	.title = "a feature section makes no sense",
+	.title = "a feature section is damaged",
 	.cause = "One of the sections that describe the machine and the session is corrupt. The "
-		 "others, and the records, are still read.",
-	.recognised =
-		"The contents of a section overrun it, or it overlaps another part of the file.",
-	.look_alikes = "An empty section is normal. One that runs past the end of the file is "
-		       "file-truncated.",
+		 "other sections and the records are still read.",
+	.recognised = "The contents of a section are longer than the section, or the section "
+		      "overlaps another part of the file.",
+	.look_alikes = "An empty section is normal. A section that runs past the end of the file "
+		       "is reported as file-truncated.",
 	.fix = "Copy the file again, or record again, if you need what that section held.",
 };
 
@@ -215,10 +215,11 @@ static const struct rule limit_reached_rule = {
 	.severity = SEVERITY_ERROR,
 	.check = check_limits,
 	.loses_data = true,
-	.title = "the file asks for more than ptinspect allows",
-	.cause = "ptinspect bounds its time and memory whatever a file claims. The limits lie far "
-		 "above what real recordings need, so such a file is most likely damaged.",
-	.recognised = "A count of events, streams, tasks, mappings or decompressed bytes passed "
+	.title = "the file exceeds a limit of ptinspect",
+	.cause = "ptinspect limits the time and memory that it uses, whatever sizes a file states. "
+		 "The limits are far above what real recordings need, so a file that exceeds one "
+		 "is most likely damaged.",
+	.recognised = "A count of events, streams, tasks, mappings or decompressed bytes exceeds "
 		      "the limit given in ptinspect-limits(7).",
 	.look_alikes =
 		"A large file is no problem: there is no limit on trace bytes or on samples.",
@@ -252,10 +253,10 @@ static const struct rule unknown_records_rule = {
 	.check = check_unknown,
 	.title = "records or features of a newer perf",
 	.cause = "The file was written by a newer perf, or by another tool with types of its own. "
-		 "They are counted and skipped.",
+		 "ptinspect counts and skips what it does not know.",
 	.recognised = "A record type or a feature number is not in this version's tables.",
-	.look_alikes = "Damage can turn a type into an unknown one, but it usually breaks a size "
-		       "too: see record-damaged.",
+	.look_alikes = "Damage can also turn a type into an unknown one. But it usually changes a "
+		       "size too, and is then reported as record-damaged.",
 	.fix = "Try a newer ptinspect.",
 };
 

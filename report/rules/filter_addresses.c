@@ -19,7 +19,8 @@ static void advise_level(const struct filter_case *subject, struct finding *find
 	if (!spec->path && (spec->from.symbol || spec->whole_file) && !(traits & CPU_WIDE))
 		aside = "If a program's code was meant, add a space, @ and the program's path. ";
 	finding_advice(finding, "%s%s", aside,
-		       kernel ? "To trace the kernel, which takes root or CAP_PERFMON:"
+		       kernel ? "Trace kernel mode. This needs CAP_PERFMON, which root has outside "
+				"a container:"
 			      : "Trace user mode:");
 	if (traits & BY_SIMPLEPERF && tracer->alias)
 		finding_command(finding, "-e %s:%c", tracer->alias, kernel ? 'k' : 'u');
@@ -40,7 +41,7 @@ static void report_excluded(const struct filter_case *subject)
 			 kernel ? "the kernel" : subject->path ?: "user space");
 	finding_evidence(finding, subject->filters->event_offset,
 			 kernel && subject->filters->kernel_not_permitted
-				 ? "this user may not trace it, so perf will set exclude_%s"
+				 ? "this user may not trace the kernel, so perf will set exclude_%s"
 				 : "the event has exclude_%s set",
 			 level);
 	advise_level(subject, finding, kernel);
@@ -59,7 +60,7 @@ static void report_lacking_file(const struct filter_case *subject)
 	const struct filter *filter = subject->filter;
 	struct finding *finding = finding_add(
 		subject->findings, absence_certainty(subject, LIKELY),
-		"the filter has no @file, so its offset was taken for an address in memory");
+		"the filter has no @file, so its offset was read as an address in memory");
 
 	finding_evidence(finding, filter->offset, "nothing was mapped at the addresses of %s",
 			 subject->text);
@@ -82,7 +83,7 @@ static void report_small_address(const struct filter_case *subject)
 {
 	struct finding *finding = finding_add(
 		subject->findings, POSSIBLE,
-		"the filter has no @file, so its number is taken for an address in memory");
+		"the filter has no @file, so its number is read as an address in memory");
 
 	finding_evidence(finding, subject->filter->offset, "%s looks like a file offset",
 			 subject->text);
@@ -98,12 +99,13 @@ static void report_other_boot(const struct filter_case *subject)
 		subject->findings, absence_certainty(subject, has_other_code ? POSSIBLE : LIKELY),
 		"the filter's kernel address lies outside this boot's kernel and modules");
 
-	finding_evidence(finding, subject->filter->offset, "no kernel mapping meets %s",
+	finding_evidence(finding, subject->filter->offset, "no kernel mapping overlaps %s",
 			 subject->text);
-	finding_advise(finding,
-		       ADVICE({ .text = "The kernel moves at each boot. Take the address from "
-					"/proc/kallsyms, not from vmlinux or System.map." },
-			      { "Or give the symbol's name.", .when = BY_PERF }));
+	finding_advise(
+		finding,
+		ADVICE({ .text = "The kernel's address changes at each boot. Take the address from "
+				 "/proc/kallsyms, not from vmlinux or System.map." },
+		       { "Or give the symbol's name.", .when = BY_PERF }));
 	conclude_absence(subject, finding);
 }
 
@@ -137,10 +139,12 @@ static const struct rule filter_kernel_excluded_rule = {
 	.stage = STAGE_TRACER,
 	.check_filter = check_level,
 	.title = "the filter and the event disagree about kernel or user code",
-	.cause = "A filter with no @file names addresses in memory, and a symbol with no @file is "
-		 "the kernel's. Linux accepts a kernel range on an event that excludes the kernel, "
-		 "and a file on one that excludes user mode. Both trace nothing.",
-	.recognised = "The filter's place and the event's exclude_kernel or exclude_user prove it.",
+	.cause = "A filter with no @file names addresses in memory, and perf looks up a symbol "
+		 "with no @file in the kernel. Linux accepts a filter on kernel code for an event "
+		 "that excludes the kernel. It also accepts a filter on a file for an event that "
+		 "excludes user mode. In both cases nothing is traced.",
+	.recognised = "The filter names kernel code and the event has exclude_kernel, or it names "
+		      "user code and the event has exclude_user. This proves the finding.",
 	.look_alikes = "perf sets exclude_kernel by itself when it lacks privilege: see "
 		       "paranoid-downgrade.",
 	.fix = "Give the event the u or k modifier that fits the filter.",
@@ -152,7 +156,7 @@ static const struct rule filter_lacks_file_rule = {
 	.check_filter = check_lacking_file,
 	.title = "the filter gives a file offset, but no file",
 	.cause = "A filter with no @file names addresses in memory. An offset in a file is then "
-		 "taken for an address at which nothing is mapped, and no error is reported.",
+		 "read as an address at which nothing is mapped, and no error is reported.",
 	.recognised = "The filter has no file, its number is small, and no code was mapped there.",
 	.look_alikes = "A program that is not position-independent does have small addresses, and "
 		       "for it such a filter is valid.",
@@ -164,10 +168,10 @@ static const struct rule filter_other_boot_rule = {
 	.stage = STAGE_FILTER,
 	.check_filter = check_boot,
 	.title = "the filter's kernel address is not in this kernel",
-	.cause = "The kernel is loaded at another address at each boot. An address from vmlinux, "
-		 "from System.map or from an earlier boot then holds no code.",
-	.recognised = "The address lies in the kernel's half, and outside the mappings of the "
-		      "kernel and its modules.",
+	.cause = "The kernel is loaded at a different address at each boot. An address from "
+		 "vmlinux, from System.map or from an earlier boot then holds no code.",
+	.recognised = "The address lies in the kernel's half of the address space, but outside the "
+		      "mappings of the kernel and its modules.",
 	.look_alikes = "BPF programs and other generated code also lie outside those mappings.",
 	.fix = "Take the address from /proc/kallsyms, or give the symbol's name.",
 };

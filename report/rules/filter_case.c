@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "report/facts/filter_bugs.h"
+
 struct filter_case filter_case_of(const struct facts *facts, const struct filters *filters,
 				  const struct filter *filter, struct findings *findings)
 {
@@ -42,7 +44,7 @@ static const char *coverage_words(const struct filter_case *subject)
 	if (!filter_has_range(filter))
 		return "but the filter's range cannot be checked without the binary (--sysroot)";
 	if (filter->match == MATCH_NAMELESS || !covered)
-		return "but its code cannot be told from that of other files";
+		return "but the recording does not show which mappings are its code";
 	if (filter->action == ACTION_START)
 		return "and the filter's address lies in its code";
 	/* What is left may be no more than the rest of the first and last pages. */
@@ -64,14 +66,14 @@ void cite_coverage(const struct filter_case *subject, struct finding *finding)
 
 	if (!filter->mapped.count) {
 		if (mapping)
-			finding_evidence(finding, mapping->offset, "%s meets the code of %s",
+			finding_evidence(finding, mapping->offset, "%s overlaps the code of %s",
 					 subject->text,
 					 quote_path(subject->findings, mapping->segment->path));
 		return;
 	}
 	if (filter->match != MATCH_EXACT)
 		alias = arena_format(finding->arena, " (%sas %s)",
-				     filter->match == MATCH_ALIAS ? "" : "it seems, ",
+				     filter->match == MATCH_ALIAS ? "" : "probably ",
 				     quote_path(subject->findings, filter->mapped_path));
 	finding_evidence(finding, (mapping ?: filter->mapped.items[0])->offset,
 			 "%s was mapped%s%s, %s", subject->path, alias, ran ? " and ran" : "",
@@ -89,7 +91,8 @@ void cite_binary_problem(const struct filter_case *subject, struct finding *find
 	const char *problem = subject->filter->binary_problem ?: subject->filter->unresolved;
 
 	if (problem)
-		finding_evidence(finding, NO_OFFSET, "the sysroot's copy of %s did not help: %s",
+		finding_evidence(finding, NO_OFFSET,
+				 "the copy of %s under --sysroot could not be used: %s",
 				 subject->path, problem);
 }
 
@@ -114,7 +117,8 @@ bool suggest_filter(const struct filter_case *subject, struct finding *finding,
 	if (traits & CPU_WIDE || !filter_model_fit(&filter))
 		return false;
 	/*
-	 * The name that the filter has is known to lead to the file; a mapping's may be cut short.
+	 * The filter's own path is known to lead to the file, while a mapping's name may be cut
+	 * short.
 	 */
 	if (path == subject->filter->mapped_path)
 		path = subject->filter->path;
@@ -224,7 +228,7 @@ void suggest_probe(const struct filter_case *subject, struct finding *finding)
 	const struct filter *filter = subject->filter;
 	const char *text = filter_text(filter);
 
-	/* probe speaks perf's grammar, and need not run in the recorder's directory. */
+	/* probe takes perf's syntax, and may be run from a different directory. */
 	if (subject->filters->simpleperf && !filter->resolved)
 		text = arena_format(finding->arena, "filter * @%s",
 				    filter->match == MATCH_ALIAS ? filter->mapped_path
@@ -233,7 +237,48 @@ void suggest_probe(const struct filter_case *subject, struct finding *finding)
 			quote_terms(subject->findings, text));
 }
 
-/* Tasks that were not followed cannot add to the mappings of a file that is seen to be mapped. */
+void advise_moving_the_file(const struct filter_case *subject, struct finding *finding,
+			    const char *how)
+{
+	bool by_address = record_can_use_addresses(subject);
+
+	finding_advise(
+		finding,
+		ADVICE({ .text = how },
+		       { "Or let ptinspect filter by address, so that no inode has to match:",
+			 .skip = !by_address }));
+	if (by_address)
+		suggest_record(subject, finding);
+}
+
+bool filter_was_tried(const struct filter_case *subject)
+{
+	return !subject->facts->recording &&
+	       subject->filter->attachment.state != ATTACHMENT_UNKNOWN;
+}
+
+struct finding *add_failed_trial(const struct filter_case *subject, const char *how)
+{
+	const struct filter *filter = subject->filter;
+	struct kernel_version kernel = subject->filters->kernel;
+	bool is_proven = filter->attachment_is_proven ||
+			 (overlayfs_bug(kernel) == BUG_PRESENT && !kernel.hides_patch);
+	struct finding *finding = finding_add(subject->findings, is_proven ? PROVEN : LIKELY,
+					      "the filter will not attach to %s", subject->path);
+
+	finding_evidence(finding, NO_OFFSET, "%s", filter->attachment.evidence);
+	advise_moving_the_file(subject, finding, how);
+	blame_filter(subject, finding);
+	return finding;
+}
+
+bool may_attach_from_outside(const struct facts *facts)
+{
+	return facts_are_attached(facts) && facts->container.likelihood == CONTAINER_PROVEN &&
+	       facts->container.signs.count == 1 && !facts->stats.foreign_tasks.count;
+}
+
+/* If the file is known to be mapped, it does not matter that some tasks were not followed. */
 static const struct blind_spot *missing_mappings(const struct filter_case *subject)
 {
 	uint64_t ignored = subject->filter->mapped.count ? HIDES_TASKS : 0;
@@ -258,8 +303,8 @@ void conclude_absence(const struct filter_case *subject, struct finding *finding
 
 	if (subject->filter->must_have_matched)
 		finding_evidence(finding, NO_OFFSET,
-				 "yet the trace holds branches, so the filter "
-				 "did match: one file can have several names");
+				 "but the trace holds branches, so the filter did match; the file "
+				 "may have been mapped under another name");
 	else if (doubt)
 		finding_evidence(finding, doubt->offset, "but %s, so a mapping may be missing",
 				 doubt->clause);

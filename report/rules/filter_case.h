@@ -1,5 +1,5 @@
 /*
- * One filter under judgement, and what the rules about filters say in common.
+ * The filter that a rule is checking, and the evidence and advice that the filter rules share.
  */
 #pragma once
 
@@ -19,16 +19,22 @@ struct filter_case {
 struct filter_case filter_case_of(const struct facts *facts, const struct filters *filters,
 				  const struct filter *filter, struct findings *findings);
 
-/* Gives the finding as the cause, if the filter is a suspect. A probe's mere doubt is a warning. */
+/*
+ * Blames the finding if the filter may be the cause of an empty trace. In a probe, a finding that
+ * is only possible becomes a warning instead.
+ */
 void blame_filter(const struct filter_case *subject, struct finding *finding);
 
-/* For a claim that something was not mapped: records may be missing, or the trace deny it. */
+/*
+ * The certainty of a claim that something was not mapped. It is lower if records may be missing, or
+ * if the trace contradicts the claim.
+ */
 enum certainty absence_certainty(const struct filter_case *subject, enum certainty certainty);
 
-/* Adds the evidence for that, and blames the filter. */
+/* Adds the evidence for that lower certainty, and calls blame_filter(). */
 void conclude_absence(const struct filter_case *subject, struct finding *finding);
 
-/* The trace is empty, and yet nothing is seen to be wrong with this filter. */
+/* Whether the trace is empty although no fault was found in this filter. */
 bool filter_seems_correct(const struct filter_case *subject);
 
 /* "0x4000 to 0x1a000" */
@@ -41,9 +47,10 @@ void cite_coverage(const struct filter_case *subject, struct finding *finding);
 void cite_binary_problem(const struct filter_case *subject, struct finding *finding);
 
 /*
- * Advises `introduction`, followed by what gives this recorder a filter on these offsets of the
- * file that is mapped as `path`. They are trimmed until the kernel would put the range on that
- * code. False, and nothing is advised, if no such filter can work or be written.
+ * Sets the advice to `introduction`, and adds the option that gives this recorder a filter on these
+ * offsets of the file that is mapped as `path`. The offsets are trimmed until the kernel would put
+ * the range on that code. Returns false, and changes nothing, if no such filter can work or be
+ * written.
  */
 bool suggest_filter(const struct filter_case *subject, struct finding *finding,
 		    enum filter_action action, struct range offsets, const char *path,
@@ -59,7 +66,7 @@ bool suggest_range(const struct filter_case *subject, struct finding *finding,
  */
 const char *filter_by_address(const struct filter_case *subject);
 
-/* Whether `ptinspect record` could make this recording, and is not what made it. */
+/* Whether `ptinspect record` could make this recording, but did not make it. */
 bool record_would_help(const struct filter_case *subject);
 
 /* Whether it could then also give the filter by address. */
@@ -70,6 +77,22 @@ void suggest_record(const struct filter_case *subject, struct finding *finding);
 
 /* Adds the command that tries the filter on the machine. */
 void suggest_probe(const struct filter_case *subject, struct finding *finding);
+
+/*
+ * For a filter that is known not to bind. `how` says how to move its file. Where ptinspect record
+ * can filter by address instead, that is advised too.
+ */
+void advise_moving_the_file(const struct filter_case *subject, struct finding *finding,
+			    const char *how);
+
+/* Whether a probe tested on the running kernel if the filter binds, and got a clear result. */
+bool filter_was_tried(const struct filter_case *subject);
+
+/* The finding for a filter that did not bind in that test. `how` is as above. */
+struct finding *add_failed_trial(const struct filter_case *subject, const char *how);
+
+/* Whether the task is known to be in a container, while nothing says that the recorder was. */
+bool may_attach_from_outside(const struct facts *facts);
 
 /* How many paths or ranges one line of evidence names. */
 #define MAX_LISTED 4

@@ -1,5 +1,5 @@
 /*
- * Filters with nothing wrong in how they were set, whose range may not hold the code that ran.
+ * Filters that were set correctly, but whose range may not hold the code that ran.
  */
 #include <inttypes.h>
 
@@ -7,6 +7,9 @@
 
 #define SEE_WHAT_RAN \
 	"Record once without the filter, and see where the branches go with ptinspect targets."
+#define START_IT_DIRECTLY \
+	"Start the program directly, or with exec in the script. If it runs beside other " \
+	"processes, start it first and attach to it with -p. A wider filter does not help."
 
 /* The loader takes each function from the first library that has it. */
 static const struct mapping *earlier_library(const struct filter_case *subject)
@@ -20,7 +23,10 @@ static const struct mapping *earlier_library(const struct filter_case *subject)
 	process_mappings_for_each(each, sideband, process) {
 		if (each->time >= own->time || !each->segment->executable)
 			continue;
-		/* Each exec maps the loader anew. */
+		/*
+		 * Each exec maps the loader again, so mappings before it belong to an earlier
+		 * program.
+		 */
 		if (workload_is_loader(each->segment->path))
 			break;
 		if (path_is_library(each->segment->path) &&
@@ -37,8 +43,8 @@ static void cite_other_code(const struct filter_case *subject, struct finding *f
 
 	if (library)
 		finding_evidence(finding, library->offset,
-				 "%s was loaded before it, as with LD_PRELOAD, and replaces any "
-				 "function that both have",
+				 "%s was loaded before it, as with LD_PRELOAD, so its functions "
+				 "replace those of the same name",
 				 quote_path(subject->findings, library->segment->path));
 	code_mappings_for_each(mapping, &subject->facts->sideband) {
 		if (string_starts_with(mapping->segment->path, "/memfd:")) {
@@ -75,16 +81,16 @@ static void check_not_run(const struct filter_case *subject)
 		finding_evidence(finding, observations->offset, "the command exited with status 0");
 	cite_other_code(subject, finding);
 	if (unseen)
-		finding_evidence(finding, unseen->offset, "or it ran unseen, since %s",
-				 unseen->clause);
+		finding_evidence(finding, unseen->offset,
+				 "or it ran without being traced, since %s", unseen->clause);
 	if (unseen &&
 	    facts_blind_spot(subject->facts, BIT(BLIND_SNAPSHOT) | BIT(BLIND_AUX_SAMPLING)))
-		finding_advise(finding,
-			       ADVICE({ "Drop -S: a filtered trace is small.",
-					.when = BY_PERF | SNAPSHOTS },
-				      { "Drop --aux-sample: a filtered trace is small.",
-					.when = BY_PERF | AUX_SAMPLES },
-				      { .text = "If the trace stays empty: " SEE_WHAT_RAN }));
+		finding_advise(finding, ADVICE({ "Drop -S: a filtered trace is small.",
+						 .when = BY_PERF | SNAPSHOTS },
+					       { "Drop --aux-sample: a filtered trace is small.",
+						 .when = BY_PERF | AUX_SAMPLES },
+					       { .text = "If the trace is still empty, find out "
+							 "which code runs. " SEE_WHAT_RAN }));
 	else if (!unseen && !filter_covers_nearly_all(filter) && !filter->model.ambiguous_mapping)
 		suggest_range(subject, finding, ACTION_FILTER, filter_largest_mapping(filter),
 			      arena_format(finding->arena,
@@ -92,8 +98,8 @@ static void check_not_run(const struct filter_case *subject)
 					   "did run, widen the filter and use ptinspect targets:",
 					   observations->ending
 						   ? ""
-						   : ", or the program may have failed before it: "
-						     "check the program's exit status"));
+						   : ", or the program may have failed before it "
+						     "got there (check its exit status)"));
 	finding_blame(finding);
 }
 
@@ -157,17 +163,18 @@ static void check_lost(const struct filter_case *subject)
 				 lost->first->tid, lost->swapped_with);
 	else
 		finding_evidence(finding, lost->first->forks.offset,
-				 "thread %" PRId32 " ran with a copy of the range of the task that "
-				 "the recorder started, not with that of its own program",
+				 "thread %" PRId32 " inherited its range from the task that the "
+				 "recorder started, and not from its own program",
 				 lost->first->tid);
 	if (by_address) {
-		finding_advice(finding, "Filter by address, which no new task loses:");
+		finding_advice(
+			finding,
+			"Filter by address. Every new thread and child keeps such a filter:");
 		finding_command(finding, "%s", by_address);
 	} else if (record_can_use_addresses(subject) && !facts_are_attached(subject->facts)) {
-		finding_advice(finding,
-			       "%s ptinspect record attaches with a filter by address, which "
-			       "no new task loses:",
-			       finding->advice);
+		finding_advice(finding, START_IT_DIRECTLY
+			       " Or attach with ptinspect record and a filter by address, which "
+			       "every new thread and child keeps:");
 		finding_command(finding, "ptinspect record --by-address --filter %s -p PID",
 				subject->text);
 	}
@@ -183,18 +190,19 @@ static const struct rule filter_lost_in_child_rule = {
 	.check_filter = check_lost,
 	.explains_counts = true,
 	.title = "threads or children ran without the filter's range",
-	.cause = "A new thread or child copies the range of the task that the recorder started, "
-		 "not that of its creator. So a program that a script starts has the range, and "
-		 "its threads have none. Related tasks also swap their events, ranges included, "
-		 "when one switches straight to the other. The trace is then empty or short.",
-	.recognised = "Replaying the forks, execs, mappings and context switches leaves a running "
-		      "thread with no range on the file. That is a warning where the records show "
-		      "every switch, and a note where they do not.",
+	.cause = "A new thread or child copies its range from the task that the recorder started, "
+		 "and not from the task that created it. So if a script starts a program, the "
+		 "program has the range, but its threads have none. Also, when the CPU switches "
+		 "directly from one related task to another, the two swap their events, and their "
+		 "ranges with them. The trace is then empty or short.",
+	.recognised = "ptinspect replays the forks, execs, mappings and context switches, and "
+		      "finds a thread that ran with no range on the file. The finding is a warning "
+		      "if the records show every switch. Otherwise it is a note, or a candidate if "
+		      "the trace is empty.",
 	.look_alikes = "Such a thread may never have entered the range, and then nothing is lost.",
-	.fix = "Start the program directly, or with exec in the script. If it runs beside other "
-	       "processes, start it first and attach to it with -p. A wider filter does not help.",
-	.advice = ADVICE({ "Filter by address, with no file, which no new task loses. A wider "
-			   "filter does not help.",
+	.fix = START_IT_DIRECTLY,
+	.advice = ADVICE({ "Filter by address, with no file. Every new thread and child keeps such "
+			   "a filter. A wider filter does not help.",
 			   .when = ATTACHED }),
 };
 
@@ -203,12 +211,14 @@ static const struct rule filter_ifunc_resolver_rule = {
 	.severity = SEVERITY_WARNING,
 	.check_filter = check_ifunc,
 	.title = "the filter names an IFUNC",
-	.cause = "The symbol of an IFUNC, such as glibc's memcpy, is that of a small resolver. The "
-		 "loader runs it once, and all calls then go to the implementation that it picked.",
+	.cause = "The symbol of an IFUNC, such as glibc's memcpy, points to a small resolver "
+		 "function. The loader runs it once, and all calls then go to the implementation "
+		 "that it picked.",
 	.recognised = "The range starts at a symbol of the type STT_GNU_IFUNC, and holds no more "
 		      "than that. It needs the binary: give --sysroot, or use ptinspect probe or "
 		      "ptinspect record.",
-	.look_alikes = "Without the binary, the trace looks good, but is very short.",
+	.look_alikes = "Without the binary this cannot be seen. The trace then looks good, but is "
+		       "very short.",
 	.fix = "Name the implementation that this CPU uses. To find it, record once without the "
 	       "filter and run ptinspect targets.",
 };
@@ -219,14 +229,13 @@ static const struct rule filter_code_not_run_rule = {
 	.is_general = true,
 	.check_filter = check_not_run,
 	.title = "the code in the filter's range did not run",
-	.cause = "The filter is right, and the workload never entered its range while it was "
+	.cause = "The filter is correct, but the workload never entered its range while it was "
 		 "traced. The function may be inlined into its callers, be replaced by that of "
 		 "another library, or have run before tracing began. Or the program failed first.",
-	.recognised =
-		"The tracer ran, nothing is seen to be wrong with the filter, and there is no "
-		"branch. It is the likely cause where every other stage passed, and "
-		"otherwise a candidate. With --sysroot, an entry point inside the range "
-		"rules it out.",
+	.recognised = "The tracer ran, no fault was found in the filter, and the trace has no "
+		      "branch. This is the likely cause if every other stage passed. Otherwise it "
+		      "is a candidate. With --sysroot, it is ruled out if the range holds the "
+		      "program's entry point.",
 	.look_alikes = "A filter that never bound leaves the same trace: see filter-not-bound.",
 	.fix = SEE_WHAT_RAN,
 };

@@ -32,7 +32,10 @@ static void check_offset(const struct filter_case *subject)
 
 	if (!is_open_to_early_bugs(subject) || !mapping || !mapping->segment->file_offset)
 		return;
-	/* A range from the file's start to past its code is as good when it is shifted. */
+	/*
+	 * A range from the file's start to beyond its code still covers the code when it is
+	 * shifted.
+	 */
 	if (filter_extent(filter).start == 0 && filter_covers_nearly_all(filter))
 		return;
 
@@ -94,7 +97,7 @@ static void check_inheritance(const struct filter_case *subject)
 	blame_filter(subject, finding);
 }
 
-/* Whether some filter could have let a child's code through, but nothing of its parent's. */
+/* Likely if some filter could have matched a child's code and none of its parent's. */
 static enum certainty children_certainty(const struct facts *facts, bool *is_cause)
 {
 	enum certainty certainty = POSSIBLE;
@@ -140,11 +143,13 @@ static void check_children(const struct facts *facts, struct findings *findings)
 		born += (*task)->forks.count;
 	finding_evidence(finding, facts->trace_event ? facts->trace_event->offset : NO_OFFSET,
 			 "the event is not inherited");
-	finding_evidence(finding, spot->offset, "%s started, leaving no trace and no mappings",
+	finding_evidence(finding, spot->offset,
+			 "%s started, with no trace and no mappings recorded",
 			 counted(findings, born, "task"));
 	if (!is_cause)
 		return;
-	finding_evidence(finding, NO_OFFSET, "the code that was wanted may have run there");
+	finding_evidence(finding, NO_OFFSET,
+			 "the code that you wanted to trace may have run in those tasks");
 	finding_blame(finding);
 }
 
@@ -152,9 +157,7 @@ static void check_never_started(const struct filter_case *subject)
 {
 	const struct filter *filter = subject->filter;
 
-	/*
-	 * A tracer that stops at a single address has start and stop logic, which begins stopped.
-	 */
+	/* A tracer that can stop at one address has start/stop logic, which begins stopped. */
 	if (subject->filters->tracer->driver.refuses.stop_address || filter->spec.ranged ||
 	    (subject->facts->recording && subject->facts->verdict != VERDICT_EMPTY))
 		return;
@@ -165,9 +168,11 @@ static void check_never_started(const struct filter_case *subject)
 	struct finding *finding = finding_add(subject->findings, PROVEN,
 					      "the filter stops the tracer, but nothing starts it");
 
-	finding_evidence(finding, filter->offset, "%s comes with no start", subject->text);
+	finding_evidence(finding, filter->offset, "there is no start filter to go with %s",
+			 subject->text);
 	finding_evidence(finding, NO_OFFSET,
-			 "with a start or a stop filter, the driver leaves the tracer stopped");
+			 "with a start or a stop filter, the tracer is off at first, and only a "
+			 "start address turns it on");
 	finding_blame(finding);
 }
 
@@ -200,10 +205,11 @@ static const struct rule filter_old_offset_bug_rule = {
 		 "mapping began at the start of its file. Where code is mapped from further in, as "
 		 "current linkers arrange, the wrong range is traced. It was fixed "
 		 "in " EARLY_BUGS_FIXED_IN ".",
-	.recognised = "The kernel is that old, and the filter meets a mapping whose file offset is "
-		      "not 0. Likely for an empty trace; otherwise a note.",
-	.look_alikes =
-		"filter-code-not-run. A vendor's kernel may have the fix under an older version.",
+	.recognised =
+		"The kernel is that old, and the filter meets a mapping whose file offset is not "
+		"0. If the trace is empty, this is the likely cause. Otherwise it is a note.",
+	.look_alikes = "filter-code-not-run leaves the same trace. A vendor's kernel may have the "
+		       "fix under an older version.",
 	.fix = "Use a newer kernel, or record without the filter.",
 };
 
@@ -215,10 +221,11 @@ static const struct rule filter_not_inherited_rule = {
 	.cause = "In early kernels, a new thread or process inherited a filter but not the place "
 		 "where its file was mapped, so it traced nothing. Commit 18736eef1213 fixed that "
 		 "in " EARLY_BUGS_FIXED_IN ".",
-	.recognised = "The kernel is that old, a task started after its parent had mapped the "
-		      "file, and no stream that only such tasks wrote has a branch. Likely where "
-		      "the trace has branches at all.",
-	.look_alikes = "Threads that never enter the filter's range.",
+	.recognised =
+		"The kernel is that old, and a task started after its parent had mapped the file. "
+		"None of the streams that were written only by such tasks has a branch. The "
+		"finding is likely if other streams have branches, and otherwise possible.",
+	.look_alikes = "A thread that never enters the filter's range also has no branches.",
 	.fix = "Use a newer kernel, or attach with -p once the threads exist.",
 	.advice =
 		ADVICE({ "Use a newer kernel, or open an event in each thread.", .when = BY_RAW }),
@@ -232,13 +239,16 @@ static const struct rule children_not_traced_rule = {
 	.explains_counts = true,
 	.title = "threads and children of the traced task were not followed",
 	.cause = "With --per-thread, -t or -i the event is not inherited. Threads and processes "
-		 "that start later leave no trace and no mappings, so a program behind a shell, or "
-		 "work that is done in a thread, is missing.",
-	.recognised = "The trace event has no inherit flag, and there are FORK records. That is a "
-		      "note, and the likely cause of a filtered trace that is empty. It is only "
-		      "possible where the first task must have run the filter's code too.",
-	.look_alikes = "filter-file-not-mapped and filter-code-not-run, which nothing in such a "
-		       "recording can show. An exec in the same task is followed.",
+		 "that start later leave no trace and no mappings, so a program that a shell "
+		 "starts, or work that is done in a thread, is missing.",
+	.recognised =
+		"The trace event does not have the inherit flag, and there are FORK records. The "
+		"finding is usually a note. If a filtered trace is empty, it is the likely cause, "
+		"or only a candidate if the first task must also have run the filter's code. It is "
+		"a candidate too if an unfiltered trace is empty, or if there are no samples.",
+	.look_alikes = "filter-file-not-mapped and filter-code-not-run leave the same trace, and "
+		       "such a recording cannot confirm either of them. An exec does not start a "
+		       "new task, so tracing continues after it.",
 	.fix = "Record so that the event is inherited, or attach to the task that runs the code.",
 	.advice = ADVICE({ "Drop --per-thread.", .option = "per-thread" },
 			 { "Drop --no-inherit.", .when = BY_SIMPLEPERF, .option = "no-inherit" },
@@ -254,7 +264,8 @@ static const struct rule filter_never_started_rule = {
 	.title = "a stop filter has no start",
 	.cause = "Given a start or a stop address, the CoreSight driver begins with the tracer "
 		 "stopped, and only a start address turns it on. A stop alone traces nothing.",
-	.recognised = "Every filter is a stop at a single address, and there is no trace. Proven.",
+	.recognised = "Every filter is a stop at a single address, and there is no trace. This "
+		      "proves the finding.",
 	.look_alikes = "Intel PT's tracestop needs no start: see tracestop-hit.",
 	.fix = "Put a start filter before it, at code that runs earlier, or filter a range "
 	       "instead.",
@@ -268,10 +279,10 @@ static const struct rule tracestop_hit_rule = {
 	.title = "a stop region ended the trace",
 	.cause = "Intel PT stops when execution enters the range of a tracestop or stop filter. "
 		 "Tracing may resume after the next context switch.",
-	.recognised =
-		"The filter has a stop region, and the trace holds a TraceSTOP packet. Proven.",
+	.recognised = "The filter has a stop region, and the trace holds a TraceSTOP packet. This "
+		      "proves the finding.",
 	.look_alikes = "aux-truncated also ends a trace early, but leaves no such packet.",
-	.fix = "If more was wanted, move the stop region or drop it.",
+	.fix = "If you wanted more trace, move the stop region or drop it.",
 };
 
 const struct rule_group filter_effects_rules = {

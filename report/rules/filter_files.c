@@ -29,7 +29,10 @@ static void cite_mapped_files(const struct filter_case *subject, struct finding 
 		finding_evidence(finding, offset, "the files with code mapped are %s", list.bytes);
 }
 
-/* The most alike name. With none alike, the first program that is worth tracing. Or NULL. */
+/*
+ * The mapped file with the most similar name. If no name is similar, the first program that is
+ * worth tracing. NULL if there is neither.
+ */
 static const struct mapping *closest_file(const struct filter_case *subject)
 {
 	const struct mapping *closest = NULL;
@@ -63,11 +66,12 @@ static void suggest_file(const struct filter_case *subject, struct finding *find
 
 	if (has_same_name && filter->resolved && range_overlap(code, filter_extent(filter)) &&
 	    suggest_filter(subject, finding, filter->action, filter->range, path,
-			   NAME_THE_FILE "The closest is:"))
+			   NAME_THE_FILE "The closest match is:"))
 		return;
 	if (filter_selects(filter))
 		suggest_filter(subject, finding, ACTION_FILTER, code, path,
-			       NAME_THE_FILE "For the code of the likeliest one:");
+			       NAME_THE_FILE
+			       "This filter covers the code of the most likely file:");
 }
 
 static bool ran_no_program(const struct workload *workload)
@@ -97,28 +101,28 @@ static void report_unmapped(const struct filter_case *subject)
 	finding_evidence(finding, filter->offset, "the filter is %s", subject->text);
 	cite_mapped_files(subject, finding);
 	if (has_same_name)
-		finding_evidence(
-			finding, closest->offset,
-			"%s has the same name, but a filter matches only the very same inode",
-			quote_path(subject->findings, closest->segment->path));
+		finding_evidence(finding, closest->offset,
+				 "%s has the same name, but a filter matches only the same inode",
+				 quote_path(subject->findings, closest->segment->path));
 	if (may_be_link)
 		finding_evidence(finding, filter->offset,
-				 "the path is as it was typed, and may be "
-				 "a symbolic link to one of those; --sysroot would tell");
+				 "the path is as it was typed, and may be a symbolic link to one "
+				 "of those files; give --sysroot to check that");
 	if (client && !has_same_name)
-		finding_advice(
-			finding,
-			"%s only asks a server to run the program, which is then no child of the "
-			"recorder. Record where the program runs, as inside its container.",
-			quote_name(subject->findings, client));
+		finding_advice(finding,
+			       "%s only asks a server to run the program, so the program is not a "
+			       "child of the recorder. Record where the program runs, for example "
+			       "inside its container.",
+			       quote_name(subject->findings, client));
 	else if (ran_no_program(&subject->facts->workload) && !has_same_name)
 		finding_advice(finding,
 			       "The filter may be right, since nothing but %s ran. Check that the "
-			       "command starts the program, or attach to that with -p.",
+			       "command starts the program, or attach to the program with -p.",
 			       quote_name(subject->findings, subject->facts->workload.name));
 	else if (may_lack_mappings && !has_same_name)
-		finding_advice(finding, "The filter may be right. Record again so that no mapping "
-					"is missing, and see whether this finding stays.");
+		finding_advice(finding,
+			       "The filter may be right. Record again so that no mapping is "
+			       "missing, and see whether this finding is still reported.");
 	else if (closest)
 		suggest_file(subject, finding, closest, has_same_name);
 	conclude_absence(subject, finding);
@@ -210,13 +214,13 @@ static void check_file(const struct filter_case *subject)
 		report_not_elf(subject);
 	if (filter->not_in_task)
 		report_not_in_task(subject);
-	/* The mappings that we did not keep may be the very ones. */
+	/* A limit made us drop some mappings, and the filter's file may be among them. */
 	if (!facts->recording || facts->sideband.history.of_mappings.is_set)
 		return;
 	if (filter->state == FILTER_UNCHECKED && filter->path && filter->may_be_cause)
 		report_unchecked(subject);
 
-	/* Where the tracer never got going, the workload may not have either. */
+	/* If the tracer never started, the workload may not have started either. */
 	if (filter->state != FILTER_NOT_MAPPED ||
 	    (facts->verdict == VERDICT_EMPTY && !facts_tracer_ran_idle(facts) &&
 	     !recording_count(facts->recording, RECORD_ITRACE_START)))
@@ -247,17 +251,18 @@ static const struct rule filter_file_not_mapped_rule = {
 	.check_filter = check_file,
 	.compare = compare_files,
 	.title = "the filter names a file that never ran",
-	.cause = "A filter attaches when a traced process maps code from the very inode that the "
-		 "filter names. If none does, the range stays empty and the kernel reports no "
-		 "error. The path may be that of a wrapper script, of another copy, or of the "
-		 "host's file where a container runs its own.",
-	.recognised =
-		"No executable mapping in the recording has the filter's path. That is likely the "
-		"cause of an empty trace, and only possibly where records were lost or the path "
-		"may be a symbolic link. Beside a trace with branches it is a note.",
+	.cause = "A filter attaches when a traced process maps code from the inode that the filter "
+		 "names. If no process does, the range stays empty and the kernel reports no "
+		 "error. The path may name a wrapper script, another copy of the program, or the "
+		 "host's file while a container runs its own.",
+	.recognised = "No executable mapping in the recording has the filter's path. If the trace "
+		      "is empty, this is the likely cause. It is only a candidate if records were "
+		      "lost, or if the path may be a symbolic link. If the trace has branches, it "
+		      "is a note. ptinspect probe reports a file that is not an ELF file, or that "
+		      "the running task has not mapped.",
 	.look_alikes = "A hard link or a bind mount gives the same inode another name, and then "
-		       "the filter works. A mapping whose name is the tail of the path is "
-		       "mmap-path-backing-file.",
+		       "the filter works. If a mapping's name is only the last part of the path, "
+		       "see mmap-path-backing-file.",
 	.fix = "Name the file by the path that /proc/PID/maps shows, in the mount namespace of the "
 	       "traced process.",
 };

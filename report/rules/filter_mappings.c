@@ -17,7 +17,7 @@ static const char *outcome_words(const struct filter_case *subject, enum misplac
 		return "goes to a mapping that holds no code";
 	case MISPLACED_AT_EDGE:
 		return subject->filter->open_ended
-			       ? "gets a range of size 0, which lets all code above it through"
+			       ? "gets a range of size 0, so all code above it is traced"
 			       : "gets a range of size 0";
 	case MISPLACED_ON_OTHER_CODE:
 		return "covers only one of the file's code mappings";
@@ -33,10 +33,9 @@ static void cite_binding(const struct filter_case *subject, struct finding *find
 
 	finding_evidence(finding, subject->filter->offset, "the filter is %s", subject->text);
 	finding_evidence(finding, NO_OFFSET, "the kernel keeps one range for it, in %s",
-			 binding->on_attach
-				 ? "the lowest mapping that it meets when the task is already "
-				   "running, executable or not"
-				 : "the executable mapping that it met last");
+			 binding->on_attach ? "the lowest mapping that it overlaps, executable or "
+					      "not, because the task was already running"
+					    : "the last executable mapping that it overlaps");
 	finding_evidence(finding, mapping->offset, "that is the %s at offsets %s%s",
 			 mapping->segment->executable ? "code" : "mapping of headers or data",
 			 offsets_words(subject, mapping),
@@ -72,19 +71,18 @@ static void advise_range(const struct filter_case *subject, struct finding *find
 			finding,
 			"Start the program under simpleperf instead of attaching to it. Or give "
 			"--addr-filter a range of link addresses that starts past the first page "
-			"of the code; with --sysroot, this report writes it out.");
+			"of the code; with --sysroot, this report prints such a range.");
 		return;
 	}
-	finding_advise(
-		finding,
-		ADVICE({ .text = "Another mapping of the file holds the same offsets, so no range "
-				 "of the file avoids it." },
-		       { "Start the program under the recorder instead of attaching to it.",
-			 .when = ATTACHED },
-		       { "Give the code's address in /proc/PID/maps, with no @file, which "
-			 "needs Linux 5.18; or record without the filter.",
-			 .unless = BY_SIMPLEPERF },
-		       { "Record without the filter.", .when = BY_SIMPLEPERF }));
+	finding_advise(finding,
+		       ADVICE({ .text = "Another mapping of the file holds the same offsets, so "
+					"every range in the file also matches that mapping." },
+			      { "Start the program under the recorder instead of attaching to it.",
+				.when = ATTACHED },
+			      { "Give the code's address in /proc/PID/maps, with no @file; this "
+				"needs Linux 5.18 or later. Or record without the filter.",
+				.unless = BY_SIMPLEPERF },
+			      { "Record without the filter.", .when = BY_SIMPLEPERF }));
 }
 
 /* The trace has branches, though no filter should have let any through. */
@@ -117,14 +115,14 @@ static void report_misplaced(const struct filter_case *subject)
 	    subject->findings->recorder.traits & BY_RAW)
 		finding_evidence(
 			finding, NO_OFFSET,
-			"that does not hold if the filter was set before the program's exec");
+			"this does not apply if the filter was set before the program's exec");
 	if (filter->model.correct)
 		finding_evidence(finding, NO_OFFSET, "in %s the range is on the code",
 				 counted(subject->findings, filter->model.correct, "other task"));
 	advise_range(subject, finding, binding->displaced);
 	if (!is_sure)
 		finding->severity = SEVERITY_NOTE;
-	/* Before a recording, a range that holds other code or all code is no empty trace. */
+	/* In a probe, a range on other code or on all code does not predict an empty trace. */
 	if (subject->facts->recording || !(filter->open_ended || filter->model.held.count))
 		blame_filter(subject, finding);
 }
@@ -142,8 +140,8 @@ static void report_first_page(const struct filter_case *subject)
 			 "the code at offsets %s",
 			 offsets_words(subject, code));
 	finding_evidence(finding, NO_OFFSET,
-			 "lld maps that page twice, and the lower mapping takes the filter; "
-			 "--sysroot would tell");
+			 "lld maps that page twice, and the kernel puts the filter on the lower "
+			 "mapping; give --sysroot to check the file");
 	finding_advise(
 		finding,
 		ADVICE({ .text = "Start the program under the recorder instead of attaching to it, "
@@ -204,19 +202,21 @@ static const struct rule filter_other_mapping_rule = {
 	.check_filter = check_mapping,
 	.explains_counts = true,
 	.title = "the filter's range is on another mapping of its file",
-	.cause =
-		"In each task the kernel keeps one range for a filter, clipped to one mapping that "
-		"the filter overlaps or only touches. In a task that is already running the lowest "
-		"takes it, which for a whole file is that of the ELF header. After that, each "
-		"executable mapping takes it in the thread that makes it, so the last of two code "
-		"segments or of two copies wins. A range that only touches has size 0: Intel PT "
-		"from Linux 5.18 or 5.15.76 then traces all code above it, and CoreSight none.",
-	.recognised = "Replaying each task's forks, execs and mappings by those rules leaves the "
-		      "range off code that the filter names. Likely; possible where other tasks "
-		      "have it right. perf lists no data mappings, so that below the code is "
-		      "inferred, from the binary if --sysroot has it.",
+	.cause = "In each task, the kernel keeps only one range for a filter. It clips that range "
+		 "to one mapping that the filter overlaps or touches. If the task is already "
+		 "running, it uses the lowest such mapping; for a filter on a whole file, that is "
+		 "the mapping of the ELF header. Later, each new executable mapping that matches "
+		 "replaces the range in the thread that made the mapping. So if there are two code "
+		 "segments or two copies of the file, only the last one is traced. If the filter "
+		 "only touches the edge of the mapping, the range has size 0. Intel PT, from Linux "
+		 "5.18 or 5.15.76, then traces all code above it, and CoreSight traces nothing.",
+	.recognised = "ptinspect applies these rules to each task's forks, execs and mappings, and "
+		      "finds that the range misses code that the filter names. The finding is "
+		      "likely, or only possible if other tasks have the right range. perf does not "
+		      "list data mappings, so ptinspect infers the mapping below the code, from "
+		      "the binary if --sysroot has it.",
 	.look_alikes = "filter-overlayfs leaves the same trace, but only on overlayfs. A library "
-		       "that was unloaded and loaded again is traced as it should be.",
+		       "that was unloaded and loaded again is traced correctly.",
 	.fix = "Give a range that starts inside the code and stays within one segment, such as a "
 	       "function's.",
 };

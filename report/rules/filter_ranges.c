@@ -36,8 +36,8 @@ static void report_outside(const struct filter_case *subject)
 	cite_binary_problem(subject, finding);
 	if (filter->open_ended)
 		finding_evidence(finding, NO_OFFSET,
-				 "the range touches a mapping, so it gets size 0, which lets all "
-				 "code above it through");
+				 "the range only touches the edge of a mapping, so it gets size 0, "
+				 "and then all code above it is traced");
 	if (filter_selects(filter))
 		suggest_range(subject, finding, ACTION_FILTER, filter_largest_mapping(filter),
 			      "Give a range inside the code. The widest that works is:");
@@ -58,7 +58,7 @@ static void report_unmapped_address(const struct filter_case *subject)
 			 .when = BY_PERF, .unless = CPU_WIDE },
 		       { "Give the range within its file, followed by @ and the file's path.",
 			 .unless = BY_PERF | CPU_WIDE },
-		       { "Take them from /proc/PID/maps while the process runs.",
+		       { "Take the addresses from /proc/PID/maps while the process runs.",
 			 .when = CPU_WIDE }));
 	conclude_absence(subject, finding);
 }
@@ -124,13 +124,14 @@ static const struct rule filter_outside_exec_rule = {
 	.stage = STAGE_FILTER,
 	.check_filter = check_range,
 	.title = "the filter's range holds no code",
-	.cause = "The kernel clips a filter to the executable mapping that it meets. A range in a "
-		 "file's headers or data, or past its end, meets none, so nothing is traced and no "
-		 "error is reported. Offsets from an earlier build are a common source.",
-	.recognised =
-		"The file is mapped, and the range meets none of its executable mappings: proven "
-		"unless mappings may be missing. A range that is only partly code is a note.",
-	.look_alikes = "If the number lies in the mapping when it is read as an address, it is "
+	.cause = "The kernel clips a filter to the executable mapping that it overlaps. A range in "
+		 "a file's headers or data, or past its end, overlaps no such mapping. Then "
+		 "nothing is traced, and no error is reported. This often happens when the offsets "
+		 "come from an earlier build.",
+	.recognised = "The file is mapped, and the range overlaps none of its executable mappings. "
+		      "This proves the finding, unless mappings may be missing from the recording. "
+		      "If only a part of the range is code, the finding is a note.",
+	.look_alikes = "If the number is inside the mapping when it is read as an address, see "
 		       "filter-vaddr-not-offset.",
 	.fix = "Give a symbol, or offsets inside an executable segment; readelf -l lists them.",
 	.advice = ADVICE({ "Give addresses inside an executable segment; readelf -l lists them.",
@@ -148,11 +149,13 @@ static const struct rule filter_vaddr_not_offset_rule = {
 	.cause = "With @file, a filter's number is an offset in that file. nm, objdump and "
 		 "debuggers print addresses, which differ: a program that is not "
 		 "position-independent usually has address 0x401000 at offset 0x1000.",
-	.recognised = "The range meets no code as an offset, but lies in the file's mapping as an "
-		      "address. With --sysroot, the binary also reveals a link address that is "
-		      "only a little off, where a function starts at that address and none at that "
-		      "offset. Likely.",
-	.look_alikes = "filter-outside-exec, where the number fits neither way.",
+	.recognised =
+		"Read as an offset, the range holds no code, but read as an address, it lies in "
+		"the file's mapping. With --sysroot, ptinspect also finds a link address that "
+		"differs only a little from its offset: a function starts at that address, and "
+		"none starts at that offset. The finding is likely, and never proven.",
+	.look_alikes = "In filter-outside-exec the number holds no code, whether it is read as an "
+		       "offset or as an address.",
 	.fix = "Give the symbol and let perf convert it, or subtract the segment's address and add "
 	       "its offset.",
 	.advice = ADVICE(

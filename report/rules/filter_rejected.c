@@ -8,7 +8,7 @@
 #include "report/facts/filter_bugs.h"
 #include "report/rules/filter_case.h"
 
-/* Refusals fold, so each gives its reason and its remedy as evidence. */
+/* All refusals are folded into one finding, so each gives its reason and its fix as evidence. */
 static struct finding *reject(struct findings *findings, enum certainty certainty,
 			      const char *filter, const char *reason)
 {
@@ -109,8 +109,8 @@ static void check_acceptance(const struct facts *facts, const struct filter *fil
 		reject(findings, PROVEN, spec->text, objection);
 	if (filter->path && (strpbrk(filter->path, " ,\n") || strpbrk(spec->path, " ,")))
 		reject(findings, PROVEN, spec->text,
-		       "a space or a comma ends the path; make a hard link or a bind mount with "
-		       "neither");
+		       "the path may not contain a space or a comma; make a hard link or a bind "
+		       "mount whose path has neither");
 	if (filter->path && facts_are_cpu_wide(facts))
 		reject(findings, PROVEN, spec->text,
 		       "a filter on a file needs a task to follow; drop -a and -C");
@@ -151,13 +151,10 @@ static void check_filters(const struct facts *facts, struct findings *findings)
 				      facts->request->filter_error),
 			       facts->filters->simpleperf
 				       ? "Write it as: filter FILE, filter START-END[@FILE], or "
-					 "start|stop "
-					 "ADDRESS[@FILE], with link addresses."
+					 "start|stop ADDRESS[@FILE], with link addresses."
 				       : "Write it as: filter|start|stop|tracestop START [/ SIZE] "
-					 "[@ FILE], "
-					 "where START and SIZE are numbers or symbols, or START is "
-					 "* for a "
-					 "whole file.");
+					 "[@ FILE], where START and SIZE are numbers or symbols, "
+					 "or START is * for a whole file.");
 	if (facts->request->filter && facts->request->event.has_other_events &&
 	    !facts->request->event.by_alias)
 		finding_advice(reject(findings, PROVEN, facts->request->event.text,
@@ -179,15 +176,17 @@ static const struct rule filter_rejected_rule = {
 	.check = check_filters,
 	.title = "perf or the kernel will refuse the filter",
 	.cause = "perf refuses bad syntax, a missing file, a mangled name, and a symbol that is "
-		 "unknown or not unique; one in both symbol tables counts twice. The kernel "
-		 "refuses, with only EINVAL or EOPNOTSUPP to say why: more "
-		 "ranges than the PMU has, a range of size 0, a path with a space or a comma, "
-		 "anything but a regular file, a file on an event for whole CPUs, and before Linux "
-		 "5.18 a user address with no file. Intel PT has "
-		 "no start filter, and its stop needs a size. CoreSight takes either ranges or "
-		 "single start and stop addresses, never both.",
-	.recognised = "Only by ptinspect probe, since no recording is made. Proven, but for a "
-		      "symbol, which perf may find where we do not, as through debuginfod.",
+		 "unknown or not unique. A symbol that is in both symbol tables counts twice. The "
+		 "kernel gives only EINVAL or EOPNOTSUPP as its reason. It refuses more ranges "
+		 "than the PMU has, a range of size 0, a path with a space or a comma, anything "
+		 "that is not a regular file, and a filter on a file for an event on whole CPUs. "
+		 "Before Linux 5.18 it also refuses a user address with no file. Intel PT has no "
+		 "start filter, and its stop filter needs a size. CoreSight takes either ranges or "
+		 "single start and stop addresses, but never both.",
+	.recognised = "Only ptinspect probe and the check that ptinspect record makes before it "
+		      "starts report this, since perf makes no recording. The finding is proven, "
+		      "except for a symbol that was not found: perf looks in more places than "
+		      "ptinspect does, such as debuginfod.",
 	.perf_messages =
 		MESSAGES("failed to set filter", "Failed to parse address filter",
 			 "Multiple symbols with name", "Symbol * not found",

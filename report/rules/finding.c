@@ -1,7 +1,7 @@
 #include "reader/base/text.h"
 #include "report/rules/rule.h"
 
-/* A finding that folds a thousand repeats must still fit on a screen. */
+/* A finding with a thousand repeats folded into it must still fit on a screen. */
 #define MAX_EVIDENCE 10
 #define MAX_COMMANDS 4
 
@@ -51,12 +51,17 @@ static void add_evidence(struct finding *finding, struct evidence evidence)
 		*vector_push(&finding->evidence) = evidence;
 }
 
-static void add_command(struct finding *finding, const char *command)
+static bool has_command(const struct finding *finding, const char *command)
 {
 	vector_for_each(known, &finding->commands)
 		if (string_equals(*known, command))
-			return;
-	if (finding->commands.count < MAX_COMMANDS)
+			return true;
+	return false;
+}
+
+static void add_command(struct finding *finding, const char *command)
+{
+	if (!has_command(finding, command) && finding->commands.count < MAX_COMMANDS)
 		*vector_push(&finding->commands) = command;
 }
 
@@ -68,7 +73,7 @@ static void add_details(struct finding *finding, const struct finding *other)
 		add_command(finding, *command);
 }
 
-/* One that is blamed leads, then the more severe, then the more certain, then the earlier. */
+/* Keeps the blamed finding, or else the more severe, the more certain or the earlier one. */
 static void fold(struct finding **kept, struct finding *repeat)
 {
 	struct finding *lead = *kept, *other = repeat;
@@ -100,6 +105,52 @@ void findings_flush(struct findings *findings)
 		}
 	}
 	*vector_push(&findings->list) = draft;
+}
+
+/* Text output leaves out a finding that a cause explains, and gives most notes only one line. */
+static bool shows_commands(const struct finding *finding)
+{
+	return !finding->explained_by &&
+	       (finding->severity > SEVERITY_NOTE || finding->explains_stops);
+}
+
+static const struct finding *first_to_show(const struct findings *findings, const char *command)
+{
+	vector_for_each(each, &findings->list)
+		if (shows_commands(*each) && has_command(*each, command))
+			return *each;
+	return NULL;
+}
+
+static void drop_repeated_commands(const struct findings *findings, struct finding *finding)
+{
+	const struct finding *earlier = NULL;
+	size_t kept = 0;
+
+	vector_for_each(command, &finding->commands) {
+		const struct finding *first = first_to_show(findings, *command);
+
+		if (first == finding)
+			finding->commands.items[kept++] = *command;
+		else
+			earlier = first;
+	}
+	finding->commands.count = kept;
+	if (!earlier)
+		return;
+
+	/* The advice ends in a colon or a full stop, which the reference replaces. */
+	finding_advice(finding,
+		       kept ? "%.*s. See the command under %s, and also this:"
+			    : "%.*s (see the command under %s).",
+		       (int)strlen(finding->advice) - 1, finding->advice, earlier->rule->id);
+}
+
+void findings_drop_repeated_commands(struct findings *findings)
+{
+	vector_for_each(finding, &findings->list)
+		if (shows_commands(*finding))
+			drop_repeated_commands(findings, *finding);
 }
 
 struct finding *findings_copy(struct findings *findings, const struct finding *original)

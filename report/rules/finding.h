@@ -1,8 +1,9 @@
 /*
  * Findings: what the rules conclude.
  *
- * Their sentences hold private text only between marks (reader/base/private.h). Findings of one
- * rule that give the same advice fold into one, so advice always introduces its own commands.
+ * Private text in their sentences is always enclosed in marks (reader/base/private.h). Findings of
+ * one rule that give the same advice are folded into one, so the advice must introduce its own
+ * commands.
  */
 #pragma once
 
@@ -20,8 +21,8 @@ enum severity {
 };
 
 enum certainty {
-	POSSIBLE, /* the file cannot tell the candidates apart */
-	LIKELY,	  /* one cause fits best */
+	POSSIBLE, /* it fits the file, but there is no evidence for it */
+	LIKELY,	  /* there is evidence for it, but no proof */
 	PROVEN,	  /* the file states it */
 };
 
@@ -44,19 +45,19 @@ struct finding {
 	const struct rule *rule;
 	enum severity severity; /* the rule's, unless the check changes it */
 	enum certainty certainty;
-	uint64_t count;	 /* of the repeats that it stands for */
-	bool is_blamed;	 /* see finding_blame() */
-	bool is_routine; /* true of most recordings and of no account in this one, so not in text */
-	bool explains_stops; /* of following, so text shows it in full even as a note */
+	uint64_t count;	     /* how many findings were folded into this one */
+	bool is_blamed;	     /* see finding_blame() */
+	bool is_routine;     /* common, and harmless in this recording, so text hides it */
+	bool explains_stops; /* it explains decode errors, so text shows even a note in full */
 	const char *run;     /* in a diff, "a" or "b" */
 
 	/* Only causes_choose() sets these. */
 	enum role role;
-	const struct rule *symptom;	 /* that it is blamed for, or NULL */
+	const struct rule *symptom;	 /* the symptom that it is blamed for, or NULL */
 	const struct rule *explained_by; /* the cause that hides it in text, or NULL */
 
 	const char *message; /* a clause in lower case, with no full stop */
-	const char *advice;  /* whole sentences; the rule's, unless the check knows better */
+	const char *advice;  /* whole sentences; the rule's, unless the check replaces it */
 	VECTOR(struct evidence) evidence;
 	VECTOR(const char *) commands;
 
@@ -69,8 +70,8 @@ struct findings {
 	VECTOR(struct finding *) list;
 	const struct rule *rule;  /* the one whose check is running */
 	struct finding *draft;	  /* its latest finding, not yet in the list */
-	struct recorder recorder; /* of what is being checked */
-	struct chain chain;	  /* that of the facts, and then also with what the rules found */
+	struct recorder recorder; /* of the recording or probe that is being checked */
+	struct chain chain;	  /* the facts' chain, updated with what the rules found */
 	struct arena arena;
 };
 
@@ -90,16 +91,26 @@ PRINTF(2, 3) void finding_command(struct finding *finding, const char *command, 
 void finding_advise(struct finding *finding, const struct remedy *remedies);
 
 /*
- * Says that it could account for an empty or unusable trace, or for missing samples. It must be
- * more than possible only if there is evidence that this very fault happened.
+ * Marks the finding as a possible reason for an empty or unusable trace, or for missing samples.
+ * Its certainty may be above POSSIBLE only if there is evidence that this particular fault
+ * happened.
  */
 void finding_blame(struct finding *finding);
 
-/* For a claim that rests on absence: where `spot` is not NULL, it is one step less certain. */
+/*
+ * For a finding that depends on something being absent. If `spot` is not NULL, lowers the certainty
+ * by one step, and cites the blind spot.
+ */
 void finding_lower_certainty(struct finding *finding, const struct blind_spot *spot);
 
 /* For the engine: moves the draft into the list. */
 void findings_flush(struct findings *findings);
+
+/*
+ * For the engine, once the list is sorted: leaves each command only in the first finding that
+ * shows it. The advice of a later one then says where to find it.
+ */
+void findings_drop_repeated_commands(struct findings *findings);
 
 /* For the engine: appends a copy that shares the original's sentences. */
 struct finding *findings_copy(struct findings *findings, const struct finding *original);

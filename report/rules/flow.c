@@ -19,12 +19,11 @@ static const struct remedy *const other_build =
 static const struct remedy *const patched_kernel =
 	ADVICE({ .text = "The kernel patches its code as it boots and runs, so a vmlinux does not "
 			 "hold what ran." },
-	       { "Record as root with --kcore, using perf and a kernel of 5.9 or later.",
-		 .when = BY_PERF });
+	       SAVE_THE_KERNEL_CODE);
 
-static const struct remedy *const patched_file = ADVICE(
-	{ .text = "Remove any uprobes and debugger breakpoints from it, and record again. If the "
-		  "program patches its own code, no file can stand for it." });
+static const struct remedy *const patched_file =
+	ADVICE({ .text = "Remove any uprobes and debugger breakpoints from it, and record again. "
+			 "If the program patches its own code, no file holds the code that ran." });
 
 static bool may_be_other_build(const struct code_use *use)
 {
@@ -60,7 +59,7 @@ static void report_mismatch(const struct facts *facts, const struct code_uses *c
 				facts_blind_spot(facts, HIDES_RECORDS | BIT(BLIND_UNDECODED)));
 }
 
-/* Wrong code leads the walk astray in the code that it calls, which is then not at fault. */
+/* Wrong code also causes mismatches in the code that it calls, which is then not at fault. */
 static void cite_others(const struct code_uses *code, const struct code_use *lead,
 			struct findings *findings)
 {
@@ -82,12 +81,12 @@ static void cite_others(const struct code_uses *code, const struct code_use *lea
 	if (count)
 		finding_evidence(
 			findings->draft, NO_OFFSET,
-			"%s in other files cost %s, and may be a mere consequence",
+			"%s in other files cost %s, and may only be a result of the stops above",
 			counted(findings, count, "more stop"),
 			format_share(&findings->arena, profile_share(code->profile, skipped)));
 }
 
-/* The costliest of the files that may be another build leads. */
+/* The finding names the file with the costliest stops, among those that may be another build. */
 static void check_mismatches(const struct facts *facts, const struct code_uses *code,
 			     struct findings *findings)
 {
@@ -144,14 +143,13 @@ static void advise_perf_on_vdso(const struct facts *facts, struct finding *findi
 		       { "Drop --no-buildid (-B).", .option = "no-buildid" },
 		       { "Drop --no-buildid-cache (-N).", .option = "no-buildid-cache" },
 		       { "Add --no-no-buildid and --no-no-buildid-cache, since --switch-output "
-			 "turns "
-			 "both off.",
+			 "turns both off.",
 			 .option = "switch-output", .skip = setup_has(setup, "no-no-buildid") },
 		       { "Drop --buildid-mmap.", .option = "buildid-mmap" },
 		       { "Add --no-buildid-mmap.",
 			 .skip = !ids_in_mappings || setup_has(setup, "buildid-mmap") },
 		       { "Add --buildid-all.", .skip = !setup_lacks(setup, "buildid-all") },
-		       { .text = "perf archive takes the copy to another machine." }));
+		       { .text = "To move the copy to another machine, use perf archive." }));
 }
 
 static void check_vdso(const struct facts *facts, const struct code_uses *code,
@@ -175,7 +173,8 @@ static void check_vdso(const struct facts *facts, const struct code_uses *code,
 					 build_id_words(findings, &search.wanted));
 		else if (facts->recording->layout != LAYOUT_RAW)
 			finding_evidence(finding, use->dso->record_offset,
-					 "the recording has no build-id to look for it by");
+					 "the recording has no build-id for the vDSO, so no copy "
+					 "can be looked up");
 		if (findings->recorder.traits & BY_PERF)
 			advise_perf_on_vdso(facts, finding, search.wanted.size);
 	}
@@ -212,17 +211,16 @@ static const struct rule code_mismatch_rule = {
 	.severity = SEVERITY_WARNING,
 	.check_code = check_mismatches,
 	.title = "the trace contradicts a file's code",
-	.cause = "The file is not the code that ran: another build lies at its path, with no "
-		 "build-id to say so, or the code was patched in memory. perf prints \"Trace "
-		 "doesn't "
-		 "match instruction\" for each place.",
+	.cause = "The file is not the code that ran: either a different build is at its path and "
+		 "there is no build-id to detect that, or the code was patched in memory. perf "
+		 "prints \"Trace doesn't match instruction\" for each place.",
 	.recognised =
 		"The trace has a packet that the next branch in the file cannot have written. "
 		"`flow` and `report --follow` report it.",
 	.perf_messages = MESSAGES("Trace doesn't match instruction"),
-	.look_alikes = "A stop where the code is missing is binary-missing, jit-code or "
-		       "vdso-missing. A file "
-		       "whose build-id differs is never used: that is build-id-mismatch.",
+	.look_alikes = "If the code is missing, the finding is binary-missing, jit-code or "
+		       "vdso-missing. A file whose build-id differs is never used, and is reported "
+		       "as build-id-mismatch.",
 	.fix = "Point --sysroot at the root that holds the build that ran. For the kernel, record "
 	       "with --kcore.",
 };
@@ -241,7 +239,7 @@ static const struct rule vdso_missing_rule = {
 	.title = "the vDSO's code is not here",
 	.cause = "The kernel maps the vDSO into every process, for calls such as clock_gettime. No "
 		 "file backs it, so its code can come only from perf's build-id cache.",
-	.recognised = "Following stops in [vdso], and the cache has no copy with the recorded "
+	.recognised = "Decoding stops in [vdso], and the cache has no copy with the recorded "
 		      "build-id. `flow` and `report --follow` report it.",
 	.perf_messages = MESSAGES("Debug data not found for address * in [vdso]"),
 	.look_alikes = "Most programs map the vDSO and never call it, which costs nothing.",
@@ -255,14 +253,14 @@ static const struct rule filter_never_hit_rule = {
 	.severity = SEVERITY_WARNING,
 	.check_code = check_idle_filters,
 	.title = "nothing ran in one filter's range",
-	.cause =
-		"The trace is not empty, but all of it lies in other ranges. The code was not "
-		"called, or the compiler inlined it into its callers, or the kernel did not attach "
-		"this filter. A test such as flow>0 passes all the same.",
-	.recognised = "No followed instruction lies in the range, which is mapped, and following "
-		      "did not stop in its file. `flow` and `report --follow` report it.",
-	.look_alikes = "If no range at all was entered, the trace is empty. Snapshots and lost "
-		       "trace can hide a visit, which makes this less certain.",
+	.cause = "The trace is not empty, but all of it lies in other ranges. The code was not "
+		 "called, or the compiler inlined it into its callers, or the kernel did not "
+		 "attach this filter. A test such as flow>0 still passes.",
+	.recognised = "The range is mapped, no decoded instruction lies in it, and decoding never "
+		      "had to stop in its file. `flow` and `report --follow` report it.",
+	.look_alikes =
+		"If no range at all was entered, the trace is empty. Snapshots and lost trace can "
+		"hide a run through the range, which makes the finding less certain.",
 	.fix = "Check that the workload calls this code and that it was not inlined, or drop the "
 	       "filter. In CI, test for the function with --expect 'symbol:NAME>0'.",
 };

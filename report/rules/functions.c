@@ -83,7 +83,7 @@ static void note_files(struct dso_names *names, int side, const struct run_follo
 	}
 }
 
-/* The keys of the DSOs whose counts mean nothing: wrong code, or none at all. */
+/* The keys of the DSOs whose counts are useless, because their code was wrong or missing. */
 static struct map unfollowed_dsos(const struct dso_names *names, const struct run *run)
 {
 	CLEANUP(map_deinit) struct map followed = { 0 };
@@ -115,7 +115,7 @@ static int by_name_and_run(const void *left, const void *right)
 	return by_name(a, b) ?: compare_u64(a->in_b, b->in_b) ?: strcmp(a->function->dso, b->function->dso);
 }
 
-/* Joins those of one name, from `first` on. Returns how many they are. */
+/* Joins the functions that have the same name as the one at `first`. Returns their number. */
 static size_t add_pair(function_pairs *pairs, const struct keyed_function *first, size_t left,
 		       struct dso_names *names)
 {
@@ -203,7 +203,7 @@ static void pair_offsets(function_pairs *pairs, const struct dso_names *names,
 	}
 }
 
-/* An upgrade must break no baseline, so one that has no offsets is compared by all that it has. */
+/* An older baseline has no offsets. An upgrade must not break it, so its totals are compared. */
 static void pair_totals(function_pairs *pairs, const struct file_pair *file, struct arena *arena)
 {
 	*vector_push(pairs) = (struct function_pair){

@@ -44,7 +44,7 @@ static void check_exclude_guest(const struct facts *facts, struct findings *find
 
 		finding_evidence(finding, event->offset, "%s has exclude_guest",
 				 quote_terms(findings, event->name));
-		/* People suspect the flag only when they got nothing. */
+		/* People suspect this flag only when their recording is empty. */
 		finding->is_routine = facts->verdict != VERDICT_EMPTY && !facts_lack_samples(facts);
 		return;
 	}
@@ -119,8 +119,9 @@ static const struct rule exclude_guest_rule = {
 	.check = check_exclude_guest,
 	.title = "exclude_guest is set, and is harmless",
 	.cause = "Many versions of perf set exclude_guest by default, and it is often blamed for "
-		 "empty traces. It concerns guests of the recording kernel, so inside a VM it "
-		 "concerns nested guests only. The Intel PT driver does not read it at all.",
+		 "empty traces. It applies to guests of the kernel that makes the recording, so "
+		 "inside a VM it applies only to nested guests. The Intel PT driver does not read "
+		 "it at all.",
 	.recognised = "An event has exclude_guest. It is never given as a cause, and never makes "
 		      "two runs different.",
 	.look_alikes = "exclude_host can hide everything: see host-excluded. On the host, the bit "
@@ -136,10 +137,11 @@ static const struct rule guest_excluded_rule = {
 	.explains_counts = true,
 	.title = "a guest's work was left out",
 	.cause = "Many versions of perf set exclude_guest by default, and so does the modifier u. "
-		 "The counter then stops whenever a virtual CPU runs its guest, which is most of "
-		 "what a monitor's threads do.",
-	.recognised = "A hardware event has exclude_guest, and follows threads with names such as "
-		      "'CPU 0/KVM' or 'fc_vcpu 0'. It is a warning where there are no samples.",
+		 "The counter then stops whenever a virtual CPU runs its guest, and the threads of "
+		 "a virtual machine monitor spend most of their time doing that.",
+	.recognised =
+		"A hardware event has exclude_guest, and follows threads with names such as 'CPU "
+		"0/KVM' or 'fc_vcpu 0'. The finding is a warning if there are no samples.",
 	.look_alikes = "Inside a virtual machine, and for other tasks, see exclude-guest.",
 	.fix = "Add the modifier G for the guest alone, as in -e cycles:G, or GH for both sides. "
 	       "To name the guest's code too, record with 'perf kvm'.",
@@ -154,8 +156,9 @@ static const struct rule host_excluded_rule = {
 	.check = check_host_excluded,
 	.explains_counts = true,
 	.title = "only guests were recorded",
-	.cause = "The modifier G sets exclude_host, which leaves out all but guests of the "
-		 "recording kernel. Inside a VM, that VM's own work counts as the host's.",
+	.cause = "The modifier G sets exclude_host, which leaves out everything except the guests "
+		 "of the kernel that makes the recording. Inside a VM, that VM's own work counts "
+		 "as the host's.",
 	.recognised = "A hardware event, or CoreSight on a recent kernel, has exclude_host and "
 		      "recorded nothing.",
 	.look_alikes = "Intel PT and the software clocks ignore the bit.",
@@ -176,12 +179,13 @@ static const struct rule guest_code_rule = {
 		      "are no guest mappings.",
 	.look_alikes = "A hypervisor can hide these packets, so their absence proves nothing.",
 	.fix = "Record with 'perf kvm' and the guest's kallsyms, or decode with 'perf script "
-	       "--guest-code', and mend the times with 'perf inject --vm-time-correlation'.",
+	       "--guest-code', and correct the times with 'perf inject --vm-time-correlation'.",
 	.advice = ADVICE(
 		{ "Give the guest's symbols to 'perf kvm' with --guestkallsyms when you record.",
 		  .when = BY_PERF },
 		{ "If the guest runs the monitor's own code, as KVM's tests do, decode with 'perf "
-		  "script --guest-code'. Mend the times with 'perf inject --vm-time-correlation'.",
+		  "script --guest-code'. Correct the times with 'perf inject "
+		  "--vm-time-correlation'.",
 		  .when = BY_PERF | TRACING },
 		{ "Record inside the guest to name its code.", .unless = BY_PERF }),
 };

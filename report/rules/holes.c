@@ -24,7 +24,7 @@ static struct finding *add_loss(struct findings *findings, const struct buffer *
 	return finding;
 }
 
-/* With no trace at all, a loss is also why. */
+/* If there is no trace at all, the loss is also the cause of that. */
 static void blame_loss(const struct facts *facts, const struct buffer *buffer,
 		       struct finding *finding)
 {
@@ -54,10 +54,10 @@ static void advise_on_full_buffer(const struct facts *facts, struct findings *fi
 			findings->recorder.traits & PRIVILEGED ? "" : TAKES_LOCKED_MEMORY);
 	if (size)
 		finding_evidence(finding, facts->trace_event->offset,
-				 "by its watermark, each buffer holds %s KiB%s",
+				 "the watermark shows that each buffer holds %s KiB%s",
 				 number(findings, size / KIB),
 				 findings->recorder.traits & UNPRIVILEGED
-					 ? ", the default without privilege"
+					 ? ", which is the default for a user without privileges"
 					 : "");
 	if (sink == SINK_WRAPS_ON_CHIP)
 		finding_advise(finding,
@@ -91,7 +91,8 @@ static void check_truncated(const struct facts *facts, struct findings *findings
 			sink == SINK_STOPS
 				? "the trace buffer filled up, and trace was lost until it was "
 				  "drained"
-				: "the sink wrapped round, and its oldest trace was overwritten",
+				: "the sink's buffer wrapped around, and its oldest trace was "
+				  "overwritten",
 			"TRUNCATED");
 
 		if (!finding)
@@ -160,12 +161,13 @@ static void check_not_saved(const struct facts *facts, struct findings *findings
 		struct finding *finding = finding_add(
 			findings, PROVEN, "the hardware wrote trace that is not in the file");
 
-		finding_evidence(finding, buffer->unsaved.offset,
-				 "%s: %s of the %s announced are in no AUXTRACE record%s",
-				 buffer_name(findings, buffer->cpu, buffer->tid),
-				 number(findings, buffer->unsaved.bytes),
-				 counted(findings, buffer->written, "byte"),
-				 first_at(findings, buffer->unsaved.time));
+		finding_evidence(
+			finding, buffer->unsaved.offset,
+			"%s: %s of the %s that AUX records announce are in no AUXTRACE record%s",
+			buffer_name(findings, buffer->cpu, buffer->tid),
+			number(findings, buffer->unsaved.bytes),
+			counted(findings, buffer->written, "byte"),
+			first_at(findings, buffer->unsaved.time));
 		if (facts->verdict == VERDICT_EMPTY &&
 		    !damage_hides_records(&facts->recording->damage))
 			finding_blame(finding);
@@ -237,7 +239,7 @@ static void check_throttled(const struct facts *facts, struct findings *findings
 static void check_earlier_errors(const struct facts *facts, struct findings *findings)
 {
 	note_records(facts, findings, RECORD_AUXTRACE_ERROR,
-		     "an earlier decode of this trace met errors");
+		     "there were errors when this trace was decoded earlier");
 }
 
 #define SAMPLE_LESS_OFTEN \
@@ -265,20 +267,20 @@ static const struct rule aux_truncated_rule = {
 	.compare = compare_buffers,
 	.loses_data = true,
 	.title = "the trace buffer filled up",
-	.cause = "The hardware wrote faster than perf could save. The kernel then stops the event "
-		 "until perf has drained the buffer. Buffer positions run on with no gap, so only "
-		 "the time of the loss is known, not its size. CoreSight's ETR, ETF and ETB sinks "
-		 "instead wrap round and overwrite their oldest trace; the last two are RAM on the "
-		 "chip, of a fixed size.",
-	.recognised = "An AUX record has the flag TRUNCATED. The hole follows that record, or "
-		      "precedes it where a sink wrapped.",
+	.cause = "The hardware wrote trace faster than perf could save it. The kernel then stops "
+		 "the event until perf has emptied the buffer. The buffer positions show no gap, "
+		 "so the time of the loss is known, but not its size. CoreSight's ETR, ETF and ETB "
+		 "sinks do not stop: they wrap around and overwrite their oldest trace. An ETF or "
+		 "ETB is RAM on the chip, and has a fixed size.",
+	.recognised = "An AUX record has the flag TRUNCATED. The lost trace comes after that "
+		      "record, or before it if a sink wrapped around.",
 	.perf_messages = MESSAGES("AUX data lost", "Lost trace data"),
-	.look_alikes = "In pt-overflow and etm-overflow the loss is inside the CPU. From "
-		       "CoreSight, a TRUNCATED record of size 0 before any data is "
-		       "etm-start-failed. file-truncated is about the file.",
-	.fix = "Enlarge the buffer (as in -m,64M, which takes root or a higher ulimit -l), write "
-	       "to a faster disk, or trace less with a filter or snapshots. In place of an ETF or "
-	       "ETB, use an ETR.",
+	.look_alikes = "In pt-overflow and etm-overflow the loss is inside the CPU. With "
+		       "CoreSight, a TRUNCATED record of size 0 before any data is reported as "
+		       "etm-start-failed. file-truncated means that the file itself was cut short.",
+	.fix = "Enlarge the buffer (as in -m,64M, which needs CAP_IPC_LOCK or a higher ulimit -l), "
+	       "write to a faster disk, or trace less with a filter or snapshots. In place of an "
+	       "ETF or ETB, use an ETR.",
 };
 
 static const struct rule aux_partial_rule = {
@@ -310,8 +312,8 @@ static const struct rule aux_collision_rule = {
 	.title = "trace was dropped at a buffer wrap, or samples collided",
 	.cause = "When Arm's TRBE reaches the end of its buffer, it drops trace until the driver "
 		 "has restarted it. Tracing goes on afterwards. Arm SPE follows one sampled "
-		 "operation at a time, and passes over a sample that falls due meanwhile; that "
-		 "leaves no hole, so the verdict stays ok.",
+		 "operation at a time, and skips any sample that is due during that time. That "
+		 "leaves no hole in the trace, so the verdict stays ok.",
 	.recognised = "An AUX record has the flag COLLISION.",
 	.perf_messages = MESSAGES("AUX data detected collision"),
 	.look_alikes = "In aux-truncated the buffer was full. Intel PT never sets this flag.",
@@ -330,13 +332,15 @@ static const struct rule aux_not_saved_rule = {
 	.check = check_not_saved,
 	.loses_data = true,
 	.title = "trace was written but not saved",
-	.cause = "The kernel announced trace that the recorder never copied to the file: it was "
-		 "stopped first, its own buffer was full, or a later tool dropped the bytes.",
-	.recognised = "AUX records cover buffer positions that no AUXTRACE record of the same CPU "
-		      "or thread does.",
-	.look_alikes = "In snapshot mode and with AUX sampling most trace is never saved, by "
-		       "design; those are not reported. Nor is a later part from --switch-output "
-		       "whose first AUX record announces bytes that the part before it holds.",
+	.cause = "The kernel announced trace that the recorder never copied to the file. The "
+		 "recorder was stopped too early, or its own buffer was full, or a tool that "
+		 "processed the file later dropped the bytes.",
+	.recognised = "AUX records announce a part of the buffer that is in no AUXTRACE record of "
+		      "the same CPU or thread.",
+	.look_alikes =
+		"In snapshot mode and with AUX sampling, most trace is never saved by design, and "
+		"that is not reported. With --switch-output, a file's first AUX record can "
+		"announce bytes that are in the previous file, and that is not reported either.",
 	.fix = "Let perf exit by itself or on SIGINT. If the file went through 'perf inject', look "
 	       "at the original.",
 	.advice = ADVICE({ "Enlarge simpleperf's --user-buffer-size.", .when = BY_SIMPLEPERF }),
@@ -349,10 +353,10 @@ static const struct rule records_lost_rule = {
 	.loses_data = true,
 	.title = "the kernel dropped records",
 	.cause = "The ordinary ring buffer was full. Mappings, context switches and AUX records go "
-		 "through it too, so every finding that rests on a missing record becomes less "
-		 "certain.",
-	.recognised = "There are LOST records. The LOST_SAMPLES record in which perf restates "
-		      "their sum is not counted again.",
+		 "through it too, so every finding that depends on the absence of a record becomes "
+		 "less certain.",
+	.recognised = "There are LOST records. The LOST_SAMPLES record in which perf repeats their "
+		      "sum is not counted again.",
 	.perf_messages =
 		MESSAGES("Processed * events and lost * chunks!", "Check IO/CPU overload!"),
 	.look_alikes =
@@ -372,7 +376,8 @@ static const struct rule samples_lost_rule = {
 	.title = "samples were dropped",
 	.cause = "The hardware or the kernel had to discard samples, as when several PEBS events "
 		 "fire together.",
-	.recognised = "There are LOST_SAMPLES records that do not merely restate LOST records.",
+	.recognised = "There are LOST_SAMPLES records that do not just repeat the sum of the LOST "
+		      "records.",
 	.perf_messages = MESSAGES("Processed * samples and lost"),
 	.look_alikes = "Samples that a BPF filter dropped on purpose are not reported.",
 	.fix = "Sample less often or with fewer precise events, and enlarge the ring buffer with "
@@ -387,20 +392,19 @@ static const struct rule samples_throttled_rule = {
 	.check = check_throttled,
 	.title = "the sample rate was capped",
 	.cause = "An event fired more often than kernel.perf_event_max_sample_rate allows, so the "
-		 "kernel stopped it until the next tick. Busy stretches then have too few samples.",
+		 "kernel stopped it until the next tick. Busy periods then have too few samples.",
 	.recognised = "There are THROTTLE records.",
 	.look_alikes = "In records-lost the samples were taken, and then dropped.",
 	.fix = "Sample less often, or raise kernel.perf_event_max_sample_rate.",
-	.advice = ADVICE(SAMPLE_LESS_OFTEN,
-			 { .text = "If the gaps matter, raise kernel.perf_event_max_sample_rate, "
-				   "as root." }),
+	.advice = ADVICE(SAMPLE_LESS_OFTEN, { .text = "If the gaps matter, raise the sysctl "
+						      "kernel.perf_event_max_sample_rate." }),
 };
 
 static const struct rule earlier_decode_errors_rule = {
 	.id = "earlier-decode-errors",
 	.severity = SEVERITY_NOTE,
 	.check = check_earlier_errors,
-	.title = "perf inject met errors in the trace",
+	.title = "perf inject found errors in the trace",
 	.cause = "'perf inject' decoded the trace to make this file, and kept its errors as "
 		 "records.",
 	.recognised = "There are AUXTRACE_ERROR records.",

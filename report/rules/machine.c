@@ -76,7 +76,10 @@ static void report_locked_down(const struct facts *facts, struct findings *findi
 		finding->certainty = PROVEN;
 }
 
-/* Before Linux 6.12 these terms take the capability; since, leave to trace the kernel will do. */
+/*
+ * Before Linux 6.12 these terms need CAP_PERFMON. Since then, permission to trace the kernel is
+ * enough.
+ */
 static bool check_privileged_terms(const struct facts *facts, struct findings *findings)
 {
 	const struct machine *machine = facts->machine;
@@ -114,7 +117,8 @@ static void check_trial_permission(const struct facts *facts, struct findings *f
 
 	finding_evidence(finding, NO_OFFSET, "in a trial, perf_event_open failed: %s",
 			 strerror(error));
-	finding_evidence(finding, NO_OFFSET, "perf_event_paranoid does not account for that");
+	finding_evidence(finding, NO_OFFSET,
+			 "the value of perf_event_paranoid does not explain this failure");
 	if (error == EACCES && probe_attaches(facts->request))
 		finding_advice(finding,
 			       "Record as the user who owns the task, or %swith CAP_PERFMON.",
@@ -136,8 +140,9 @@ static void check_busy(const struct facts *facts, struct findings *findings)
 
 	finding_evidence(finding, NO_OFFSET, "in a trial, perf_event_open failed: %s",
 			 strerror(EBUSY));
-	finding_advice(finding, "Stop the other recording, or wait for it to end. As root, this "
-				"lists the processes that have events open:");
+	finding_advice(finding,
+		       "Stop the other recording, or wait for it to end. This command lists the "
+		       "processes that have events open (only root can see those of other users):");
 	finding_command(finding, "ls -l /proc/[0-9]*/fd/* 2>/dev/null | grep perf_event");
 }
 
@@ -179,10 +184,10 @@ static const struct rule trace_pmu_missing_rule = {
 		 "their guests. CoreSight needs its drivers, and firmware that describes the "
 		 "tracers and a sink. Arm SPE needs a CPU that has it, and the module arm_spe_pmu.",
 	.recognised = "ptinspect probe finds no intel_pt, cs_etm or arm_spe_N in "
-		      "/sys/bus/event_source/devices. Proven.",
+		      "/sys/bus/event_source/devices. This proves the finding.",
 	.perf_messages = MESSAGES("Cannot find PMU * Missing kernel support?"),
-	.look_alikes = "A sandbox with no /sys. A wrapper that falls back to sampling leaves a "
-		       "recording with clock-fallback.",
+	.look_alikes = "A sandbox with no /sys looks the same. If a script falls back to sampling "
+		       "on such a machine, its recording gets the finding clock-fallback.",
 	.fix = "Record on a machine that has the hardware, outside any virtual machine.",
 };
 
@@ -195,18 +200,19 @@ static const struct rule perf_not_permitted_rule = {
 	.cause = "Without CAP_PERFMON or CAP_SYS_ADMIN, kernel.perf_event_paranoid must be at most "
 		 "0 to trace whole CPUs and at most 1 to trace the kernel. Above 2, the kernels of "
 		 "Debian, Ubuntu and Android allow no event without CAP_SYS_ADMIN. Capabilities in "
-		 "a user "
-		 "namespace do not count. Arm SPE's pa_enable and pct_enable take privilege too.",
-	.recognised = "ptinspect probe reads that setting and its own capabilities. Proven, but "
-		      "only likely above 2, which other kernels treat as 2. It also opens the "
-		      "event for a moment. If that works, there is no finding. If it is refused "
-		      "for another reason, such as a seccomp profile, the finding is likely.",
+		 "a user namespace do not count. Arm SPE's pa_enable and pct_enable also need "
+		 "privileges.",
+	.recognised = "ptinspect probe reads that setting and its own capabilities. This proves "
+		      "the finding, except for a value above 2: some kernels treat that as 2, so "
+		      "the finding is then only likely. It also opens the event for a moment. If "
+		      "that works, there is no finding. If it is refused for another reason, such "
+		      "as a seccomp profile, the finding is likely.",
 	.perf_messages =
 		MESSAGES("Access to performance monitoring and observability operations is limited",
 			 "No permission to enable * event",
 			 "Consider adjusting /proc/sys/kernel/perf_event_paranoid"),
-	.look_alikes = "A perf binary that has capabilities of its own is allowed more than the "
-		       "probe.",
+	.look_alikes = "A perf binary that has capabilities of its own may be allowed to do more "
+		       "than ptinspect probe is.",
 	.fix = "Record as root, or lower kernel.perf_event_paranoid.",
 };
 
@@ -222,7 +228,7 @@ static const struct rule pmu_busy_rule = {
 		"second event for the same task or CPU. Older Intel CPUs cannot use Intel PT while "
 		"LBR or BTS is in use.",
 	.recognised = "ptinspect probe opens the event for a moment, and the kernel answers EBUSY. "
-		      "Proven. With -a, only the first CPU is tried.",
+		      "This proves the finding. With -a, only the first CPU is tried.",
 	.perf_messages = MESSAGES("The PMU * counters are busy and in use by another process"),
 	.look_alikes =
 		"The other event may be outside the container, where its process cannot be seen.",

@@ -35,8 +35,7 @@ static bool lists_name(const char *const *names, size_t count, const char *name)
 	return count;
 }
 
-/* The row of an IFUNC counts its resolver, and which stubs lead to it takes the binaries to tell.
- */
+/* An IFUNC's row counts only its resolver. Finding the stubs that call it needs the binaries. */
 static void add_saved_doubts(struct profile_count *result, const struct run *run, const char *name)
 {
 	vector_for_each(binary, &run->following.binaries) {

@@ -1,7 +1,7 @@
 /*
- * Ways in which the events can miss a workload that ran well. The file shows that each could have
- * happened, but not that it did, so they are candidates, and only where something is lacking.
- * `ptinspect record` adds evidence for two of them.
+ * Ways in which the events can miss a workload that ran normally. The file shows that each of them
+ * could have happened, but not that it did. So they are only candidates, and are reported only if
+ * trace or samples are missing. `ptinspect record` adds evidence for two of them.
  */
 #include <inttypes.h>
 
@@ -36,7 +36,7 @@ static void check_delay(const struct facts *facts, struct findings *findings)
 {
 	const struct typed_option *delay = command_line_find(&facts->command_line, "delay");
 
-	/* A short delay takes few of a long run's samples, but may take all of a filter's trace. */
+	/* A short delay costs few of a long run's samples, but may cost all of a filtered trace. */
 	if (!facts->filters->list.count && !facts_may_have_stayed_off(facts))
 		return;
 
@@ -137,7 +137,7 @@ static void check_daemon(const struct facts *facts, struct findings *findings)
 	if (finding)
 		finding_evidence(finding, outliving_child->forks.offset,
 				 "the recording ended with the command, but its child %" PRId32
-				 " ran on",
+				 " kept running",
 				 outliving_child->pid);
 }
 
@@ -145,7 +145,8 @@ static void check_sample_filter(const struct facts *facts, struct findings *find
 {
 	struct finding *finding =
 		facts_lack_samples(facts) && facts_sample_filter(facts)
-			? add_candidate(facts, findings, "no sample may have passed the filter")
+			? add_candidate(facts, findings,
+					"the filter may have discarded every sample")
 			: NULL;
 
 	if (finding)
@@ -158,10 +159,11 @@ static const struct rule events_delayed_rule = {
 	.stage = STAGE_EVENT,
 	.check = check_delay,
 	.title = "the events were off for part of the run",
-	.cause = "With -D the events start late, and with -D -1 or --control they are on only when "
-		 "a command says so. What runs while they are off leaves nothing.",
+	.cause = "With -D the events start late. With -D -1 or --control they are on only after a "
+		 "control command enables them. Code that runs while they are off is not recorded.",
 	.recognised = "The trace is empty or there are no samples, and the command line or the "
-		      "events show a delay. Only ever possible.",
+		      "events show a delay. The file cannot show that this is what happened, so it "
+		      "is always a candidate and never the cause.",
 	.look_alikes = "Code that did not run at all leaves the same file.",
 	.fix = "Drop -D, or make the delay shorter than the run. With --control, send 'enable' "
 	       "before the code runs.",
@@ -178,10 +180,11 @@ static const struct rule cpus_left_out_rule = {
 	.stage = STAGE_EVENT,
 	.check = check_cpus,
 	.title = "only some CPUs were recorded",
-	.cause = "With -C, or with the event of one type of core, work on other CPUs leaves "
-		 "nothing.",
+	.cause = "With -C, or with the event of one type of core, work on other CPUs is not "
+		 "recorded.",
 	.recognised = "The trace is empty or there are no samples, and the events cover only some "
-		      "CPUs. Only ever possible.",
+		      "CPUs. The file cannot show that this is what happened, so it is always a "
+		      "candidate and never the cause.",
 	.look_alikes = "Code that did not run at all leaves the same file.",
 	.fix = "Drop -C, or pin the workload to those CPUs with taskset.",
 	.advice = ADVICE({ "Drop --cpu, or pin the workload to those CPUs with taskset.",
@@ -195,7 +198,8 @@ static const struct rule cgroups_left_out_rule = {
 	.title = "only some cgroups were recorded",
 	.cause = "With -G, the events are on only while a task of those cgroups runs.",
 	.recognised = "The trace is empty or there are no samples, and the command line has -G. "
-		      "Only ever possible.",
+		      "The file cannot show that this is what happened, so it is always a "
+		      "candidate and never the cause.",
 	.look_alikes = "A cgroup whose tasks all slept leaves the same file.",
 	.fix = "Give -G the cgroup that /proc/PID/cgroup shows for the workload, or drop it.",
 };
@@ -205,11 +209,11 @@ static const struct rule threads_left_out_rule = {
 	.stage = STAGE_EVENT,
 	.check = check_threads,
 	.title = "only some threads were recorded",
-	.cause = "With -t, the other threads of the process leave nothing. A program's first "
+	.cause = "With -t, the other threads of the process are not recorded. A program's first "
 		 "thread often only waits for them.",
 	.recognised = "The trace is empty or there are no samples, and the command line has -t. "
-		      "Likely where ptinspect record saw that only other threads used CPU time, "
-		      "and otherwise possible.",
+		      "This is the likely cause if ptinspect record saw that only other threads "
+		      "used CPU time. Otherwise it is a candidate.",
 	.look_alikes = "In children-not-traced the missing threads started during the recording.",
 	.fix = "Give the process with -p, in place of -t.",
 };
@@ -218,11 +222,12 @@ static const struct rule other_part_rule = {
 	.id = "other-part",
 	.stage = STAGE_EVENT,
 	.check = check_other_files,
-	.title = "the code may have run during another file",
+	.title = "the code may be in another file of the same run",
 	.cause = "--switch-output spreads one run over several files.",
-	.recognised = "The trace is empty or there are no samples, and the file is such a part. "
-		      "Only ever possible.",
-	.look_alikes = "If every part is empty, the cause is another.",
+	.recognised = "The trace is empty or there are no samples, and the file is one of several "
+		      "from --switch-output. The file cannot show that this is what happened, so "
+		      "it is always a candidate and never the cause.",
+	.look_alikes = "If all of the files are empty, the cause is something else.",
 	.fix = "Look in the other files that --switch-output wrote.",
 };
 
@@ -233,8 +238,8 @@ static const struct rule task_asleep_rule = {
 	.title = "the attached task did not run",
 	.cause = "A task is traced and sampled only while it is on a CPU.",
 	.recognised = "The recorder attached to a running task, nothing was recorded, and no "
-		      "record shows that the task ran. Likely where ptinspect record saw it use no "
-		      "CPU time, and otherwise possible.",
+		      "record shows that the task ran. This is the likely cause if ptinspect "
+		      "record saw that the task used no CPU time. Otherwise it is a candidate.",
 	.look_alikes = "In workload-idle the recorder started the idle command itself.",
 	.fix = "Make the task do some work while it is recorded. If it only waits for a child that "
 	       "was already running, attach to that child.",
@@ -247,9 +252,10 @@ static const struct rule workload_daemonized_rule = {
 	.title = "the workload went on in the background",
 	.cause = "The recorder stops when the command that it started exits. A program that turns "
 		 "into a daemon does its work after that.",
-	.recognised = "The trace is empty or there are no samples, the command exited, and a "
-		      "child of it did not. Only ever possible.",
-	.look_alikes = "A child that is left behind need not be the one that does the work.",
+	.recognised = "The trace is empty or there are no samples, the command exited, and one of "
+		      "its children kept running. The file cannot show that this is what happened, "
+		      "so it is always a candidate and never the cause.",
+	.look_alikes = "The child that kept running may not be the one that does the work.",
 	.fix = "Keep the program in the foreground, or attach to the child with -p.",
 };
 
@@ -259,8 +265,9 @@ static const struct rule samples_filtered_out_rule = {
 	.check = check_sample_filter,
 	.title = "a filter may have discarded every sample",
 	.cause = "A filter on a sampling event drops samples without counting them.",
-	.recognised = "There are no samples, and the command line filters them. Only ever "
-		      "possible.",
+	.recognised =
+		"There are no samples, and the command line filters them. The file cannot show "
+		"that this is what happened, so it is always a candidate and never the cause.",
 	.look_alikes = "An event that never occurred leaves the same file.",
 	.fix = "Try without --filter.",
 	.advice = ADVICE({ "Try without the options that include or exclude tasks.",

@@ -7,10 +7,14 @@
 #include "report/facts/facts.h"
 #include "report/rules/rule.h"
 
-/* A program that only starts and exits runs about so many operations. */
+/* A program that only starts and exits runs about this many operations. */
 #define FEW_OPERATIONS 1000000
 /* The fewest general counters that a common CPU has. */
 #define FEWEST_COUNTERS 4
+
+#define SAMPLE_WITH_A_TIMER \
+	"Sample with a timer, -e cpu-clock, which needs no counter. For hardware events, record " \
+	"on bare metal or on a virtual machine with a full PMU."
 
 static void advise_on_rare_events(const struct facts *facts, struct finding *finding)
 {
@@ -29,14 +33,15 @@ static void advise_on_rare_events(const struct facts *facts, struct finding *fin
 	if (facts_blind_spot(facts, BIT(BLIND_SOME_CPUS) | BIT(BLIND_DELAY)))
 		return;
 	finding_evidence(finding, NO_OFFSET,
-			 "the very first occurrence would have been sampled, so none was seen");
+			 "even the first occurrence would have been sampled, so the event never "
+			 "occurred while it was recorded");
 	finding_advise(finding,
 		       ADVICE({ .text = "Check that the workload does what the event counts." },
 			      { "If that happens in another task or in an interrupt, record all "
 				"CPUs with -a.",
 				.unless = CPU_WIDE },
-			      { "In many virtual machines no counter gives samples: to tell, "
-				"record cycles too.",
+			      { "In many virtual machines no counter gives samples. To check for "
+				"that, record cycles too.",
 				.skip = !has_counter || facts_short_period_event(facts) }));
 }
 
@@ -102,15 +107,15 @@ static void check_pmu(const struct facts *facts, struct findings *findings)
 	finding_advise(
 		finding,
 		ADVICE({ "Try with fewer events in the group.", .skip = !has_large_group(facts) },
-		       { "The event is precise, which a virtual machine may accept and not "
-			 "deliver: try it with no p or P modifier.",
+		       { "The event is precise. A virtual machine may accept such an event and "
+			 "then give no samples, so try it with no p or P modifier.",
 			 .skip = !event->attr.precise_ip },
-		       { .text = finding->rule->fix }));
+		       { .text = SAMPLE_WITH_A_TIMER }));
 	if (has_large_group(facts))
-		finding_lower_certainty(
-			finding,
-			&(struct blind_spot){ "a large group may never have got all its counters",
-					      facts->setup.offset });
+		finding_lower_certainty(finding,
+					&(struct blind_spot){ "there may never have been enough "
+							      "free counters for this large group",
+							      facts->setup.offset });
 	finding_lower_certainty(finding,
 				facts_blind_spot(facts, HIDES_RECORDS | BIT(BLIND_UNSEEN_OPTIONS)));
 	finding_blame(finding);
@@ -143,8 +148,8 @@ static void check_sampler_period(const struct facts *facts, struct findings *fin
 	    event->attr.sample_period < FEW_OPERATIONS)
 		return;
 
-	struct finding *finding = finding_add(findings, POSSIBLE,
-					      "the run ended before the first sampling period did");
+	struct finding *finding = finding_add(
+		findings, POSSIBLE, "the run ended before the first sampling period was over");
 
 	finding_evidence(finding, event->offset, "%s takes a sample every %s",
 			 quote_terms(findings, event->name),
@@ -179,7 +184,7 @@ static void check_period(const struct facts *facts, struct findings *findings)
 
 		struct finding *finding =
 			finding_add(findings, fits_best && !is_estimate ? LIKELY : POSSIBLE,
-				    "the run %s before the first sampling period did",
+				    "the run %s before the first sampling period was over",
 				    is_estimate ? "may have ended" : "ended");
 
 		finding_evidence(
@@ -218,21 +223,23 @@ static bool any_counter_has_samples(const struct events *events)
 	return false;
 }
 
-/* Text shows only the message of a note, so that says what to do. */
+/* Text output shows only the message of a note, so the message must say what to do. */
 static const char *hint_for_silence(const struct facts *facts, const struct event *event,
 				    unsigned int traits)
 {
 	if (facts_event_has_short_period(facts, event) &&
 	    !any_counter_has_samples(&facts->recording->events))
-		return "the counters may not interrupt, as in many virtual machines, where "
-		       "cpu-clock works";
+		return "the counters may raise no interrupts, as in many virtual machines, so try "
+		       "cpu-clock";
 	if (event_excludes_itself(event) && setup_has(&facts->setup, "all-user"))
 		return "it occurs in the kernel, so drop --all-user";
 	if (event_excludes_itself(event))
 		return traits & MAY_TRACE_KERNEL
 			       ? "it occurs in the kernel, so record it with no u modifier"
-			       : "it occurs in the kernel, so record as root and with no u "
-				 "modifier";
+		       : traits & AS_ROOT ? "it occurs in the kernel, so record with CAP_PERFMON "
+					    "and with no u modifier"
+					  : "it occurs in the kernel, so record as root and with "
+					    "no u modifier";
 	if (facts_first_period(facts, event) > 1)
 		return "if you expected some, shorten the period";
 	return "if you expected some, check that the recorded tasks do what it counts";
@@ -275,7 +282,7 @@ static void check_silent_events(const struct facts *facts, struct findings *find
 			finding->count > 1
 				? arena_format(finding->arena, "like %s",
 					       counted(findings, finding->count - 1, "other event"))
-				: "though another event has",
+				: "although another event has some",
 			hint_for_silence(facts, named, findings->recorder.traits));
 	finding_lower_certainty(finding, facts_blind_spot(facts, HIDES_RECORDS));
 }
@@ -288,8 +295,9 @@ static void check_decoded(const struct facts *facts, struct findings *findings)
 	if (!facts_trace_was_decoded(facts))
 		return;
 	if (facts_lack_samples(facts)) {
-		finding = finding_add(findings, PROVEN,
-				      "perf inject decoded the trace, and made no samples of it");
+		finding = finding_add(
+			findings, PROVEN,
+			"perf inject decoded the trace, but produced no samples from it");
 		finding_advice(finding,
 			       "Check the file that perf inject read: its trace may be empty, its "
 			       "code may be missing, or it may be shorter than the period of "
@@ -319,10 +327,12 @@ static const struct rule no_samples_rule = {
 	.check = check_no_samples,
 	.is_symptom = true,
 	.title = "a sampling run has no samples",
-	.cause = "No event ever reached the end of its period. This is the symptom; where the file "
-		 "shows a cause, another finding names it.",
-	.recognised = "The file is whole, has no trace event, and has no SAMPLE record. It is a "
-		      "note where no event can sample, as with dummy.",
+	.cause = "No event ever reached the end of its period. This finding is the symptom. If the "
+		 "file has evidence of a cause, another finding names it. Otherwise the report "
+		 "lists the candidates.",
+	.recognised =
+		"The file is whole, has no trace event, and has no SAMPLE record. The finding is "
+		"only a note if no event can take samples, as with the dummy event.",
 	.perf_messages = MESSAGES("data has no samples!"),
 	.look_alikes = "Files of 'perf stat record' and of --no-samples have none by design, and "
 		       "are not reported.",
@@ -337,22 +347,22 @@ static const struct rule pmu_not_sampling_rule = {
 	.check = check_pmu,
 	.title = "the counters never interrupt",
 	.cause = "Many hypervisors offer counters that count, so that 'perf stat' works, but never "
-		 "raise the interrupt that takes a sample. On Arm, so do boards whose firmware "
-		 "gives the PMU a wrong interrupt.",
-	.recognised = "An event counts cycles, instructions or branches with a frequency, and so "
-		      "starts with a tiny period, or with a short fixed one. Code ran, and there "
-		      "is no sample. That is likely at most, and possible where the period is "
-		      "short only for the length of the run.",
+		 "raise the interrupt that takes a sample. The same happens on Arm boards whose "
+		 "firmware gives the wrong interrupt for the PMU.",
+	.recognised = "An event counts cycles, instructions or branches, and its first period is "
+		      "short: it has a short fixed period, or a frequency, which starts with a "
+		      "tiny one. Code ran, but there is no sample. The finding is then likely, and "
+		      "never proven. It is only a candidate if the period is longer, but the run "
+		      "should still have reached it.",
 	.perf_messages = MESSAGES("PMU Hardware doesn't support sampling/overflow-interrupts",
 				  "No hardware sampling interrupt available"),
 	.look_alikes = "In clock-fallback there is no PMU at all. In guest-excluded the counter "
-		       "works, and is told to leave the work out. An event for one cgroup or one "
-		       "type of core may see no code at all, and on Intel's hybrid CPUs an event "
-		       "that names no PMU counts only on the P-cores. From Linux 6.14, and in "
-		       "6.12.y, Intel's first period is 500,000,000 cycles divided by the "
+		       "works, but is set to leave out the guest's work. An event for one cgroup "
+		       "or one type of core may see no code at all, and on Intel's hybrid CPUs an "
+		       "event that names no PMU counts only on the P-cores. From Linux 6.14, and "
+		       "in 6.12.y, Intel's first period is 500,000,000 cycles divided by the "
 		       "frequency, which a short program may not reach.",
-	.fix = "Sample with a timer, -e cpu-clock, which needs no counter. For hardware events, "
-	       "record on bare metal or on a virtual machine with a full PMU.",
+	.fix = SAMPLE_WITH_A_TIMER,
 };
 
 static const struct rule period_too_long_rule = {
@@ -362,13 +372,14 @@ static const struct rule period_too_long_rule = {
 	.check = check_period,
 	.title = "the period was never reached",
 	.cause = "An event with a fixed period takes its first sample only after that many "
-		 "occurrences, counted for each task and CPU apart. A period= term in the event "
-		 "overrides -c and -F. On Intel, from Linux 6.14 and in 6.12.y, an event with a "
-		 "frequency also starts with a long period.",
+		 "occurrences, counted separately for each task and each CPU. A period= term in "
+		 "the event overrides -c and -F. On Intel, from Linux 6.14 and in 6.12.y, an event "
+		 "with a frequency also starts with a long period.",
 	.recognised = "There are no samples, and an event has a fixed period above 1, or is a "
-		      "clock whose period is longer than the run. Or Arm SPE wrote nothing, with a "
-		      "period of a million or more.",
-	.look_alikes = "The count is not in the file, so the event may never have occurred at all.",
+		      "clock whose period is longer than the run. For Arm SPE, nothing was "
+		      "written, and the period is a million or more.",
+	.look_alikes = "The file does not hold the event's count, so it is also possible that the "
+		       "event never occurred.",
 	.fix = "Lower the period with -c, or record more work.",
 };
 
@@ -380,8 +391,8 @@ static const struct rule event_silent_rule = {
 	.cause = "The event never occurred in the recorded tasks, or never reached its period. On "
 		 "a hybrid CPU that is normal for the type of core that the workload did not use.",
 	.recognised = "An event that can sample has no samples, while another has some.",
-	.look_alikes = "The members of a group whose leader samples them (:S) have none of their "
-		       "own, and are not reported.",
+	.look_alikes = "In a group whose leader takes the samples (the modifier S), the members "
+		       "have no samples of their own. That is not reported.",
 	.fix = "If you expected some, check that the workload does what the event counts, and "
 	       "that its period is short enough.",
 };
@@ -394,8 +405,8 @@ static const struct rule trace_already_decoded_rule = {
 	.explains_counts = true,
 	.title = "the trace was decoded, and is no longer in the file",
 	.cause = "'perf inject --itrace' replaces the trace with samples, and simpleperf's "
-		 "--decode-etm replaces it with branch lists. Where perf inject made no samples, "
-		 "this is a warning.",
+		 "--decode-etm replaces it with branch lists. If perf inject made no samples, the "
+		 "finding is a warning.",
 	.recognised = "There is no trace, and the command line is that of perf inject with "
 		      "--itrace, or the file has simpleperf's branch lists.",
 	.look_alikes = "Without --itrace, perf inject copies the trace as it is.",

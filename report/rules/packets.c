@@ -47,7 +47,7 @@ static void check_overflow(const struct facts *facts, struct findings *findings)
 			finding, NO_OFFSET, "the core's frequency (CBR) changed at %s of the %s",
 			number(findings, at_changes),
 			counted(findings, facts->anomalies[ANOMALY_OVERFLOW].count, "overflow"));
-	/* In a buffer that threads share, only MTC packets tell where one gives way to the next. */
+	/* In a buffer that threads share, only MTC packets show where one thread's trace ends. */
 	finding_advise(finding,
 		       ADVICE({ "Try a fixed frequency, with turbo and deep C-states turned off.",
 				.skip = !at_changes },
@@ -108,13 +108,13 @@ static const struct rule pt_overflow_rule = {
 	.title = "packets were dropped inside the CPU",
 	.cause = "The CPU's internal queue overflowed before the packets reached memory. It marks "
 		 "the place with an OVF packet and goes on.",
-	.recognised = "The trace has OVF packets. They are parsed, not searched for, since their "
-		      "bytes also occur in addresses.",
+	.recognised = "The trace has OVF packets. ptinspect finds them by decoding, because the "
+		      "same bytes can also occur inside an address.",
 	.perf_messages = MESSAGES("Overflow packet"),
 	.look_alikes = "In aux-truncated the buffer in memory was full.",
-	.fix = "Make less trace: drop cyc and noretcomp, raise mtc_period, or add a filter. If the "
-	       "core's frequency changes at the overflows, as CBR packets show, try turning off "
-	       "turbo and deep C-states. A larger buffer does not help.",
+	.fix = "Produce less trace: drop cyc and noretcomp, raise mtc_period, or add a filter. If "
+	       "the core's frequency changes at the overflows, as CBR packets show, try turning "
+	       "off turbo and deep C-states. A larger buffer does not help.",
 };
 
 static const struct rule no_psb_rule = {
@@ -131,8 +131,8 @@ static const struct rule no_psb_rule = {
 	.recognised =
 		"A stream has bytes other than zeros, and no PSB even when its pieces are joined. "
 		"If nothing else shows control flow, this is an error and the verdict is unknown.",
-	.look_alikes = "A buffer of nothing but zeros is trace-empty. Bytes before a stream's "
-		       "first PSB are normal, and are counted as before_sync.",
+	.look_alikes = "A buffer that holds only zeros is reported as trace-empty. Bytes before a "
+		       "stream's first PSB are normal, and are counted as before_sync.",
 	.fix = "Take larger snapshots or samples, or record with psb_period=0.",
 	.advice = ADVICE(
 		{ "Check that this is an Intel PT buffer, and save all of it. For more sync "
@@ -153,19 +153,19 @@ static const struct rule pt_bad_packet_rule = {
 	.check = check_bad_packets,
 	.loses_data = true,
 	.title = "bytes that are not Intel PT",
-	.cause = "The trace was cut or overwritten in mid-packet, the file is corrupt, or the CPU "
-		 "is newer than this version. Which of these it is cannot be told. Counting "
+	.cause = "The trace was cut or overwritten in the middle of a packet, the file is corrupt, "
+		 "or the CPU is newer than this version. The file does not show which. Counting "
 		 "resumes at the next PSB.",
 	.recognised = "A packet has an invalid opcode, or a PSB has no PSBEND.",
 	.perf_messages = MESSAGES("Bad packet"),
-	.look_alikes = "'perf report -D' also shows bad packets where it starts a record in "
-		       "mid-packet; those are not real.",
-	.fix = "If it recurs in new recordings, try a newer ptinspect. 'ptinspect dump' shows the "
-	       "place.",
-	.advice = ADVICE({ "Check that the program disables the event from perf_event_open before "
-			   "it copies the AUX area, and that it joins the two parts of a buffer "
-			   "that has wrapped in their order.",
-			   .when = BY_RAW }),
+	.look_alikes = "'perf report -D' also shows bad packets when a record starts in the middle "
+		       "of a packet, but those are not real errors.",
+	.fix = "If this happens again in new recordings, try a newer ptinspect. 'ptinspect dump' "
+	       "shows the place.",
+	.advice = ADVICE(
+		{ "Check that the program disables the event from perf_event_open before it copies "
+		  "the AUX area, and that it saves the older part first if the buffer has wrapped.",
+		  .when = BY_RAW }),
 };
 
 const struct rule_group packets_rules = {

@@ -62,8 +62,8 @@ static const struct rule branch_disabled_rule = {
 	.explains_counts = true,
 	.title = "branch tracing was turned off",
 	.cause = "With branch=0, Intel PT writes timing, power and PTWRITE packets but no control "
-		 "flow. Where the trace holds PTWRITE or PEBS data, that is what was asked for, "
-		 "and this is only a note.",
+		 "flow. If the trace holds PTWRITE or PEBS data, the setting is taken to be "
+		 "intended, and the finding is only a note.",
 	.recognised = "In the event's config, bit 0 (pt) is set and bit 13 (branch) is clear. With "
 		      "bit 0 clear the driver turns branches on, so a config of 0 is fine.",
 	.look_alikes = "A filter that matches nothing leaves the same timing-only trace.",
@@ -79,8 +79,8 @@ static const struct rule tnt_disabled_rule = {
 	.cause = "notnt drops the TNT packets and keeps the rest. The trace is much smaller, and "
 		 "perf can no longer follow the code instruction by instruction.",
 	.recognised = "Bit 55 of the event's config is set.",
-	.look_alikes =
-		"Counting TNT packets makes such a trace look empty, but it still has TIP packets.",
+	.look_alikes = "Such a trace looks empty if you count only TNT packets, but it still has "
+		       "TIP packets.",
 	.fix = "Drop notnt from the event, if you need every branch.",
 };
 

@@ -59,8 +59,8 @@ static const char *without_lead_in(struct findings *findings, const char *advice
 void withdraw_advice_on_stand_ins(struct findings *findings, const struct facts *facts)
 {
 	static const char *const ask_original =
-		"The names in this file are stand-ins; for advice that needs the real ones, run "
-		"this on the original recording.";
+		"The names in this file were replaced by --redact. For advice that needs the real "
+		"names, run this command on the original recording.";
 
 	if (!facts->recording || !is_redacted(facts->recording))
 		return;

@@ -1,5 +1,5 @@
 /*
- * A rule: the checks that make one kind of finding, and all that is said about that kind.
+ * A rule: the checks that make one kind of finding, and the texts that describe that finding.
  *
  * A check is a pure function of facts. It makes findings of its own rule only and sees no others,
  * so the order in which checks run changes nothing. A rule never names another: it declares its
@@ -15,18 +15,18 @@ struct filter_case;
 struct run;
 struct tracer_ops;
 
-/* When a rule's `check` has something to say. */
+/* When a rule's `check` is called. */
 enum rule_time {
 	AFTER_RECORDING,  /* it reads the records */
-	BEFORE_RECORDING, /* it needs the machine, and is moot once there is a recording */
-	AT_ANY_TIME,	  /* it makes do with a recording, with the machine, or with both */
+	BEFORE_RECORDING, /* it needs the machine, and is skipped if there is a recording */
+	AT_ANY_TIME,	  /* it works with a recording, with the machine, or with both */
 };
 
 struct rule {
 	const char *id;
-	enum severity severity; /* where it is not blamed for an empty trace */
-	enum stage_id stage;	/* where its fault breaks the chain. Needed to blame a finding */
-	bool is_symptom;	/* it says what is lacking, and a cause hides it in text */
+	enum severity severity; /* used unless the finding is blamed for an empty trace */
+	enum stage_id stage;	/* the stage that its fault makes fail; needed for blaming */
+	bool is_symptom;	/* it says what is missing; text hides it if there is a cause */
 	bool is_general;	/* it says that its stage failed, but not why */
 
 	enum rule_time time;
@@ -41,14 +41,12 @@ struct rule {
 	/* Called by `bpf`, which asks about every program, entered or not. */
 	void (*check_bpf)(const struct facts *facts, struct findings *findings);
 
-	/*
-	 * What to do, for each setup that `fix` does not suit. Where no remedy fits, it is `fix`.
-	 */
+	/* Advice for particular setups. If none of it fits the recorder, `fix` is used. */
 	const struct remedy *advice;
 
 	/* For `diff`. */
-	bool explains_counts; /* even as a note, it can account for other counts or verdicts */
-	bool loses_data;      /* a run that has it is not whole */
+	bool explains_counts; /* even as a note, it can explain a different count or verdict */
+	bool loses_data;      /* a run with this finding has lost some of its data */
 	/* Adds what the other run says to a finding that only `run` has. May be NULL. */
 	void (*compare)(const struct run *run, const struct run *other, struct findings *findings,
 			struct finding *finding);

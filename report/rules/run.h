@@ -29,7 +29,7 @@ struct run_filter {
 	struct range range;
 	bool is_mapped; /* its file is */
 	bool meets_mapping;
-	uint64_t mapping_start; /* of the first that it meets */
+	uint64_t mapping_start; /* of the first mapping that it overlaps */
 };
 
 /* What ran of one function, or of a DSO's code that has no names. */
@@ -55,9 +55,10 @@ struct run_lookup {
 
 struct run_following {
 	bool is_done;
-	const char *obstacle; /* why not, as a clause, if it was wanted */
+	/* If following was asked for but not done, a clause with the reason. */
+	const char *obstacle;
 	uint64_t branches;
-	double share; /* of them, that was followed */
+	double share; /* the share of those branches that was followed */
 	struct lower_bound lower_bound;
 	VECTOR(struct run_function) functions;
 	VECTOR(struct binary_summary) binaries;
@@ -78,7 +79,7 @@ struct run {
 	bool has_exited; /* the command did, as far as `record` saw */
 	uint64_t exit_status;
 
-	bool is_raw; /* a bare buffer, which has no records */
+	bool is_raw; /* a raw buffer, which has no records */
 	named_counts records;
 	const char *trace_kind; /* NULL if there is no trace */
 	uint64_t trace_bytes;
@@ -86,13 +87,13 @@ struct run {
 	named_counts classes;
 	uint64_t flow; /* packets of that class */
 	uint64_t branches;
-	bool counts_branches; /* false for sampled operations, undecoded trace and earlier reports
-			       */
+	/* False for sampled operations, undecoded trace and earlier reports. */
+	bool counts_branches;
 
 	struct run_following following;
 
 	const char *kernel;	/* the release, or NULL */
-	bool in_container;	/* by any sign */
+	bool in_container;	/* there is some sign of a container */
 	uint64_t aux_watermark; /* of the trace event, or 0 */
 	size_t bpf_programs;
 	VECTOR(const char *) pmus;
@@ -107,7 +108,7 @@ bool run_has_pmu(const struct run *run, const char *name);
 /* False if part of its records or its trace is lost, or was not decoded. */
 bool run_is_whole(const struct run *run);
 
-/* Whether this is an error or a warning, from a rule that the other run passed. */
+/* Whether the finding is an error or a warning from a rule whose check the other run passed. */
 bool run_lacks_problem(const struct run *other, const struct finding *finding);
 
 /* Both have filters, and they name the same ranges of the same files. */

@@ -9,7 +9,7 @@
 #include "report/rules/rule.h"
 #include "report/rules/run.h"
 
-/* The modifier h alone does this, and is easily typed for H. */
+/* The modifier h by itself excludes both levels, and is easily typed in place of H. */
 static void check_sampled_levels(const struct facts *facts, struct findings *findings)
 {
 	const struct event *excluded = NULL;
@@ -233,9 +233,10 @@ static const struct rule privilege_excluded_rule = {
 	.cause = "The modifiers u and k each exclude the other level. A kernel thread has no user "
 		 "code, and an event that excludes both levels traces nothing.",
 	.recognised = "The trace is empty, and the event has exclude_user or exclude_kernel. With "
-		      "both it is proven; with one, the file cannot show what the user wanted. Or "
-		      "there are no samples, and every event has both, or an event that occurs in "
-		      "the kernel has exclude_kernel.",
+		      "both flags, the finding is proven. With one, it is only a candidate, "
+		      "because the file cannot show which code the user wanted. In a recording "
+		      "with no samples, it is reported if every event has both flags, or if an "
+		      "event that occurs in the kernel has exclude_kernel.",
 	.look_alikes = "Where an address filter names code of the excluded level, see "
 		       "filter-kernel-excluded.",
 	.fix = "End the event in u for user code, k for kernel code, or neither for both.",
@@ -253,7 +254,8 @@ static const struct rule paranoid_downgrade_rule = {
 	.cause = "Where perf_event_paranoid is above 1 and the user lacks CAP_PERFMON, perf "
 		 "quietly opens the event again without kernel code.",
 	.recognised = "An event has exclude_kernel, though the command line does not ask for it. "
-		      "The sysctl is not in the file, so the reason is only likely.",
+		      "perf does not save the sysctl, so in a recording the reason is only likely. "
+		      "ptinspect probe reads the sysctl, and can prove it.",
 	.perf_messages = MESSAGES("trying to fall back to excluding kernel and hypervisor"),
 	.look_alikes =
 		"An explicit u modifier or --all-user has the same effect, and is not reported.",
@@ -270,14 +272,14 @@ static const struct rule clock_fallback_rule = {
 	.check = check_clock_fallback,
 	.compare = compare_pmus,
 	.explains_counts = true,
-	.title = "a timer stood in for cycles",
+	.title = "a timer was used in place of cycles",
 	.cause = "Without a hardware PMU, as in most virtual machines, perf replaces cycles with "
 		 "cpu-clock or task-clock. Such a machine usually has no trace hardware either.",
 	.recognised = "The command line asks for cycles or names no event, and the event in the "
 		      "file is a software clock.",
 	.perf_messages = MESSAGES("The cycles event is not supported, trying to fall back to"),
 	.look_alikes = "An explicit -e cpu-clock is not reported. perf never falls back from "
-		       "intel_pt, though scripts round it may.",
+		       "intel_pt, but a script that runs perf may do so.",
 	.fix = "Have the hypervisor expose the PMU, or record on bare metal.",
 };
 

@@ -36,10 +36,11 @@ static void check_snapshot_not_taken(const struct facts *facts, struct findings 
 			    "perf ran in snapshot mode, and no snapshot was taken");
 
 	if (!facts->setup.line && announces_only_empty_buffers(facts))
-		finding_lower_certainty(finding,
-					&(struct blind_spot){ "the file does not show -Se, and its "
-							      "snapshot would have been empty",
-							      NO_OFFSET });
+		finding_lower_certainty(
+			finding,
+			&(struct blind_spot){ "the file does not say whether -Se was given, and a "
+					      "snapshot at exit would have been empty",
+					      NO_OFFSET });
 	finding_evidence(finding, trace->info.offset,
 			 "in snapshot mode (-S), trace is saved only when asked for");
 	finding_evidence(finding, facts_record_offset(facts, RECORD_ITRACE_START),
@@ -101,7 +102,8 @@ static void advise_larger_samples(const struct facts *facts, struct finding *fin
 			       " bytes; the limit is %d.%s",
 			       period + PSB_MARGIN, LARGEST_AUX_SAMPLE, sync);
 	else
-		finding_advice(finding, "Set psb_period=0: no sample is as long as this period.");
+		finding_advice(finding, "Set psb_period=0. With the current value, the sync points "
+					"are further apart than the largest possible sample.");
 }
 
 static void check_sampling(const struct facts *facts, struct findings *findings)
@@ -127,14 +129,15 @@ static void check_sampling(const struct facts *facts, struct findings *findings)
 		finding_advice(
 			finding, "%s",
 			facts_short_period_event(facts)
-				? "Any code gives that event samples, so the counters may not "
-				  "interrupt, as in many virtual machines. Record without "
-				  "--aux-sample."
+				? "That event should get samples from any running code. The "
+				  "counters may be unable to raise interrupts, as in many virtual "
+				  "machines. Record without --aux-sample."
 				: "Lower the period of the sampled event, or run for longer.");
 	if (trace->empty_samples.count) {
-		finding_evidence(finding, trace->empty_samples.offset,
-				 "%s had none, as when the trace event is not active",
-				 number(findings, trace->empty_samples.count));
+		finding_evidence(
+			finding, trace->empty_samples.offset,
+			"%s had no trace, which happens when the trace event is not active",
+			number(findings, trace->empty_samples.count));
 		finding_advice(finding, "Put the sampled event in the trace event's group, with "
 					"the same privilege levels.");
 	}
@@ -153,8 +156,8 @@ static const struct rule snapshot_not_taken_rule = {
 	.severity = SEVERITY_ERROR,
 	.check = check_snapshot_not_taken,
 	.title = "snapshot mode, but no snapshot",
-	.cause = "With -S the tracer writes round and round its buffer, and perf saves it only on "
-		 "request. By default the end of the workload is no such request.",
+	.cause = "With -S the tracer keeps overwriting its buffer, and perf saves the buffer only "
+		 "on request. By default, perf does not save it when the workload ends.",
 	.recognised = "AUXTRACE_INFO says snapshot mode, the tracer started, there is no AUXTRACE "
 		      "record, and the command line asks for no snapshot at exit.",
 	.look_alikes = "In never-started there is no ITRACE_START. With aux-sampling there is no "
@@ -169,10 +172,11 @@ static const struct rule snapshot_window_rule = {
 	.check = check_snapshot_window,
 	.explains_counts = true,
 	.title = "snapshots hold only the latest trace",
-	.cause = "In snapshot mode older trace is overwritten by design. Snapshots taken in quick "
-		 "succession overlap, and the overlap is counted once.",
+	.cause = "In snapshot mode older trace is overwritten by design. Snapshots that are taken "
+		 "close together overlap, and the overlap is counted once.",
 	.recognised = "AUXTRACE_INFO says snapshot mode, and there are AUXTRACE records.",
-	.look_alikes = "This is not loss in the sense of aux-truncated.",
+	.look_alikes =
+		"In aux-truncated, trace was lost by accident. Here it is overwritten on purpose.",
 	.fix = "For more history, enlarge the buffer, as in -m,64M; a snapshot takes all of it "
 	       "unless -S gives a size." TAKES_LOCKED_MEMORY,
 	.advice = ADVICE({ "For more history, raise the second value of -m further; a snapshot "
@@ -191,16 +195,16 @@ static const struct rule aux_sampling_rule = {
 	.explains_counts = true,
 	.title = "the trace is inside the samples",
 	.cause = "With --aux-sample, each sample of another event carries the last few KiB of "
-		 "trace. There is none without samples, none if the trace event was not active, "
-		 "and none to decode if the piece holds no sync point.",
+		 "trace. So there is no trace if there are no samples, or if the trace event was "
+		 "not active. A piece that holds no sync point cannot be decoded.",
 	.recognised = "An event has PERF_SAMPLE_AUX. It is the cause of an empty trace if no "
 		      "sample has usable trace.",
 	.look_alikes = "The lack of AUXTRACE records is normal here, and is not aux-not-saved.",
-	.fix = "If pieces are too short, raise --aux-sample (up to 61440 bytes) or set "
-	       "psb_period=0.",
-	.advice = ADVICE(
-		{ .text = "If pieces are too short, raise --aux-sample (up to 61440 bytes)." },
-		{ "Or set psb_period=0.", .term = "psb_period" }),
+	.fix = "If the pieces of trace are too short, raise --aux-sample (up to 61440 bytes) or "
+	       "set psb_period=0.",
+	.advice = ADVICE({ .text = "If the pieces of trace are too short, raise --aux-sample (up "
+				   "to 61440 bytes)." },
+			 { "Or set psb_period=0.", .term = "psb_period" }),
 };
 
 const struct rule_group snapshots_rules = {

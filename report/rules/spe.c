@@ -115,13 +115,15 @@ static const struct rule spe_filtered_out_rule = {
 	.severity = SEVERITY_ERROR,
 	.check = check_filtered_out,
 	.title = "Arm SPE's filters discarded every sample",
-	.cause = "Arm SPE picks one operation in each period, and only then applies its filters. "
-		 "A sample is written only if it is of a kind that branch_filter, load_filter, "
-		 "store_filter, simd_filter or float_filter names, fits each of their _mask terms, "
-		 "has every event of event_filter and none of inv_event_filter, has no data source "
-		 "of inv_data_src_filter, and takes at least min_latency cycles.",
-	.recognised = "The event started, has one of those terms, and wrote no sample record. "
-		      "Likely, since a very short run gives none either.",
+	.cause = "Arm SPE picks one operation in each period, and only then applies its filters. A "
+		 "sample is written only if it passes all of them. The operation must be of a kind "
+		 "that branch_filter, load_filter, store_filter, simd_filter or float_filter "
+		 "selects, and must match each of their _mask terms. It must have every event in "
+		 "event_filter, and no event in inv_event_filter. Its data source must not be in "
+		 "inv_data_src_filter. It must take at least min_latency cycles.",
+	.recognised =
+		"The event started, has one of those terms, and wrote no sample record. The "
+		"finding is likely and not proven, because a very short run also gives no samples.",
 	.look_alikes = "In never-started there is no ITRACE_START. In snapshot-not-taken, samples "
 		       "were written but never saved.",
 	.fix = "Relax or drop the filter terms, shorten the sampling period, or record for longer.",
@@ -144,8 +146,9 @@ static const struct rule spe_discard_rule = {
 	.title = "Arm SPE is in discard mode",
 	.cause = "With the term discard, the CPU samples operations so that perf stat can count "
 		 "the SAMPLE_ events of its PMU, and writes nothing to the buffer.",
-	.recognised = "The event has that term, and there is no sample record. Proven.",
-	.look_alikes = "Where only those counts are wanted, the empty trace is as it should be.",
+	.recognised =
+		"The event has that term, and there is no sample record. This proves the finding.",
+	.look_alikes = "If you want only those counts, an empty trace is the correct result.",
 	.fix = "To get sample records, drop the term discard.",
 };
 
@@ -156,11 +159,12 @@ static const struct rule spe_physical_addresses_rule = {
 	.title = "Arm SPE was not told to record physical addresses",
 	.cause = "perf record --phys-data sets a flag that Arm SPE's driver ignores. Only the term "
 		 "pa_enable makes the CPU write physical addresses, and without it perf shows 0.",
-	.recognised =
-		"The event's sample_type has PHYS_ADDR, and its config lacks pa_enable. Proven.",
+	.recognised = "The event's sample_type has PHYS_ADDR, and its config lacks pa_enable. This "
+		      "proves the finding.",
 	.look_alikes =
 		"With pa_enable, operations other than loads and stores still have no address.",
-	.fix = "Add pa_enable=1 to the event. This needs root or CAP_PERFMON.",
+	.fix = "Add pa_enable=1 to the event. This needs CAP_PERFMON, which root has outside a "
+	       "container.",
 };
 
 static const struct rule spe_bad_packet_rule = {
@@ -170,15 +174,14 @@ static const struct rule spe_bad_packet_rule = {
 	.check = check_bad_packets,
 	.loses_data = true,
 	.title = "bytes that are not Arm SPE",
-	.cause =
-		"The data was cut or overwritten in mid-packet, the file is corrupt, or the CPU is "
-		"newer than this version. Counting goes on at the next byte, as in perf, so a few "
-		"packets after it may be misread.",
-	.recognised = "A byte is no packet's header.",
+	.cause = "The data was cut or overwritten in the middle of a packet, the file is corrupt, "
+		 "or the CPU is newer than this version. Counting goes on at the next byte, as in "
+		 "perf, so a few packets after it may be misread.",
+	.recognised = "A packet should start at a byte that is not a valid packet header.",
 	.look_alikes = "A snapshot may begin inside a packet. Bad bytes among the first 128 after "
-		       "such a start are counted as before_sync, and are no fault.",
-	.fix = "If it recurs in new recordings, try a newer ptinspect. 'ptinspect dump' shows the "
-	       "place.",
+		       "such a start are counted as before_sync, and are not reported.",
+	.fix = "If this happens again in new recordings, try a newer ptinspect. 'ptinspect dump' "
+	       "shows the place.",
 };
 
 static const struct rule spe_period_raised_rule = {
@@ -186,13 +189,15 @@ static const struct rule spe_period_raised_rule = {
 	.severity = SEVERITY_NOTE,
 	.time = BEFORE_RECORDING,
 	.check = check_least_period,
-	.title = "the period is below the least that Arm SPE takes",
-	.cause = "The driver raises a period below 256 to that, with no error. Before Linux 6.17 "
-		 "it raises it to the PMU's min_interval, which is now only a recommendation. The "
-		 "file still states the period that was asked for.",
-	.recognised = "Only by ptinspect probe, from the event's period term, the kernel's version "
-		      "and the PMU's caps/min_interval. Proven.",
-	.look_alikes = "A frequency is not corrected but refused: event-rejected.",
+	.title = "the period is below the minimum of Arm SPE",
+	.cause = "If the period is below 256, the driver raises it to 256 and reports no error. "
+		 "Before Linux 6.17 it raises the period to the PMU's min_interval; in later "
+		 "kernels that value is only a recommendation. The file still states the period "
+		 "that was asked for.",
+	.recognised = "Only ptinspect probe reports this. It is proven by the event's period term, "
+		      "the kernel's version and the PMU's caps/min_interval.",
+	.look_alikes = "If the event gives a frequency in place of a period, the driver refuses "
+		       "it: see event-rejected.",
 	.fix = "Give a period of at least 256, or before Linux 6.17 of at least min_interval.",
 };
 

@@ -38,10 +38,10 @@ const char *stop_words(const struct profile_stop *stop)
 		[CODE_OTHER_BUILD] = "the recorded build was not found",
 		[CODE_OTHER_ARCH] = "the file is for another architecture",
 		[CODE_OUTSIDE_FILE] = "the file ends before that address",
-		[CODE_NO_VDSO] = "no copy of the vDSO",
-		[CODE_GENERATED] = "generated code, not saved",
+		[CODE_NO_VDSO] = "there is no copy of the vDSO",
+		[CODE_GENERATED] = "the code was generated, and not saved",
 		[CODE_NO_KERNEL] = "no kcore or vmlinux holds it",
-		[CODE_OF_GUEST] = "a virtual machine's code",
+		[CODE_OF_GUEST] = "the code belongs to a virtual machine",
 	};
 	static const char *const doubts[DOUBT_COUNT] = {
 		[DOUBT_NONE] = "no address is known",
@@ -66,8 +66,8 @@ const char *doubt_words(enum doubt doubt)
 		[DOUBT_TASK] = "neither the trace nor a context switch says which task ran then",
 		[DOUBT_UNMAPPED] = "no recorded mapping holds the address",
 		[DOUBT_AMBIGUOUS] =
-			"the address meant different code in different processes or at "
-			"different times, and the trace's clock is too coarse to choose",
+			"the address meant different code in different processes or at different "
+			"times, and the trace's clock is too coarse to show which",
 	};
 
 	return reasons[doubt];

@@ -1,5 +1,5 @@
 /*
- * The stops of a followed trace, as evidence and in words.
+ * Describes and cites the stops: the places where following the instructions of a trace failed.
  */
 #pragma once
 

@@ -40,7 +40,7 @@ static bool is_traced(const struct sideband *sideband, struct task_id id)
 	return process && process->traced;
 }
 
-/* Whether one thread was seen to give way to another while the tracer kept running. */
+/* Whether the records show a switch between two threads while the tracer kept running. */
 static bool ran_through_a_switch(const struct facts *facts)
 {
 	const struct sideband *sideband = &facts->sideband;
@@ -75,8 +75,8 @@ static void check_coarse_time(const struct facts *facts, struct findings *findin
 			 "tracing starts",
 			 turned_off ? "mtc=0" : "no mtc");
 	finding_evidence(finding, NO_OFFSET,
-			 "the tracer ran on through context switches, so the code near them has no "
-			 "known thread");
+			 "the tracer kept running across context switches, so it is not known "
+			 "which thread ran the code near a switch");
 	finding_advise(
 		finding,
 		ADVICE({ "Record with mtc=1.", .skip = !turned_off },
@@ -95,8 +95,7 @@ static void check_zeros(const struct facts *facts, struct findings *findings)
 
 	struct finding *finding = finding_add(findings, PROVEN, "the trace's timestamps are all 0");
 
-	finding_evidence(finding, zeros.offset,
-			 "%s at the start of the trace, and none with another value",
+	finding_evidence(finding, zeros.offset, "the trace starts with %s, and all of them are 0",
 			 counted(findings, zeros.count, "timestamp"));
 	/* perf orders per-CPU buffers by time, and waits for a timestamp that never comes. */
 	if (facts->trace->per_cpu && findings->recorder.traits & BY_PERF)
@@ -132,14 +131,14 @@ static const struct rule no_timestamps_rule = {
 	.severity = SEVERITY_NOTE,
 	.check = check_timestamps,
 	.title = "the trace cannot be placed in time",
-	.cause = "Without time in the trace, perf cannot line it up with context switches and "
-		 "mappings. That is a warning where several threads share per-CPU buffers.",
-	.recognised =
-		"Intel PT has tsc off, or no conversion from the TSC, or neither mtc nor cyc "
-		"while it runs on through context switches. CoreSight has per-CPU buffers and "
-		"no timestamp option, or every timestamp in the first 64 KiB of each stream is "
-		"0. Arm SPE has per-CPU buffers, no CONTEXT packets, and either no ts_enable or "
-		"another clock for its records (-k).",
+	.cause = "Without timestamps in the trace, perf cannot match it with context switches and "
+		 "mappings. The finding is a warning if several threads share per-CPU buffers.",
+	.recognised = "For Intel PT: tsc is off, or the kernel gave no way to convert the TSC, or "
+		      "the tracer kept running across context switches with neither mtc nor cyc. "
+		      "For CoreSight: buffers are per CPU and the timestamp option is off, or "
+		      "every timestamp in the first 64 KiB of each stream is 0. For Arm SPE: "
+		      "buffers are per CPU, there are no CONTEXT packets, and either ts_enable is "
+		      "off or the records use another clock (-k).",
 	.look_alikes =
 		"CoreSight with --per-thread has no timestamps by default, and needs none. "
 		"Intel PT needs no mtc where it stops at each context switch, since it writes "

@@ -15,10 +15,13 @@ const char *quote_path(struct findings *findings, const char *path);
 const char *quote_terms(struct findings *findings, const char *terms);
 const char *quote_version(struct findings *findings, const char *version);
 
-/* A kernel's release, in quotes only if it is not plainly one. */
+/* A kernel's release. It is put in quotes only if it has unusual characters. */
 const char *quote_release(struct findings *findings, const char *release);
 
-/* These three are marked as private too. An offset that the user typed may be an address. */
+/*
+ * These three are marked as private too. Offsets are included, since a number that the user typed
+ * as an offset may be an address.
+ */
 const char *address_words(struct findings *findings, uint64_t address);
 const char *pointer_words(struct findings *findings, uint64_t certainly_an_address);
 const char *build_id_words(struct findings *findings, const struct build_id *id);

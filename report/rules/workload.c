@@ -40,13 +40,14 @@ static void check_exec(const struct facts *facts, struct findings *findings)
 			line->workload.count ? " " : "",
 			line->workload.count ? quote_path(findings, line->workload.items[0]) : "");
 		finding_evidence(finding, workload->offset, "%s",
-				 facts_are_cpu_wide(facts) ? "perf's child exited with no exec"
-							   : "the events wait for an exec, and "
-							     "there is no exec and no mapping");
+				 facts_are_cpu_wide(facts)
+					 ? "perf's child process exited without calling exec"
+					 : "the events start at an exec, but no exec and no "
+					   "mapping was recorded");
 	} else if (workload->outcome == WORKLOAD_NOT_LAUNCHED) {
 		finding = finding_add(findings, LIKELY, "%s ran, but did not start its command",
 				      quote_name(findings, workload->name));
-		finding_evidence(finding, NO_OFFSET, "no exec follows its own");
+		finding_evidence(finding, NO_OFFSET, "no later exec was recorded");
 		if (!facts->setup.line)
 			finding_lower_certainty(
 				finding,
@@ -58,14 +59,16 @@ static void check_exec(const struct facts *facts, struct findings *findings)
 			finding_add(findings, POSSIBLE, "%s started no program, and exited at once",
 				    quote_name(findings, workload->name));
 		finding_evidence(finding, NO_OFFSET,
-				 "no exec follows its own: its command was not found, could not be "
-				 "run, or is built in");
+				 "no later exec was recorded, so its command was not found, could "
+				 "not be run, or is built into the shell");
 	} else if (workload->outcome == WORKLOAD_NOT_LOADED) {
-		finding = finding_add(findings, LIKELY,
-				      "%s exited in the dynamic loader, as if a library is missing",
-				      quote_name(findings, workload->name));
-		finding_evidence(finding, workload->offset,
-				 "the loader was mapped, and no library after it, not even libc");
+		finding = finding_add(
+			findings, LIKELY,
+			"%s exited in the dynamic loader, which suggests that a library is missing",
+			quote_name(findings, workload->name));
+		finding_evidence(
+			finding, workload->offset,
+			"the loader was mapped, but no library was mapped after it, not even libc");
 		finding_advice(finding,
 			       "Run the command by itself, as the same user and in the same "
 			       "container: the loader names the library that it cannot find.");
@@ -83,8 +86,8 @@ static void check_exec(const struct facts *facts, struct findings *findings)
 	if (unfinished && workload->outcome == WORKLOAD_NEVER_EXECUTED) {
 		finding->certainty = POSSIBLE;
 		finding_evidence(finding, NO_OFFSET,
-				 "perf then leaves the file unfinished, as it is here; but so does "
-				 "a perf that is killed before it has saved anything");
+				 "the file is unfinished, which fits a failed exec, but also fits "
+				 "a perf that was killed before it saved anything");
 	}
 	finding_blame(finding);
 }
@@ -135,7 +138,7 @@ static void check_failed(const struct facts *facts, struct findings *findings)
 	if (code == STAGE_FAILED)
 		finding_evidence(finding, NO_OFFSET, "%s", facts->chain.stages[STAGE_CODE].text);
 	if (may_be_cause) {
-		finding_advice(finding, "Mend the command first. To see where it failed, record it "
+		finding_advice(finding, "Fix the command first. To see where it failed, record it "
 					"with no filter, and list its last calls:");
 		finding_command(finding, "ptinspect record --for crash -- COMMAND");
 		finding_command(finding, "ptinspect flow --last 10");
@@ -160,9 +163,15 @@ static void check_privileged(const struct facts *facts, struct findings *finding
 	if (!is_wanted && !facts_lack_samples(facts))
 		return;
 
+	bool is_lacking = facts->verdict == VERDICT_EMPTY || facts_lack_samples(facts);
+	/* Text output shows only the message of a note, so the message must say what to do. */
+	const char *hint = findings->recorder.traits & AS_ROOT
+				   ? "; to follow it, attach to it once it has started"
+				   : "; to follow it, record as root";
 	struct finding *finding = finding_add(
 		findings, is_wanted ? LIKELY : POSSIBLE,
-		"the kernel stopped recording at the exec of %s, which gains privileges", name);
+		"the kernel stopped recording at the exec of %s, which gains privileges%s", name,
+		is_lacking ? "" : hint);
 
 	finding_evidence(finding, workload->offset,
 			 "its exec is followed by an EXIT record, and by no mapping");
@@ -170,13 +179,10 @@ static void check_privileged(const struct facts *facts, struct findings *finding
 			 "the kernel closes a task's events when it runs a program that is "
 			 "set-user-ID or set-group-ID, has file capabilities or is unreadable");
 	finding_lower_certainty(finding, facts_blind_spot(facts, HIDES_RECORDS));
-	if (facts->verdict == VERDICT_EMPTY || facts_lack_samples(facts)) {
+	if (is_lacking)
 		finding_blame(finding);
-		return;
-	}
-	finding->severity = SEVERITY_NOTE;
-	finding->message =
-		arena_format(finding->arena, "%s; to follow it, record as root", finding->message);
+	else
+		finding->severity = SEVERITY_NOTE;
 }
 
 static void report_waiting(const struct facts *facts, struct findings *findings)
@@ -186,19 +192,20 @@ static void report_waiting(const struct facts *facts, struct findings *findings)
 	struct finding *finding =
 		finding_add(findings, LIKELY, "%s waited for nearly all of the run", name);
 
-	finding_evidence(finding, clock->offset, "%s takes a sample for each %s on a CPU",
+	finding_evidence(finding, clock->offset, "%s takes a sample after every %s of CPU time",
 			 quote_terms(findings, clock->name),
 			 counted(findings, event_fixed_period(clock), "nanosecond"));
 	finding_evidence(finding, NO_OFFSET, "the records span %s",
 			 counted(findings, facts_time_span(facts), "nanosecond"));
 	if (facts->workload.client)
 		finding_advice(finding,
-			       "%s only asks a server to do the work. Record where that runs, with "
-			       "-p PID or -a.",
+			       "%s only asks a server to do the work. Record the server, with -p "
+			       "PID or -a.",
 			       name);
 	else
-		finding_advice(finding, "A task is sampled only while it runs. Give it work, or "
-					"record the process that it waits for, with -p PID or -a.");
+		finding_advice(finding,
+			       "A task is sampled only while it runs. Give it some work, or record "
+			       "the process that it waits for, with -p PID or -a.");
 	finding_blame(finding);
 }
 
@@ -214,7 +221,7 @@ static void check_idle(const struct facts *facts, struct findings *findings)
 	bool fits_best = facts_lack_samples(facts) ? !facts_short_period_event(facts)
 						   : filters_name_other_files(facts);
 	struct finding *finding = finding_add(findings, fits_best ? LIKELY : POSSIBLE,
-					      "only %s was recorded, which does next to nothing",
+					      "only %s was recorded, and it does almost no work",
 					      quote_name(findings, workload->name));
 
 	finding_evidence(finding, workload->offset,
@@ -228,19 +235,22 @@ static const struct rule exec_failed_rule = {
 	.severity = SEVERITY_WARNING,
 	.check = check_exec,
 	.title = "the workload never started",
-	.cause = "The command was not found or could not be run, so the events, which wait for its "
-		 "exec, were never enabled. Or the task to attach to exited while perf was "
-		 "starting. perf then gives up, and may leave the file unfinished. Or a launcher, "
-		 "a shell or the dynamic loader ran, and could not start the program.",
-	.recognised = "An event has enable_on_exec, and there is no exec and no user mapping. Or "
-		      "the file is unfinished, with no task and no FINISHED_INIT. Or the last "
-		      "exec is that of a program such as env, taskset or timeout. Or the program "
-		      "exits with the dynamic loader mapped and no other library. A shell that "
-		      "exits at once is only a candidate.",
+	.cause = "The command was not found or could not be run. The events are enabled at its "
+		 "exec, so they never started. Or the task to attach to exited while perf was "
+		 "starting. In these cases perf gives up, and may leave the file unfinished. It is "
+		 "also possible that a launcher, a shell or the dynamic loader ran, but could not "
+		 "start the program.",
+	.recognised = "There are four signs. An event has enable_on_exec, but no exec and no user "
+		      "mapping was recorded. The file is unfinished, and has no task and no "
+		      "FINISHED_INIT record. The last exec is that of a launcher such as env, "
+		      "taskset or timeout. Or the program exits after mapping the dynamic loader "
+		      "and no other library. A shell that exits at once is only a candidate. The "
+		      "finding is proven if ptinspect record saw the exit status 126 or 127.",
 	.perf_messages = MESSAGES("Workload failed"),
 	.look_alikes = "A perf that is killed before it has saved anything leaves the same "
-		       "unfinished file, so there this is only possible. In privileged-exec there "
-		       "is an exec. A program that needs no library maps only the loader.",
+		       "unfinished file, so in an unfinished file a missing exec is only a "
+		       "candidate. In privileged-exec the exec is recorded. A program that needs "
+		       "no library also maps only the loader.",
 	.fix = "Run the command by itself, as the same user and in the same directory: check its "
 	       "path, its execute permission and its interpreter.",
 };
@@ -253,15 +263,16 @@ static const struct rule workload_failed_rule = {
 	.explains_counts = true,
 	.title = "the workload crashed or exited with an error",
 	.cause = "The recorded command was killed by a signal, or exited with a status other than "
-		 "0. "
-		 "Its trace can still be good, but it may have ended before the code of interest.",
-	.recognised = "Only a recording by ptinspect record holds the wait status. It is a note, "
-		      "unless a filtered trace is empty. Then a signal is the likely cause where "
-		      "every other stage passed, and an exit status is a candidate. A recording "
-		      "that the user interrupted has no such finding.",
-	.look_alikes = "Programs such as grep and diff exit with 1 when all went well. In "
-		       "exec-failed the program never started.",
-	.fix = "If the command was meant to succeed, run it by itself and mend it first.",
+		 "0. Its trace can still be good, but it may have ended before the code of "
+		 "interest.",
+	.recognised = "Only a file from ptinspect record says how the command ended. The finding "
+		      "is a note, unless a filtered trace is empty. In that case it is a "
+		      "candidate. It becomes the likely cause if every other stage passed, and the "
+		      "command was killed by a signal or exited with status 126 or 127. A "
+		      "recording that the user interrupted does not get this finding.",
+	.look_alikes = "Programs such as grep and diff can exit with 1 even when nothing went "
+		       "wrong. In exec-failed the program never started.",
+	.fix = "If the command was meant to succeed, run it by itself and fix it first.",
 };
 
 static const struct rule privileged_exec_rule = {
@@ -271,14 +282,18 @@ static const struct rule privileged_exec_rule = {
 	.check = check_privileged,
 	.explains_counts = true,
 	.title = "recording stopped at a privileged program",
-	.cause = "When an exec changes a task's user, group or capabilities, as that of sudo does, "
-		 "the kernel closes the task's events, so that they leak nothing. The program "
-		 "runs on unrecorded, and no error is shown.",
+	.cause = "An exec can change a task's user, group or capabilities, as the exec of sudo "
+		 "does. The kernel then closes the task's events, so that they cannot leak "
+		 "privileged data. The program keeps running without being recorded, and no error "
+		 "is shown.",
 	.recognised = "A process has an exec and an EXIT record, and maps nothing after that exec. "
-		      "It is a note where the recording holds something else.",
+		      "The finding is only a note if the recording has other samples or trace.",
 	.look_alikes = "A program that the kernel kills during its exec leaves the same records.",
 	.fix = "Run the recorder itself as root, with no sudo in the workload. If the program "
 	       "changes to another user or group, attach to it as root once it has started.",
+	.advice = ADVICE({ "The kernel does this even for root if the program changes to another "
+			   "user or group. Start the program first, and attach to it with -p.",
+			   .when = AS_ROOT }),
 };
 
 static const struct rule workload_idle_rule = {
@@ -287,13 +302,16 @@ static const struct rule workload_idle_rule = {
 	.severity = SEVERITY_WARNING,
 	.check = check_idle,
 	.title = "only an idle command was recorded",
-	.cause = "A command such as sleep sets the length of a recording only where -a, -C, -p or "
-		 "-t says what to record. Without them it is itself the one thing recorded.",
-	.recognised = "There are no samples or no trace, the events follow a command, and that is "
-		      "sleep, true or the like, perhaps behind a shell, timeout or busybox. Or a "
-		      "clock took no sample of any command in many of its periods.",
-	.look_alikes = "Even sleep gets a few samples of cycles: see pmu-not-sampling. A filter "
-		       "that names sleep's own code is taken at its word.",
+	.cause = "People often give a command such as sleep to set the length of a recording. That "
+		 "works only if -a, -C, -p or -t says what to record. Without one of these "
+		 "options, perf records only sleep itself.",
+	.recognised = "There are no samples or no trace, and the events follow a command such as "
+		      "sleep or true, which may have been started through a shell, timeout or "
+		      "busybox. For any other command, the sign is that a clock event took no "
+		      "sample, although the run lasted for many of its periods.",
+	.look_alikes = "Even sleep gets a few samples of the cycles event, so if there are none, "
+		       "see pmu-not-sampling. If a filter names the code of sleep itself, "
+		       "ptinspect assumes that this was intended.",
 	.fix = "Say what to record: -p PID for a running process, -a for the whole machine, or "
 	       "the real command. Running for longer does not help.",
 	.advice = ADVICE({ "Say what to record: -p PID for a running process, or the real command. "

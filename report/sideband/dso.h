@@ -1,8 +1,9 @@
 /*
  * DSOs, in perf's wide sense: whatever holds code, such as a file, the kernel or a BPF program.
  *
- * There is one for each name and build-id, so they compare by address. A dso_offset is the same in
- * every process that maps the DSO. Anonymous memory has one for each process that mapped it.
+ * There is one DSO for each name and build-id, so they can be compared as pointers. A dso_offset is
+ * the same in every process that maps the DSO. Anonymous memory has one for each process that
+ * mapped it.
  */
 #pragma once
 
@@ -12,7 +13,7 @@
 enum dso_kind {
 	DSO_FILE,
 	DSO_SPECIAL,   /* [vdso] and the like */
-	DSO_ANONYMOUS, /* memory with no file that lasts: generated code */
+	DSO_ANONYMOUS, /* memory that has no file on disk: generated code */
 	DSO_KERNEL,
 	DSO_MODULE,
 	DSO_BPF,
@@ -26,7 +27,7 @@ struct dso {
 	const char *name;
 	struct build_id build_id; /* if its MMAP2 record had one */
 	uint64_t record_offset;	  /* of the first record that named it, or NO_OFFSET */
-	int32_t pid;		  /* that mapped a DSO_ANONYMOUS; else 0 */
+	int32_t pid;		  /* of the process that mapped a DSO_ANONYMOUS; else 0 */
 	bool is_32_bit_vdso;	  /* mapped as [vdso] like the 64-bit one, but other code */
 };
 

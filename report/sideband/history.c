@@ -27,7 +27,7 @@ struct task_history {
 		count_ ? &(states)->items[count_ - 1] : NULL; \
 	})
 
-/* When the state of that time held, or none did yet. */
+/* The time range of the state at `time`, or the time range before the first state. */
 #define time_range_of_state(states, time) \
 	({ \
 		size_t begun_ = vector_count_until((states), (time)); \
@@ -36,7 +36,7 @@ struct task_history {
 							      : END_OF_TIME }; \
 	})
 
-/* A state that comes too late for its time begins with the one before it. */
+/* A state that arrives out of order gets the start time of the previous state. */
 #define append_state(states, state) \
 	do { \
 		if ((states)->count) \
@@ -177,9 +177,9 @@ static bool is_in_place(const struct sideband *sideband, const struct space *spa
 }
 
 /*
- * Whether anonymous memory holds a copy of the file's code that was there. No record tells of a
- * munmap, so it might also be new code in the place of a library that was closed. That is ruled out
- * for the program itself, and improbable where it fits huge pages or the library's code exactly.
+ * Whether anonymous memory holds a copy of the file's code that was there. munmap leaves no record,
+ * so it might also be new code in the place of a library that was closed. That is ruled out for the
+ * program itself, and improbable where it fits huge pages or the library's code exactly.
  */
 static bool is_copy_of(const struct mapping *anonymous, const struct mapping *file,
 		       const struct dso *program)
@@ -191,7 +191,7 @@ static bool is_copy_of(const struct mapping *anonymous, const struct mapping *fi
 	bool same_start = anonymous->start == file->start;
 	bool same_end = end_of(anonymous) == end_of(file);
 
-	/* A file is first mapped whole. What lands at its end is the bss. */
+	/* A file is first mapped whole. Anonymous memory that then replaces its end is the bss. */
 	if (!file->segment->file_offset && same_end && !same_start)
 		return false;
 	return file->segment->dso == program || (same_start && same_end) ||
@@ -226,7 +226,10 @@ static void apply_mapping(struct sideband *sideband, const struct mapping *mappi
 	const struct mapping *old =
 		sideband_mapping(sideband, space_find_range(state.space, start, &around));
 
-	/* Where only copies are looked for, generated code matters only if it covers something. */
+	/*
+	 * If we only look for copied code, an anonymous mapping matters only where it replaces
+	 * another.
+	 */
 	if (!(sideband->needs & NEED_HISTORY) && dso_is_generated(segment->dso) && !old &&
 	    around.last >= end - 1)
 		return;
@@ -267,7 +270,7 @@ void history_flush_until(struct sideband *sideband, uint64_t time)
 
 /* ---- Addresses */
 
-/* An address less this is its offset in the DSO. */
+/* Subtract this from an address to get its offset in the DSO. */
 static uint64_t bias_of(const struct mapping *mapping)
 {
 	enum dso_kind kind = mapping->segment->dso->kind;
@@ -283,8 +286,9 @@ static bool maps_alike(const struct mapping *a, const struct mapping *b)
 }
 
 /*
- * Whether code that ran at some time during both belongs to `newer`. A file is first mapped whole,
- * from offset 0, and its holes are then unmapped with no record: what lands well inside took one.
+ * Whether code that ran during either mapping belongs to `newer`. A file is first mapped whole,
+ * from offset 0, and the holes between its segments are then unmapped, which leaves no record. So a
+ * later mapping strictly inside it has filled such a hole.
  */
 static bool supersedes(const struct mapping *newer, const struct mapping *older)
 {
@@ -403,7 +407,7 @@ bool history_address_of(const struct sideband *sideband, int32_t pid, struct dso
 
 /* ---- Extents */
 
-/* The first state after `state` with another mapping at the address, or of another birth. */
+/* The first later state with another mapping at the address, or with a new address space. */
 static const struct space_state *next_change(const struct space_state *state,
 					     const struct space_state *end, uint64_t address)
 {
@@ -420,7 +424,7 @@ static bool is_loaded_ksymbol(const struct mapping *mapping)
 	return mapping && mapping->segment->ksymbol && !mapping->synthesized;
 }
 
-/* Since when the address has had the code that it has in `state`, or none. */
+/* The time since which the address has had the same code as in `state`, or has had no code. */
 static uint64_t mapped_since(const struct sideband *sideband, uint64_t key,
 			     const struct space_state *state, uint64_t address,
 			     struct address_range *range)

@@ -1,11 +1,13 @@
 /*
  * The sideband in time order: what a task was called and what it had mapped, at any time.
  *
- * Records come in time order only within one CPU's buffer, so they wait until they are settled:
- * until no earlier one can still come. Questions about settled times may then be asked in any
- * order, from any thread. A reused id starts afresh at its FORK. Times are perf's, in nanoseconds.
+ * Records are in time order only within one CPU's buffer. So they wait in a queue until no earlier
+ * record can still arrive, and are then flushed into the index. Questions about times that have
+ * been flushed may be asked in any order, from any thread. A reused id starts a new task at its
+ * FORK. Times are perf's, in nanoseconds.
  *
- * Pid 0 stands for idle and for every task outside the recorder's PID namespace, so it has none.
+ * Pid 0 stands for idle and for every task outside the recorder's PID namespace, so it has no
+ * history.
  */
 #pragma once
 
@@ -31,7 +33,7 @@ static inline void cutoff_lower(struct cutoff *cutoff, uint64_t time)
 		*cutoff = (struct cutoff){ true, time };
 }
 
-/* Keeps `valid` on the side of the horizon that `time` is on. */
+/* Keeps `valid` on the side of the cutoff that `time` is on. */
 static inline void cutoff_narrow(const struct cutoff *cutoff, uint64_t time,
 				 struct time_range *valid)
 {
@@ -53,7 +55,7 @@ struct history {
 
 void history_deinit(struct history *history);
 
-/* Promises that no record up to `time` is still to come. */
+/* Adds the records up to `time` to the index. No earlier record may be added afterwards. */
 void history_flush_until(struct sideband *sideband, uint64_t time);
 
 struct task_state {
@@ -64,19 +66,19 @@ struct task_state {
 	uint64_t cgroup_ns; /* likewise */
 };
 
-/* NULL for a thread that no record had described. Valid until more is settled. */
+/* NULL for a thread that no record had described. Valid until the next flush. */
 const struct task_state *history_task_state(const struct sideband *sideband, int32_t tid,
 					    uint64_t time);
 
-/* Narrows `valid` to when the thread's state was that of `time`. */
+/* Narrows `valid` to the time range in which the thread had the same state as at `time`. */
 void history_narrow_to_state(const struct sideband *sideband, int32_t tid, uint64_t time,
 			     struct time_range *valid);
 
 bool history_has_address_space(const struct sideband *sideband, int32_t pid);
 
 /*
- * The file whose code an anonymous mapping took the place of, or NULL. Libraries for huge pages
- * move a program's code so. Its addresses stay the file's.
+ * The file whose code was replaced by this anonymous mapping, or NULL. Libraries for huge pages
+ * move a program's code in this way. The addresses are still attributed to the file.
  */
 const struct dso *history_copied_file(const struct sideband *sideband,
 				      const struct mapping *mapping);
@@ -95,20 +97,21 @@ enum mapped history_locate(const struct sideband *sideband, int32_t pid, uint64_
 bool history_address_of(const struct sideband *sideband, int32_t pid, struct dso_offset location,
 			uint64_t time, uint64_t *address);
 
-/* Always gives a DSO, if only `unknown_kernel_dso`. */
+/* Always gives a DSO, which may be `unknown_kernel_dso`. */
 struct dso_offset history_locate_in_kernel(const struct sideband *sideband, uint64_t address,
 					   struct time_range when);
 
-/* Addresses that one mapping held, or none did, and when. */
+/* A range of addresses and a range of time in which the same mapping, or no mapping, applied. */
 struct extent {
 	struct address_range addresses;
 	struct time_range valid;
 };
 
 /*
- * Narrow `extent` to that of `address` at `time`. The first mapping of an address counts from the
- * birth of its address space, since no code can have run there before it. That does not hold
- * for a KSYMBOL record: a module may have been there, and no record tells of one that is loaded.
+ * These narrow `extent` to the extent that holds `address` at `time`. The first mapping of an
+ * address counts from the start of its address space, since no code can have run there before it. A
+ * KSYMBOL record is an exception: a module may have been there earlier, and loading a module leaves
+ * no record.
  */
 void history_narrow_to_mapping(const struct sideband *sideband, int32_t pid, uint64_t address,
 			       uint64_t time, struct extent *extent);

@@ -48,7 +48,7 @@ static bool parse_line(const char *line, struct mmap_record *mapping)
 		path->length--;
 	if (!path->length)
 		*path = (struct slice){ "//anon", strlen("//anon") };
-	/* Lines that end in a lone CR would pass for one long path. */
+	/* Lines that end in a lone CR would be read as one long path. */
 	return !memchr(path->chars, '\r', path->length);
 }
 

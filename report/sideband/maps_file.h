@@ -1,7 +1,7 @@
 /*
- * A copy of /proc/PID/maps, which stands in for the mapping records that a raw buffer lacks.
+ * A copy of /proc/PID/maps, which replaces the mapping records that a raw buffer lacks.
  *
- * A copy of smaps will do too, and so will one that went through an editor on another system.
+ * A copy of smaps works too, and so does a copy that was saved by an editor on another system.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
- * A walk over the sideband's task events and mappings in time order, which the file has only within
- * one CPU's buffer. It can go on after more records have been added.
+ * A walk over the sideband's task events and mappings in time order. The file has that order only
+ * within one CPU's buffer. The walk can continue after more records have been added.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct task_event;
 struct replay {
 	size_t task_events_taken;
 	size_t mappings_taken;
-	VECTOR(struct replay_run) runs; /* a heap, by what each has next */
+	VECTOR(struct replay_run) runs; /* a heap, ordered by the next record of each run */
 };
 
 /* Exactly one of `event` and `mapping` is not NULL. */

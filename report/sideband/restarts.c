@@ -9,7 +9,7 @@
 enum last_record {
 	LAST_UNKNOWN,
 	LAST_OTHER,
-	LAST_AUX, /* which no switch accounts for */
+	LAST_AUX, /* an AUX record that no context switch explains */
 	LAST_SWITCH_IN,
 	LAST_SWITCH_OUT,
 	LAST_STOP_AT_SWITCH, /* a switch out, and then its AUX record */
@@ -174,7 +174,7 @@ static int by_time(const void *left, const void *right)
 		       ?: compare_u64((uint32_t)a->task.tid, (uint32_t)b->task.tid);
 }
 
-/* If a stop need not leave a record, a switch without one shows nothing. */
+/* A switch with no AUX record shows a swap only if every stop is known to leave such a record. */
 bool restarts_show_swaps(const struct restarts *restarts)
 {
 	return restarts_are_marked(restarts) && restarts->switch_ins.count &&

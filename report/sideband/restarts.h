@@ -1,11 +1,11 @@
 /*
- * When the kernel stopped a trace event, and when it did not. That shows what it did with a filter.
+ * The points at which the kernel stopped a trace event. They show what it did with a filter.
  *
  * Each time that the event stops, it writes an AUX record, unless it has no bytes to announce. The
  * kernel stops it when its task is switched out or exits, and restarts it at an exec and at a
- * mapping that matches an address filter. So an AUX record just before an MMAP record, which no
- * switch accounts for, marks a mapping that a filter bound to. And a switch from one traced task
- * straight to another, with no AUX record, is one at which the two swapped their events.
+ * mapping that matches an address filter. So if an AUX record comes just before an MMAP record, and
+ * no context switch explains it, a filter bound to that mapping. And if the CPU switches directly
+ * from one traced task to another with no AUX record, the two tasks swapped their events.
  */
 #pragma once
 
@@ -26,7 +26,7 @@ enum restart {
 struct switch_in {
 	uint64_t time;
 	struct task_id task;
-	struct task_id from; /* whose event ran on without a stop. Otherwise its tid is NO_TASK */
+	struct task_id from; /* the previous task if the event did not stop, else NO_TASK */
 };
 
 /* All zeros is empty. */
@@ -35,7 +35,7 @@ struct restarts {
 	VECTOR(uint8_t) by_mapping; /* what came just before each of the sideband's mappings */
 	VECTOR(struct switch_in) switch_ins; /* in time order, once finished */
 	bool has_switches;
-	uint64_t marked_execs; /* an AUX record came just before them */
+	uint64_t marked_execs; /* execs that had an AUX record just before them */
 	uint64_t silent_stops; /* execs and exits of traced tasks with no such record */
 };
 

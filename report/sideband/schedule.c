@@ -4,19 +4,19 @@
 #include "reader/limits.h"
 
 #define MAX_ENTRIES (64 * MIB)
-#define MAX_TURNS_IN_RANGE 256
+#define MAX_TIMESLICES_IN_RANGE 256
 
 #define NOBODY (-2) /* none of the tasks that were followed */
 #define ANYBODY NO_TASK
 
-struct turn {
+struct timeslice {
 	uint64_t since;
 	uint32_t sequence;
 	struct task_id task;
 };
 
 struct cpu {
-	VECTOR(struct turn) turns;
+	VECTOR(struct timeslice) timeslices;
 	uint64_t last_heard;
 	struct cutoff cutoff;
 };
@@ -24,21 +24,22 @@ struct cpu {
 void schedule_deinit(struct schedule *schedule)
 {
 	map_for_each(entry, &schedule->cpus) {
-		vector_deinit(&((struct cpu *)entry->value)->turns);
+		vector_deinit(&((struct cpu *)entry->value)->timeslices);
 		free(entry->value);
 	}
 	map_deinit(&schedule->cpus);
 }
 
-static void add_turn(struct schedule *schedule, struct cpu *cpu, uint64_t since,
-		     struct task_id task)
+static void add_timeslice(struct schedule *schedule, struct cpu *cpu, uint64_t since,
+			  struct task_id task)
 {
 	if (schedule->entries >= MAX_ENTRIES) {
 		cutoff_lower(&cpu->cutoff, since);
 		schedule->is_full = true;
 		return;
 	}
-	*vector_push(&cpu->turns) = (struct turn){ since, (uint32_t)schedule->entries++, task };
+	*vector_push(&cpu->timeslices) =
+		(struct timeslice){ since, (uint32_t)schedule->entries++, task };
 }
 
 static void add_to_cpu(struct schedule *schedule, const struct record *record)
@@ -48,26 +49,28 @@ static void add_to_cpu(struct schedule *schedule, const struct record *record)
 	struct task_id own = { record->id.pid, record->id.tid };
 	uint64_t time = record->id.time;
 
+	/* A CPU past this limit cannot have a stream either. */
 	if (!cpu && schedule->cpus.count >= MAX_STREAMS)
-		return; /* it can have no stream either */
+		return;
 	if (!cpu) {
 		cpu = alloc_one(struct cpu);
 		map_set(&schedule->cpus, (uint32_t)record->id.cpu, cpu);
 	}
 	switch (record->type) {
 	case RECORD_SWITCH:
-		add_turn(schedule, cpu, time, leaving ? (struct task_id){ NOBODY, NO_TASK } : own);
+		add_timeslice(schedule, cpu, time,
+			      leaving ? (struct task_id){ NOBODY, NO_TASK } : own);
 		schedule->has_switches = true;
 		break;
 	case RECORD_SWITCH_CPU_WIDE:
-		add_turn(schedule, cpu, time, leaving ? record->task : own);
+		add_timeslice(schedule, cpu, time, leaving ? record->task : own);
 		schedule->has_switches = true;
 		break;
 	case RECORD_ITRACE_START:
-		add_turn(schedule, cpu, time, record->task);
+		add_timeslice(schedule, cpu, time, record->task);
 		break;
 	case RECORD_LOST:
-		add_turn(schedule, cpu, cpu->last_heard, (struct task_id){ ANYBODY, NO_TASK });
+		add_timeslice(schedule, cpu, cpu->last_heard, (struct task_id){ ANYBODY, NO_TASK });
 		break;
 	default:
 		break;
@@ -85,10 +88,10 @@ void schedule_add(struct schedule *schedule, const struct record *record, struct
 		damage_note_limit(damage, record->offset, MAX_ENTRIES, "context switches");
 }
 
-static int compare_turns(const void *left, const void *right)
+static int compare_timeslices(const void *left, const void *right)
 {
-	const struct turn *a = left;
-	const struct turn *b = right;
+	const struct timeslice *a = left;
+	const struct timeslice *b = right;
 
 	return compare_u64(a->since, b->since) ?: compare_u64(a->sequence, b->sequence);
 }
@@ -96,7 +99,7 @@ static int compare_turns(const void *left, const void *right)
 void schedule_finish(struct schedule *schedule)
 {
 	map_for_each(entry, &schedule->cpus)
-		vector_sort(&((struct cpu *)entry->value)->turns, compare_turns);
+		vector_sort(&((struct cpu *)entry->value)->timeslices, compare_timeslices);
 }
 
 void schedule_visit_timeslices(const struct schedule *schedule, timeslice_visitor *visit,
@@ -105,13 +108,14 @@ void schedule_visit_timeslices(const struct schedule *schedule, timeslice_visito
 	map_for_each(entry, &schedule->cpus) {
 		const struct cpu *cpu = entry->value;
 
-		vector_for_each(turn, &cpu->turns) {
-			uint64_t end =
-				turn == vector_last(&cpu->turns) ? END_OF_TIME : turn[1].since - 1;
+		vector_for_each(timeslice, &cpu->timeslices) {
+			uint64_t end = timeslice == vector_last(&cpu->timeslices)
+					       ? END_OF_TIME
+					       : timeslice[1].since - 1;
 
-			if (turn->task.tid >= 0 && end >= turn->since)
-				visit(context, turn->task.tid,
-				      (struct time_range){ turn->since, end });
+			if (timeslice->task.tid >= 0 && end >= timeslice->since)
+				visit(context, timeslice->task.tid,
+				      (struct time_range){ timeslice->since, end });
 		}
 	}
 }
@@ -142,18 +146,18 @@ bool schedule_running(const struct schedule *schedule, int32_t cpu_number, struc
 	if (!cpu || !schedule->has_switches || schedule->lost_anywhere)
 		return false;
 
-	size_t begun = vector_count_until(&cpu->turns, when.from);
-	size_t end = vector_count_until(&cpu->turns, when.to);
+	size_t begun = vector_count_until(&cpu->timeslices, when.from);
+	size_t end = vector_count_until(&cpu->timeslices, when.to);
 
 	if (end)
-		candidates->valid.from = cpu->turns.items[end - 1].since;
-	if (end < cpu->turns.count)
-		candidates->valid.to = cpu->turns.items[end].since - 1;
+		candidates->valid.from = cpu->timeslices.items[end - 1].since;
+	if (end < cpu->timeslices.count)
+		candidates->valid.to = cpu->timeslices.items[end].since - 1;
 	cutoff_narrow(&cpu->cutoff, when.to, &candidates->valid);
-	if (!begun || cutoff_hides(&cpu->cutoff, when.to) || end - begun > MAX_TURNS_IN_RANGE)
+	if (!begun || cutoff_hides(&cpu->cutoff, when.to) || end - begun > MAX_TIMESLICES_IN_RANGE)
 		return false;
 	for (size_t i = begun - 1; i < end; i++) {
-		struct task_id task = cpu->turns.items[i].task;
+		struct task_id task = cpu->timeslices.items[i].task;
 
 		if (task.pid != NOBODY && (task.pid < 0 || !candidate_pids_add(candidates, task)))
 			return false;

@@ -12,7 +12,7 @@ struct schedule {
 	struct map cpus;
 	bool has_switches;
 	bool lost_anywhere; /* records were lost, on a CPU that is not known */
-	bool is_full;	    /* turns were dropped */
+	bool is_full;	    /* a limit made us drop time slices */
 	uint64_t entries;
 };
 
@@ -22,8 +22,10 @@ struct schedule {
 struct candidate_pids {
 	size_t count;
 	int32_t pids[MAX_CANDIDATE_PIDS];
-	int32_t tids[MAX_CANDIDATE_PIDS]; /* of each, the thread; NO_TASK if it is not known */
-	/* Any time range within this has the same answer. It may not cover the one that was asked.
+	int32_t tids[MAX_CANDIDATE_PIDS]; /* the thread in each process, or NO_TASK */
+	/*
+	 * Any time range within this has the same answer. It may not cover the whole time range
+	 * that was asked about.
 	 */
 	struct time_range valid;
 };
@@ -37,7 +39,6 @@ typedef void timeslice_visitor(void *context, int32_t tid, struct time_range on_
 void schedule_visit_timeslices(const struct schedule *schedule, timeslice_visitor *visit,
 			       void *context);
 
-/* Those on the CPU at some point in the time range. False if that is not known, or they are many.
- */
+/* The processes on the CPU during the time range. False if they are unknown or too many. */
 bool schedule_running(const struct schedule *schedule, int32_t cpu, struct time_range when,
 		      struct candidate_pids *candidates);

@@ -63,8 +63,8 @@ static bool sample_id_has(const struct record *record, enum sample_field field)
 }
 
 /*
- * perf leaves the sample ID of the records that it writes itself zero. Where that tells nothing,
- * they are those before the first that shows the recording to have begun.
+ * The records that perf writes itself have a sample ID of zeros. If the sample ID has no time and
+ * no tid, we count all records before the start of the recording as perf's own.
  */
 static bool is_synthesized(const struct sideband *sideband, const struct record *record)
 {
@@ -73,7 +73,7 @@ static bool is_synthesized(const struct sideband *sideband, const struct record 
 	return sample_id_has(record, SAMPLE_TID) ? record->id.tid <= 0 : !sideband->has_begun;
 }
 
-/* Before 4.20, perf did not mark the FORK records that it made up for running threads. */
+/* Before 4.20, perf did not mark the FORK records that it synthesized for running threads. */
 static bool is_synthesized_fork(const struct sideband *sideband, const struct record *record)
 {
 	return record->type == RECORD_FORK &&
@@ -373,8 +373,8 @@ static void add_text_poke(struct sideband *sideband, const struct record *record
 }
 
 /*
- * A set of mappings could be larger than their list. So this takes one process at a time, and its
- * hash table holds only their numbers.
+ * A hash set of all mappings could take more memory than the mappings do. So this works on one
+ * process at a time, and its hash table holds only the mappings' numbers.
  */
 static void mark_repeats(struct sideband *sideband, const struct task *process)
 {
@@ -435,7 +435,10 @@ static void add_sample(struct sideband *sideband, const struct record *record)
 	/* Only the history needs the times of samples. */
 	if (sideband->needs & NEED_HISTORY)
 		advance_time(sideband, record);
-	/* With skid, a sample of a kernel thread can be marked as user mode; its address cannot. */
+	/*
+	 * With skid, a sample of a kernel thread can be marked as user mode, but it has a kernel
+	 * address.
+	 */
 	if (!(sideband->needs & NEED_MAPPINGS) || misc_cpu_mode(record->misc) != MODE_USER ||
 	    record->id.pid <= 0 || !attr_samples(&record->id.event->attr, SAMPLE_IP) ||
 	    record->sample.ip & BIT(63))
@@ -518,7 +521,7 @@ void sideband_finish(struct sideband *sideband)
 {
 	vector_for_each(task, &sideband->tasks)
 		mark_repeats(sideband, *task);
-	/* Only the history tells generated code from the copy of a file's. */
+	/* Only the history can distinguish generated code from a copy of a file's code. */
 	if (sideband->needs & NEED_HISTORY || sideband->has_generated_code)
 		history_flush_until(sideband, END_OF_TIME);
 	schedule_finish(&sideband->schedule);

@@ -1,8 +1,9 @@
 /*
  * The one model of a recording's tasks, mappings and context switches.
  *
- * It lists all that there ever was, in file order: nothing is unmapped, and a task outlives its
- * EXIT record. history.h puts that in time order, and answers for one address at one time.
+ * It lists every task and mapping that ever existed, in file order. Nothing is removed when it is
+ * unmapped or when a task exits. history.h puts that in time order, and answers for one address at
+ * one time.
  */
 #pragma once
 
@@ -45,7 +46,7 @@ struct mapping {
 	uint64_t time;
 	uint64_t offset;	  /* of its record, or NO_OFFSET */
 	int32_t pid;		  /* NO_TASK for the kernel, and in a maps file */
-	uint32_t previous : 30;	  /* of the same process: its index + 1, or 0 */
+	uint32_t previous : 30;	  /* the process's previous mapping: its index + 1, or 0 */
 	uint32_t synthesized : 1; /* read from /proc, so it was made before the recording */
 	uint32_t repeated : 1;	  /* the process had mapped this segment here before */
 };
@@ -66,11 +67,14 @@ struct task {
 	uint32_t traced : 1;	    /* of a process: the tracer ran in it, or in an ancestor */
 	uint64_t pid_namespace;	    /* the inode, or 0 if not given */
 	uint64_t namespaces_offset;
-	/* In the file, before its first such record. Compressed records share an offset. */
+	/*
+	 * How many mappings come before the task's first exec or exit in the file. File offsets
+	 * cannot show that, since compressed records share one offset.
+	 */
 	uint32_t mappings_before_exec;
 	uint32_t mappings_before_exit;
 	struct occurrences execs;
-	struct occurrences forks; /* its own birth, while we recorded */
+	struct occurrences forks; /* the FORK record that created it during the recording */
 	struct occurrences exits;
 	struct occurrences trace_starts;
 };
@@ -85,7 +89,7 @@ struct sampled_process {
 /* A FORK, COMM or NAMESPACES record. */
 struct task_event {
 	uint64_t time;
-	uint32_t mappings_before; /* in the file, which orders records of equal time */
+	uint32_t mappings_before; /* in the file; this orders records that have the same time */
 	uint16_t type;
 	bool exec; /* a COMM of an exec, or a FORK that perf synthesized: nothing is inherited */
 	struct task_id task;
@@ -109,7 +113,7 @@ struct text_poke {
 	struct text_poke_record change;
 };
 
-/* All zeros is empty. It keeps nothing of the recording's, which may be rewound. */
+/* All zeros is empty. It keeps no pointer into the recording, which may be rewound. */
 struct sideband {
 	unsigned int needs;
 	VECTOR(struct task *) tasks; /* in order of first mention */
@@ -129,7 +133,7 @@ struct sideband {
 	uint64_t earliest; /* the first time that a record gave, or 0 */
 	uint64_t latest;
 	bool has_begun;		 /* perf has listed what existed before it */
-	bool has_generated_code; /* or so it seems from the name of a mapping */
+	bool has_generated_code; /* judged only by the names of the mappings */
 	bool finished;
 	struct damage damage; /* only our own limits */
 
@@ -141,11 +145,11 @@ struct sideband {
 
 void sideband_deinit(struct sideband *sideband);
 
-/* Give it every sound record, and then finish it. */
+/* Give it every record that is not malformed, and then finish it. */
 void sideband_add_record(struct sideband *sideband, const struct record *record);
 void sideband_finish(struct sideband *sideband);
 
-/* Copies `mmap`, which stands at `offset` with these `misc` bits. False past a limit. */
+/* Copies `mmap`, which is at `offset` with these `misc` bits. False past a limit. */
 bool sideband_add_mmap(struct sideband *sideband, const struct mmap_record *mmap, uint16_t misc,
 		       uint64_t offset, bool synthesized);
 
@@ -179,7 +183,7 @@ static inline const char *sideband_cgroup_path(const struct sideband *sideband, 
 	return map_get(&sideband->cgroups, id);
 }
 
-/* The next executable mapping that is no repeat: after `mapping`, or the first after NULL. */
+/* The next executable mapping that is not a repeat: after `mapping`, or the first after NULL. */
 const struct mapping *sideband_next_code(const struct sideband *sideband,
 					 const struct mapping *mapping);
 
@@ -187,13 +191,13 @@ const struct mapping *sideband_next_code(const struct sideband *sideband,
 	for (const struct mapping *(mapping) = NULL; \
 	     ((mapping) = sideband_next_code((sideband), (mapping)));)
 
-/* Of a `last_mapping` or a `previous`. NULL for 0. */
+/* The mapping that a `last_mapping` or `previous` field refers to. NULL for 0. */
 static inline struct mapping *sideband_mapping(const struct sideband *sideband, uint32_t number)
 {
 	return number ? &sideband->mappings.items[number - 1] : NULL;
 }
 
-/* From its last in the file to its first. */
+/* Visits a process's mappings in reverse file order. */
 #define process_mappings_for_each(each, sideband, process) \
 	for (struct mapping * (each) = sideband_mapping((sideband), (process)->last_mapping); \
 	     (each); (each) = sideband_mapping((sideband), (each)->previous))

@@ -39,7 +39,10 @@ static void add_trace_event(struct trace_sideband *sideband, const struct events
 			event->ids.count ? events_find_id(events, event->ids.items[0]) : NULL;
 
 		sideband->setup.config = event->attr.config;
-		/* TIME_CONV leads to perf's own clock, and under -k the records have another. */
+		/*
+		 * TIME_CONV converts to perf's default clock, but with -k the records use another
+		 * clock.
+		 */
 		if (attr_flag(&event->attr, ATTR_USE_CLOCKID))
 			sideband->setup.time_conv.usable = false;
 		sideband->starts_at_exec = attr_flag(&event->attr, ATTR_ENABLE_ON_EXEC);
@@ -146,7 +149,7 @@ struct candidate_pids trace_sideband_candidates(const struct trace_sideband *sid
 			candidates.pids[candidates.count++] = thread ? thread->pid : tid;
 		return candidates;
 	}
-	/* Switch records tell of every task on the CPU, and the tracer may have followed few. */
+	/* Switch records name every task on the CPU, but the tracer may have followed only some. */
 	if (schedule_running(&sideband->model->schedule, cpu, when, &candidates) &&
 	    (!sideband->follows_tasks || narrow(sideband, &candidates, was_traced) ||
 	     narrow(sideband, &candidates, has_mappings)))

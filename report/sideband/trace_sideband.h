@@ -2,18 +2,18 @@
  * Attribution of traced addresses to processes and DSOs, from a first pass over the sideband.
  *
  * A trace holds addresses but no processes. The process comes from the stream's own thread, from a
- * context ID, or from who had the CPU at the time. Where several are possible, only what they all
- * agree on is claimed.
+ * context ID, or from the task that had the CPU at the time. If several processes are possible, the
+ * result holds only what is the same for all of them.
  */
 #pragma once
 
 #include "decoder/trace/targets.h"
 #include "report/sideband/sideband.h"
 
-/* Set `model`, and leave the rest zero. It keeps nothing of the recording's. */
+/* Set `model`, and leave the rest zero. It keeps no pointer into the recording. */
 struct trace_sideband {
 	const struct sideband *model; /* with every need of NEED_SIDEBAND */
-	struct candidate_pids traced; /* empty if they are too many */
+	struct candidate_pids traced; /* the traced processes; empty if there are too many */
 	bool raw;
 
 	bool has_info;
@@ -47,7 +47,7 @@ const char *trace_sideband_comm(const struct trace_sideband *sideband, int32_t t
 
 enum doubt {
 	DOUBT_NONE,
-	DOUBT_TASK,	 /* nothing says who ran */
+	DOUBT_TASK,	 /* nothing shows which task ran */
 	DOUBT_UNMAPPED,	 /* no record maps the address */
 	DOUBT_AMBIGUOUS, /* it meant different code, in several processes or at several times */
 	DOUBT_COUNT
@@ -69,15 +69,14 @@ struct attribution trace_sideband_attribute(const struct trace_sideband *sideban
 struct attribution attribute_to_guest(const struct candidate_pids *candidates);
 
 /*
- * The addresses around this one that share its attribution, but for the offset. If `valid` covers
- * the time range, attribute with it in the time range's place; otherwise a mapping changed in the
- * time range.
+ * The addresses around this one that have the same attribution, apart from the offset. If `valid`
+ * covers the time range, use `valid` as the time range when you attribute them. Otherwise a mapping
+ * changed during the time range.
  */
 struct extent trace_sideband_extent(const struct trace_sideband *sideband,
 				    const struct candidate_pids *candidates, uint64_t address,
 				    struct time_range when);
 
-/* The time range around `time` in which no address changed its attribution among these candidates.
- */
+/* The time range around `time` in which no attribution changed among these candidates. */
 struct time_range trace_sideband_unchanged(const struct trace_sideband *sideband,
 					   const struct candidate_pids *candidates, uint64_t time);

@@ -1,6 +1,9 @@
 #include "report/sideband/unmapped.h"
 
-/* For each process. Past so many mappings and ancestors, it is taken to have its mappings. */
+/*
+ * The most mappings and ancestors to search for one process. Past that, we assume that it is
+ * mapped.
+ */
 #define MAX_STEPS 4096
 
 static bool holds_any(const struct mapping *mapping, const struct sampled_process *sampled)

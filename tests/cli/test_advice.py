@@ -19,6 +19,7 @@ from fixtures import cases
 from fixtures.builder import Recording, sampled_ls, traced_ls
 from fixtures.builder.coresight import ETM_TERMS
 from fixtures.builder.events import PT_TERMS
+from fixtures.builder.observations import observed
 from fixtures.builder.records import TYPES
 from fixtures.builder.spe import profiled_ls
 from fixtures.cases.probe import PMU_FILES, machine
@@ -300,6 +301,32 @@ def test_no_one_is_told_to_do_what_they_did_or_cannot(advice):
           and ("ulimit -l" in each.text) == has_roots_buffer(each))
     # perf refuses this only after the point where a dry run ends.
     check(each for each in advice if each.pmu and re.search("-k |--clockid", each.text))
+
+
+def test_root_is_not_told_to_become_root(advice, tmp_path):
+    become_root = re.compile(r"[Aa]s root|(needs|takes) root")
+    origins = {each.origin for each in advice if become_root.search(each.text)}
+    tried = set()
+    for case in cases.all_cases().values():
+        source = case.recording() if case.name in origins and case.recording else None
+        if not isinstance(source, Recording) or source.layout != "file" or source.killed:
+            continue
+        cases.write_files(case, tmp_path)
+        source = observed(copy.deepcopy(source), ending=None, as_root=True)
+        path = cases.write(source, tmp_path / "root.data")
+        for finding in run(case.command, "--json", path, *case.arguments,
+                           cwd=tmp_path).json["findings"]:
+            tried.add(finding["id"])
+            assert not become_root.search(finding["message"] + finding["advice"]), case.name
+    assert tried >= {"privileged-exec", "bpf-info-hidden", "bpf-btf-not-saved",
+                     "kernel-code-missing"}
+
+
+def test_no_report_prints_a_command_twice():
+    text = run("report", cases.RECORDED.parent / "situations/lld-attach.data", status=1).stdout
+    commands = re.findall(r"^ {6}((?:ptinspect|--filter) .*)", text, re.MULTILINE)
+    assert len(commands) == len(set(commands)) == 3
+    assert "(see the command under filter-other-mapping)." in " ".join(text.split())
 
 
 @needs_perf

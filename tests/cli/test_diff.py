@@ -58,7 +58,7 @@ def test_the_container_is_explained_on_either_side(diff, host, container):
 
 def test_the_answer_comes_before_the_tables():
     text = run("diff", "host.data", "container.data", cwd=FIXTURES, status=1).stdout
-    assert text.startswith("DIFFERENT. A has a sound trace, and B has an empty trace.\n")
+    assert text.startswith("DIFFERENT. A has a good trace, and B has an empty trace.\n")
     assert text.index("likely cause  filter-overlayfs in B") < text.index("TNT")
     assert "trace-empty" not in text
 
