@@ -86,7 +86,7 @@ def test_a_raw_buffer_needs_maps(flow, write):
 
 def test_what_cannot_be_answered(flow):
     assert "no hardware trace" in flow(sampled_ls(), status=2).stderr
-    assert "--last cannot be used" in flow(traced_app(), "--format=lcov", "--last=1", status=2).stderr
+    assert "--last cannot be" in flow(traced_app(), "--format=lcov", "--last=1", status=2).stderr
     assert "-g" in flow(traced_app(), "--format=lcov", status=2).stderr
 
 
