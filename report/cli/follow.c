@@ -104,8 +104,7 @@ bool follow(struct following *following, const struct arguments *arguments, stru
 	flow_finish(&profile->flow);
 	if (profile->flow.ordered && ordered_error(profile->flow.ordered)) {
 		complain("cannot keep the order of the trace in a temporary file: %s; set TMPDIR "
-			 "to a "
-			 "folder with more room",
+			 "to a folder with more room",
 			 strerror(ordered_error(profile->flow.ordered)));
 		return false;
 	}

@@ -25,8 +25,7 @@ static bool can_be_compared(const struct report *report, const struct arguments 
 	    !following->stops.count)
 		return true;
 	complain("%s: none of its trace could be followed; ptinspect flow says why. If its "
-		 "binaries are "
-		 "under another root, give --sysroot-%s",
+		 "binaries are under another root, give --sysroot-%s",
 		 path, report->run.key);
 	return false;
 }

@@ -56,8 +56,7 @@ static enum status output_coverage(struct query *query, struct profile *profile,
 	}
 	if (!coverage.list.count) {
 		complain("%s: cannot tell: no code that was followed has source lines; build it "
-			 "with "
-			 "-g, or install its debug file",
+			 "with -g, or install its debug file",
 			 query->facts.path);
 		return STATUS_TROUBLE;
 	}

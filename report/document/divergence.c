@@ -28,9 +28,8 @@ static const struct {
 				   "diverged there." },
 	[CAVEAT_TRACE_ENDS] = { "In ", ", the trace of a thread ends although the thread may have "
 				       "kept running, so it was compared only up to there." },
-	[CAVEAT_UNNAMED_CALLS] = { "The runs have different builds, which can be compared only by "
-				   "the "
-				   "names of functions. In ",
+	[CAVEAT_UNNAMED_CALLS] = { "The runs have different builds, which can be compared only "
+				   "by the names of functions. In ",
 				   ", a function that was called has no symbol." },
 	[CAVEAT_REBUILT] = { "The runs have different builds, so only their calls were compared, "
 			     "by name. The branch at which they diverge is not known, and inlining "
@@ -44,8 +43,7 @@ static const struct {
 	[CAVEAT_RAW_BUFFER] = { "A raw buffer does not say where it starts. The runs are assumed "
 				"to start at the same point." },
 	[CAVEAT_UNKNOWN_THREADS] = { "In ", ", some code ran in a thread that is not known, so "
-					    "threads may "
-					    "be matched wrongly." },
+					    "threads may be matched wrongly." },
 	[CAVEAT_THREAD_COUNTS] = { "The runs created different numbers of threads. Threads are "
 				   "paired by their order of creation, so the pairs may be "
 				   "wrong." },

@@ -26,7 +26,7 @@ static void lay_out_privacy(struct page *page, const struct value *shown)
 				     "before you share it.");
 		return;
 	}
-	page_heading(page, "It still shows");
+	page_heading(page, "The redacted file still shows");
 	value_for_each(phrase, shown)
 		page_line(page, TONE_PLAIN, "- %s", phrase->text);
 }
@@ -69,8 +69,8 @@ void shrink_layout(struct page *page, const struct value *result)
 		page_paragraph(page, "Features dropped: %s.",
 			       format_list(arena, value_at(result, KEY(dropped_features)), ", "));
 	page_paragraph(page,
-		       "The counts and sizes in it are no longer the original's, and its notes "
-		       "may differ.%s",
+		       "The counts and sizes in the new file are not those of the original, and "
+		       "its notes may differ.%s",
 		       string_equals(value_text(result, KEY(layout)), "raw")
 			       ? " Its event and its thread are made up."
 			       : "");

@@ -119,7 +119,7 @@ static const char *describe_break(const char *then)
 		return "the trace has a gap here";
 	if (string_equals(then, "interrupt"))
 		return "an interrupt or a fault occurred here";
-	return then ? "it left the traced code here" : NULL;
+	return then ? "the thread left the traced code here" : NULL;
 }
 
 /* `before` is the instruction in the row above, or NULL. */

@@ -184,7 +184,7 @@ def test_it_says_what_it_kept(write, tmp_path):
         "original": 300, "kept": report(out)["records"]["SAMPLE"]}
     assert result["size"] == {"original": path.stat().st_size, "kept": out.stat().st_size}
     assert "UNKNOWN_200" in result["dropped_features"] and result["still_shown"]
-    assert "no longer the original's" in " ".join(run("shrink", path, "-o", out).stdout.split())
+    assert "not those of the original" in " ".join(run("shrink", path, "-o", out).stdout.split())
 
 
 def test_a_diagnosis_that_would_change_writes_nothing(write, tmp_path):

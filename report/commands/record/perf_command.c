@@ -80,8 +80,8 @@ static const char *trace_event(struct record_request *request, const struct fact
 	if (!is_for(request, "latency") || !terms)
 		return event->text;
 	if (!term) {
-		complain("note: --for latency changes nothing, because this machine lists no "
-			 "term of %s for finer times",
+		complain("note: --for latency changes nothing, because this machine offers no "
+			 "option of %s for finer timing",
 			 event->pmu);
 		return event->text;
 	}
