@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "decoder/flow/return_stack.h"
+#include "decoder/flow/node_id.h"
 #include "decoder/flow/sink.h"
 
 /* The most bits of one step. They lie below a leading 1, as in bits.h. */

@@ -12,6 +12,7 @@
 
 #include "decoder/flow/address_space.h"
 #include "decoder/flow/log.h"
+#include "decoder/flow/return_stack.h"
 #include "decoder/flow/thread_counts.h"
 
 /* Which branches a protocol gives a bit for, besides the conditional ones. */

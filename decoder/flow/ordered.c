@@ -40,6 +40,8 @@ struct ordered_cursor {
 	bool has_resumed; /* the turn has shown where the thread goes on */
 
 	struct flow_event event;
+	size_t path_limit;
+	const uint32_t *first_path; /* the word that the latest FLOW_PATHS began with */
 	struct flow_path *paths[PATHS_PER_EVENT];
 };
 
@@ -51,6 +53,7 @@ struct ordered_cursor *ordered_open(struct ordered_stream *store,
 	size_t count = stored ? stored->turns.count : store->turns.count;
 
 	cursor->store = store;
+	cursor->path_limit = PATHS_PER_EVENT;
 	cursor->turn = stored ? stored->turns.items : store->turns.items;
 	cursor->last_turn = count ? cursor->turn + count - 1 : NULL;
 	cursor->stage = count ? BEFORE_TURN : AT_END;
@@ -172,11 +175,13 @@ static const struct flow_event *give_paths(struct ordered_cursor *cursor)
 {
 	struct logged_code *code = cursor->slice->code;
 	const uint32_t *next = cursor->next;
+	size_t limit = cursor->path_limit;
 	size_t count = 0;
 
-	while (next < cursor->end && count < PATHS_PER_EVENT) {
-		const uint32_t *end =
-			next + min_u64((size_t)(cursor->end - next), PATHS_PER_EVENT - count);
+	cursor->path_limit = PATHS_PER_EVENT;
+	cursor->first_path = next;
+	while (next < cursor->end && count < limit) {
+		const uint32_t *end = next + min_u64((size_t)(cursor->end - next), limit - count);
 
 		while (next < end && likely(step_start(*next)))
 			cursor->paths[count++] = ordered_step_path(cursor->store, code, *next++);
@@ -310,4 +315,42 @@ const struct flow_event *ordered_next(struct ordered_cursor *cursor)
 		}
 	}
 	return event;
+}
+
+/* ---- Skimming */
+
+static uint64_t distance_of(const struct ordered_cursor *cursor, const uint32_t *word)
+{
+	return cursor->slice->words_left - (uint64_t)(word - cursor->words.items);
+}
+
+uint64_t ordered_distance_to_end(const struct ordered_cursor *cursor)
+{
+	return distance_of(cursor, cursor->first_path);
+}
+
+struct ordered_words ordered_words_ahead(const struct ordered_cursor *cursor, uint64_t distance)
+{
+	uint64_t farther = max_u64(distance_of(cursor, cursor->next), distance) - distance;
+	size_t count = min_u64((size_t)(cursor->end - cursor->next), farther);
+
+	return (struct ordered_words){ cursor->next, cursor->next + count, cursor->slice->code };
+}
+
+struct flow_path *ordered_path_of(struct ordered_cursor *cursor, uint32_t step)
+{
+	return ordered_step_path(cursor->store, cursor->slice->code, step);
+}
+
+void ordered_pass_over(struct ordered_cursor *cursor, const uint32_t *step,
+		       const uint32_t *time_mark)
+{
+	cursor->next = step;
+	if (time_mark)
+		cursor->clock = min_u64(log_read(&time_mark).time, cursor->turn->on_cpu.to);
+}
+
+void ordered_limit_paths(struct ordered_cursor *cursor, size_t paths)
+{
+	cursor->path_limit = min_u64(max_u64(paths, 1), PATHS_PER_EVENT);
 }

@@ -8,13 +8,12 @@
 
 #include <string.h>
 
+#include "decoder/flow/node_id.h"
 #include "reader/base/compiler.h"
 
 #define MAX_RETURNS 64
 #define RETURN_ROOM 1024
 #define MAX_PUSHES 3 /* of one effect */
-
-typedef uint32_t node_id; /* an index; 0 is none */
 
 struct stack_effect {
 	node_id pushes[MAX_PUSHES];

@@ -76,29 +76,6 @@ uint32_t stack_first_level(struct shadow_stack *stack, const struct function *fu
 
 /* ---- Paths */
 
-/* The frequent kinds of branch are handled here, and the others by stack_take_branch(). */
-enum action_kind {
-	ACTION_CALL,	  /* to the start of an ordinary function */
-	ACTION_TAIL_CALL, /* likewise */
-	ACTION_RETURN,
-	ACTION_INDIRECT_CALL,
-	ACTION_INDIRECT_JUMP,
-	ACTION_OTHER,
-};
-
-/* A branch that may change a stack. */
-struct action {
-	uint8_t kind;	       /* an enum action_kind */
-	bool is_last;	       /* in its path */
-	uint32_t instructions; /* of the path, up to and with the branch */
-	struct flow_place *to; /* NULL if it is where the next path starts */
-	const struct function
-		*function; /* the one that is entered, or that an indirect jump is in */
-	struct flow_place *return_to;
-	struct flow_place *call_site;
-	const struct flow_block *block;
-};
-
 /* False if the step cannot change a stack. */
 static bool action_of(struct shadow_stack *stack, const struct flow_step *step,
 		      struct action *action)
@@ -158,6 +135,23 @@ static NOINLINE const struct action *find_actions(struct shadow_stack *stack,
 	}
 	next[-1].is_last = true;
 	return path->user;
+}
+
+const struct action *stack_first_action(struct shadow_stack *stack, struct flow_path *path)
+{
+	const struct action *actions = path->user ?: find_actions(stack, path);
+
+	return actions == &no_actions ? NULL : actions;
+}
+
+size_t shadow_stack_count_calls(struct shadow_stack *stack, const struct flow_event *event)
+{
+	size_t calls = 0;
+
+	for (size_t i = 0; i < event->path_count; i++)
+		actions_for_each(action, stack, event->paths[i])
+			calls += action->kind == ACTION_CALL;
+	return calls;
 }
 
 static ALWAYS_INLINE void take_call(struct shadow_stack *stack, const struct action *action,
@@ -412,6 +406,7 @@ void shadow_stacks_deinit(struct shadow_stacks *stacks)
 	suspended_deinit(state);
 	new_threads_deinit(state);
 	turns_deinit(state);
+	skimmer_destroy(state->skimmer);
 	arena_deinit(&state->arena);
 	free(state);
 	stacks->state = NULL;

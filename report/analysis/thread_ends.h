@@ -1,8 +1,8 @@
 /*
  * How each thread ended: its stack, its last calls and returns, and its last instructions.
  *
- * The stack and the calls come from one reading of the whole ordered stream. The instructions come
- * from a second look at each thread's end.
+ * The stack and the calls come from one reading of the whole ordered stream, which skims each
+ * thread until its last calls are near. The instructions come from a second look at each end.
  */
 #pragma once
 

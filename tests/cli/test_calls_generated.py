@@ -1,4 +1,4 @@
-"""`calls` against generated programs whose true calls are known. The traces are synthetic."""
+"""Stacks against generated programs whose true calls are known. The traces are synthetic."""
 
 from collections import Counter
 
@@ -78,3 +78,22 @@ def test_symbol_and_depth_regroup_the_true_stacks(calls, isa, seed):
         stack[call["depth"] - 1:] = [call["symbol"]]
         listed[tuple(stack)] += call["whole"]
     assert listed and listed <= column(output, "calls")
+
+
+@isas
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_skimmed_thread_ends_as_one_that_is_read_in_detail(write, tmp_path, isa, seed):
+    truth = Run(seed, isa(), steps=4000, skip=seed % 2 * 500)
+    (tmp_path / "opt").mkdir()
+    (tmp_path / "opt/app").write_bytes(bytes(truth.program))
+    recording = write(truth.recording())
+
+    def end(calls):
+        thread, = run("flow", "--json", recording, "--sysroot", tmp_path, "--last", calls,
+                      status=0).json["last"]
+        return thread
+
+    skimmed, detailed = end(2), end(1000)
+    assert 2 < len(detailed["calls"]) < 1000, "so that none of this reading was skimmed"
+    assert skimmed["stack"] == detailed["stack"]
+    assert skimmed["calls"] == detailed["calls"][-2:]
