@@ -1,5 +1,8 @@
 #include "reader/base/schema.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include <string.h>
 
 /* clang-format off */
@@ -65,6 +68,11 @@ static void restore_number(struct value *value, const struct schema_field *field
 	if (value->type == VALUE_COUNT &&
 	    (field->type == VALUE_BYTES || field->type == VALUE_INTEGER))
 		value->type = field->type;
+	if (value->type == VALUE_TEXT && field->type == VALUE_TIME && *value->text &&
+	    !value->text[strspn(value->text, "0123456789")]) {
+		value->number = strtoull(value->text, NULL, 10);
+		value->type = VALUE_TIME;
+	}
 }
 
 void schema_restore_numbers(struct value *object, const struct schema_field *shape)

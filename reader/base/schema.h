@@ -31,7 +31,7 @@ struct schema_field {
 /* Gives each field of an object the table's privacy, unless its writer has already chosen one. */
 void schema_classify(struct value *object, const struct schema_field *shape);
 
-/* JSON has one kind of number. This tells the sizes and labels that were read from the counts. */
+/* JSON has one kind of number, and holds times as text. This gives what was read its type again. */
 void schema_restore_numbers(struct value *object, const struct schema_field *shape);
 
 /* Each key becomes a variable that is declared, so that KEY() can mention it, but never defined. */

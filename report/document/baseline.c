@@ -147,20 +147,6 @@ bool baseline_read(struct report *report, struct arena *arena, struct source *so
 	return baseline_parse(report, arena, bytes, size, error);
 }
 
-/* JSON keeps times as strings, and a page shows these as times. */
-static void restore_times(struct value *value)
-{
-	if (value->type == VALUE_TEXT && *value->text &&
-	    !value->text[strspn(value->text, "0123456789")] &&
-	    (string_equals(value->key, KEY(time)) || string_equals(value->key, KEY(start)) ||
-	     string_equals(value->key, KEY(step)))) {
-		value->number = strtoull(value->text, NULL, 10);
-		value->type = VALUE_TIME;
-	}
-	value_for_each(member, value)
-		restore_times(member);
-}
-
 /*
  * A saved sentence has no privacy marks, so --redact can only replace all of it with the rule's own
  * words.
@@ -176,7 +162,6 @@ void baseline_prepare_to_show(struct report *report)
 	struct finding *const *finding = report->run.findings.list.items;
 
 	schema_restore_numbers(report->tree, report_shape);
-	restore_times(report->tree);
 	value_for_each(item, value_member(report->tree, KEY(findings))) {
 		offer_public_words(value_member(item, KEY(message)), (*finding)->rule->title);
 		offer_public_words(value_member(item, KEY(advice)), (*finding++)->rule->fix);

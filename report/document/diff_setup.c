@@ -130,11 +130,27 @@ static bool attr_field_is_comparable(const char *key, const struct value *a, con
 static enum relevance attr_field_relevance(const char *key)
 {
 	static const char *const major[] = {
-		KEY(type),	     KEY(config),	  KEY(config1),	      KEY(config2),
-		KEY(config3),	     KEY(sample_period),  KEY(sample_freq),   KEY(freq),
-		KEY(precise_ip),     KEY(inherit),	  KEY(exclude_user),  KEY(exclude_kernel),
-		KEY(exclude_host),   KEY(aux_output),	  KEY(aux_watermark), KEY(aux_sample_size),
-		KEY(context_switch), KEY(enable_on_exec),
+		KEY(type),
+		KEY(config),
+		KEY(config1),
+		KEY(config2),
+		KEY(config3),
+		KEY(sample_period),
+		KEY(sample_freq),
+		KEY(freq),
+		KEY(precise_ip),
+		KEY(inherit),
+		KEY(exclude_user),
+		KEY(exclude_kernel),
+		KEY(exclude_host),
+		KEY(aux_output),
+		KEY(aux_watermark),
+		KEY(aux_sample_size),
+		KEY(context_switch),
+		KEY(enable_on_exec),
+		KEY(aux_start_paused),
+		KEY(aux_pause),
+		KEY(aux_resume),
 	};
 
 	array_for_each(name, major)

@@ -163,3 +163,11 @@ def test_a_saved_report_is_redacted_once():
 def test_the_report_of_an_earlier_release_is_shown(form):
     path = FIXTURES / "baselines/host.schema-1.json"
     assert "host.data" in run("report", "--format", form, path, status=0).stdout
+
+
+def test_the_spans_of_saved_snapshots_are_still_times(write):
+    path = write(traced_ls(f"{BRANCHES} psb tsc=9000000000 psbend {BRANCHES}", snapshot=True))
+    saved = write(run("report", "--json", path).output)
+    fresh, again = (run("report", "--json", "--redact", each).json["trace"]["streams"][0]
+                    for each in (path, saved))
+    assert fresh["snapshot_spans"] and again["snapshot_spans"] == fresh["snapshot_spans"]
