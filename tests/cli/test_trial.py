@@ -58,7 +58,7 @@ def test_another_failure_is_not_called_ok(probe):
     (["-e", "intel_pt/config=0x400/u"], "intel_pt", "config=0x401 "),
     (["-e", "arm_spe/load_filter,event_filter=8/u"], "arm_spe_0", "config=0x200000000 config1=0x8"),
     (["-a"], "intel_pt", "disabled=1 pid=-1"),
-    (["-p", os.getpid()], "intel_pt", f"disabled=1 pid={os.getpid()}"),
+    pytest.param(["-p", os.getpid()], "intel_pt", f"disabled=1 pid={os.getpid()}", id="attached"),
 ])
 def test_opens_the_event_as_perf_would(probe, arguments, pmu, opened):
     result = probe(*arguments, pmu=pmu)
