@@ -26,6 +26,9 @@ static bool is_named_by_perf(const struct elf_symbol *symbol, const char *name)
 	AUTO_FREE char *readable = demangle_name_only(bare);
 	const char *known = readable ?: bare;
 
+	/* perf demangles a name even where this build cannot. */
+	if (!HAVE_DEMANGLE && string_starts_with(bare, "_Z"))
+		return false;
 	return string_starts_with(name, known) && string_equals(name + strlen(known), suffix);
 }
 

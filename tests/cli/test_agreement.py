@@ -12,7 +12,7 @@ import pytest
 from fixtures.builder import BRANCHES, CONTAINER, TIMING_ONLY, Mapping, intel_pt, traced_ls
 from fixtures.cases import all_cases, listed, no_samples
 from fixtures.cases.probe import TOOL, machine
-from harness import built_with, findings, needs_perf, needs_program, report, run
+from harness import built_with, findings, needs, needs_perf, needs_program, report, run
 
 MAIN = "filter 0x1136/0x2b@{tool}"
 HEADERS = "filter 0x100/0x20@{tool}"
@@ -111,7 +111,9 @@ def test_every_command_gives_the_causes_and_warnings_of_report(case, write, tmp_
             assert alarming(result.json) == expected, command
 
 
-@pytest.mark.parametrize("command", ["samples", "targets", "flow", "calls", "bpf"])
+@pytest.mark.parametrize("command", [
+    "samples", "targets", "bpf",
+    *(pytest.param(name, marks=needs("zydis")) for name in ("flow", "calls"))])
 def test_text_shows_the_cause_and_hides_what_it_explains(write, command):
     recording = write(traced_ls(TIMING_ONLY, filter="filter 0x100/0x10@/usr/bin/ls"))
     text = run(command, recording, status=0).stdout

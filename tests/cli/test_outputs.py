@@ -119,8 +119,8 @@ def test_nothing_in_the_directory_of_a_recording_is_replaced(command, recording,
 
 
 @pytest.mark.parametrize("command", [
-    ["dump"], ["targets"], pytest.param(["flow"], marks=needs("zydis")),
-    pytest.param(["report", "--follow"], marks=needs("zydis")),
+    ["targets"], *(pytest.param(words, marks=needs("zydis"))
+                   for words in (["dump"], ["flow"], ["report", "--follow"])),
 ], ids=" ".join)
 @pytest.mark.parametrize("code", [bytes(PROGRAM), bytes(0x1000) + CODE], ids=["ELF", "memory dump"])
 def test_code_that_is_read_is_not_replaced(command, code, write, tmp_path):

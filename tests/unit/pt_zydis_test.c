@@ -71,8 +71,8 @@ static void missing_code_is_no_mismatch_and_adds_no_count(UNUSED void **state)
 		memory.size = memory.size * 7 / 8;
 		follow(&whole, &trial);
 		follow(&memory, &trial);
-		assert_in_range(memory.followed + memory.skipped, whole.followed * 9 / 10,
-				whole.followed);
+		assert_true(memory.followed + memory.skipped >= whole.followed * 9 / 10);
+		assert_true(memory.followed + memory.skipped <= whole.followed);
 		assert_same_in_any_way(&trial, &memory, seed);
 		stops += memory.stops[STOP_NO_CODE];
 		if (memory.stops[STOP_MISMATCH])
