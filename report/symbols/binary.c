@@ -1,6 +1,7 @@
 #include "report/symbols/binary.h"
 
 #include "reader/base/search.h"
+#include "reader/base/sort.h"
 #include "report/symbols/binary_parts.h"
 #include "report/symbols/minidebuginfo.h"
 
@@ -26,7 +27,7 @@ void extents_sort(extent_list *extents)
 {
 	uint64_t reach = 0;
 
-	vector_sort(extents, compare_extents);
+	vector_sort_by_key(extents, start, compare_extents);
 	vector_for_each(extent, extents) {
 		reach = max_u64(reach, extent->end);
 		extent->reach = reach;

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "reader/base/sort.h"
 #include "reader/base/text.h"
 #include "reader/features.h"
 #include "reader/span.h"
@@ -234,7 +235,7 @@ uint64_t elf_symbol_rank(const struct elf_symbol *symbol)
 
 void elf_symbols_sort(elf_symbols *symbols)
 {
-	vector_sort(symbols, compare_symbols);
+	vector_sort_by_key(symbols, address, compare_symbols);
 }
 
 void elf_file_add_dynamic_symbols(const struct elf_file *file, elf_symbols *symbols)

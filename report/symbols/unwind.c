@@ -6,6 +6,7 @@
 #include "report/symbols/unwind.h"
 
 #include "reader/base/search.h"
+#include "reader/base/sort.h"
 
 /* How a pointer is encoded (DW_EH_PE_*). The low four bits give the format. */
 enum {
@@ -170,7 +171,7 @@ void unwind_ranges_read(const struct elf_file *file, unwind_ranges *ranges)
 		if (cie.is_readable)
 			add_fde(file, cie, entry, ranges);
 	}
-	vector_sort(ranges, by_start);
+	vector_sort_by_key(ranges, start, by_start);
 }
 
 const struct unwind_range *unwind_range_at(const unwind_ranges *ranges, uint64_t address)

@@ -1,6 +1,8 @@
 /* The containers and the cursor. */
+#include "reader/base/sort.h"
 #include "reader/base/text.h"
 #include "reader/base/value.h"
+#include "reader/base/vector.h"
 #include "reader/cursor.h"
 #include "tests/support/random.h"
 #include "tests/support/unit.h"
@@ -25,6 +27,40 @@ static void map_agrees_with_an_array(UNUSED void **state)
 		count++;
 	}
 	assert_int_equal(count, map.count);
+}
+
+struct sorted_item {
+	uint64_t rank;
+	uint64_t key;
+};
+
+static int by_key_and_rank(const void *left, const void *right)
+{
+	const struct sorted_item *a = left, *b = right;
+
+	return compare_u64(a->key, b->key) ?: compare_u64(a->rank, b->rank);
+}
+
+static void sorting_by_key_agrees_with_qsort(UNUSED void **state)
+{
+	struct random random = { 1 };
+
+	for (unsigned int round = 0; round < 200; round++) {
+		VECTOR(struct sorted_item) fast = { 0 }, slow = { 0 };
+
+		for (uint64_t i = 0; i <= round; i++) {
+			/* Some rounds have their keys in order already. */
+			uint64_t key = round % 5 ? random_below(&random, 300) << round % 57 : i / 3;
+
+			*vector_push(&fast) = (struct sorted_item){ random_below(&random, 9), key };
+		}
+		vector_append(&slow, fast.items, fast.count);
+		vector_sort_by_key(&fast, key, by_key_and_rank);
+		vector_sort(&slow, by_key_and_rank);
+		assert_memory_equal(fast.items, slow.items, slow.count * sizeof(*slow.items));
+		vector_deinit(&fast);
+		vector_deinit(&slow);
+	}
 }
 
 static void equal_strings_are_interned_once(UNUSED void **state)
@@ -102,6 +138,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(map_agrees_with_an_array),
+		cmocka_unit_test(sorting_by_key_agrees_with_qsort),
 		cmocka_unit_test(equal_strings_are_interned_once),
 		cmocka_unit_test(text_grows_to_fit),
 		cmocka_unit_test(paths_into_a_tree_may_lead_nowhere),
