@@ -31,7 +31,11 @@ static const struct option_spec options[] = {
 static enum status add_report(struct value *reports, const struct arguments *arguments,
 			      const char *path, const struct policy *policy)
 {
-	CLEANUP(report_deinit) struct report report = { 0 };
+	CLEANUP(report_deinit)
+	struct report report = {
+		.omits_binaries =
+			format_is(arguments, FORMAT_TEXT) && !argument(arguments, OPT_EXPECT),
+	};
 
 	if (!diagnose_to_show(&report, arguments, path, reports->arena))
 		return STATUS_TROUBLE;

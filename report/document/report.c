@@ -59,7 +59,8 @@ void report_init(struct report *report, const struct facts *facts, const struct 
 	if (profile) {
 		flow_describe(profile, &run->findings, UINT64_MAX,
 			      value_add_object(tree, KEY(flow)));
-		binaries_describe(profile, value_add_list(tree, KEY(binaries)));
+		if (!report->omits_binaries)
+			binaries_describe(profile, value_add_list(tree, KEY(binaries)));
 	}
 	report_classify(tree);
 

@@ -13,6 +13,8 @@ struct report {
 	struct run run;
 	struct value *tree; /* outlives the run */
 	bool is_saved;	    /* it was read from JSON */
+	/* Set it first if nothing will save or compare the report. Listing the binaries is slow. */
+	bool omits_binaries;
 };
 
 /* `profile` is NULL unless the trace was followed, by DSO and symbol. */
