@@ -100,9 +100,32 @@ struct flow_path *ordered_block_path(struct ordered_stream *store, const struct 
 	return *path;
 }
 
-static struct flow_path *make_path(struct ordered_stream *store, const struct nodes *nodes,
+/* A node is part of many paths, so its blocks are looked up only once. */
+static const struct flow_block **blocks_of(struct ordered_stream *store, struct logged_code *logged,
+					   node_id id)
+{
+	const struct node_code *code = &logged->nodes.code.items[id];
+
+	if (!logged->node_blocks)
+		logged->node_blocks =
+			alloc_zeroed(logged->nodes.code.count, sizeof(*logged->node_blocks));
+	if (logged->node_blocks[id])
+		return logged->node_blocks[id];
+
+	const struct flow_block **blocks =
+		arena_alloc(&store->arena, code->length * sizeof(const struct flow_block *));
+
+	for (size_t i = 0; i < code->length; i++)
+		blocks[i] = &describe(store, code->blocks[i], code->blocks[i]->length,
+				      code->region->cache.decode)
+				     ->described;
+	return logged->node_blocks[id] = blocks;
+}
+
+static struct flow_path *make_path(struct ordered_stream *store, struct logged_code *logged,
 				   step_key key)
 {
+	const struct nodes *nodes = &logged->nodes;
 	struct node_run runs[STEP_BITS];
 	size_t count = nodes_replay(nodes, key, runs);
 	size_t steps = 0;
@@ -113,16 +136,12 @@ static struct flow_path *make_path(struct ordered_stream *store, const struct no
 	struct flow_path *path = new_path(store, steps);
 
 	for (size_t i = 0; i < count; i++) {
-		const struct node_code *code = &nodes->code.items[runs[i].id];
+		const struct flow_block **blocks = blocks_of(store, logged, runs[i].id);
+		size_t length = nodes->code.items[runs[i].id].length;
 
-		for (size_t j = 0; j < code->length; j++) {
-			const struct block *block = code->blocks[j];
-
-			add_step(path,
-				 &describe(store, block, block->length, code->region->cache.decode)
-					  ->described,
-				 j + 1 < code->length ? block_branches(block) : runs[i].taken);
-		}
+		for (size_t j = 0; j < length; j++)
+			add_step(path, blocks[j],
+				 j + 1 < length ? blocks[j]->branch != BRANCH_NONE : runs[i].taken);
 	}
 
 	/* Node 0 has no blocks, like any node that was never built. */
@@ -167,7 +186,7 @@ struct flow_path *ordered_find_path(struct ordered_stream *store, struct logged_
 	struct known_path found = *slot;
 
 	if (!found.key) {
-		found = (struct known_path){ key, make_path(store, &code->nodes, key) };
+		found = (struct known_path){ key, make_path(store, code, key) };
 		code->path_count++;
 	}
 	*slot = *first;

@@ -25,6 +25,7 @@ void ordered_destroy(struct ordered_stream *store)
 		nodes_deinit(&(*code)->nodes);
 		address_spaces_destroy((*code)->spaces);
 		free((*code)->paths);
+		free((*code)->node_blocks);
 	}
 	map_for_each(entry, &store->threads_by_id)
 		vector_deinit(&((struct stored_thread *)entry->value)->turns);

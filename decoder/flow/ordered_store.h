@@ -21,6 +21,7 @@ struct known_path {
 struct logged_code {
 	struct address_spaces *spaces;
 	struct nodes nodes;
+	const struct flow_block ***node_blocks; /* by node; each is NULL until a path needs it */
 
 	/* The paths that have been made from its steps, with linear probing. It starts with one
 	 * slot. */

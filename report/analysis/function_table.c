@@ -6,7 +6,13 @@
 #include "report/symbols/function_name.h"
 #include "report/symbols/unwind.h"
 
+struct known_symbol {
+	const struct function *function;
+	bool can_start; /* false for a cold part, and for the return from a signal handler */
+};
+
 struct dso_functions {
+	struct map by_symbol;	 /* a known_symbol, by the address of the resolver's name */
 	struct map by_name;	 /* by the address of the interned name */
 	struct map landing_pads; /* a uint64_t, by the offset that an exception reaches */
 	unwind_ranges ranges;
@@ -40,6 +46,7 @@ void function_table_deinit(struct function_table *table)
 	map_for_each(entry, &table->dsos) {
 		struct dso_functions *functions = entry->value;
 
+		map_deinit(&functions->by_symbol);
 		map_deinit(&functions->by_name);
 		map_deinit(&functions->landing_pads);
 		vector_deinit(&functions->ranges);
@@ -111,24 +118,38 @@ static size_t length_of_hot_name(const char *name)
 			name);
 }
 
-static struct code_place place_in_symbol(struct function_table *table, struct dso_offset location,
-					 const char *symbol)
+static struct known_symbol read_symbol(struct function_table *table, const struct dso *dso,
+				       const char *symbol)
 {
 	static const char *const sigreturns[] = { "__restore_rt", "__restore", "__kernel_sigreturn",
 						  "__kernel_rt_sigreturn" };
 
 	array_for_each(name, sigreturns)
 		if (string_equals(symbol, *name))
-			return (struct code_place){ .function = table->sigreturn };
+			return (struct known_symbol){ table->sigreturn, false };
 
 	size_t length = length_of_hot_name(symbol);
 	struct function *function =
-		function_named(table, location.dso, symbol, length, kind_of_symbol(symbol));
+		function_named(table, dso, symbol, length, kind_of_symbol(symbol));
 
 	function->has_symbol = true;
+	return (struct known_symbol){ function, !symbol[length] };
+}
+
+static struct code_place place_in_symbol(struct function_table *table, struct dso_offset location,
+					 const char *symbol)
+{
+	struct map *by_symbol = &functions_of(table, location.dso)->by_symbol;
+	struct known_symbol *known = map_get(by_symbol, (uintptr_t)symbol);
+
+	if (!known) {
+		known = arena_one(&table->arena, struct known_symbol);
+		*known = read_symbol(table, location.dso, symbol);
+		map_set(by_symbol, (uintptr_t)symbol, known);
+	}
 	return (struct code_place){
-		function,
-		.is_start = !symbol[length] &&
+		known->function,
+		.is_start = known->can_start &&
 			    resolver_symbol_starts(&table->resolver, location.offset),
 	};
 }

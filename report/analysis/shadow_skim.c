@@ -219,7 +219,10 @@ static struct net_effect *cache_of(struct skimmer *skimmer, const void *code)
 	struct net_effect *cache = map_get(&skimmer->caches, (uintptr_t)code);
 
 	if (!cache) {
-		cache = alloc_zeroed(BIT(CACHE_BITS), sizeof(*cache));
+		size_t size = BIT(CACHE_BITS) * sizeof(*cache);
+
+		/* Aligned, so that no entry lies in two lines of the processor's cache. */
+		cache = memset(alloc_checked(aligned_alloc(sizeof(*cache), size)), 0, size);
 		/* A mark can be the word 0, and must not pass for a step. */
 		cache_slot(cache, 0)->key = 1;
 		map_set(&skimmer->caches, (uintptr_t)code, cache);
