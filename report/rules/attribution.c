@@ -313,8 +313,8 @@ static const struct rule kptr_restricted_rule = {
 	.perf_messages = MESSAGES("Kernel address maps (/proc/{kallsyms,modules}) * restricted",
 				  "Check /proc/kallsyms permission or run as root"),
 	.look_alikes = "A recording of user code only also lacks that mapping, which does no harm.",
-	.fix = "Set kptr_restrict to 0, or to 1 and record with CAP_SYSLOG; 2 hides the addresses "
-	       "from root too.",
+	.fix = "Set kptr_restrict to 0. Or set it to 1, and record with CAP_SYSLOG. The value 2 "
+	       "hides the addresses from root too.",
 };
 
 static const struct rule pidns_foreign_tasks_rule = {

@@ -47,12 +47,12 @@ static bool suggest_filter_test(const struct facts *facts, struct findings *find
 
 		finding_advice(finding, "%s",
 			       record_would_help(&subject)
-				       ? "Run one of these commands on the machine that made the "
-					 "recording. 'ptinspect record' records again, and also "
-					 "saves the facts that this file lacks. 'ptinspect probe' "
-					 "only tests whether the filter can bind:"
-				       : "To see whether the filter can bind, run this where the "
-					 "recording was made:");
+				       ? "To learn more, run ptinspect on the machine that made "
+					 "the recording. 'ptinspect record' records again, and "
+					 "also saves the facts that this file lacks. 'ptinspect "
+					 "probe' only tests whether the filter can bind:"
+				       : "To see whether the filter can bind, run 'ptinspect "
+					 "probe' where the recording was made:");
 		if (record_would_help(&subject))
 			suggest_record(&subject, finding);
 		suggest_probe(&subject, finding);

@@ -27,9 +27,11 @@
 	X(filter_code) \
 	X(filter_effects) \
 	X(holes) \
+	X(lost_records) \
 	X(packets) \
 	X(guests) \
 	X(coresight) \
+	X(coresight_context) \
 	X(coresight_trace) \
 	X(attribution) \
 	X(timestamps) \

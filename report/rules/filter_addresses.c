@@ -19,8 +19,8 @@ static void advise_level(const struct filter_case *subject, struct finding *find
 	if (!spec->path && (spec->from.symbol || spec->whole_file) && !(traits & CPU_WIDE))
 		aside = "If a program's code was meant, add a space, @ and the program's path. ";
 	finding_advice(finding, "%s%s", aside,
-		       kernel ? "Trace kernel mode. This needs CAP_PERFMON, which root has outside "
-				"a container:"
+		       kernel ? "To trace the kernel, use this event. It needs CAP_PERFMON, which "
+				"root has outside a container:"
 			      : "Trace user mode:");
 	if (traits & BY_SIMPLEPERF && tracer->alias)
 		finding_command(finding, "-e %s:%c", tracer->alias, kernel ? 'k' : 'u');

@@ -29,9 +29,9 @@ static void advise_on_other_inode(const struct filter_case *subject, struct find
 		"workload builds or replaces that file, build first and record afterwards. If it "
 		"runs in a chroot or a container, record from inside. %s",
 		record_would_help(subject)
-			? "'ptinspect record' saves the file's inode and filesystem, which show "
-			  "which of these happened. 'ptinspect probe' only checks the file:"
-			: "To check the file and its filesystem, run:");
+			? "'ptinspect record' saves the file's inode and filesystem, and so can "
+			  "tell these cases apart. 'ptinspect probe' only checks the file:"
+			: "To check the file and its filesystem, run 'ptinspect probe':");
 	if (record_would_help(subject))
 		suggest_record(subject, finding);
 	suggest_probe(subject, finding);

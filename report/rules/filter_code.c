@@ -173,8 +173,8 @@ static void check_lost(const struct filter_case *subject)
 		finding_command(finding, "%s", by_address);
 	} else if (record_can_use_addresses(subject) && !facts_are_attached(subject->facts)) {
 		finding_advice(finding, START_IT_DIRECTLY
-			       " Or attach with ptinspect record and a filter by address, which "
-			       "every new thread and child keeps:");
+			       " You can also attach with ptinspect record and a filter by "
+			       "address, which every new thread and child keeps:");
 		finding_command(finding, "ptinspect record --by-address --filter %s -p PID",
 				subject->text);
 	}

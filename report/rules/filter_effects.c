@@ -267,8 +267,7 @@ static const struct rule filter_never_started_rule = {
 	.recognised = "Every filter is a stop at a single address, and there is no trace. This "
 		      "proves the finding.",
 	.look_alikes = "Intel PT's tracestop needs no start: see tracestop-hit.",
-	.fix = "Put a start filter before it, at code that runs earlier, or filter a range "
-	       "instead.",
+	.fix = "Add a start filter at code that runs earlier, or filter a range instead.",
 };
 
 static const struct rule tracestop_hit_rule = {

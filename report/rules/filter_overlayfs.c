@@ -135,14 +135,14 @@ static void advise_on_overlay(const struct filter_case *subject, struct finding 
 	else if (record_can_use_addresses(subject))
 		finding_advice(finding,
 			       "To get the filter to bind, " MOVE_OFF_THE_OVERLAY
-			       " Or run these %s. 'ptinspect record' can filter by address, and "
-			       "'ptinspect probe' only tests the filter:",
+			       " Or run ptinspect %s. 'ptinspect record' can filter by address, "
+			       "and 'ptinspect probe' only tests the filter:",
 			       place);
 	else
 		finding_advice(finding,
 			       "To get the filter to bind, " MOVE_OFF_THE_OVERLAY
 			       " The recording does not hold the filesystem's type. To see it, run "
-			       "this %s:",
+			       "'ptinspect probe' %s:",
 			       place);
 	if (by_address)
 		finding_command(finding, "%s", by_address);

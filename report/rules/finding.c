@@ -125,7 +125,7 @@ static const struct finding *first_to_show(const struct findings *findings, cons
 static void drop_repeated_commands(const struct findings *findings, struct finding *finding)
 {
 	const struct finding *earlier = NULL;
-	size_t kept = 0;
+	size_t count = finding->commands.count, kept = 0;
 
 	vector_for_each(command, &finding->commands) {
 		const struct finding *first = first_to_show(findings, *command);
@@ -141,9 +141,10 @@ static void drop_repeated_commands(const struct findings *findings, struct findi
 
 	/* The advice ends in a colon or a full stop, which the reference replaces. */
 	finding_advice(finding,
-		       kept ? "%.*s. See the command under %s, and also this:"
-			    : "%.*s (see the command under %s).",
-		       (int)strlen(finding->advice) - 1, finding->advice, earlier->rule->id);
+		       kept ? "%.*s. See the command%s under %s, and also this:"
+			    : "%.*s (see the command%s under %s).",
+		       (int)strlen(finding->advice) - 1, finding->advice,
+		       count - kept > 1 ? "s" : "", earlier->rule->id);
 }
 
 void findings_drop_repeated_commands(struct findings *findings)

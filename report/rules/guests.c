@@ -13,7 +13,8 @@ static void check_guest_excluded(const struct facts *facts, struct findings *fin
 
 	struct finding *finding = finding_add(
 		findings, LIKELY,
-		"a virtual machine was recorded, but the event leaves out its guest's work");
+		"a virtual machine was recorded, but the event leaves out its guest's work%s",
+		facts_lack_samples(facts) ? "" : "; the modifiers GH include both guest and host");
 
 	finding_evidence(finding, event->offset, "%s has exclude_guest",
 			 quote_terms(findings, event->name));
@@ -21,10 +22,6 @@ static void check_guest_excluded(const struct facts *facts, struct findings *fin
 			 quote_name(findings, facts->workload.monitor));
 	if (facts_lack_samples(facts))
 		finding_blame(finding);
-	else
-		finding->message =
-			arena_format(finding->arena, "%s; the modifiers GH take in both sides",
-				     finding->message);
 }
 
 static void check_exclude_guest(const struct facts *facts, struct findings *findings)

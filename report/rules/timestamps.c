@@ -148,8 +148,8 @@ static const struct rule no_timestamps_rule = {
 	       "record with --per-thread, which leaves out new threads and children. Where "
 	       "CoreSight's timestamps are all 0, give perf script --itrace=Z.",
 	.advice = ADVICE(
-		{ "Record with tsc=1, and with the TSC as a stable clock source, which a virtual "
-		  "machine may lack.",
+		{ "Record with tsc=1. The kernel must also use the TSC as a stable clock source, "
+		  "which may not be the case in a virtual machine.",
 		  .when = BY_PERF, .tracer = &pt_tracer },
 		{ "Add the term timestamp to the event.", .when = BY_PERF, .tracer = &etm_tracer },
 		{ "Add ts_enable=1 to the event.", .tracer = &spe_tracer },

@@ -240,7 +240,7 @@ def test_a_file_of_format_2_opens_whole_and_has_no_advice_on_a_stand_in():
     assert diagnosis(output) == diagnosis(report(FIXTURES / "container.data"))
     assert output["file"]["redacted"] and "nameA" in cause["message"]
     assert cause["commands"] == [] and "bind mount" in cause["advice"]
-    assert cause["advice"].endswith("run this on the original recording.")
+    assert cause["advice"].endswith("run this command on the original recording.")
 
 
 @needs("zydis")
