@@ -80,9 +80,7 @@ static void check_host_excluded(const struct facts *facts, struct findings *find
 		finding_evidence(finding, event->offset,
 				 "%s has exclude_host, and recorded nothing",
 				 quote_terms(findings, event->name));
-		if (traces)
-			finding_blame(finding);
-		else if (facts_lack_samples(facts))
+		if (traces || facts_lack_samples(facts))
 			finding_blame(finding);
 	}
 }

@@ -45,7 +45,7 @@ def by_filter(path):
 def test_targets_count_only_under_a_filter_whose_range_held_them(write):
     recording = attached(f"{WHOLE},{SMALL}", entering(LS.start + 0x100), per_thread=True)
     rows, notes = by_filter(write(recording))
-    assert rows == {SMALL: 1, WHOLE: 0} and "not the one" in notes
+    assert rows == {SMALL: 1, WHOLE: 0} and "not the range" in notes
 
 
 @needs("libipt")
