@@ -56,8 +56,13 @@ def test_a_foreign_file_gets_one_line(content, command, write):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_missing_file_gets_one_line(command, tmp_path):
     check_refusal(run(command, tmp_path / "absent.data"), "absent.data")
-    check_refusal(run(command, cwd=tmp_path), "perf.data")
     check_refusal(run(command, tmp_path), tmp_path)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_missing_default_file_also_gets_a_hint(command, tmp_path):
+    error, hint = run(command, cwd=tmp_path, status=2).stderr.splitlines()
+    assert "perf.data" in error and "ptinspect record" in hint
 
 
 def test_empty_standard_input():
