@@ -113,9 +113,16 @@ static void lay_out_list(struct page *page, const struct value *result)
 static void lay_out_rule(struct page *page, const struct value *rule)
 {
 	const struct value *messages = value_at(rule, KEY(perf_messages));
+	enum stage_id stage = rule_find(value_text(rule, KEY(id)))->stage;
 
 	page_headline(page, TONE_PLAIN, "%s (%s): %s", value_text(rule, KEY(id)),
 		      value_text(rule, KEY(severity)), value_text(rule, KEY(title)));
+	if (stage && stage != STAGE_FILE)
+		page_paragraph(
+			page,
+			"It belongs to the %s stage. As a cause or a candidate it is an error for "
+			"an empty trace, and a warning for missing samples.",
+			stage_name(stage));
 	for (const struct rule_part *part = rule_parts; part->key; part++) {
 		page_heading(page, "%s", part->heading);
 		page_paragraph(page, "%s", value_text(rule, part->key));
