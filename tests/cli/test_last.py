@@ -149,3 +149,10 @@ def test_redaction_leaves_no_name_address_or_code(flow, form):
     recording = traced(BEGIN + FAULT)
     assert private.search(flow(recording, "--format", form).stdout)
     assert not private.search(flow(recording, "--format", form, "--redact").stdout)
+
+
+def test_frames_that_were_skimmed_are_all_there(end):
+    calls = 4500
+    trace = f"tip.pge={DEEP:#x} " + "tnt=0 " * calls + f"fup={DEEP:#x} tip.pgd"
+    thread = end(traced(trace), count=1)
+    assert column(thread["stack"], "symbol") == [None] + ["deep"] * (calls + 1)
