@@ -93,7 +93,7 @@ struct ordered_stream {
 
 struct logged_code *ordered_store_add_code(struct ordered_stream *store);
 void ordered_store_add(struct ordered_stream *store, const struct stream *stream,
-		       const struct flow_identity *identity, const struct log_slice *slice,
+		       const struct flow_identity *identity, const struct log_slice *given,
 		       const struct flow_log *log);
 void ordered_store_add_gap(struct ordered_stream *store, const struct stream *stream,
 			   uint64_t offset);

@@ -258,7 +258,7 @@ static bool take_branch(struct pt_walker *walker, bool enters_kernel)
 static void take_tip(struct pt_walker *walker, const uint64_t *target, bool changes_level)
 {
 	struct pt_walk *walk = &walker->walk;
-	bool enters_kernel = changes_level && !is_user_address(*target);
+	bool enters_kernel = changes_level && target && !is_user_address(*target);
 	bool far = false;
 
 	if (walk->state == WALK_STOPPED && target && !walk->interrupted)

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <string.h>
-
 /* clang-format off */
 #define SHAPE(name, ...) const struct schema_field name##_shape[] = { __VA_ARGS__ { 0 } };
 #define SCHEMA_ROW(name, ...) { .key = #name, __VA_ARGS__ },

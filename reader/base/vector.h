@@ -35,7 +35,7 @@ static inline void *vector_make_room(void *items, size_t count, size_t *capacity
 #define vector_append(vector, from, added) \
 	do { \
 		__auto_type v_ = (vector); \
-		while (v_->capacity - v_->count < (added)) \
+		while (!v_->items || v_->capacity - v_->count < (added)) \
 			v_->items = vector_make_room(v_->items, v_->capacity, &v_->capacity, \
 						     sizeof(*v_->items)); \
 		memcpy(v_->items + v_->count, (from), (added) * sizeof(*v_->items)); \

@@ -97,14 +97,15 @@ static void on_mapping(struct sideband *sideband, const struct record *record,
 		       enum last_record last)
 {
 	struct restarts *restarts = &sideband->restarts;
+	const struct mapping *mapping = vector_last(&sideband->mappings);
 
 	/* The sideband keeps only some mappings. */
-	if (restarts->by_mapping.count == sideband->mappings.count ||
-	    vector_last(&sideband->mappings)->offset != record->offset)
+	if (!mapping || restarts->by_mapping.count == sideband->mappings.count ||
+	    mapping->offset != record->offset)
 		return;
-	while (restarts->by_mapping.count < sideband->mappings.count)
+	while (restarts->by_mapping.count + 1 < sideband->mappings.count)
 		*vector_push(&restarts->by_mapping) = LAST_UNKNOWN;
-	*vector_last(&restarts->by_mapping) = (uint8_t)last;
+	*vector_push(&restarts->by_mapping) = (uint8_t)last;
 }
 
 static enum last_record next_state(struct sideband *sideband, struct ring *ring,
