@@ -14,13 +14,16 @@ static const struct {
 	[CAVEAT_NO_OWN_CODE] = { "None of the program's own code was followed in ",
 				 ", so no branches were compared. Use --dso to compare the "
 				 "branches of a library." },
-	[CAVEAT_OTHER_FILTERS] = { "The runs have different address filters, so their branches "
-				   "were not compared." },
+	[CAVEAT_OTHER_FILTERS] = { .before = "The runs have different address filters, so their "
+					     "branches "
+					     "were not compared." },
 	[CAVEAT_LATE_START] = { "In ",
 				", the trace lacks the start of a thread, so its branches could "
 				"not be lined up with those of the other run." },
-	[CAVEAT_OTHER_START] = { "Two paired threads differ from their first branch on. They may "
-				 "not correspond to each other, so they were not compared." },
+	[CAVEAT_OTHER_START] = { .before = "Two paired threads differ from their first branch on. "
+					   "They may "
+					   "not correspond to each other, so they were not "
+					   "compared." },
 	[CAVEAT_LOST_TRACE] = { "Trace was lost in ",
 				", and the thread was compared only up to there." },
 	[CAVEAT_PARTED_AT_GAP] = { "Two threads differ exactly where the trace of ",
@@ -31,24 +34,30 @@ static const struct {
 	[CAVEAT_UNNAMED_CALLS] = { "The runs have different builds, which can be compared only "
 				   "by the names of functions. In ",
 				   ", a function that was called has no symbol." },
-	[CAVEAT_REBUILT] = { "The runs have different builds, so only their calls were compared, "
-			     "by name. The branch at which they diverge is not known, and inlining "
-			     "alone can make their calls differ." },
+	[CAVEAT_REBUILT] = { .before = "The runs have different builds, so only their calls were "
+				       "compared, "
+				       "by name. The branch at which they diverge is not known, "
+				       "and inlining "
+				       "alone can make their calls differ." },
 	[CAVEAT_GAP] = { "Part of the trace of ",
 			 " could not be followed. The runs may have diverged there, or the "
 			 "comparison may have lost its alignment." },
 	[CAVEAT_PARTIAL_RECORDING] = { "The recording of ",
 				       " may lack parts of the trace. The runs may have diverged "
 				       "there, or the comparison may have lost its alignment." },
-	[CAVEAT_RAW_BUFFER] = { "A raw buffer does not say where it starts. The runs are assumed "
-				"to start at the same point." },
+	[CAVEAT_RAW_BUFFER] = { .before = "A raw buffer does not say where it starts. The runs are "
+					  "assumed "
+					  "to start at the same point." },
 	[CAVEAT_UNKNOWN_THREADS] = { "In ", ", some code ran in a thread that is not known, so "
 					    "threads may be matched wrongly." },
-	[CAVEAT_THREAD_COUNTS] = { "The runs created different numbers of threads. Threads are "
-				   "paired by their order of creation, so the pairs may be "
-				   "wrong." },
-	[CAVEAT_SIBLINGS] = { "Threads are matched by their order of creation. Threads that share "
-			      "work or race for a lock can diverge in any two runs." },
+	[CAVEAT_THREAD_COUNTS] = { .before =
+					   "The runs created different numbers of threads. Threads "
+					   "are "
+					   "paired by their order of creation, so the pairs may be "
+					   "wrong." },
+	[CAVEAT_SIBLINGS] = { .before = "Threads are matched by their order of creation. Threads "
+					"that share "
+					"work or race for a lock can diverge in any two runs." },
 };
 
 static void add_notes(const struct divergence *divergence, struct value *notes)
