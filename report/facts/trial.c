@@ -172,7 +172,7 @@ static struct observation observe(struct attr attr, const char *filtered, int fi
 	ioctl(event, PERF_EVENT_IOC_ENABLE, 0);
 
 	CLEANUP(region_unmap)
-	struct region code = region_map(file, 0, page, PROT_READ | PROT_EXEC, MAP_PRIVATE);
+	struct region code UNUSED = region_map(file, 0, page, PROT_READ | PROT_EXEC, MAP_PRIVATE);
 
 	ioctl(event, PERF_EVENT_IOC_DISABLE, 0);
 	return read_ring(cursor_over((const char *)ring.start + page,
