@@ -34,8 +34,8 @@ def measure(bench: Bench, made: Generated, recording: Recording,
             options: Sequence[str] = ()) -> tuple[float, float, Any]:
     """The time, the peak in MiB, and the answer."""
     with bench.written(recording) as path:
-        command = bench.ptinspect("flow", "--json", "--top", "1", "-j1", "--sysroot", bench.scratch,
-                                  *options, path)
+        command = bench.ptinspect("flow", "--json", "--top", str(TASKS + 1), "-j1", "--sysroot",
+                                  bench.scratch, *options, path)
         output, peak = execute([bench.program("peak_memory"), *command]).splitlines()
         result = json.loads(output)
         agree("the instructions that were followed and those that ran", result["total"],
@@ -56,7 +56,9 @@ def run(bench: Bench) -> None:
         options = ["--by", "tid"] if threads else []
         seconds, peak, result = measure(bench, made, in_turns(made, count, threads), options)
         if threads:
-            agree("the rows and the threads", result["row_count"], count)
+            # Instructions that cannot be placed on one side of a switch have a row of their own.
+            agree("the rows and the threads",
+                  sum(row["tid"] is not None for row in result["rows"]), count)
         table.row(" ".join([str(count), name, *options]), f"{seconds:.3f} s", f"{peak:.0f} MiB",
                   f"{seconds / one:.3g}x", at_most(seconds / one, TASKS_TARGET),
                   f"{MAX_MEBIBYTES} MiB " + ("met" if peak <= MAX_MEBIBYTES else "MISSED"))
