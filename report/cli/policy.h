@@ -7,6 +7,8 @@
 #include "report/rules/compare.h"
 
 /* clang-format off */
+#define OPTION_EXPECT \
+	{ OPT_EXPECT, 0, "TEST", "fail unless TEST is true, such as 'flow>0'; may be repeated", NULL }
 #define OPTION_FAIL_ON \
 	{ OPT_FAIL_ON, 0, "LEVEL", "fail on a finding of this severity or higher (default: error)", \
 	  "note|warning|error|never" }

@@ -10,22 +10,11 @@
 #include "report/view/report_layout.h"
 
 static const struct option_spec options[] = {
-	OPTION_INPUT,
-	OPTION_OUTPUT,
-	OPTION_FORMAT("text|json|html|junit"),
-	OPTION_REDACT,
-	{ OPT_EXPECT, 0, "TEST", "fail unless TEST is true, such as 'flow>0'; may be repeated",
-	  NULL },
-	OPTION_FAIL_ON,
-	OPTION_ALLOW,
-	OPTION_FOLLOW,
-	OPTIONS_FOR_CODE,
-	OPTION_JOBS,
-	OPTION_RAW,
-	OPTION_FILTER,
-	OPTION_MAPS,
-	OPTION_KERNEL,
-	{ 0 },
+	OPTION_INPUT,  OPTION_OUTPUT, OPTION_FORMAT("text|json|html|junit"),
+	OPTION_REDACT, OPTION_EXPECT, OPTION_FAIL_ON,
+	OPTION_ALLOW,  OPTION_FOLLOW, OPTIONS_FOR_CODE,
+	OPTION_JOBS,   OPTION_RAW,    OPTION_FILTER,
+	OPTION_MAPS,   OPTION_KERNEL, { 0 },
 };
 
 static enum status add_report(struct value *reports, const struct arguments *arguments,
