@@ -61,7 +61,7 @@ static ALWAYS_INLINE bool try_return_stack(struct graph *graph, struct graph_cur
 	node_id target = stack_peek(&cursor->stack);
 
 	if (!(node->takes & TAKES_TARGET) || node->branch == BRANCH_INDIRECT_CALL ||
-	    !stack_depth(&cursor->stack))
+	    !cursor->stack.depth)
 		return false;
 	stack_pop(&cursor->stack);
 	graph_count_branch(graph, cursor, target);

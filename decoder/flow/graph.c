@@ -46,7 +46,7 @@ bool graph_pop_return(struct graph *graph, uint64_t *address)
 {
 	struct return_stack *stack = &graph->cursor.stack;
 
-	if (!stack_depth(stack))
+	if (!stack->depth)
 		return false;
 	*address = nodes_address(&graph->nodes, stack_peek(stack));
 	stack_pop(stack);
@@ -93,7 +93,7 @@ static void run_node(struct graph *graph, const struct next_node *next, unsigned
 
 	if (next->node.takes) {
 		stack_apply(stack, &next->node.effect);
-		nodes_count(&graph->nodes, graph->cursor.at, taken, bits);
+		nodes_count(&graph->nodes, &graph->cursor, taken, bits);
 		return;
 	}
 
@@ -201,7 +201,7 @@ enum graph_fit graph_try_out(struct graph *graph, const bool *bits, size_t count
 		if (stack_lacks(&cursor->stack, &node.effect))
 			return FIT_UNKNOWN;
 		cursor->at = node.next[bits[i]] ?: stack_peek(&cursor->stack);
-		stack_grow(&cursor->stack, &node.effect);
+		stack_apply(&cursor->stack, &node.effect);
 	}
 }
 
@@ -327,7 +327,7 @@ bool graph_leave(struct graph *graph, const uint64_t *target)
 		/* Its call may have been made outside, and so never pushed. */
 		run_blocks(graph, &next, end_of_node(&next));
 		worker_followed(graph->worker, 1);
-		if (target && stack_depth(stack) &&
+		if (target && stack->depth &&
 		    nodes_address(&graph->nodes, stack_peek(stack)) == *target)
 			stack_pop(stack);
 	} else {
@@ -375,10 +375,10 @@ void graph_save_returns(const struct graph *graph, struct return_addresses *retu
 {
 	const struct return_stack *stack = &graph->cursor.stack;
 
-	returns->depth = stack_depth(stack);
+	returns->depth = stack->depth;
 	for (size_t i = 0; i < returns->depth; i++)
 		returns->addresses[i] =
-			nodes_address(&graph->nodes, stack->entries[stack->bottom + i]);
+			nodes_address(&graph->nodes, stack->bottom[i]);
 }
 
 void graph_restore_returns(struct graph *graph, const struct return_addresses *returns)
@@ -433,6 +433,8 @@ static void start_nodes(struct graph *graph, struct flow_protocol protocol)
 		.thread_counts = worker->sink->take_thread_count ? &worker->thread_counts : NULL,
 	};
 	nodes_init(&graph->nodes);
+	graph->cursor.records = (graph->nodes.log ? RECORDS_LOG : 0) |
+				(graph->nodes.thread_counts ? RECORDS_THREAD_COUNTS : 0);
 }
 
 static struct graph *graph_create(struct flow_worker *worker, struct flow_protocol protocol)

@@ -128,11 +128,9 @@ static ALWAYS_INLINE unsigned int graph_try_bits(struct graph *graph, struct gra
 static ALWAYS_INLINE void graph_count_branch(struct graph *graph, struct graph_cursor *cursor,
 					     node_id next)
 {
-	node_id id = cursor->at;
-
-	stack_apply(&cursor->stack, &graph->nodes.list.items[id].effect);
+	stack_apply(&cursor->stack, &graph->nodes.list.items[cursor->at].effect);
+	nodes_count(&graph->nodes, cursor, true, NO_BITS);
 	cursor->at = next;
-	nodes_count(&graph->nodes, id, true, NO_BITS);
 }
 
 /* graph_take_branch() and graph_go_to(), for a near branch. */
@@ -148,13 +146,13 @@ static ALWAYS_INLINE bool graph_try_branch(struct graph *graph, struct graph_cur
 }
 
 /* graph_leave() to where this node has left to before. The log would have to read that code. */
-static inline bool graph_try_leave(struct graph *graph, struct graph_cursor *cursor,
+static ALWAYS_INLINE bool graph_try_leave(struct graph *graph, struct graph_cursor *cursor,
 				   uint64_t target)
 {
 	const struct node_code *code = &graph->nodes.code.items[cursor->at];
 
 	if (!(graph->nodes.list.items[cursor->at].takes & TAKES_TARGET) || !code->exit ||
-	    code->exit + code->region->bias != target || graph->nodes.log)
+	    code->exit + code->region->bias != target || cursor->records & RECORDS_LOG)
 		return false;
 	graph_count_branch(graph, cursor, 0);
 	graph->may_return_unseen = true;
@@ -162,7 +160,7 @@ static inline bool graph_try_leave(struct graph *graph, struct graph_cursor *cur
 }
 
 /* graph_leave() with no target, by a system call that no filter can have come before. */
-static inline bool graph_try_leave_far(struct graph *graph, struct graph_cursor *cursor)
+static ALWAYS_INLINE bool graph_try_leave_far(struct graph *graph, struct graph_cursor *cursor)
 {
 	const struct node *node = &graph->nodes.list.items[cursor->at];
 
@@ -170,12 +168,12 @@ static inline bool graph_try_leave_far(struct graph *graph, struct graph_cursor 
 		return false;
 	graph_count_branch(graph, cursor, 0);
 	graph->may_return_unseen = false;
-	if (graph->nodes.log)
+	if (cursor->records & RECORDS_LOG)
 		worker_log_trace_off(graph->worker, NULL);
 	return true;
 }
 
-static inline void graph_start_at_node(struct graph *graph, struct graph_cursor *cursor,
+static ALWAYS_INLINE void graph_start_at_node(struct graph *graph, struct graph_cursor *cursor,
 				       node_id node)
 {
 	if (graph->may_return_unseen && stack_peek(&cursor->stack) == node)

@@ -19,7 +19,6 @@ static node_id add_node(struct nodes *nodes, struct code_region *region, uint64_
 
 void nodes_init(struct nodes *nodes)
 {
-	nodes->records_steps = nodes->log || nodes->thread_counts;
 	nodes->recent_pages = alloc_zeroed(PAGE_TABLE_SIZE, sizeof(*nodes->recent_pages));
 	for (size_t i = 0; i < PAGE_TABLE_SIZE; i++)
 		nodes->recent_pages[i].number = UINT64_MAX;

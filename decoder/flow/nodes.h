@@ -83,7 +83,6 @@ struct nodes {
 	uint64_t followed; /* the runs that have been added to blocks */
 
 	/* Each step is also recorded in these two, unless they are NULL. */
-	bool records_steps;
 	struct flow_log *log;
 	struct thread_counts *thread_counts;
 	VECTOR(struct step_weight) weights; /* by node, for `thread_counts` */
@@ -143,17 +142,34 @@ void nodes_add_runs(struct nodes *nodes, node_id id, bool taken, uint64_t runs);
 /* Moves the counts of all nodes to their blocks. */
 void nodes_flush_counts(struct nodes *nodes);
 
-/* Counts one run of a node that `takes` something. `bits` is NO_BITS for a branch to an address. */
-static ALWAYS_INLINE void nodes_count(struct nodes *nodes, node_id id, bool taken,
-				      unsigned int bits)
+/* Where steps are recorded. A fast loop has a copy for each usual value, in which it is constant. */
+enum step_records {
+	RECORDS_NOTHING = 0,
+	RECORDS_LOG = 1 << 0,
+	RECORDS_THREAD_COUNTS = 1 << 1,
+};
+
+/* What changes with every branch. A fast loop keeps a copy of it in registers. */
+struct graph_cursor {
+	node_id at; /* the node that runs next; 0 while that is not known */
+	enum step_records records;
+	struct return_stack stack;
+};
+
+/*
+ * Counts one run of the cursor's node, which `takes` something. `bits` is NO_BITS for a branch to an
+ * address.
+ */
+static ALWAYS_INLINE void nodes_count(struct nodes *nodes, const struct graph_cursor *cursor,
+				      bool taken, unsigned int bits)
 {
+	node_id id = cursor->at;
+
 	if (unlikely(!++nodes->list.items[id].runs[taken]))
 		nodes_add_runs(nodes, id, taken, BIT(32));
-	if (!nodes->records_steps)
-		return;
-	if (nodes->thread_counts)
+	if (cursor->records & RECORDS_THREAD_COUNTS)
 		thread_counts_add(nodes->thread_counts, nodes->weights.items[id]);
-	if (nodes->log)
+	if (cursor->records & RECORDS_LOG)
 		log_step(nodes->log, step_key_of(id, bits));
 }
 

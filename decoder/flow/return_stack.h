@@ -23,61 +23,67 @@ struct stack_effect {
 
 /* Small, so that a fast loop can keep a copy in registers. */
 struct return_stack {
-	node_id *entries; /* RETURN_ENTRIES of them, of which those in [bottom, top) hold */
-	size_t bottom;
-	size_t top;
+	node_id *entries; /* RETURN_ENTRIES of them */
+	node_id *bottom;  /* the oldest one that holds */
+	size_t depth;
 };
 
-#define RETURN_ENTRIES (RETURN_ROOM + MAX_PUSHES)
+#define RETURN_ENTRIES (RETURN_ROOM + MAX_RETURNS + MAX_PUSHES)
 
 static inline void stack_clear(struct return_stack *stack)
 {
-	stack->bottom = stack->top = MAX_RETURNS;
-}
-
-static inline size_t stack_depth(const struct return_stack *stack)
-{
-	return stack->top - stack->bottom;
+	stack->bottom = stack->entries + 1;
+	stack->depth = 0;
 }
 
 /* Any node, if the stack is empty. */
 static inline node_id stack_peek(const struct return_stack *stack)
 {
-	return stack->entries[stack->top - 1];
+	return (stack->bottom - 1)[stack->depth];
 }
 
 /* Whether the effect returns from a call that is not on the stack. */
 static inline bool stack_lacks(const struct return_stack *stack, const struct stack_effect *effect)
 {
-	return stack->top + (size_t)effect->growth < stack->bottom;
+	return !stack->depth && effect->growth < 0;
 }
 
-/* For an effect that it does not lack. */
-static inline void stack_grow(struct return_stack *stack, const struct stack_effect *effect)
+/* Ends an effect on a stack that is nearly full, and drops the calls that it pushed out. */
+static ALWAYS_INLINE void stack_overflow(struct return_stack *stack,
+					 const struct stack_effect *effect)
 {
-	if (unlikely(stack->top > RETURN_ROOM)) {
-		memcpy(stack->entries + MAX_RETURNS, stack->entries + stack->bottom,
-		       stack_depth(stack) * sizeof(node_id));
-		stack->top = MAX_RETURNS + stack_depth(stack);
-		stack->bottom = MAX_RETURNS;
+	size_t dropped = max_u64(stack->depth + effect->peak, MAX_RETURNS) - MAX_RETURNS;
+
+	stack->bottom += dropped;
+	stack->depth += (size_t)effect->growth - dropped;
+	if (unlikely(stack->bottom > stack->entries + RETURN_ROOM)) {
+		memcpy(stack->entries + 1, stack->bottom, MAX_RETURNS * sizeof(node_id));
+		stack->bottom = stack->entries + 1;
 	}
-	memcpy(stack->entries + stack->top, effect->pushes, sizeof(effect->pushes));
-	stack->bottom = max_u64(stack->bottom, stack->top + effect->peak - MAX_RETURNS);
-	stack->top += (size_t)effect->growth;
 }
 
-static inline void stack_apply(struct return_stack *stack, const struct stack_effect *effect)
+/* False, with no change, if the stack lacks the call that the effect returns from. */
+static ALWAYS_INLINE bool stack_apply(struct return_stack *stack, const struct stack_effect *effect)
 {
-	stack_grow(stack, effect);
-	stack->top = max_u64(stack->top, stack->bottom);
+	size_t depth = stack->depth + (size_t)effect->growth;
+
+	memcpy(stack->bottom + stack->depth, effect->pushes, sizeof(effect->pushes));
+	/* A depth of -1 wraps around, so one comparison finds both unusual cases. */
+	if (likely(depth < MAX_RETURNS - MAX_PUSHES))
+		stack->depth = depth;
+	else if (depth == SIZE_MAX)
+		return false;
+	else
+		stack_overflow(stack, effect);
+	return true;
 }
 
 static inline void stack_push(struct return_stack *stack, node_id node)
 {
-	stack_grow(stack, &(struct stack_effect){ { node }, 1, 1 });
+	stack_apply(stack, &(struct stack_effect){ { node }, 1, 1 });
 }
 
 static inline void stack_pop(struct return_stack *stack)
 {
-	stack->top -= stack->top > stack->bottom;
+	stack->depth -= stack->depth > 0;
 }

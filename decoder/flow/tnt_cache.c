@@ -59,7 +59,7 @@ static bool make_entry(const struct nodes *nodes, step_key key, struct tnt_cache
 	}
 	entry->effect.growth = (int8_t)depth;
 	entry->rest = (uint8_t)bits;
-	entry->is_plain = bits == NO_BITS && entry->to;
+	entry->taken = (uint8_t)(step_bits(key) >> bits_count(bits));
 	return true;
 }
 
@@ -110,15 +110,14 @@ static void consider_entry(struct tnt_cache *cache, struct nodes *nodes, node_id
 static ALWAYS_INLINE bool try_bit(struct nodes *nodes, struct graph_cursor *cursor,
 				  unsigned int bit)
 {
-	node_id id = cursor->at;
-	const struct node *node = &nodes->list.items[id];
+	const struct node *node = &nodes->list.items[cursor->at];
 	node_id popped = stack_peek(&cursor->stack);
+	node_id next = node->next[bit];
 
-	if (!(node->takes >> bit & 1) || stack_lacks(&cursor->stack, &node->effect))
+	if (!(node->takes >> bit & 1) || !stack_apply(&cursor->stack, &node->effect))
 		return false;
-	stack_grow(&cursor->stack, &node->effect);
-	cursor->at = node->next[bit] | (popped & -(node_id)!node->next[bit]);
-	nodes_count(nodes, id, bit, NO_BITS << 1 | bit);
+	nodes_count(nodes, cursor, bit, NO_BITS << 1 | bit);
+	cursor->at = next | (popped & -(node_id)!next);
 	return true;
 }
 

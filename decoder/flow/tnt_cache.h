@@ -17,8 +17,8 @@ struct tnt_cache_entry {
 	step_key key; /* the node that it starts at, and the bits that it is found by */
 	node_id to;   /* 0 for the address that it pops */
 	struct stack_effect effect;
-	uint8_t rest;  /* the youngest of those bits, which it does not take */
-	bool is_plain; /* it takes them all, and pops nothing */
+	uint8_t taken; /* the oldest of those bits, which it takes */
+	uint8_t rest;  /* the others */
 	struct step_weight weight;
 };
 
@@ -26,12 +26,6 @@ struct tnt_cache {
 	struct tnt_cache_entry *entries;
 	char *memory;
 	unsigned int misses;
-};
-
-/* What changes with every branch. A fast loop keeps a copy of it in registers. */
-struct graph_cursor {
-	node_id at; /* the node that runs next; 0 while that is not known */
-	struct return_stack stack;
 };
 
 void tnt_cache_init(struct tnt_cache *cache);
@@ -55,21 +49,7 @@ static inline struct tnt_cache_entry *tnt_cache_slot(const struct tnt_cache *cac
 /* The step that an entry takes. */
 static inline step_key tnt_cache_step(const struct tnt_cache_entry *entry)
 {
-	return step_key_of(step_start(entry->key),
-			   step_bits(entry->key) >> bits_count(entry->rest));
-}
-
-static ALWAYS_INLINE void tnt_cache_count(struct nodes *nodes, struct tnt_cache_entry *entry,
-					  bool is_plain)
-{
-	if (unlikely(!++entry->count))
-		tnt_cache_add_runs(nodes, entry, BIT(32));
-	if (!nodes->records_steps)
-		return;
-	if (nodes->thread_counts)
-		thread_counts_add(nodes->thread_counts, entry->weight);
-	if (nodes->log)
-		log_step(nodes->log, is_plain ? entry->key : tnt_cache_step(entry));
+	return step_key_of(step_start(entry->key), entry->taken);
 }
 
 /* Of up to STEP_BITS bits, takes as many as built nodes can, and returns the rest. */
@@ -77,30 +57,31 @@ static ALWAYS_INLINE unsigned int tnt_cache_take(struct tnt_cache *cache, struct
 						 struct graph_cursor *cursor, unsigned int bits)
 {
 	do {
-		struct tnt_cache_entry *entry = tnt_cache_slot(cache, cursor->at, bits);
-		bool hits = entry->key == step_key_of(cursor->at, bits);
+		node_id from = cursor->at;
+		struct tnt_cache_entry *entry = tnt_cache_slot(cache, from, bits);
+		node_id popped = stack_peek(&cursor->stack);
 
-		if (likely(hits && entry->is_plain)) {
-			stack_grow(&cursor->stack, &entry->effect);
-			cursor->at = entry->to;
-			tnt_cache_count(nodes, entry, true);
-			return NO_BITS;
-		}
-		if (!hits || stack_lacks(&cursor->stack, &entry->effect)) {
-			if (!(nodes->list.items[cursor->at].takes & TAKES_ONE))
+		if (unlikely(entry->key != step_key_of(from, bits) ||
+			     !stack_apply(&cursor->stack, &entry->effect))) {
+			if (!(nodes->list.items[from].takes & TAKES_ONE))
 				break;
 
 			/* By a copy, so that the cursor can stay in registers. */
 			struct graph_cursor copy = *cursor;
 
 			bits = tnt_cache_miss(cache, nodes, &copy, bits);
-			*cursor = copy;
+			cursor->at = copy.at;
+			cursor->stack = copy.stack;
 			break;
 		}
-		cursor->at = entry->to ?: stack_peek(&cursor->stack);
-		stack_grow(&cursor->stack, &entry->effect);
+		cursor->at = entry->to ?: popped;
 		bits = entry->rest;
-		tnt_cache_count(nodes, entry, false);
+		if (unlikely(!++entry->count))
+			tnt_cache_add_runs(nodes, entry, BIT(32));
+		if (cursor->records & RECORDS_THREAD_COUNTS)
+			thread_counts_add(nodes->thread_counts, entry->weight);
+		if (cursor->records & RECORDS_LOG)
+			log_step(nodes->log, step_key_of(from, entry->taken));
 	} while (bits != NO_BITS);
 	return bits;
 }

@@ -33,7 +33,7 @@ void pt_detour_stop(struct pt_detour *detour, struct graph *graph, uint64_t addr
 	if (!is_user_address(address) && detour->kind == DETOUR_KERNEL) {
 		detour->has_stopped = true;
 	} else if (!code->present && code->origin->is_vdso && address != detour->fresh_start &&
-		   stack_depth(&graph->cursor.stack)) {
+		   graph->cursor.stack.depth) {
 		begin(detour, graph, DETOUR_VDSO);
 		detour->vdso = code->origin;
 	} else {

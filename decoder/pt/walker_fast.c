@@ -34,7 +34,8 @@ static ALWAYS_INLINE bool try_enable(struct pt_walker *walker, struct graph_curs
 	walk->fup = FUP_INTERRUPT;
 	walk->interrupted = false;
 	walk->detour.fresh_start = target;
-	pt_context_log_time(&walker->context, walker->graph);
+	if (cursor->records & RECORDS_LOG)
+		pt_context_log_time(&walker->context, walker->graph);
 	return true;
 }
 
@@ -88,23 +89,18 @@ static unsigned int skip_pads(const uint8_t **next)
 	return (uint8_t)(word >> (shift & 56));
 }
 
-const uint8_t *pt_walk_fast(struct pt_walker *walker, const uint8_t *next, const uint8_t *limit,
-			    unsigned int *rest)
+static ALWAYS_INLINE const uint8_t *walk(struct pt_walker *walker, const uint8_t *next,
+					 const uint8_t *limit, unsigned int *rest,
+					 enum step_records records)
 {
 	struct graph *graph = walker->graph;
-	struct graph_cursor cursor = graph->cursor;
+	struct graph_cursor cursor = { graph->cursor.at, records, graph->cursor.stack };
 	uint64_t last_ip = walker->last_ip;
 
-	if (is_busy(walker)) {
-		while (next < limit && !next[0])
-			next++;
-		*rest = pt_is_short_tnt(next[0]) ? next[0] >> 1 : 0;
-		return next;
-	}
 	while (next < limit) {
 		unsigned int header = next[0];
 
-		if (pt_is_short_tnt(header)) {
+		if (likely(pt_is_short_tnt(header))) {
 			unsigned int bits = graph_try_bits(graph, &cursor, header >> 1);
 
 			if (unlikely(bits != NO_BITS)) {
@@ -124,7 +120,7 @@ const uint8_t *pt_walk_fast(struct pt_walker *walker, const uint8_t *next, const
 		if (header == PT_OP_MTC) {
 			pt_clock_tick(&walker->context.clock, next[1]);
 			next += 2;
-			if (cursor.at)
+			if (records & RECORDS_LOG && cursor.at)
 				pt_context_log_time(&walker->context, graph);
 			if (walker->context.clock.ticks >= walker->context.due && cursor.at)
 				break;
@@ -134,7 +130,7 @@ const uint8_t *pt_walk_fast(struct pt_walker *walker, const uint8_t *next, const
 		} else if (pt_is_one_byte_cyc(header)) {
 			walker->context.clock.cycles += header >> 3;
 			next++;
-			if (cursor.at)
+			if (records & RECORDS_LOG && cursor.at)
 				pt_context_log_time(&walker->context, graph);
 		} else if (header && !pt_is_short_tnt(header)) {
 			break;
@@ -143,4 +139,22 @@ const uint8_t *pt_walk_fast(struct pt_walker *walker, const uint8_t *next, const
 	graph->cursor = cursor;
 	walker->last_ip = last_ip;
 	return next;
+}
+
+const uint8_t *pt_walk_fast(struct pt_walker *walker, const uint8_t *next, const uint8_t *limit,
+			    unsigned int *rest)
+{
+	enum step_records records = walker->graph->cursor.records;
+
+	if (is_busy(walker)) {
+		while (next < limit && !next[0])
+			next++;
+		*rest = pt_is_short_tnt(next[0]) ? next[0] >> 1 : 0;
+		return next;
+	}
+	if (records == RECORDS_NOTHING)
+		return walk(walker, next, limit, rest, RECORDS_NOTHING);
+	if (records == RECORDS_LOG)
+		return walk(walker, next, limit, rest, RECORDS_LOG);
+	return walk(walker, next, limit, rest, records);
 }
