@@ -15,11 +15,13 @@ struct block {
 	const struct code_origin *origin;
 	uint64_t runs[2];   /* of the whole block, by whether its branch was taken */
 	uint32_t last_node; /* the last one that took it in, which shows a cycle */
+	uint32_t function;  /* for block_functions.c; 0 until that has asked the sink */
 	uint16_t size;	    /* in bytes */
 	uint16_t length;    /* in instructions; 0 where there is no valid one */
 	uint8_t branch;	    /* an enum branch_kind */
 	bool has_target;
-	bool is_range; /* another decoder has said how it ends */
+	bool is_range;	     /* another decoder has said how it ends */
+	bool is_in_fragment; /* known once `function` is */
 	uint8_t sizes[];
 };
 

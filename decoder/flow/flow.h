@@ -26,8 +26,10 @@
  * thread_counts.h How much of the shared code each thread ran, where the sink wants to know.
  * log.h           The steps that a worker took, in order.
  * open_edges.h    Counts the edges of returns and indirect branches from the log.
+ * abridge.h       Shortens the log where only the ends of threads are wanted. step_effect.h says
+ *                 what each step does to a stack, and block_functions.h which function it is in.
  * ordered.h       The ordered stream: what each thread did, in time order. ordered_store.h keeps
- * and sorts the log for it, and ordered_paths.h makes the objects that readers see.
+ *                 and sorts the log for it, and ordered_paths.h makes the objects that readers see.
  *
  * Counting needs no order. Every step only increments a node or an entry of the TNT cache, and the
  * counts of instructions and edges are worked out from those at the end. So a trace can be cut at

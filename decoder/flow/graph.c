@@ -377,8 +377,7 @@ void graph_save_returns(const struct graph *graph, struct return_addresses *retu
 
 	returns->depth = stack->depth;
 	for (size_t i = 0; i < returns->depth; i++)
-		returns->addresses[i] =
-			nodes_address(&graph->nodes, stack->bottom[i]);
+		returns->addresses[i] = nodes_address(&graph->nodes, stack->bottom[i]);
 }
 
 void graph_restore_returns(struct graph *graph, const struct return_addresses *returns)

@@ -147,7 +147,7 @@ static ALWAYS_INLINE bool graph_try_branch(struct graph *graph, struct graph_cur
 
 /* graph_leave() to where this node has left to before. The log would have to read that code. */
 static ALWAYS_INLINE bool graph_try_leave(struct graph *graph, struct graph_cursor *cursor,
-				   uint64_t target)
+					  uint64_t target)
 {
 	const struct node_code *code = &graph->nodes.code.items[cursor->at];
 
@@ -174,7 +174,7 @@ static ALWAYS_INLINE bool graph_try_leave_far(struct graph *graph, struct graph_
 }
 
 static ALWAYS_INLINE void graph_start_at_node(struct graph *graph, struct graph_cursor *cursor,
-				       node_id node)
+					      node_id node)
 {
 	if (graph->may_return_unseen && stack_peek(&cursor->stack) == node)
 		stack_pop(&cursor->stack);

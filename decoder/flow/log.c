@@ -25,3 +25,11 @@ void log_grow(struct flow_log *log)
 {
 	resize(log, log_size(log), 2 * log_size(log));
 }
+
+void log_append(struct flow_log *log, const uint32_t *words, size_t count)
+{
+	if (count >= (size_t)(log->limit - log->next))
+		resize(log, log_size(log), 2 * (log_size(log) + count));
+	memcpy(log->next, words, count * sizeof(*words));
+	log->next += count;
+}

@@ -38,6 +38,8 @@ enum log_kind {
 	LOG_INTERRUPT, /* these three are the events of ordered.h */
 	LOG_TRACE_OFF,
 	LOG_GAP,
+	LOG_ELIDED, /* these two are in an abridged log only; see abridge.h */
+	LOG_OPEN_CALL,
 	LOG_STEP,
 };
 
@@ -51,7 +53,8 @@ enum block_end {
 /* A step or a mark, as it is read. */
 struct log_item {
 	enum log_kind kind;
-	unsigned int detail; /* a block's enum block_end, or a gap's enum stop_reason */
+	/* A block's enum block_end, a gap's enum stop_reason, or whether elided code has jumped. */
+	unsigned int detail;
 	union {
 		step_key key;
 		uint64_t time;
@@ -63,7 +66,7 @@ struct log_item {
 	};
 };
 
-#define LOG_KIND_BITS 3
+#define LOG_KIND_BITS 4
 #define LOG_TIME_WORDS (sizeof(uint64_t) / sizeof(uint32_t))
 #define LOG_PAYLOAD_WORDS (sizeof(struct code_address) / sizeof(uint32_t))
 
@@ -77,6 +80,7 @@ struct flow_log {
 void log_init(struct flow_log *log);
 void log_deinit(struct flow_log *log);
 void log_grow(struct flow_log *log);
+void log_append(struct flow_log *log, const uint32_t *words, size_t count);
 
 static inline size_t log_size(const struct flow_log *log)
 {
@@ -104,6 +108,14 @@ static inline void log_mark(struct flow_log *log, struct log_item mark)
 		log_grow(log);
 }
 
+static inline uint64_t log_time_of(const uint32_t *mark)
+{
+	uint64_t time;
+
+	memcpy(&time, mark + 1, sizeof(time));
+	return time;
+}
+
 /* Reads the item at `*next`, and moves that past it. */
 static inline struct log_item log_read(const uint32_t **next)
 {
@@ -115,7 +127,7 @@ static inline struct log_item log_read(const uint32_t **next)
 	struct log_item mark = { word & (BIT(LOG_KIND_BITS) - 1), .detail = word >> LOG_KIND_BITS };
 
 	if (mark.kind == LOG_TIME)
-		memcpy(&mark.time, *next, sizeof(mark.time));
+		mark.time = log_time_of(*next - 1);
 	else
 		memcpy(&mark.place, *next, sizeof(mark.place));
 	*next += log_payload_words(mark.kind);

@@ -279,12 +279,12 @@ size_t nodes_replay(const struct nodes *nodes, step_key key, struct node_run run
 
 struct code_address nodes_item_start(const struct nodes *nodes, const struct log_item *item)
 {
-	if (item->kind != LOG_STEP && item->kind != LOG_BLOCK)
+	if (item->kind != LOG_STEP && item->kind != LOG_BLOCK && item->kind != LOG_OPEN_CALL)
 		return item->kind == LOG_GAP ? (struct code_address){ 0 } : item->place;
 
-	const struct block *first = item->kind == LOG_BLOCK
-					    ? item->run.block
-					    : nodes->code.items[step_start(item->key)].blocks[0];
+	const struct block *first = item->kind == LOG_STEP
+					    ? nodes->code.items[step_start(item->key)].blocks[0]
+					    : item->run.block;
 
 	return (struct code_address){ first->origin, first->start };
 }

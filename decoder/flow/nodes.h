@@ -142,7 +142,8 @@ void nodes_add_runs(struct nodes *nodes, node_id id, bool taken, uint64_t runs);
 /* Moves the counts of all nodes to their blocks. */
 void nodes_flush_counts(struct nodes *nodes);
 
-/* Where steps are recorded. A fast loop has a copy for each usual value, in which it is constant. */
+/* Where steps are recorded. A fast loop has a copy for each usual value, in which it is constant.
+ */
 enum step_records {
 	RECORDS_NOTHING = 0,
 	RECORDS_LOG = 1 << 0,
@@ -157,8 +158,8 @@ struct graph_cursor {
 };
 
 /*
- * Counts one run of the cursor's node, which `takes` something. `bits` is NO_BITS for a branch to an
- * address.
+ * Counts one run of the cursor's node, which `takes` something. `bits` is NO_BITS for a branch to
+ * an address.
  */
 static ALWAYS_INLINE void nodes_count(struct nodes *nodes, const struct graph_cursor *cursor,
 				      bool taken, unsigned int bits)

@@ -40,8 +40,6 @@ struct ordered_cursor {
 	bool has_resumed; /* the turn has shown where the thread goes on */
 
 	struct flow_event event;
-	size_t path_limit;
-	const uint32_t *first_path; /* the word that the latest FLOW_PATHS began with */
 	struct flow_path *paths[PATHS_PER_EVENT];
 };
 
@@ -53,7 +51,6 @@ struct ordered_cursor *ordered_open(struct ordered_stream *store,
 	size_t count = stored ? stored->turns.count : store->turns.count;
 
 	cursor->store = store;
-	cursor->path_limit = PATHS_PER_EVENT;
 	cursor->turn = stored ? stored->turns.items : store->turns.items;
 	cursor->last_turn = count ? cursor->turn + count - 1 : NULL;
 	cursor->stage = count ? BEFORE_TURN : AT_END;
@@ -175,13 +172,11 @@ static const struct flow_event *give_paths(struct ordered_cursor *cursor)
 {
 	struct logged_code *code = cursor->slice->code;
 	const uint32_t *next = cursor->next;
-	size_t limit = cursor->path_limit;
 	size_t count = 0;
 
-	cursor->path_limit = PATHS_PER_EVENT;
-	cursor->first_path = next;
-	while (next < cursor->end && count < limit) {
-		const uint32_t *end = next + min_u64((size_t)(cursor->end - next), limit - count);
+	while (next < cursor->end && count < PATHS_PER_EVENT) {
+		const uint32_t *end =
+			next + min_u64((size_t)(cursor->end - next), PATHS_PER_EVENT - count);
 
 		while (next < end && likely(step_start(*next)))
 			cursor->paths[count++] = ordered_step_path(cursor->store, code, *next++);
@@ -199,6 +194,15 @@ static const struct flow_event *give_paths(struct ordered_cursor *cursor)
 	cursor->next = next;
 	give(cursor, FLOW_PATHS, NULL, find_target(cursor, false));
 	cursor->event.path_count = count;
+	return &cursor->event;
+}
+
+static const struct flow_event *give_open_call(struct ordered_cursor *cursor,
+					       const struct log_item *item)
+{
+	cursor->paths[0] = ordered_block_path(cursor->store, cursor->slice, item);
+	give(cursor, FLOW_OPEN_CALL, NULL, find_target(cursor, false));
+	cursor->event.path_count = 1;
 	return &cursor->event;
 }
 
@@ -247,10 +251,16 @@ static const struct flow_event *read_item(struct ordered_cursor *cursor)
 		return event;
 	if (item.kind == LOG_STEP || item.kind == LOG_BLOCK)
 		return give_paths(cursor);
+	cursor->next = after;
+	if (item.kind == LOG_OPEN_CALL)
+		return give_open_call(cursor, &item);
 
 	struct flow_place *place = ordered_place(cursor->store, item.place);
 
-	cursor->next = after;
+	if (item.kind == LOG_ELIDED) {
+		cursor->event.has_jumped = item.detail;
+		return give(cursor, FLOW_ELIDED, place, find_target(cursor, false));
+	}
 	if (item.kind == LOG_GAP)
 		return give_gap(cursor, item.detail, place);
 	if (item.kind == LOG_INTERRUPT)
@@ -315,42 +325,4 @@ const struct flow_event *ordered_next(struct ordered_cursor *cursor)
 		}
 	}
 	return event;
-}
-
-/* ---- Skimming */
-
-static uint64_t distance_of(const struct ordered_cursor *cursor, const uint32_t *word)
-{
-	return cursor->slice->words_left - (uint64_t)(word - cursor->words.items);
-}
-
-uint64_t ordered_distance_to_end(const struct ordered_cursor *cursor)
-{
-	return distance_of(cursor, cursor->first_path);
-}
-
-struct ordered_words ordered_words_ahead(const struct ordered_cursor *cursor, uint64_t distance)
-{
-	uint64_t farther = max_u64(distance_of(cursor, cursor->next), distance) - distance;
-	size_t count = min_u64((size_t)(cursor->end - cursor->next), farther);
-
-	return (struct ordered_words){ cursor->next, cursor->next + count, cursor->slice->code };
-}
-
-struct flow_path *ordered_path_of(struct ordered_cursor *cursor, uint32_t step)
-{
-	return ordered_step_path(cursor->store, cursor->slice->code, step);
-}
-
-void ordered_pass_over(struct ordered_cursor *cursor, const uint32_t *step,
-		       const uint32_t *time_mark)
-{
-	cursor->next = step;
-	if (time_mark)
-		cursor->clock = min_u64(log_read(&time_mark).time, cursor->turn->on_cpu.to);
-}
-
-void ordered_limit_paths(struct ordered_cursor *cursor, size_t paths)
-{
-	cursor->path_limit = min_u64(max_u64(paths, 1), PATHS_PER_EVENT);
 }

@@ -111,6 +111,16 @@ enum flow_event_kind {
 	 */
 	FLOW_SWITCH_IN,
 	FLOW_SWITCH_OUT,
+	/*
+	 * In an abridged stream (abridge.h): ordinary code is left out, which began at `from`. The
+	 * frame that it began in is that of the function at `to` if it `has_jumped`.
+	 */
+	FLOW_ELIDED,
+	/*
+	 * That code made the call which ends `paths[0]`, and the call has not returned. Its frame
+	 * is now that of the function at `to`.
+	 */
+	FLOW_OPEN_CALL,
 };
 
 /* Valid until the cursor's next one. What it points to lasts as long as the stream, but `paths`. */
@@ -125,6 +135,7 @@ struct flow_event {
 	struct flow_path *const *paths;
 	size_t path_count;
 	enum stop_reason reason;
+	bool has_jumped;
 };
 
 /* Where the last step of paths[index] went. NULL if the trace does not say. */
@@ -174,36 +185,6 @@ const struct flow_event *ordered_next(struct ordered_cursor *cursor);
 uint64_t ordered_address(const struct ordered_cursor *cursor, const struct flow_place *place);
 
 void ordered_close(struct ordered_cursor *cursor);
-
-/* ---- Skimming: for a reader that can pass over steps faster than it could take their events */
-
-/*
- * After FLOW_PATHS: how far the start of that event is from the thread's end, in words of the log.
- * That is roughly the number of paths, and it is the same for any cursor.
- */
-uint64_t ordered_distance_to_end(const struct ordered_cursor *cursor);
-
-/* Words of the log (see log.h). A step means the same path wherever `code` is the same. */
-struct ordered_words {
-	const uint32_t *next;
-	const uint32_t *end;
-	const void *code;
-};
-
-/* After FLOW_PATHS: some of what comes next, all of it more than `distance` from the end. */
-struct ordered_words ordered_words_ahead(const struct ordered_cursor *cursor, uint64_t distance);
-
-/* The path of a step among those words. */
-struct flow_path *ordered_path_of(struct ordered_cursor *cursor, uint32_t step);
-
-/* Goes on at `step`, past only steps and times. `time_mark` is the last of those times, or NULL. */
-void ordered_pass_over(struct ordered_cursor *cursor, const uint32_t *step,
-		       const uint32_t *time_mark);
-
-/* The next event of FLOW_PATHS has at most this many, and at least one. */
-void ordered_limit_paths(struct ordered_cursor *cursor, size_t paths);
-
-/* ---- Errors */
 
 /* A long log waits in a temporary file. This is the errno value if that failed, and otherwise 0. */
 int ordered_error(const struct ordered_stream *store);

@@ -44,9 +44,8 @@ struct log_slice {
 	struct stored_thread *thread;
 	const char *comm;
 	struct time_range on_cpu;
-	uint64_t position;   /* of its first word, among all that were stored */
-	size_t size;	     /* in words */
-	uint64_t words_left; /* of its turn's thread, from its first one on */
+	uint64_t position; /* of its first word, among all that were stored */
+	size_t size;	   /* in words */
 };
 
 struct turn {

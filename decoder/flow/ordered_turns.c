@@ -122,20 +122,6 @@ static bool adjoin(const struct ordered_stream *store, const struct turn *a, con
 	       (time_range_equals(a->on_cpu, b->on_cpu) || a->on_cpu.to + 1 == b->on_cpu.from);
 }
 
-static void count_words_left(struct ordered_stream *store, const struct stored_thread *stored)
-{
-	uint64_t words = 0;
-
-	for (size_t i = stored->turns.count; i--;) {
-		const struct turn *turn = &stored->turns.items[i];
-
-		for (size_t j = turn->end; j-- > turn->first;) {
-			words += store->slices.items[j].size;
-			store->slices.items[j].words_left = words;
-		}
-	}
-}
-
 static void finish_thread(struct ordered_stream *store, struct stored_thread *stored)
 {
 	struct turn *turns = stored->turns.items;
@@ -153,7 +139,6 @@ static void finish_thread(struct ordered_stream *store, struct stored_thread *st
 		}
 	}
 	stored->turns.count = kept;
-	count_words_left(store, stored);
 	stored->thread.first_time = store->hides_times ? 0 : turns[0].time;
 	vector_append(&store->turns, turns, kept);
 }

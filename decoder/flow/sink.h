@@ -132,6 +132,22 @@ struct decode_errors {
 	bool is_own_fault; /* one was a mismatch that no other origin's code can have led to */
 };
 
+/* The function that an address is in. */
+struct flow_function {
+	uint32_t number;
+	bool is_plain_start; /* a call or a tail call to here enters a frame, and does nothing else
+			      */
+	bool is_thunk;	     /* its branches do not mean what they usually do */
+	bool is_fragment;    /* the cold part of an unknown function */
+	bool may_have_fragments;
+};
+
+/* How much of the end of each thread an abridged stream must have in full. */
+struct abridgement {
+	uint64_t calls;
+	uint64_t instructions; /* 0 if the stream is not to be abridged */
+};
+
 struct flow_sink {
 	/* The time range to ask with, in place of a context's own. Needs no lock. */
 	struct time_range (*time_range_of)(const struct flow_sink *sink,
@@ -147,6 +163,8 @@ struct flow_sink {
 	/* Whether the address filters leave it out. NULL if none is known. Needs no lock. */
 	bool (*filters_out)(const struct flow_sink *sink, const struct code_origin *origin,
 			    uint64_t address);
+	/* Needed only for an abridged stream. */
+	struct flow_function (*function_at)(struct flow_sink *sink, struct code_address place);
 
 	/* Ranges may overlap, and the same range or edge may come several times. */
 	void (*take_range)(struct flow_sink *sink, const struct range_count *range);
@@ -159,6 +177,7 @@ struct flow_sink {
 
 	bool wants_all_edges;
 	struct ordered_stream *ordered; /* NULL unless the order is wanted */
+	struct abridgement abridgement;
 	const struct trace_setup *setup;
 	bool has_excerpts; /* snapshots or samples, between which a gap is no loss */
 

@@ -28,6 +28,15 @@ static const struct nodes *nodes_of(const struct flow_worker *worker)
 	return worker->graph ? &worker->graph->nodes : NULL;
 }
 
+/* Only the steps of a graph can be abridged. */
+static const struct flow_log *log_to_store(struct flow_worker *worker)
+{
+	if (!worker->sink->abridgement.instructions || !worker->graph)
+		return &worker->log;
+	worker->abridger = worker->abridger ?: abridger_create(worker->sink, nodes_of(worker));
+	return abridge(worker->abridger, &worker->log);
+}
+
 /* Ends a slice of the log. All of one slice belongs to one thread and one address space. */
 static void flush_log(struct flow_worker *worker)
 {
@@ -40,12 +49,14 @@ static void flush_log(struct flow_worker *worker)
 		open_edges_count(&worker->open_edges, sink, nodes_of(worker), &worker->log,
 				 &worker->state.open_branch);
 	if (sink->ordered && log_size(&worker->log)) {
+		const struct flow_log *log = log_to_store(worker);
+
 		pthread_mutex_lock(&sink->lock);
 		worker->logged_code = worker->logged_code ?: ordered_store_add_code(sink->ordered);
 		slice->code = worker->logged_code;
 		slice->space = worker->spaces->current;
 		ordered_store_add(sink->ordered, worker->stream, &worker->state.identity, slice,
-				  &worker->log);
+				  log);
 		pthread_mutex_unlock(&sink->lock);
 	}
 	*slice = (struct log_slice){ .offset = worker->state.exec.offset };
@@ -65,6 +76,8 @@ static void retire_code(struct flow_worker *worker)
 	struct logged_code retired = { .spaces = worker->spaces };
 
 	open_edges_report(&worker->open_edges, worker->sink, nodes_of(worker));
+	abridger_destroy(worker->abridger);
+	worker->abridger = NULL;
 	worker->spaces = address_spaces_create(worker->sink);
 	if (worker->graph)
 		retired.nodes = graph_retire_nodes(worker->graph);

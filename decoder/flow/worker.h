@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "decoder/flow/abridge.h"
 #include "decoder/flow/open_edges.h"
 #include "decoder/flow/ordered_store.h"
 
@@ -34,6 +35,7 @@ struct flow_worker {
 	struct thread_counts thread_counts;
 	struct open_edges open_edges;
 	struct flow_log log;
+	struct abridger *abridger;
 	struct log_slice slice;		 /* what is known about the words in the log */
 	struct logged_code *logged_code; /* where the ordered stream will find `spaces` */
 	struct log_item last_gap;	 /* it is not logged again while nothing else has been */

@@ -2,6 +2,7 @@
 
 #include "decoder/trace/tracer.h"
 #include "report/analysis/flow_code.h"
+#include "report/analysis/function_table.h"
 #include "report/analysis/range_sums.h"
 
 struct flow_state {
@@ -208,6 +209,22 @@ static void charge_mismatches(struct flow *flow)
 
 /* ---- The observer */
 
+static struct flow_function function_at(struct flow_sink *sink, struct code_address address)
+{
+	struct code_place place =
+		function_table_find(state_of(sink)->flow->functions,
+				    code_origin_locate(address.origin, address.address));
+
+	return (struct flow_function){
+		.number = place.function->number,
+		.is_plain_start = code_place_is_plain_start(place),
+		.is_thunk = place.function->kind == FUNCTION_THUNK,
+		.is_fragment = place.function->kind == FUNCTION_FRAGMENT,
+		.may_have_fragments =
+			place.function->kind == FUNCTION_ORDINARY && place.is_in_stripped_file,
+	};
+}
+
 static void on_stream(void *context, struct stream *stream)
 {
 	struct flow_state *state = context;
@@ -233,6 +250,8 @@ struct stream_observer flow_observer(struct flow *flow)
 		sink->take_thread_count = take_thread_count;
 	if (flow->keeps_order)
 		sink->ordered = flow->ordered = ordered_create();
+	sink->abridgement = flow->abridgement;
+	sink->function_at = function_at;
 	return (struct stream_observer){ .created = on_stream,
 					 .context = state,
 					 .concurrent = true };

@@ -47,6 +47,7 @@ struct flow_straight_range {
 };
 
 struct filters;
+struct function_table;
 
 /* Set the first group of fields, and leave the rest zero. */
 struct flow {
@@ -56,6 +57,8 @@ struct flow {
 	uint64_t keys;	  /* those of the breakdown */
 	bool by_address;  /* keep each instruction's address */
 	bool keeps_order; /* fill in `ordered` */
+	struct abridgement abridgement;
+	struct function_table *functions; /* needed only for an abridged stream */
 	enum {
 		FLOW_NO_EDGES,
 		FLOW_JUMP_EDGES, /* those of direct and conditional jumps that were taken */

@@ -12,9 +12,11 @@ struct known_symbol {
 };
 
 struct dso_functions {
-	struct map by_symbol;	 /* a known_symbol, by the address of the resolver's name */
-	struct map by_name;	 /* by the address of the interned name */
-	struct map landing_pads; /* a uint64_t, by the offset that an exception reaches */
+	struct map by_symbol;	     /* a known_symbol, by the address of the resolver's name */
+	struct map by_range;	     /* by the address of an unwind range */
+	struct map by_name;	     /* by the address of the interned name */
+	struct map landing_pads;     /* a uint64_t, by the offset that an exception reaches */
+	const struct function *rest; /* the code with no known bounds, or NULL */
 	unwind_ranges ranges;
 	bool ranges_sought;
 };
@@ -47,6 +49,7 @@ void function_table_deinit(struct function_table *table)
 		struct dso_functions *functions = entry->value;
 
 		map_deinit(&functions->by_symbol);
+		map_deinit(&functions->by_range);
 		map_deinit(&functions->by_name);
 		map_deinit(&functions->landing_pads);
 		vector_deinit(&functions->ranges);
@@ -218,18 +221,26 @@ static struct code_place place_without_symbol(struct function_table *table,
 					      const struct elf_file *file,
 					      struct dso_offset location)
 {
+	struct dso_functions *functions = functions_of(table, location.dso);
 	uint64_t address;
 	const struct unwind_range *range = range_at(table, file, location, &address);
 
-	if (!range)
-		return (struct code_place){ .function = rest_of_dso(table, location.dso) };
+	if (!range) {
+		functions->rest = functions->rest ?: rest_of_dso(table, location.dso);
+		return (struct code_place){ .function = functions->rest };
+	}
 	if (range->is_signal_return)
 		return (struct code_place){ .function = table->sigreturn };
-	location.offset -= address - range->start;
-	return (struct code_place){
-		function_starting_at(table, location, kind_of_range(file, range)),
-		.is_start = address == range->start && !range->is_fragment,
-	};
+
+	const struct function *function = map_get(&functions->by_range, (uintptr_t)range);
+
+	if (!function) {
+		location.offset -= address - range->start;
+		function = function_starting_at(table, location, kind_of_range(file, range));
+		map_set(&functions->by_range, (uintptr_t)range, (void *)function);
+	}
+	return (struct code_place){ function,
+				    .is_start = address == range->start && !range->is_fragment };
 }
 
 /* ---- Look-ups */
@@ -247,6 +258,7 @@ struct code_place function_table_find(struct function_table *table, struct dso_o
 
 	place.is_entry_point = file && elf_file_address_of(file, location.offset, &address) &&
 			       address == file->entry;
+	place.is_in_stripped_file = file && binary_is_stripped(table->resolver.binary);
 	return place;
 }
 

@@ -32,7 +32,14 @@ struct code_place {
 	const struct function *function;
 	bool is_start;	     /* of the function, not of its cold part */
 	bool is_entry_point; /* of its file: where the kernel starts a new program */
+	bool is_in_stripped_file;
 };
+
+/* Whether a call or a tail call to there enters a frame, and needs no other rule. */
+static inline bool code_place_is_plain_start(struct code_place place)
+{
+	return place.is_start && place.function->kind == FUNCTION_ORDINARY;
+}
 
 /* Set it up with function_table_init(). It is for one thread at a time. */
 struct function_table {

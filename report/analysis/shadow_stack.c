@@ -13,8 +13,7 @@ struct located_place *place_locate_slowly(struct shadow_stacks *stacks, struct f
 	struct located_place *located = arena_one(&stacks->state->arena, struct located_place);
 
 	located->code = function_table_find(stacks->functions, place_location(place));
-	located->is_plain_start =
-		located->code.is_start && located->code.function->kind == FUNCTION_ORDINARY;
+	located->is_plain_start = code_place_is_plain_start(located->code);
 	return place->user = located;
 }
 
@@ -76,6 +75,29 @@ uint32_t stack_first_level(struct shadow_stack *stack, const struct function *fu
 
 /* ---- Paths */
 
+/* The frequent kinds of branch have short rules, and the others go to stack_take_branch(). */
+enum action_kind {
+	ACTION_CALL,	  /* to the start of an ordinary function */
+	ACTION_TAIL_CALL, /* likewise */
+	ACTION_RETURN,
+	ACTION_INDIRECT_CALL,
+	ACTION_INDIRECT_JUMP,
+	ACTION_OTHER,
+};
+
+/* A branch that may change a stack. */
+struct action {
+	uint8_t kind;	       /* an enum action_kind */
+	bool is_last;	       /* in its path */
+	uint32_t instructions; /* of the path, up to and with the branch */
+	struct flow_place *to; /* NULL if it is where the next path starts */
+	const struct function
+		*function; /* the one that is entered, or that an indirect jump is in */
+	struct flow_place *return_to;
+	struct flow_place *call_site;
+	const struct flow_block *block;
+};
+
 /* False if the step cannot change a stack. */
 static bool action_of(struct shadow_stack *stack, const struct flow_step *step,
 		      struct action *action)
@@ -135,23 +157,6 @@ static NOINLINE const struct action *find_actions(struct shadow_stack *stack,
 	}
 	next[-1].is_last = true;
 	return path->user;
-}
-
-const struct action *stack_first_action(struct shadow_stack *stack, struct flow_path *path)
-{
-	const struct action *actions = path->user ?: find_actions(stack, path);
-
-	return actions == &no_actions ? NULL : actions;
-}
-
-size_t shadow_stack_count_calls(struct shadow_stack *stack, const struct flow_event *event)
-{
-	size_t calls = 0;
-
-	for (size_t i = 0; i < event->path_count; i++)
-		actions_for_each(action, stack, event->paths[i])
-			calls += action->kind == ACTION_CALL;
-	return calls;
 }
 
 static ALWAYS_INLINE void take_call(struct shadow_stack *stack, const struct action *action,
@@ -270,6 +275,13 @@ static void take_paths(struct shadow_stack *stack, const struct flow_event *even
 	stack->state->last_step = &last->steps[last->step_count - 1];
 }
 
+static void enter_open_call(struct shadow_stack *stack, const struct flow_block *call,
+			    struct flow_place *inside)
+{
+	stack_enter(stack, (struct frame){ function_at(stack, inside), call->after, call->last,
+					   .link = LINK_CALL });
+}
+
 /* ---- Events */
 
 static void start_reading(struct shadow_stack *stack)
@@ -337,6 +349,14 @@ void shadow_stacks_take(struct shadow_stacks *stacks, const struct flow_event *e
 		stack->state->cpu = event->cpu;
 		break;
 	case FLOW_SWITCH_OUT:
+		break;
+	case FLOW_ELIDED:
+		prepare_to_run(stack, event, event->from);
+		if (event->has_jumped)
+			stack_replace(stack, function_at(stack, event->to), false, EXIT_JUMP);
+		break;
+	case FLOW_OPEN_CALL:
+		enter_open_call(stack, event->paths[0]->steps[0].block, event->to);
 		break;
 	}
 }
@@ -406,7 +426,6 @@ void shadow_stacks_deinit(struct shadow_stacks *stacks)
 	suspended_deinit(state);
 	new_threads_deinit(state);
 	turns_deinit(state);
-	skimmer_destroy(state->skimmer);
 	arena_deinit(&state->arena);
 	free(state);
 	stacks->state = NULL;

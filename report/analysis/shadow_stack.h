@@ -18,6 +18,9 @@
  * cursor of your own, and hand each event to shadow_stacks_take(). Either way a reader is told of
  * each frame that is entered and left, and a thread's frames can be looked at at any time.
  *
+ * An abridged stream leaves the same frames on a stack. But a reader is not told of frames that
+ * came and went in elided code, the others lack `was_called`, and the instructions are too few.
+ *
  * Shadow stacks use the `user` pointers of the stream's threads, paths and places.
  */
 #pragma once
@@ -148,19 +151,6 @@ void shadow_stacks_take(struct shadow_stacks *stacks, const struct flow_event *e
 /* One step of an event of FLOW_PATHS, in place of the whole event. `to` is where it went. */
 void shadow_stacks_take_step(struct shadow_stacks *stacks, const struct flow_event *event,
 			     const struct flow_step *step, struct flow_place *to);
-
-/*
- * After FLOW_PATHS: moves the cursor past some of what the thread does next, but no nearer to its
- * end than `distance`. That is much faster than taking the events.
- *
- * The stack ends up with the same frames and count of instructions. But the reader is not
- * told of frames that came and went, and those that remain start late and lack `was_called`.
- */
-void shadow_stack_skim(struct shadow_stack *stack, struct ordered_cursor *cursor,
-		       uint64_t distance);
-
-/* How many calls in the event are sure to enter a frame, whatever the stack holds by then. */
-size_t shadow_stack_count_calls(struct shadow_stack *stack, const struct flow_event *event);
 
 /* Leaves every frame, and forgets where the threads were. The next event starts afresh. */
 void shadow_stacks_reset(struct shadow_stacks *stacks);

@@ -7,7 +7,6 @@
  * shadow_entries.c    How a thread comes into the traced code, and how it leaves it: its start,
  *                     gaps, the kernel, signals and address filters.
  * shadow_unknown.c    Stacks whose callers were not seen, and stacks that are suspended.
- * shadow_skim.c       Passes over ordinary code by its net effect on a stack.
  */
 #pragma once
 
@@ -17,31 +16,7 @@
 struct located_place {
 	struct code_place code;
 	const struct function *callee; /* of a call to this place; NULL until there is one */
-	bool is_plain_start;	       /* of an ordinary function, so a call needs no other rule */
-	uint32_t number;	       /* for skimming; 0 until that needs one */
-};
-
-/* The frequent kinds of branch have short rules, and the others go to stack_take_branch(). */
-enum action_kind {
-	ACTION_CALL,	  /* to the start of an ordinary function */
-	ACTION_TAIL_CALL, /* likewise */
-	ACTION_RETURN,
-	ACTION_INDIRECT_CALL,
-	ACTION_INDIRECT_JUMP,
-	ACTION_OTHER,
-};
-
-/* A branch that may change a stack. */
-struct action {
-	uint8_t kind;	       /* an enum action_kind */
-	bool is_last;	       /* in its path */
-	uint32_t instructions; /* of the path, up to and with the branch */
-	struct flow_place *to; /* NULL if it is where the next path starts */
-	const struct function
-		*function; /* the one that is entered, or that an indirect jump is in */
-	struct flow_place *return_to;
-	struct flow_place *call_site;
-	const struct flow_block *block;
+	bool is_plain_start;
 };
 
 /* A call that enters no frame: one to a thunk, or to a label in its own function. */
@@ -123,7 +98,6 @@ struct stacks_state {
 	bool has_read;		 /* so the spans are complete */
 	size_t noted_returns;
 	size_t noted_spans;
-	struct skimmer *skimmer; /* or NULL */
 	struct arena arena;
 };
 
@@ -132,13 +106,6 @@ struct stacks_state {
 struct located_place *place_locate_slowly(struct shadow_stacks *stacks, struct flow_place *place);
 uint32_t stack_first_level(struct shadow_stack *stack, const struct function *function);
 void stack_grow(struct shadow_stack *stack);
-
-/* NULL if the path has none. */
-const struct action *stack_first_action(struct shadow_stack *stack, struct flow_path *path);
-
-#define actions_for_each(each, stack, path) \
-	for (const struct action *(each) = stack_first_action(stack, path); (each); \
-	     (each) = (each)->is_last ? NULL : (each) + 1)
 
 static inline struct dso_offset place_location(const struct flow_place *place)
 {
@@ -283,7 +250,3 @@ void stack_enter_again(struct shadow_stack *stack, const struct frame *frames, s
 /* Those of one process, as after its exec; or of all. */
 void suspended_forget(struct stacks_state *state, int32_t pid);
 void suspended_deinit(struct stacks_state *state);
-
-/* ---- shadow_skim.c */
-
-void skimmer_destroy(struct skimmer *skimmer);

@@ -5,6 +5,11 @@
 /* However few calls are asked for, this many instructions are shown. */
 #define FEWEST_INSTRUCTIONS 10
 
+struct abridgement thread_ends_need(size_t call_count)
+{
+	return (struct abridgement){ call_count, max_u64(call_count, FEWEST_INSTRUCTIONS) };
+}
+
 /* ---- The whole stream: stacks, calls and returns */
 
 /* A call as it is noted on the way. Only the few that remain in the end get names. */
@@ -25,7 +30,6 @@ struct thread_notes {
 	struct returns *returns; /* those of the newest call */
 	struct returns before_any_call;
 	bool has_jumped;
-	uint64_t detailed; /* the distance from the thread's end at which skimming stops */
 
 	/* The frames before the latest event that took some away, in case nothing follows it. */
 	VECTOR(struct frame) last_seen;
@@ -114,60 +118,9 @@ static void note_break(struct shadow_stack *stack, const struct flow_event *even
 	frames_for_each(frame, stack) * vector_push(&notes->last_seen) = *frame;
 }
 
-/* A search for a thread's last calls, which goes back from its end. */
-struct call_search {
-	uint64_t distance; /* how far it has gone */
-	size_t calls;	   /* that lie within that distance */
-};
-
-/* Goes back to the start of the cursor, or until it has found `call_count` calls. */
-static void search_back(struct call_search *search, struct shadow_stack *stack,
-			struct ordered_cursor *cursor, size_t call_count)
-{
-	VECTOR(struct call_search) events = { 0 };
-
-	for (const struct flow_event *event; (event = ordered_next(cursor));) {
-		if (event->kind != FLOW_PATHS)
-			continue;
-		if (ordered_distance_to_end(cursor) <= search->distance)
-			break;
-		*vector_push(&events) =
-			(struct call_search){ ordered_distance_to_end(cursor),
-					      shadow_stack_count_calls(stack, event) };
-	}
-	for (size_t i = events.count; i-- && search->calls < call_count;) {
-		search->distance = events.items[i].distance;
-		search->calls += events.items[i].calls;
-	}
-	vector_deinit(&events);
-}
-
-/* A distance from the thread's end within which it makes that many calls, or all that it makes. */
-static uint64_t find_last_calls(struct shadow_stack *stack, size_t call_count)
-{
-	struct call_search search = { 0 };
-	bool is_whole = false;
-
-	for (uint64_t paths = call_count; search.calls < call_count && !is_whole; paths *= 2) {
-		struct ordered_cursor *cursor = ordered_open_near_end(
-			stack->stacks->stream, stack->thread, search.distance + paths, &is_whole);
-
-		search_back(&search, stack, cursor, call_count);
-		ordered_close(cursor);
-	}
-	return search.distance;
-}
-
 /* All threads are read together, so that a forked one starts with its parent's frames. */
-static void read_stacks(struct shadow_stacks *stacks, size_t call_count)
+static void read_stacks(struct shadow_stacks *stacks)
 {
-	for (size_t i = 0; i < ordered_thread_count(stacks->stream); i++) {
-		struct shadow_stack *stack =
-			shadow_stack_of(stacks, ordered_thread(stacks->stream, i));
-
-		notes_of(stacks->reader, stack)->detailed = find_last_calls(stack, call_count);
-	}
-
 	struct ordered_cursor *cursor = ordered_open(stacks->stream, NULL);
 
 	for (const struct flow_event *event; (event = ordered_next(cursor));) {
@@ -176,8 +129,6 @@ static void read_stacks(struct shadow_stacks *stacks, size_t call_count)
 		if (event->kind == FLOW_GAP || event->kind == FLOW_TRACE_OFF)
 			note_break(stack, event);
 		shadow_stacks_take(stacks, event);
-		if (event->kind == FLOW_PATHS)
-			shadow_stack_skim(stack, cursor, notes_of(stacks->reader, stack)->detailed);
 	}
 	ordered_close(cursor);
 }
@@ -408,7 +359,7 @@ static void add_end(struct thread_ends *ends, struct shadow_stack *stack, struct
 		    size_t call_count)
 {
 	const struct thread_notes *notes = notes_of(stack->stacks->reader, stack);
-	uint64_t instructions = max_u64(call_count, FEWEST_INSTRUCTIONS);
+	uint64_t instructions = thread_ends_need(call_count).instructions;
 	CLEANUP(tail_deinit) struct tail tail = { 0 };
 
 	read_tail(&tail, stack->stacks->stream, stack->thread, instructions);
@@ -445,7 +396,7 @@ void thread_ends_find(struct thread_ends *ends, struct shadow_stacks *stacks,
 	size_t thread_count = ordered_thread_count(stacks->stream);
 
 	stacks->reader = &noter.reader;
-	read_stacks(stacks, call_count);
+	read_stacks(stacks);
 	for (size_t i = 0; i < thread_count; i++) {
 		struct shadow_stack *stack =
 			shadow_stack_of(stacks, ordered_thread(stacks->stream, i));

@@ -1,8 +1,8 @@
 /*
  * How each thread ended: its stack, its last calls and returns, and its last instructions.
  *
- * The stack and the calls come from one reading of the whole ordered stream, which skims each
- * thread until its last calls are near. The instructions come from a second look at each end.
+ * The stack and the calls come from one reading of the whole ordered stream, which may be abridged.
+ * The instructions come from a second look at each end.
  */
 #pragma once
 
@@ -67,6 +67,9 @@ struct thread_ends {
 	VECTOR(struct thread_end) list; /* by pid and tid */
 	struct arena arena;
 };
+
+/* What an abridged stream must keep, if that many calls are wanted. */
+struct abridgement thread_ends_need(size_t call_count);
 
 /* Keeps `call_count` calls of each thread. `stacks` must not have been read yet. */
 void thread_ends_find(struct thread_ends *ends, struct shadow_stacks *stacks,

@@ -67,24 +67,21 @@ static bool prepare(struct following *following, const struct arguments *argumen
 	return flow->code;
 }
 
-static bool prepare_stacks(struct following *following, const struct arguments *arguments,
-			   const struct facts *facts)
+/* The workers ask for functions while they follow, so the table must be there before. */
+static bool prepare_functions(struct following *following, const struct arguments *arguments,
+			      const struct facts *facts)
 {
 	struct resolver_options sources = input_code_sources(arguments, facts);
 	struct error error;
 
-	if (!function_table_init(&following->functions, facts->recording, &facts->sideband, sources,
-				 &error)) {
-		complain_about_file(sources.kallsyms, &error);
-		return false;
-	}
-	following->stacks = (struct shadow_stacks){
-		.stream = following->profile.flow.ordered,
-		.functions = &following->functions,
-		.sideband = &facts->sideband,
-		.is_filtered = filters_confine_trace(following->filters),
-	};
-	return true;
+	sources.bpf = NULL; /* the second pass reads those programs anew */
+	following->profile.flow.functions = &following->functions;
+	if (!following->profile.flow.keeps_order ||
+	    function_table_init(&following->functions, facts->recording, &facts->sideband, sources,
+				&error))
+		return true;
+	complain_about_file(sources.kallsyms, &error);
+	return false;
 }
 
 bool follow(struct following *following, const struct arguments *arguments, struct facts *facts)
@@ -93,7 +90,9 @@ bool follow(struct following *following, const struct arguments *arguments, stru
 
 	if (!input_read_sideband(arguments, facts, &following->sideband,
 				 (struct read_plan){ .needs = NEED_BPF }) ||
-	    !prepare(following, arguments, facts) || !input_rewind(facts->path, facts->recording))
+	    !prepare(following, arguments, facts) ||
+	    !prepare_functions(following, arguments, facts) ||
+	    !input_rewind(facts->path, facts->recording))
 		return false;
 
 	struct stream_observer observer = flow_observer(&profile->flow);
@@ -117,5 +116,12 @@ bool follow(struct following *following, const struct arguments *arguments, stru
 				  flow_groups_by_keys(&profile->flow)))
 		return false;
 	profile_finish(profile);
-	return !profile->flow.keeps_order || prepare_stacks(following, arguments, facts);
+	following->functions.resolver.bpf = facts->bpf;
+	following->stacks = (struct shadow_stacks){
+		.stream = profile->flow.ordered,
+		.functions = &following->functions,
+		.sideband = &facts->sideband,
+		.is_filtered = filters_confine_trace(following->filters),
+	};
+	return true;
 }

@@ -147,6 +147,7 @@ static enum status run(const struct arguments *arguments)
 		query.top = ROWS_ON_A_TERMINAL;
 	following.profile.breakdown = &query.breakdown;
 	following.profile.flow.keeps_order = argument(arguments, OPT_LAST);
+	following.profile.flow.abridgement = thread_ends_need(last_calls);
 	query.facts.recording = input_open_with(arguments, query.facts.path,
 						(struct recording_options){ .seekable = true });
 	return query.facts.recording ? answer(&query, &following, last_calls) : STATUS_TROUBLE;

@@ -113,6 +113,7 @@ static void close_binaries(struct resolver *resolver)
 		free(kept);
 	}
 	map_deinit(&resolver->kept);
+	map_deinit(&resolver->readable);
 	resolver->binary = resolver->listed = NULL;
 }
 
@@ -231,7 +232,6 @@ static bool read_embedded(struct resolver *resolver, elf_symbols *symbols, uint6
 static struct search open_dso(struct resolver *resolver, const struct dso *dso)
 {
 	resolver->binary = resolver->listed = NULL;
-	resolver->mangled = NULL;
 	resolver->dso = dso;
 
 	struct search search = select_binary(resolver, dso);
@@ -380,11 +380,14 @@ const char *resolver_symbol(struct resolver *resolver, uint64_t offset)
 
 	if (!mangled)
 		return NULL;
-	if (mangled != resolver->mangled) {
-		resolver->mangled = mangled;
-		resolver->demangled = readable_name(resolver, mangled);
+
+	const char *name = map_get(&resolver->readable, (uintptr_t)mangled);
+
+	if (!name) {
+		name = readable_name(resolver, mangled);
+		map_set(&resolver->readable, (uintptr_t)mangled, (void *)name);
 	}
-	return resolver->demangled;
+	return name;
 }
 
 static struct source_line bpf_line(const struct bpf_programs *programs, uint64_t address,

@@ -42,8 +42,7 @@ struct resolver {
 	const struct dso *dso;
 	struct binary *binary; /* of `dso`, or NULL */
 	struct binary *listed; /* its symbols in the recording or in a JIT's map, or NULL */
-	const char *mangled;   /* the last symbol, and its name as shown */
-	const char *demangled;
+	struct map readable;   /* names as they are shown, by the address of the mangled one */
 	struct arena arena;
 };
 

@@ -12,11 +12,13 @@ from dataclasses import dataclass, field
 from fixtures.builder import SYNC, Mapping, traced_ls
 from fixtures.builder.coresight import ARM_KERNEL_TEXT, coresight_ls
 from fixtures.builder.elf import EM_AARCH64, EM_X86_64, Program, Symbol
+from fixtures.builder.records import START_TIME
 
 CODE_OFFSET, BIAS = 0x1000, 0x400000
 PATH = "/opt/app"
 TID = 288789
 FUNCTIONS, COROUTINES, DEEPEST = 12, 2, 14
+SURPRISES = {"syscall", "setjmp", "longjmp", "resume"}
 
 
 @dataclass
@@ -51,6 +53,8 @@ class X86:
         after = instruction.address + instruction.size
         if instruction.kind in ("call", "icall"):
             self.returns = [*self.returns[-50:], after]
+        if len(self.words) % 40 == 1:
+            self.words.append(f"tsc={START_TIME + 1_000_000 + len(self.words)}")
         if instruction.kind == "branch":
             self.words.append(f"tnt={int(to != after)}")
         elif instruction.kind == "ret" and self.returns[-1:] == [to]:
@@ -189,18 +193,22 @@ class Frame:
 
 @dataclass
 class Run:
-    """`calls` and `instructions` are the truth, by stack. The trace starts after `skip` steps."""
+    """`calls` and `instructions` are the truth, by stack. The trace starts after `skip` steps.
+
+    With `surprises` below 1, all but plain calls, jumps and returns become that much rarer.
+    """
     seed: int
     isa: X86 | A64
     steps: int = 3000
     skip: int = 0
+    surprises: float = 1
     calls: Counter = field(default_factory=Counter)
     instructions: Counter = field(default_factory=Counter)
     happened: Counter = field(default_factory=Counter)
 
     def __post_init__(self):
         self.rng = random.Random(self.seed)
-        self.assemble(Generator(self.rng, self.isa.has_thunks).symbols)
+        self.assemble(Generator(self.rng, self.isa.has_thunks and self.surprises > 0).symbols)
         self.stack = self.main = []
         self.coroutines = [[] for _ in range(COROUTINES)]
         self.enter(Frame("_start"))
@@ -265,7 +273,7 @@ class Run:
         self.isa.resume(address)
 
     def step(self):
-        if self.rng.random() < 0.01:
+        if self.rng.random() < 0.01 * self.surprises:
             self.isa.interrupt(self.pc)
             self.come_back(self.pc)
         instruction = self.at[self.pc]
@@ -293,7 +301,8 @@ class Run:
         kind, meaning, top = instruction.kind, instruction.meaning, self.stack[-1]
         to = self.labels.get(instruction.label)
         if kind == "branch":
-            return after if self.may_run(meaning) and self.rng.random() < 0.4 else to
+            chance = 0.4 * (self.surprises if meaning in SURPRISES else 1)
+            return after if self.may_run(meaning) and self.rng.random() < chance else to
         if meaning == "thunk" and kind != "ret":
             top.thunk = instruction.callee, after if kind == "call" else 0
         elif meaning == "thunk":

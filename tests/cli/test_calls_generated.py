@@ -1,11 +1,13 @@
 """Stacks against generated programs whose true calls are known. The traces are synthetic."""
 
+import platform
 from collections import Counter
 
 import pytest
 
-from call_programs import A64, X86, Run
+from call_programs import A64, CODE_OFFSET, X86, Run
 from harness import needs, needs_opencsd, run
+from programs import tool
 
 SEEDS = range(25)
 isas = pytest.mark.parametrize("isa", [pytest.param(X86, marks=needs("zydis")),
@@ -80,20 +82,48 @@ def test_symbol_and_depth_regroup_the_true_stacks(calls, isa, seed):
     assert listed and listed <= column(output, "calls")
 
 
+@pytest.fixture
+def compare_ends(write, tmp_path):
+    def compare(truth, binary):
+        (tmp_path / "opt").mkdir()
+        (tmp_path / "opt/app").write_bytes(binary)
+        recording = write(truth.recording())
+
+        def end(count):
+            thread, = run("flow", "--json", recording, "--sysroot", tmp_path, "--last", count,
+                          status=0).json["last"]
+            return thread
+
+        # To show that many instructions, nothing can be left out.
+        whole = end(truth.steps)
+        assert len(whole["instructions"]) == truth.steps
+        for count in (1, 30):
+            abridged = end(count)
+            assert abridged["stack"] == whole["stack"]
+            assert abridged["calls"] == whole["calls"][-count:]
+            assert abridged["instructions"] == whole["instructions"][-max(count, 10):]
+    return compare
+
+
 @isas
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_skimmed_thread_ends_as_one_that_is_read_in_detail(write, tmp_path, isa, seed):
-    truth = Run(seed, isa(), steps=4000, skip=seed % 2 * 500)
-    (tmp_path / "opt").mkdir()
-    (tmp_path / "opt/app").write_bytes(bytes(truth.program))
-    recording = write(truth.recording())
+@pytest.mark.parametrize("surprises", [1, 0.05, 0])
+def test_an_abridged_thread_ends_as_one_that_is_read_whole(compare_ends, isa, seed, surprises):
+    truth = Run(seed, isa(), steps=3000, skip=seed % 2 * 500, surprises=surprises)
+    compare_ends(truth, bytes(truth.program))
 
-    def end(calls):
-        thread, = run("flow", "--json", recording, "--sysroot", tmp_path, "--last", calls,
-                      status=0).json["last"]
-        return thread
 
-    skimmed, detailed = end(2), end(1000)
-    assert 2 < len(detailed["calls"]) < 1000, "so that none of this reading was skimmed"
-    assert skimmed["stack"] == detailed["stack"]
-    assert skimmed["calls"] == detailed["calls"][-2:]
+@needs("zydis")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it links an x86-64 program")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_so_does_one_whose_functions_only_unwind_tables_give(compare_ends, tmp_path, seed):
+    truth = Run(seed, X86(), steps=3000, skip=seed % 2 * 500, surprises=0.05)
+    source = [".globl _start", "_start:"]
+    for symbol in truth.program.symbols:
+        code = truth.program.code[symbol.offset - CODE_OFFSET:][:symbol.size]
+        source += [".cfi_startproc", ".cfi_def_cfa_offset 16" * symbol.name.endswith(".cold"),
+                   ".byte " + ",".join(map(str, code)), ".cfi_endproc"]
+    (tmp_path / "app.s").write_text("\n".join([*source, ".org 0x2000", ""]))
+    tool("cc", "-s", "-nostdlib", "-static", "-no-pie", "-Wl,-Ttext=0x401000,-z,separate-code",
+         "app.s", "-o", "app", cwd=tmp_path)
+    compare_ends(truth, (tmp_path / "app").read_bytes())

@@ -237,6 +237,16 @@ def test_bpf_code_comes_from_the_recording(flow, write, saved):
     assert ("kernel-code-missing" in finding_ids(output)) != saved
 
 
+def test_the_last_instructions_of_bpf_code_have_its_lines(flow, write):
+    start, btf = 0xFFFFFFFFC0001000, bpf.Btf()
+    line = bpf.Line(start, btf.string("filter.c"), btf.string("return 0;"), 12)
+    program = bpf.Program(5, [bpf.Function("f", start, 3)], 9, [line], code=b"\x90\x90\xc3")
+    recording = traced_kernel(f"{SYNC} tip.pge={start} fup={start + 2} tip.pgd")
+    bpf.save(bpf.announce(recording, program, time=0), [program], {9: btf})
+    thread, = flow(recording, "--json", "--last", 1).json["last"]
+    assert [each["line"] for each in thread["instructions"]] == ["filter.c:12"] * 2
+
+
 # ---- Coverage
 
 SOURCE = """\

@@ -151,7 +151,7 @@ def test_redaction_leaves_no_name_address_or_code(flow, form):
     assert not private.search(flow(recording, "--format", form, "--redact").stdout)
 
 
-def test_frames_that_were_skimmed_are_all_there(end):
+def test_frames_that_were_entered_in_elided_code_are_all_there(end):
     calls = 4500
     trace = f"tip.pge={DEEP:#x} " + "tnt=0 " * calls + f"fup={DEEP:#x} tip.pgd"
     thread = end(traced(trace), count=1)

@@ -1,0 +1,135 @@
+#include "decoder/flow/step_effect.h"
+
+void step_effects_init(struct step_effects *effects, struct flow_sink *sink,
+		       const struct nodes *nodes)
+{
+	size_t slot = sizeof(struct step_effect);
+	size_t size = BIT(STEP_EFFECT_BITS) * slot;
+
+	/* Aligned, so that no slot lies in two lines of the processor's cache. */
+	*effects = (struct step_effects){ nodes,
+					  { .sink = sink },
+					  .cache = memset(alloc_checked(aligned_alloc(slot, size)),
+							  0, size) };
+	/* A mark can be the word 0. */
+	step_effect_slot(effects->cache, 0)->key = 1;
+}
+
+void step_effects_deinit(struct step_effects *effects)
+{
+	block_functions_deinit(&effects->functions);
+	free(effects->cache);
+	vector_deinit(&effects->calls);
+}
+
+static void end_with(struct step_effect *effect, enum step_end end)
+{
+	effect->end = end;
+	effect->compared_word = end != ENDS_IN_RETURN;
+}
+
+/* The count may be too low, but not too high. */
+static void count_call(struct step_effect *effect)
+{
+	effect->actions = (uint8_t)min_u64(max_u64(effect->actions, 1) + 1, UINT8_MAX);
+}
+
+/* False if another call returns to the same place, so that the place cannot stand for this one. */
+static bool add_call(struct step_effects *effects, struct step_effect *effect,
+		     const struct block *block, node_id after)
+{
+	while (effects->calls.count <= after)
+		vector_push(&effects->calls);
+
+	const struct block **known = &effects->calls.items[after];
+
+	*known = *known ?: block;
+	effect->stored[effect->growth++] = step_key_of(after, 0);
+	effect->stored[effect->growth] = STARTS_FUNCTION;
+	end_with(effect, ENDS_IN_CALL);
+	count_call(effect);
+	return block_last_address(*known) == block_last_address(block);
+}
+
+/* Adds any other end of a block. False if it is not an ordinary one. */
+static bool add_branch(struct step_effect *effect, const struct block *block, bool taken)
+{
+	if (block->branch == BRANCH_RETURN) {
+		effect->growth--;
+		effect->actions = effect->actions ?: 1;
+		end_with(effect, ENDS_IN_RETURN);
+		return true;
+	}
+	effect->stored[effect->growth] = block->function & ~STARTS_FUNCTION;
+	end_with(effect, taken && block_branches(block) ? ENDS_IN_JUMP : ENDS_IN_FUNCTION);
+	return block->branch < BRANCH_FAR;
+}
+
+/* False if the step so far cannot go on in this function. A step's own returns always match. */
+static bool go_on(struct step_effect *effect, function_id function)
+{
+	if (!(function & STARTS_FUNCTION))
+		return effect->end == ENDS_IN_RETURN ||
+		       (effect->end != ENDS_IN_CALL && function == effect->stored[effect->growth]);
+	effect->actions = effect->actions ?: 1;
+	if (effect->end == ENDS_IN_JUMP &&
+	    !is_same_function(function, effect->stored[effect->growth]))
+		count_call(effect);
+	return effect->end != ENDS_IN_FUNCTION;
+}
+
+static bool add_node(struct step_effects *effects, struct step_effect *effect, struct node_run run)
+{
+	const struct node_code *code = &effects->nodes->code.items[run.id];
+	const struct node *node = &effects->nodes->list.items[run.id];
+	size_t calls = 0;
+
+	for (size_t i = 0; i < code->length; i++) {
+		struct block *block = code->blocks[i];
+		function_id function = block_function(&effects->functions, block);
+
+		if (function == NO_FUNCTION || !go_on(effect, function))
+			return false;
+		if (!(block_calls(block)
+			      ? add_call(effects, effect, block, node->effect.pushes[calls++])
+			      : add_branch(effect, block, run.taken || i + 1 < code->length)))
+			return false;
+	}
+	return true;
+}
+
+static struct step_effect find_effect(struct step_effects *effects, step_key key)
+{
+	struct node_run runs[STEP_BITS];
+	size_t count = nodes_replay(effects->nodes, key, runs);
+	struct block *first = effects->nodes->code.items[step_start(key)].blocks[0];
+	function_id function = block_function(&effects->functions, first);
+	struct step_effect unusual = {
+		.key = key,
+		.function = function,
+		.compared_bits = { [ENDS_IN_RETURN] =
+					   function == NO_FUNCTION ? -1 : -(1 << (STEP_BITS + 1)),
+				   [ENDS_IN_CALL] = STARTS_FUNCTION,
+				   [ENDS_IN_JUMP] = function & STARTS_FUNCTION ? 0 : -1,
+				   [ENDS_IN_FUNCTION] = -1 },
+		.stored = { NOWHERE },
+		.end = ENDS_IN_RETURN,
+		.actions = 1,
+	};
+	struct step_effect effect = unusual;
+
+	effect.actions = 0;
+	for (size_t i = 0; i < count; i++)
+		if (!add_node(effects, &effect, runs[i]))
+			return unusual;
+	return effect;
+}
+
+const struct step_effect *step_effect_of(struct step_effects *effects, step_key key)
+{
+	struct step_effect *slot = step_effect_slot(effects->cache, key);
+
+	if (slot->key != key)
+		*slot = find_effect(effects, key);
+	return slot;
+}

@@ -1,0 +1,74 @@
+/*
+ * What a step of ordinary code does to a stack of return addresses, as abridge.c needs it.
+ *
+ * Every step does the same few things, so there is no branch to mispredict: it stores `stored`
+ * above the top of the stack, and moves the top by `growth`. The word that then lies just above the
+ * top says where the next step must start. After a return, that is the address which was popped.
+ */
+#pragma once
+
+#include "decoder/flow/block_functions.h"
+#include "decoder/flow/nodes.h"
+
+/* A return address is the key of a step from there, with no bits. No step starts at this one. */
+#define NOWHERE 0
+
+/* How a step ends, and so where the next one must start. */
+enum step_end {
+	ENDS_IN_RETURN,	  /* at the return address */
+	ENDS_IN_CALL,	  /* at the start of any function */
+	ENDS_IN_JUMP,	  /* in the same function, or at the start of another */
+	ENDS_IN_FUNCTION, /* further on in the same function */
+	STEP_END_COUNT,
+};
+
+/* A step that is not ordinary returns to NOWHERE, and does nothing else. */
+struct step_effect {
+	union {
+		struct {
+			step_key key;
+			function_id function; /* that it starts in */
+		};
+		uint32_t start[2];
+	};
+	/* By how the step before it ended: the bits of `start` that must be as that one expects. */
+	int8_t compared_bits[STEP_END_COUNT];
+
+	uint32_t stored[MAX_PUSHES + 1];
+	int8_t growth;
+	uint8_t end;	       /* an enum step_end */
+	uint8_t compared_word; /* of the next step's `start` */
+	/* 0 if it starts no function, and neither calls nor returns. Otherwise 1, plus its calls.
+	 */
+	uint8_t actions;
+};
+
+#define STEP_EFFECT_BITS 16
+
+/* A cache of the effects of one set of nodes. */
+struct step_effects {
+	const struct nodes *nodes;
+	struct block_functions functions;
+	struct step_effect *cache;
+	VECTOR(const struct block *) calls; /* by the node that each returns to */
+};
+
+void step_effects_init(struct step_effects *effects, struct flow_sink *sink,
+		       const struct nodes *nodes);
+void step_effects_deinit(struct step_effects *effects);
+
+/* The slot has the step's effect if it has its key. No slot has the key of a mark. */
+static inline struct step_effect *step_effect_slot(struct step_effect *cache, step_key key)
+{
+	return &cache[key * UINT32_C(0x9e3779b1) >> (32 - STEP_EFFECT_BITS)];
+}
+
+/* Valid until the next call. */
+const struct step_effect *step_effect_of(struct step_effects *effects, step_key key);
+
+/* The call that a stored word returns from. */
+static inline const struct block *step_effects_call(const struct step_effects *effects,
+						    uint32_t return_address)
+{
+	return effects->calls.items[step_start(return_address)];
+}
