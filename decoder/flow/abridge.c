@@ -66,20 +66,21 @@ static ALWAYS_INLINE struct run find_run(struct abridger *abridger, const uint32
 {
 	struct step_effect *cache = abridger->effects.cache;
 	struct run run = { .start = start, .end = start };
-	const uint32_t *time_mark = NULL, *last_step = NULL;
+	const uint32_t *next = start, *time_mark = NULL, *after_times = start, *last_step = NULL;
 	uint32_t *bottom = abridger->stack + BOTTOM, *top = bottom;
-	size_t times = 0, end = ENDS_IN_RETURN, compared_word = 0;
+	size_t times = 0, end = ENDS_IN_RETURN;
 	uint8_t actions = 0;
 
-	top[1] = *start;
-	for (const uint32_t *next = start; next < limit;) {
+	top[1] = step_key_of(step_start(*start), 0);
+	while (next < limit) {
 		const struct step_effect *effect = step_effect_slot(cache, *next);
 
 		if (unlikely(effect->key != *next)) {
 			if (*next == LOG_TIME) {
+				last_step = next > after_times ? next - 1 : last_step;
 				note_time(&run, time_mark, last_step);
 				time_mark = next;
-				next += 1 + LOG_TIME_WORDS;
+				after_times = next += 1 + LOG_TIME_WORDS;
 				times++;
 				continue;
 			}
@@ -88,18 +89,16 @@ static ALWAYS_INLINE struct run find_run(struct abridger *abridger, const uint32
 			effect = step_effect_of(&abridger->effects, *next);
 		}
 
-		int bits = effect->compared_bits[end];
-
-		if (unlikely((effect->start[compared_word] ^ top[1]) & (uint32_t)bits) ||
+		if (unlikely((top[1] ^ effect->arrivals[end].word) & effect->arrivals[end].mask) ||
 		    (!may_act && effect->actions))
 			break;
-		last_step = next++;
+		next++;
 		actions |= effect->actions;
 		end = effect->end;
-		compared_word = effect->compared_word;
 		memcpy(top + 1, effect->stored, sizeof(effect->stored));
 		top += effect->growth;
 	}
+	last_step = next > after_times ? next - 1 : last_step;
 	if (!last_step || last_step == start)
 		return run;
 
@@ -131,7 +130,7 @@ static size_t count_calls(struct abridger *abridger, const struct run *run)
 
 		calls += max_u64(effect->actions, 1) - 1;
 		calls += before.end == ENDS_IN_JUMP &&
-			 !is_same_function(before.stored[before.growth], effect->function);
+			 !is_same_function(before.stored[before.growth], step_effect_function(effect));
 		before = *effect;
 	}
 	return calls;
@@ -187,7 +186,7 @@ static void write_marks(struct abridger *abridger, const struct run *run)
 static bool can_start_run(struct abridger *abridger, uint32_t word)
 {
 	return step_start(word) &&
-	       step_effect_of(&abridger->effects, word)->function != NO_FUNCTION &&
+	       step_effect_function(step_effect_of(&abridger->effects, word)) != NO_FUNCTION &&
 	       !first_block(abridger, word)->is_in_fragment;
 }
 

@@ -4,7 +4,7 @@ void step_effects_init(struct step_effects *effects, struct flow_sink *sink,
 		       const struct nodes *nodes)
 {
 	size_t slot = sizeof(struct step_effect);
-	size_t size = BIT(STEP_EFFECT_BITS) * slot;
+	size_t size = STEP_EFFECTS * slot;
 
 	/* Aligned, so that no slot lies in two lines of the processor's cache. */
 	*effects = (struct step_effects){ nodes,
@@ -20,12 +20,6 @@ void step_effects_deinit(struct step_effects *effects)
 	block_functions_deinit(&effects->functions);
 	free(effects->cache);
 	vector_deinit(&effects->calls);
-}
-
-static void end_with(struct step_effect *effect, enum step_end end)
-{
-	effect->end = end;
-	effect->compared_word = end != ENDS_IN_RETURN;
 }
 
 /* The count may be too low, but not too high. */
@@ -46,7 +40,7 @@ static bool add_call(struct step_effects *effects, struct step_effect *effect,
 	*known = *known ?: block;
 	effect->stored[effect->growth++] = step_key_of(after, 0);
 	effect->stored[effect->growth] = STARTS_FUNCTION;
-	end_with(effect, ENDS_IN_CALL);
+	effect->end = ENDS_IN_CALL;
 	count_call(effect);
 	return block_last_address(*known) == block_last_address(block);
 }
@@ -57,11 +51,11 @@ static bool add_branch(struct step_effect *effect, const struct block *block, bo
 	if (block->branch == BRANCH_RETURN) {
 		effect->growth--;
 		effect->actions = effect->actions ?: 1;
-		end_with(effect, ENDS_IN_RETURN);
+		effect->end = ENDS_IN_RETURN;
 		return true;
 	}
 	effect->stored[effect->growth] = block->function & ~STARTS_FUNCTION;
-	end_with(effect, taken && block_branches(block) ? ENDS_IN_JUMP : ENDS_IN_FUNCTION);
+	effect->end = taken && block_branches(block) ? ENDS_IN_JUMP : ENDS_IN_FUNCTION;
 	return block->branch < BRANCH_FAR;
 }
 
@@ -106,12 +100,13 @@ static struct step_effect find_effect(struct step_effects *effects, step_key key
 	function_id function = block_function(&effects->functions, first);
 	struct step_effect unusual = {
 		.key = key,
-		.function = function,
-		.compared_bits = { [ENDS_IN_RETURN] =
-					   function == NO_FUNCTION ? -1 : -(1 << (STEP_BITS + 1)),
-				   [ENDS_IN_CALL] = STARTS_FUNCTION,
-				   [ENDS_IN_JUMP] = function & STARTS_FUNCTION ? 0 : -1,
-				   [ENDS_IN_FUNCTION] = -1 },
+		.arrivals = {
+			/* In code that is in no function, not even a return is ordinary. */
+			[ENDS_IN_RETURN] = { function == NO_FUNCTION ? key : step_key_of(step_start(key), 0), UINT32_MAX },
+			[ENDS_IN_CALL] = { function, STARTS_FUNCTION },
+			[ENDS_IN_JUMP] = { function, function & STARTS_FUNCTION ? 0 : UINT32_MAX },
+			[ENDS_IN_FUNCTION] = { function, UINT32_MAX },
+		},
 		.stored = { NOWHERE },
 		.end = ENDS_IN_RETURN,
 		.actions = 1,

@@ -24,26 +24,25 @@ enum step_end {
 
 /* A step that is not ordinary returns to NOWHERE, and does nothing else. */
 struct step_effect {
-	union {
-		struct {
-			step_key key;
-			function_id function; /* that it starts in */
-		};
-		uint32_t start[2];
-	};
-	/* By how the step before it ended: the bits of `start` that must be as that one expects. */
-	int8_t compared_bits[STEP_END_COUNT];
-
+	step_key key;
+	/* By how the step before it ended: the bits of `mask` that must lie above the top. */
+	struct arrival {
+		uint32_t word;
+		uint32_t mask;
+	} arrivals[STEP_END_COUNT];
 	uint32_t stored[MAX_PUSHES + 1];
-	int8_t growth;
-	uint8_t end;	       /* an enum step_end */
-	uint8_t compared_word; /* of the next step's `start` */
-	/* 0 if it starts no function, and neither calls nor returns. Otherwise 1, plus its calls.
-	 */
+	uint8_t end; /* an enum step_end */
+	/* 0 if it starts no function, and neither calls nor returns. Otherwise 1, plus its calls. */
 	uint8_t actions;
+	ptrdiff_t growth;
 };
 
-#define STEP_EFFECT_BITS 16
+#define STEP_EFFECTS BIT(15)
+
+static inline function_id step_effect_function(const struct step_effect *effect)
+{
+	return effect->arrivals[ENDS_IN_FUNCTION].word;
+}
 
 /* A cache of the effects of one set of nodes. */
 struct step_effects {
@@ -60,7 +59,7 @@ void step_effects_deinit(struct step_effects *effects);
 /* The slot has the step's effect if it has its key. No slot has the key of a mark. */
 static inline struct step_effect *step_effect_slot(struct step_effect *cache, step_key key)
 {
-	return &cache[key * UINT32_C(0x9e3779b1) >> (32 - STEP_EFFECT_BITS)];
+	return &cache[key * UINT32_C(0x9e3779b1) / sizeof(*cache) % STEP_EFFECTS];
 }
 
 /* Valid until the next call. */
