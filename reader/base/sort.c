@@ -38,12 +38,11 @@ static void sort_by_digit(const struct keyed_item *from, struct keyed_item *to, 
 
 static void sort_keys(char *items, size_t count, size_t item_size, size_t key_offset)
 {
-	AUTO_FREE char *copy = alloc_resize(NULL, count, item_size);
+	AUTO_FREE char *copy = alloc_copy(items, count * item_size);
 	AUTO_FREE struct keyed_item *both = alloc_zeroed(2 * count, sizeof(*both));
 	struct keyed_item *sorted = both, *spare = both + count;
 	uint64_t varying = 0;
 
-	memcpy(copy, items, count * item_size);
 	for (size_t i = 0; i < count; i++) {
 		const char *item = copy + i * item_size;
 
@@ -63,6 +62,22 @@ static void sort_keys(char *items, size_t count, size_t item_size, size_t key_of
 		memcpy(items + i * item_size, sorted[i].item, item_size);
 }
 
+/* The items before `middle` are in order, and so are those from there on. */
+static void merge(char *items, size_t middle, size_t count, size_t item_size, size_t key_offset)
+{
+	size_t first = middle * item_size, second = (count - middle) * item_size;
+	AUTO_FREE char *rest = alloc_copy(items + first, second);
+
+	while (second) {
+		bool takes_first = first && key_at(items + first - item_size + key_offset) >
+						    key_at(rest + second - item_size + key_offset);
+		const char *last =
+			takes_first ? items + (first -= item_size) : rest + (second -= item_size);
+
+		memcpy(items + first + second, last, item_size);
+	}
+}
+
 void sort_by_key(void *items, size_t count, size_t item_size, size_t key_offset,
 		 int (*compare)(const void *, const void *))
 {
@@ -75,9 +90,15 @@ void sort_by_key(void *items, size_t count, size_t item_size, size_t key_offset,
 	while (in_order < count &&
 	       key_at(keys + (in_order - 1) * item_size) <= key_at(keys + in_order * item_size))
 		in_order++;
-	if (in_order < count)
+	/* Often a few items have been added to a list that was sorted. */
+	if (in_order < count / 2) {
 		sort_keys(items, count, item_size, key_offset);
-	for (size_t first = 0, end = 0; first < count; first = end) {
+	} else if (in_order < count) {
+		sort_keys((char *)items + in_order * item_size, count - in_order, item_size,
+			  key_offset);
+		merge(items, in_order, count, item_size, key_offset);
+	}
+	for (size_t first = 0, end = 0; compare && first < count; first = end) {
 		while (end < count &&
 		       key_at(keys + end * item_size) == key_at(keys + first * item_size))
 			end++;

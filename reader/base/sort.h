@@ -1,7 +1,8 @@
 /*
  * A faster vector_sort() for long vectors whose order starts with a uint64_t member, the key.
  *
- * The keys are sorted without comparisons, and `compare` only sees items that have the same key.
+ * The keys are sorted without comparisons, and `compare` only sees items that have the same key. If
+ * it is NULL, those keep their order.
  */
 #pragma once
 

@@ -1,5 +1,7 @@
 #include "report/analysis/range_sums.h"
 
+#include "reader/base/sort.h"
+
 #define FIRST_MERGE (2 * MIB)
 #define SIZES_MASK (BIT(48) - 1)
 
@@ -15,6 +17,12 @@ static int by_place(const void *left, const void *right)
 
 	return compare_u64((uintptr_t)a->group, (uintptr_t)b->group)
 		       ?: compare_u64(a->offset, b->offset) ?: compare_u64(a->length, b->length);
+}
+
+static void sort_by_place(struct range_sums *sums)
+{
+	vector_sort_by_key(&sums->ranges, offset, by_place);
+	vector_sort_by_key(&sums->ranges, group_key, NULL);
 }
 
 static void keep_range(struct range_sums *sums, struct counted_range range, const uint8_t *sizes)
@@ -34,7 +42,7 @@ static void merge_equal_ranges(struct range_sums *sums)
 {
 	struct range_sums merged = { sums->groups, .by_address = sums->by_address };
 
-	vector_sort(&sums->ranges, by_place);
+	sort_by_place(sums);
 	vector_for_each(range, &sums->ranges) {
 		struct counted_range *last = vector_last(&merged.ranges);
 		const uint8_t *sizes = sums->sizes.items + range->sizes;
@@ -63,8 +71,11 @@ void range_sums_add(struct range_sums *sums, struct group_key key, const struct 
 	groups_add(groups, &key, range->length * range->count);
 	if (!groups->overflowed)
 		keep_range(sums,
-			   (struct counted_range){ groups->last, offset, range->count,
-						   (uint16_t)range->length, 0 },
+			   (struct counted_range){ { groups->last },
+						   offset,
+						   range->count,
+						   (uint16_t)range->length,
+						   0 },
 			   range->sizes);
 }
 
@@ -111,7 +122,7 @@ void range_sums_finish(struct range_sums *sums)
 	size_t limit = sums->by_address ? MAX_GROUPS : 4 * MAX_GROUPS;
 
 	groups->has_addresses = sums->by_address;
-	vector_sort(&sums->ranges, by_place);
+	sort_by_place(sums);
 	vector_for_each(range, &sums->ranges) {
 		groups->overflowed |= groups->instructions.count >= limit;
 		if (!groups->overflowed)

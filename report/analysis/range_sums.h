@@ -9,7 +9,10 @@
 #include "report/analysis/groups.h"
 
 struct counted_range {
-	struct group *group;
+	union {
+		struct group *group;
+		uint64_t group_key; /* to sort by */
+	};
 	uint64_t offset;
 	uint64_t count;
 	uint64_t length : 16; /* in instructions */

@@ -49,8 +49,11 @@ static void sorting_by_key_agrees_with_qsort(UNUSED void **state)
 		VECTOR(struct sorted_item) fast = { 0 }, slow = { 0 };
 
 		for (uint64_t i = 0; i <= round; i++) {
-			/* Some rounds have their keys in order already. */
-			uint64_t key = round % 5 ? random_below(&random, 300) << round % 57 : i / 3;
+			/* In some rounds all keys are in order already, and in some most of them.
+			 */
+			bool is_in_order = round % 5 == 0 || (round % 5 == 1 && i < round * 3 / 4);
+			uint64_t key =
+				is_in_order ? i / 3 : random_below(&random, 300) << round % 57;
 
 			*vector_push(&fast) = (struct sorted_item){ random_below(&random, 9), key };
 		}
