@@ -130,7 +130,8 @@ static size_t count_calls(struct abridger *abridger, const struct run *run)
 
 		calls += max_u64(effect->actions, 1) - 1;
 		calls += before.end == ENDS_IN_JUMP &&
-			 !is_same_function(before.stored[before.growth], step_effect_function(effect));
+			 !is_same_function(before.stored[before.growth],
+					   step_effect_function(effect));
 		before = *effect;
 	}
 	return calls;

@@ -32,7 +32,8 @@ struct step_effect {
 	} arrivals[STEP_END_COUNT];
 	uint32_t stored[MAX_PUSHES + 1];
 	uint8_t end; /* an enum step_end */
-	/* 0 if it starts no function, and neither calls nor returns. Otherwise 1, plus its calls. */
+	/* 0 if it starts no function, and neither calls nor returns. Otherwise 1, plus its calls.
+	 */
 	uint8_t actions;
 	ptrdiff_t growth;
 };

@@ -77,9 +77,12 @@ static size_t character_width(uint32_t character)
 
 size_t utf8_width(const char *string, size_t size)
 {
+	const char *end = string + size;
 	size_t width = 0;
 
-	for (const char *end = string + size; string < end;)
+	while (width < size && (uint8_t)string[width] < 0x80)
+		width++;
+	for (string += width; string < end;)
 		width += character_width(utf8_next(&string));
 	return width;
 }

@@ -209,11 +209,15 @@ static size_t add_rest_of_symbol(struct breakdown *breakdown, const struct instr
 {
 	uint64_t within = resolver_symbol_offset(&breakdown->resolver, first->offset);
 	struct row *row = &breakdown->rows.items[breakdown->rows.count - 1];
+	uint64_t known = resolver_rest_of_symbol(&breakdown->resolver, first->offset);
 	size_t next = 1;
 
 	for (; within != NO_OFFSET && next < count; next++) {
-		if (resolver_symbol_offset(&breakdown->resolver, first[next].offset) !=
-		    within + (first[next].offset - first->offset))
+		uint64_t distance = first[next].offset - first->offset;
+
+		if (distance >= known &&
+		    resolver_symbol_offset(&breakdown->resolver, first[next].offset) !=
+			    within + distance)
 			break;
 		row->count += first[next].count;
 	}

@@ -195,6 +195,22 @@ uint64_t binary_symbol_offset(const struct binary *binary, uint64_t offset)
 	return extent ? address - extent->start : NO_OFFSET;
 }
 
+uint64_t binary_rest_of_symbol(const struct binary *binary, uint64_t offset)
+{
+	const extent_list *symbols = &binary->symbols;
+	uint64_t address;
+	const struct extent *extent = binary_extent_at(binary, symbols, offset, &address);
+
+	if (!extent)
+		return 0;
+
+	size_t next = vector_count_until(symbols, address);
+
+	return min_u64(extent->end,
+		       next < symbols->count ? symbols->items[next].start : UINT64_MAX) -
+	       address;
+}
+
 void binary_visit_functions(const struct binary *binary, function_visitor *visit, void *context)
 {
 	uint64_t offset;

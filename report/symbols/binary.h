@@ -40,6 +40,9 @@ bool binary_is_stripped(const struct binary *binary);
 /* How far the offset lies into that symbol, or NO_OFFSET. */
 uint64_t binary_symbol_offset(const struct binary *binary, uint64_t offset);
 
+/* The bytes from the offset on that are in its symbol, and in no other that starts later. */
+uint64_t binary_rest_of_symbol(const struct binary *binary, uint64_t offset);
+
 struct source_line binary_line(struct binary *binary, uint64_t offset);
 
 struct function_symbol {

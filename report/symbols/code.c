@@ -9,10 +9,21 @@
 /* `perf inject --jit` makes a file of each function, far more than a process may keep open. */
 #define MAX_OPEN_FILES 128
 
+/* Code is asked for in small pieces, and a system call costs more than copying a page. */
+#define FILE_PAGE_SIZE (4 * KIB)
+#define KEPT_PAGES 1021
+
 struct code_file {
 	struct search search;
 	enum code_absence absence;
 	int descriptor; /* -1 while it is not open */
+};
+
+struct file_page {
+	const struct code_file *file;
+	uint64_t number;
+	size_t size;
+	uint8_t bytes[FILE_PAGE_SIZE];
 };
 
 struct code_store {
@@ -23,6 +34,7 @@ struct code_store {
 	struct map files; /* by the address of the DSO */
 	struct code_file *open[MAX_OPEN_FILES];
 	size_t opened_count;
+	struct file_page *pages[KEPT_PAGES];
 	struct arena arena;
 };
 
@@ -93,6 +105,28 @@ static enum code_absence open_file(struct code_store *store, const struct dso *d
 	return search->status == BINARY_MISSING ? CODE_NO_FILE : CODE_OTHER_BUILD;
 }
 
+static size_t read_bytes(struct code_store *store, const struct code_file *file, uint64_t offset,
+			 uint8_t *bytes, size_t size)
+{
+	struct span whole = { .size = INT64_MAX, .fd = file->descriptor };
+	uint64_t number = offset / FILE_PAGE_SIZE;
+	struct file_page **slot = &store->pages[((uintptr_t)file + number) % KEPT_PAGES];
+
+	if (offset % FILE_PAGE_SIZE + size > FILE_PAGE_SIZE)
+		return span_read(&whole, offset, bytes, size);
+
+	struct file_page *page = *slot = *slot ?: arena_one(&store->arena, struct file_page);
+
+	if (page->file != file || page->number != number) {
+		page->file = file;
+		page->number = number;
+		page->size =
+			span_read(&whole, number * FILE_PAGE_SIZE, page->bytes, FILE_PAGE_SIZE);
+	}
+	return span_read(&(struct span){ page->size, .bytes = page->bytes },
+			 offset % FILE_PAGE_SIZE, bytes, size);
+}
+
 static struct code_read read_file(struct code_store *store, struct dso_offset location,
 				  uint8_t *bytes, size_t size)
 {
@@ -106,11 +140,8 @@ static struct code_read read_file(struct code_store *store, struct dso_offset lo
 	}
 	if (file->descriptor < 0 && !file->absence)
 		file->absence = open_file(store, location.dso, file);
-	if (!file->absence) {
-		struct span whole = { .size = INT64_MAX, .fd = file->descriptor };
-
-		read.size = span_read(&whole, location.offset, bytes, size);
-	}
+	if (!file->absence)
+		read.size = read_bytes(store, file, location.offset, bytes, size);
 	if (!read.size)
 		read.absence = file->absence ?: CODE_OUTSIDE_FILE;
 	return read;

@@ -259,10 +259,20 @@ static struct elf_file *open_by_link(struct finder *finder, const char *name,
 	return NULL;
 }
 
+/* The binary may have been stripped after perf had taken its copy. */
+static struct elf_file *open_fuller_copy(struct finder *finder, const struct elf_file *binary)
+{
+	struct elf_file *copy = open_cached(finder, &binary->build_id, "elf");
+
+	if (!copy || copy->size != binary->size)
+		return if_it_has_symbols(copy);
+	elf_file_close(copy);
+	return NULL;
+}
+
 struct elf_file *finder_open_debug(struct finder *finder, const char *name, struct elf_file *binary)
 {
-	/* The last is for a binary that was stripped after perf had taken its copy. */
 	return open_by_build_id(finder, &binary->build_id)
 		       ?: open_by_link(finder, name, binary)
-				  ?: if_it_has_symbols(open_cached(finder, &binary->build_id, "elf"));
+				  ?: open_fuller_copy(finder, binary);
 }

@@ -334,6 +334,13 @@ uint64_t resolver_symbol_offset(const struct resolver *resolver, uint64_t offset
 	return symbol ? offset + resolver->kallsyms.shift - symbol->address : NO_OFFSET;
 }
 
+uint64_t resolver_rest_of_symbol(const struct resolver *resolver, uint64_t offset)
+{
+	return resolver->binary && !resolver->listed
+		       ? binary_rest_of_symbol(resolver->binary, offset)
+		       : 0;
+}
+
 void resolver_visit_functions(const struct resolver *resolver, function_visitor *visit,
 			      void *context)
 {

@@ -65,6 +65,9 @@ const char *resolver_line(struct resolver *resolver, uint64_t offset); /* PATH:N
 /* How far it lies into its symbol, or NO_OFFSET if that is not known. */
 uint64_t resolver_symbol_offset(const struct resolver *resolver, uint64_t offset);
 
+/* At least this many bytes from the offset on have its symbol. */
+uint64_t resolver_rest_of_symbol(const struct resolver *resolver, uint64_t offset);
+
 /* Whether it is the first offset of its symbol. */
 static inline bool resolver_symbol_starts(const struct resolver *resolver, uint64_t offset)
 {
