@@ -35,12 +35,13 @@ static bool add_weight(const struct nodes *nodes, node_id id, struct tnt_cache_e
  * Goes as far as one entry can. False if it met a node that is not built, so that it may go further
  * another time.
  */
-static bool make_entry(const struct nodes *nodes, step_key key, struct tnt_cache_entry *entry)
+static bool make_entry(const struct nodes *nodes, node_id from, unsigned int all,
+		       struct tnt_cache_entry *entry)
 {
-	uint64_t bits = step_bits(key);
+	uint64_t bits = all;
 	int depth = 0;
 
-	*entry = (struct tnt_cache_entry){ .key = key, .to = step_start(key) };
+	*entry = (struct tnt_cache_entry){ .key = tnt_cache_key(from, all), .to = from };
 	for (; bits != NO_BITS && entry->to; bits = bits_after_oldest(bits)) {
 		const struct node *node = &nodes->list.items[entry->to];
 		bool bit = bits_oldest(bits);
@@ -59,14 +60,15 @@ static bool make_entry(const struct nodes *nodes, step_key key, struct tnt_cache
 	}
 	entry->effect.growth = (int8_t)depth;
 	entry->rest = (uint8_t)bits;
-	entry->taken = (uint8_t)(step_bits(key) >> bits_count(bits));
+	entry->taken = (uint8_t)(all >> bits_count(bits));
 	return true;
 }
 
 void tnt_cache_add_runs(struct nodes *nodes, const struct tnt_cache_entry *entry, uint64_t runs)
 {
 	struct node_run list[STEP_BITS];
-	size_t count = nodes_replay(nodes, tnt_cache_step(entry), list);
+	node_id from = (entry->key - tnt_cache_key(0, entry->key >> TNT_KEY_SHIFT)) / TNT_KEY_SCALE;
+	size_t count = nodes_replay(nodes, step_key_of(from, entry->taken), list);
 
 	for (size_t i = 0; i < count; i++) {
 		uint32_t *own = &nodes->list.items[list[i].id].runs[list[i].taken];
@@ -95,12 +97,12 @@ void tnt_cache_flush(struct tnt_cache *cache, struct nodes *nodes)
 static void consider_entry(struct tnt_cache *cache, struct nodes *nodes, node_id from,
 			   unsigned int bits)
 {
-	struct tnt_cache_entry *slot = tnt_cache_slot(cache, from, bits);
+	struct tnt_cache_entry *slot = tnt_cache_slot(cache->entries, tnt_cache_key(from, bits));
 	struct tnt_cache_entry entry;
 
 	if (slot->key && ++cache->misses % MISSES_PER_EVICTION)
 		return;
-	if (make_entry(nodes, step_key_of(from, bits), &entry) && entry.rest != bits) {
+	if (make_entry(nodes, from, bits, &entry) && entry.rest != bits) {
 		evict(nodes, slot);
 		*slot = entry;
 	}

@@ -14,7 +14,7 @@
 
 struct tnt_cache_entry {
 	uint32_t count;
-	step_key key; /* the node that it starts at, and the bits that it is found by */
+	uint32_t key; /* of the node that it starts at, and the bits that it is found by */
 	node_id to;   /* 0 for the address that it pops */
 	struct stack_effect effect;
 	uint8_t taken; /* the oldest of those bits, which it takes */
@@ -39,17 +39,26 @@ void tnt_cache_add_runs(struct nodes *nodes, const struct tnt_cache_entry *entry
 unsigned int tnt_cache_miss(struct tnt_cache *cache, struct nodes *nodes,
 			    struct graph_cursor *cursor, unsigned int bits);
 
-/* The next lookup waits for `from`, so that is only added, and the bits are what is hashed. */
-static inline struct tnt_cache_entry *tnt_cache_slot(const struct tnt_cache *cache, node_id from,
-						     unsigned int bits)
+/*
+ * The next lookup waits for `from`, so that is only scaled and added, which is one instruction. One
+ * product puts the bits at the top of the key, and also spreads them over the slots.
+ */
+#define TNT_KEY_SCALE 4
+#define TNT_KEY_SHIFT (32 - STEP_BITS - 1)
+#define TNT_KEY_SPREAD 50069
+#define TNT_KEY_FACTOR (BIT(TNT_KEY_SHIFT) + TNT_KEY_SPREAD)
+#define TNT_KEY_NODES ((BIT(TNT_KEY_SHIFT) - (TNT_KEY_SPREAD << (STEP_BITS + 1))) / TNT_KEY_SCALE)
+
+static inline uint32_t tnt_cache_key(node_id from, unsigned int bits)
 {
-	return &cache->entries[(from + bits * 40503) % TNT_CACHE_SIZE];
+	return from * TNT_KEY_SCALE + bits * (uint32_t)TNT_KEY_FACTOR;
 }
 
-/* The step that an entry takes. */
-static inline step_key tnt_cache_step(const struct tnt_cache_entry *entry)
+static inline struct tnt_cache_entry *tnt_cache_slot(struct tnt_cache_entry *entries, uint32_t key)
 {
-	return step_key_of(step_start(entry->key), entry->taken);
+	size_t scaled = key & (TNT_CACHE_SIZE - 1) * TNT_KEY_SCALE;
+
+	return (void *)((char *)entries + scaled * (sizeof(*entries) / TNT_KEY_SCALE));
 }
 
 /* Of up to STEP_BITS bits, takes as many as built nodes can, and returns the rest. */
@@ -58,11 +67,12 @@ static ALWAYS_INLINE unsigned int tnt_cache_take(struct tnt_cache *cache, struct
 {
 	do {
 		node_id from = cursor->at;
-		struct tnt_cache_entry *entry = tnt_cache_slot(cache, from, bits);
+		uint32_t key = tnt_cache_key(from, bits);
+		struct tnt_cache_entry *entry = tnt_cache_slot(cache->entries, key);
 		node_id popped = stack_peek(&cursor->stack);
+		node_id to = entry->to ?: popped;
 
-		if (unlikely(entry->key != step_key_of(from, bits) ||
-			     !stack_apply(&cursor->stack, &entry->effect))) {
+		if (unlikely(entry->key != key || !stack_apply(&cursor->stack, &entry->effect))) {
 			if (!(nodes->list.items[from].takes & TAKES_ONE))
 				break;
 
@@ -74,7 +84,7 @@ static ALWAYS_INLINE unsigned int tnt_cache_take(struct tnt_cache *cache, struct
 			cursor->stack = copy.stack;
 			break;
 		}
-		cursor->at = entry->to ?: popped;
+		cursor->at = to;
 		bits = entry->rest;
 		if (unlikely(!++entry->count))
 			tnt_cache_add_runs(nodes, entry, BIT(32));
@@ -82,6 +92,6 @@ static ALWAYS_INLINE unsigned int tnt_cache_take(struct tnt_cache *cache, struct
 			thread_counts_add(nodes->thread_counts, entry->weight);
 		if (cursor->records & RECORDS_LOG)
 			log_step(nodes->log, step_key_of(from, entry->taken));
-	} while (bits != NO_BITS);
+	} while (unlikely(bits != NO_BITS));
 	return bits;
 }

@@ -7,8 +7,10 @@
 /* A log this long is handed in at the next chance. */
 #define SLICE_WORDS (32 * KIB)
 
-_Static_assert(2 * MAX_CODE_MEMORY / (sizeof(struct node) + sizeof(struct node_code)) < MAX_NODES,
-	       "a step must be able to name every node");
+_Static_assert(2 * MAX_CODE_MEMORY / (sizeof(struct node) + sizeof(struct node_code)) <
+			       TNT_KEY_NODES &&
+		       TNT_KEY_NODES <= MAX_NODES,
+	       "a step and a key of the TNT cache must be able to name every node");
 
 const char *stop_reason_name(enum stop_reason reason)
 {
