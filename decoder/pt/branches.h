@@ -58,21 +58,18 @@ static inline bool pt_announces_fup(enum pt_kind kind, const uint8_t *bytes)
  */
 struct pt_interrupts {
 	int64_t count;
-	int64_t since_edge; /* since the last PSB or PSBEND */
+	int64_t at_edge; /* the count at the last PSB or PSBEND */
 	bool has_edge;
 	bool ends_header; /* the first of those edges is a PSBEND */
 };
 
-static inline void pt_interrupts_note(struct pt_interrupts *sum, int64_t count)
-{
-	sum->count += count;
-	sum->since_edge += count;
-}
-
 static inline void pt_interrupts_append(struct pt_interrupts *sum, const struct pt_interrupts *next)
 {
-	sum->count += next->count - (next->ends_header ? sum->since_edge : 0);
-	sum->since_edge = next->since_edge + (next->has_edge ? 0 : sum->since_edge);
+	int64_t kept = next->ends_header ? sum->at_edge : sum->count;
+
+	sum->count = kept + next->count;
+	if (next->has_edge)
+		sum->at_edge = kept + next->at_edge;
 	if (!sum->has_edge)
 		sum->ends_header = next->ends_header;
 	sum->has_edge |= next->has_edge;
@@ -87,5 +84,5 @@ static inline void pt_interrupts_add(struct pt_interrupts *sum, enum pt_kind kin
 				     &(struct pt_interrupts){ .has_edge = true,
 							      .ends_header = kind == PT_PSBEND });
 	else
-		pt_interrupts_note(sum, (kind == PT_FUP) - pt_announces_fup(kind, bytes));
+		sum->count += (kind == PT_FUP) - pt_announces_fup(kind, bytes);
 }

@@ -8,6 +8,9 @@
  */
 #pragma once
 
+#include <endian.h>
+#include <string.h>
+
 #include "decoder/pt/packets.h"
 
 enum pt_class {
@@ -43,13 +46,21 @@ enum pt_class {
 
 /* What a packet with a common code adds to the counts. */
 struct pt_code_meaning {
-	uint8_t kind;
+	_Alignas(4) uint8_t kind;
 	uint8_t branches;
 	int8_t interrupts;
 };
 
 extern const uint8_t pt_codes[256][256];
 extern const struct pt_code_meaning pt_code_meanings[PT_CODE_COUNT];
+
+static inline size_t pt_code_at(const uint8_t *bytes)
+{
+	uint16_t pair;
+
+	memcpy(&pair, bytes, sizeof(pair));
+	return ((const uint8_t *)pt_codes)[be16toh(pair)];
+}
 
 static inline size_t pt_code_class(size_t code)
 {
@@ -67,7 +78,7 @@ static inline size_t pt_code_size(size_t code)
  */
 static inline struct pt_shape pt_measure_by_code(const uint8_t *bytes)
 {
-	size_t code = pt_codes[bytes[0]][bytes[1]];
+	size_t code = pt_code_at(bytes);
 
 	if (pt_code_class(code) == PT_UNCOMMON)
 		return pt_measure(bytes, PT_MAX_PACKET_SIZE, 0);

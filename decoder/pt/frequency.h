@@ -41,6 +41,12 @@ static inline void pt_frequency_append(struct pt_frequency *sum, const struct pt
 	sum->overflow_after_last = next->overflow_after_last;
 }
 
+/* Whether the next ratio does more than replace the last one. */
+static inline bool pt_frequency_awaits_ratio(const struct pt_frequency *sum)
+{
+	return !sum->has_ratio | sum->overflow_after_last;
+}
+
 /* Takes any packet. */
 static inline void pt_frequency_add(struct pt_frequency *sum, enum pt_kind kind,
 				    const uint8_t *bytes)
@@ -50,8 +56,9 @@ static inline void pt_frequency_add(struct pt_frequency *sum, enum pt_kind kind,
 	} else if (kind == PT_CBR || kind == PT_PSB) {
 		uint8_t ratio = kind == PT_CBR ? bytes[2] : 0;
 
-		pt_frequency_append(sum, &(struct pt_frequency){ .has_ratio = true,
-								 .first_ratio = ratio,
-								 .last_ratio = ratio });
+		if (unlikely(pt_frequency_awaits_ratio(sum)))
+			pt_frequency_append(sum, &(struct pt_frequency){ .has_ratio = true,
+									 .first_ratio = ratio });
+		sum->last_ratio = ratio;
 	}
 }

@@ -33,11 +33,13 @@ enum class_bit {
 	PGE = 1 << 4,
 	PGD = 1 << 5,
 	MTC = 1 << 6,
-	ANY = CYC | TNT, /* whatever the high nibble */
+	TNT_2 = -(1 << 7),   /* one with the low nibble of the escape */
+	ANY = CYC | TNT,     /* whatever the high nibble */
+	NOT_0 = ANY | TNT_2, /* whatever it is but 0 */
 };
 
 static const enum pt_kind bit_kinds[] = { PT_CYC,     PT_TNT,	  PT_PAD, PT_TIP,
-					  PT_TIP_PGE, PT_TIP_PGD, PT_MTC };
+					  PT_TIP_PGE, PT_TIP_PGD, PT_MTC, PT_TNT };
 
 /* For each position, this describes the packet that would start there. */
 struct candidates {
@@ -108,13 +110,13 @@ TARGET static ALWAYS_INLINE struct candidates classify(const uint8_t *bytes, boo
 {
 	const char long_cyc = plain ? 0 : CYC;
 	/* clang-format off */
-	const __m256i classes_by_low = TABLE(TNT | PAD, PGD | PGE, TNT, CYC, TNT, 0, TNT, long_cyc,
+	const __m256i classes_by_low = TABLE(TNT | PAD, PGD | PGE, TNT_2, CYC, TNT, 0, TNT, long_cyc,
 					     TNT, MTC, TNT, CYC, TNT, TIP, TNT, long_cyc);
 	const __m256i classes_by_high = TABLE(
-		ANY | PGD | TIP | PAD, ANY | PGE, ANY | PGD | TIP, ANY | PGE,
-		ANY | PGD | TIP, ANY | PGE | MTC, ANY | PGD | TIP, ANY | PGE,
-		ANY | PGD | TIP, ANY | PGE, ANY, ANY,
-		ANY | PGD | TIP, ANY | PGE, ANY, ANY);
+		ANY | PGD | TIP | PAD, NOT_0 | PGE, NOT_0 | PGD | TIP, NOT_0 | PGE,
+		NOT_0 | PGD | TIP, NOT_0 | PGE | MTC, NOT_0 | PGD | TIP, NOT_0 | PGE,
+		NOT_0 | PGD | TIP, NOT_0 | PGE, NOT_0, NOT_0,
+		NOT_0 | PGD | TIP, NOT_0 | PGE, NOT_0, NOT_0);
 	const __m256i bits_by_low = TABLE(0, -1, 0, -1, 1, -1, 1, -1, 2, -1, 2, -1, 2, -1, 2, -1);
 	const __m256i bits_by_high = TABLE(0, 3, 4, 4, 5, 5, 5, 5, 6, 6, 6, 6, 6, 6, 6, 6);
 	/* clang-format on */
@@ -125,8 +127,7 @@ TARGET static ALWAYS_INLINE struct candidates classify(const uint8_t *bytes, boo
 	struct candidates candidates = {
 		.extras = _mm256_blendv_epi8(unescaped_extras(low, high),
 					     escaped_extras(load(bytes + 1), plain), escaped),
-		.classes = _mm256_andnot_si256(escaped, look_up(classes_by_low, low) &
-								look_up(classes_by_high, high)),
+		.classes = look_up(classes_by_low, low) & look_up(classes_by_high, high),
 		.tnt_bits = _mm256_max_epu8(look_up(bits_by_low, low), look_up(bits_by_high, high)),
 	};
 
@@ -187,33 +188,67 @@ TARGET static inline __m256i find_repeats(__m256i starts)
 TARGET static inline void count_bits(struct pt_stretch *stretch, __m256i bits, uint32_t weight)
 {
 #pragma GCC unroll 8
-	for (int bit = ARRAY_SIZE(bit_kinds) - 1; bit >= 0; bit--) {
-		bits = _mm256_add_epi8(bits, bits);
-
+	for (size_t bit = ARRAY_SIZE(bit_kinds); bit--; bits = _mm256_add_epi8(bits, bits)) {
 		int count = __builtin_popcount((unsigned int)_mm256_movemask_epi8(bits));
 
 		stretch->packets[bit_kinds[bit]] += weight * (uint32_t)count;
 	}
 }
 
+/* Adds each bit of two vectors to that of the sum, and returns the carries. */
+TARGET static inline __m256i add_bits(__m256i *sum, __m256i a, __m256i b)
+{
+	__m256i carries = (a & b) | (*sum & (a ^ b));
+
+	*sum ^= a ^ b;
+	return carries;
+}
+
 /*
  * Counting bits is slow and adding them is fast. So each pass adds the vectors in pairs, as a
  * hardware adder would, and leaves half as many vectors of carries, whose bits weigh double.
  */
-TARGET static void count_classes(struct pt_stretch *stretch, __m256i *vectors, size_t count)
+TARGET static void count_carries(struct pt_stretch *stretch, __m256i *vectors, size_t count)
 {
-	for (uint32_t weight = 1; count; count /= 2, weight *= 2) {
+	for (uint32_t weight = 2; count; count /= 2, weight *= 2) {
 		__m256i sum = count % 2 ? vectors[count - 1] : ALL(0);
 
-		for (size_t i = 0; i < count / 2; i++) {
-			__m256i a = vectors[2 * i];
-			__m256i b = vectors[2 * i + 1];
-
-			vectors[i] = (a & b) | (sum & (a ^ b));
-			sum ^= a ^ b;
-		}
+		for (size_t i = 0; i < count / 2; i++)
+			vectors[i] = add_bits(&sum, vectors[2 * i], vectors[2 * i + 1]);
 		count_bits(stretch, sum, weight);
 	}
+}
+
+/* Of the candidates of one vector, keeps those at which a packet starts. */
+TARGET static inline struct candidates pick(struct pt_batch *batch, size_t index, __m256i classes,
+					    __m256i tnt_bits)
+{
+	__m256i starts = load(batch->starts + index * VECTOR_SIZE);
+	__m256i repeats = find_repeats(starts);
+	__m256i firsts = starts | repeats; /* a negative index looks up zero */
+	struct candidates picked = { .classes = look_up(classes, firsts),
+				     .tnt_bits =
+					     _mm256_max_epi8(look_up(tnt_bits, firsts), ALL(0)) };
+	/* The two are equal only where both are zero. */
+	int uncommon = _mm256_movemask_epi8(_mm256_cmpeq_epi8(picked.classes, repeats));
+
+	memcpy(batch->uncommon + index * sizeof(uncommon), &uncommon, sizeof(uncommon));
+	return picked;
+}
+
+/* A bit for each 64-bit word of the batch's `uncommon` that is not zero. */
+TARGET static inline uint64_t find_uncommon(struct pt_batch *batch, size_t size)
+{
+	uint64_t empty = 0;
+
+	memset(batch->uncommon + size / 8, 0, sizeof(batch->uncommon) - size / 8);
+#pragma GCC unroll 16
+	for (size_t at = 0; at < sizeof(batch->uncommon); at += VECTOR_SIZE) {
+		__m256i are_zero = _mm256_cmpeq_epi64(load(batch->uncommon + at), ALL(0));
+
+		empty |= (uint64_t)_mm256_movemask_pd(_mm256_castsi256_pd(are_zero)) << at / 8;
+	}
+	return ~empty;
 }
 
 TARGET static bool count_batch(const uint8_t *bytes, size_t size, bool plain,
@@ -221,7 +256,8 @@ TARGET static bool count_batch(const uint8_t *bytes, size_t size, bool plain,
 {
 	__m256i classes[PT_BATCH_SIZE / VECTOR_SIZE];
 	__m256i tnt_bits[PT_BATCH_SIZE / VECTOR_SIZE];
-	__m256i bit_sums = ALL(0);
+	__m256i class_sum = ALL(0), bit_sums = ALL(0);
+	size_t pairs = size / VECTOR_SIZE / 2;
 	struct pt_batch batch;
 	__m128i entry = *next_entry;
 
@@ -235,22 +271,20 @@ TARGET static bool count_batch(const uint8_t *bytes, size_t size, bool plain,
 		classify_batch(bytes, size, false, batch.extras, classes, tnt_bits);
 	for (size_t at = 0; at < size; at += VECTOR_SIZE)
 		store(batch.starts + at, find_starts(load(batch.extras + at), &entry));
-	for (size_t i = 0; i < size / VECTOR_SIZE; i++) {
-		__m256i starts = load(batch.starts + i * VECTOR_SIZE);
-		__m256i repeats = find_repeats(starts);
-		__m256i firsts = starts | repeats; /* a negative index looks up zero */
-		__m256i found = look_up(classes[i], firsts);
-		__m256i bits = _mm256_max_epi8(look_up(tnt_bits[i], firsts), ALL(0));
-		int uncommon = _mm256_movemask_epi8(_mm256_cmpeq_epi8(found | repeats, ALL(0)));
+	for (size_t i = 0; i < pairs; i++) {
+		struct candidates a = pick(&batch, 2 * i, classes[2 * i], tnt_bits[2 * i]);
+		struct candidates b =
+			pick(&batch, 2 * i + 1, classes[2 * i + 1], tnt_bits[2 * i + 1]);
 
-		classes[i] = found;
-		bit_sums += _mm256_sad_epu8(bits, ALL(0));
-		memcpy(batch.uncommon + i * sizeof(uncommon), &uncommon, sizeof(uncommon));
+		classes[i] = add_bits(&class_sum, a.classes, b.classes);
+		bit_sums += _mm256_sad_epu8(_mm256_add_epi8(a.tnt_bits, b.tnt_bits), ALL(0));
 	}
 	*next_entry = entry;
 	stretch->branches += (uint64_t)(bit_sums[0] + bit_sums[1] + bit_sums[2] + bit_sums[3]);
-	count_classes(stretch, classes, size / VECTOR_SIZE);
-	return pt_batch_count_uncommon(&batch, bytes, size, WINDOW_SIZE, stretch);
+	count_bits(stretch, class_sum, 1);
+	count_carries(stretch, classes, pairs);
+	batch.uncommon_words = find_uncommon(&batch, size);
+	return pt_batch_count_uncommon(&batch, bytes, WINDOW_SIZE, stretch);
 }
 
 TARGET static bool count_stretch(const uint8_t *bytes, size_t size, bool plain,

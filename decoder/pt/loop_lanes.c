@@ -16,8 +16,6 @@
 #include "decoder/pt/codes.h"
 #include "decoder/pt/loops.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 #define LANES 8
 #define RUN_UP 96
 
@@ -59,7 +57,7 @@ static void note_interrupts(struct lane *lane)
 		(MET(ANNOUNCES_FUP, 2) + MET(ANNOUNCES_FUP, 6) + MET(ANNOUNCES_FUP, 10));
 #undef MET
 
-	pt_interrupts_note(&lane->judged.interrupts, count - lane->noted_interrupts);
+	lane->judged.interrupts.count += count - lane->noted_interrupts;
 	lane->noted_interrupts = count;
 }
 
@@ -73,11 +71,7 @@ static NOINLINE unsigned int take_uncommon(struct lane *lane, const uint8_t *byt
 static ALWAYS_INLINE const uint8_t *take_packet(struct lane *lane, const uint8_t *bytes,
 						unsigned int extras)
 {
-	uint16_t pair;
-
-	memcpy(&pair, bytes, sizeof(pair));
-
-	size_t code = ((const uint8_t *)pt_codes)[be16toh(pair)];
+	size_t code = pt_code_at(bytes);
 
 	if (extras & PT_LANES_CYC)
 		code += long_cyc_correction(bytes);

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "decoder/pt/branches.h"
 #include "decoder/pt/codes.h"
 #include "decoder/pt/frequency.h"
@@ -16,7 +18,7 @@
  * Large enough to hide the cost of starting a loop, and small enough to throw away. A little over
  * a power of two, so that its eighths fall in different sets of the cache.
  */
-#define PT_MAX_STRETCH (32768 + 512)
+#define PT_MAX_STRETCH (65536 + 512)
 /* A loop counts the packets that start in its bytes, and may read this far beyond them. */
 #define PT_STRETCH_MARGIN PT_MAX_PACKET_SIZE
 /* The number of its bytes is a multiple of this. */
@@ -57,7 +59,51 @@ static inline enum anomaly pt_anomaly_of(enum pt_kind kind, const uint8_t *bytes
 	return kind == PT_PIP && bytes[2] & PT_PIP_NON_ROOT ? ANOMALY_GUEST : ANOMALY_COUNT;
 }
 
-/* Counts the packet at `bytes`, or marks the stretch as failed. Returns a size, never zero. */
-unsigned int pt_stretch_count_packet(struct pt_stretch *stretch, const uint8_t *bytes);
+static inline void pt_stretch_add_edges(struct pt_stretch *stretch, enum pt_header_edge first,
+					enum pt_header_edge last)
+{
+	if (stretch->last_edge == PT_EDGE_OPEN && first == PT_EDGE_OPEN)
+		stretch->failed = true;
+	if (!stretch->first_edge)
+		stretch->first_edge = first;
+	if (last)
+		stretch->last_edge = last;
+}
+
+/* For the function below. */
+unsigned int pt_stretch_measure_and_count(struct pt_stretch *stretch, const uint8_t *bytes);
+
+static ALWAYS_INLINE unsigned int pt_stretch_count_as(struct pt_stretch *stretch, enum pt_kind kind,
+						      unsigned int size, const uint8_t *bytes)
+{
+	enum pt_header_edge edge = kind == PT_PSB ? PT_EDGE_OPEN : PT_EDGE_CLOSE;
+
+	if (kind == PT_PSB || kind == PT_PSBEND)
+		pt_stretch_add_edges(stretch, edge, edge);
+	pt_frequency_add(&stretch->frequency, kind, bytes);
+	pt_interrupts_add(&stretch->interrupts, kind, bytes);
+	stretch->packets[kind]++;
+	return size;
+}
+
+/*
+ * Counts the packet at `bytes`, or marks the stretch as failed. Returns a size, never zero. Some
+ * traces are full of PSB+, so its packets take a shortcut past pt_measure().
+ */
+static ALWAYS_INLINE unsigned int pt_stretch_count_packet(struct pt_stretch *stretch,
+							  const uint8_t *bytes)
+{
+	if (bytes[0] != PT_ESCAPE)
+		return pt_stretch_measure_and_count(stretch, bytes);
+	if (bytes[1] == PT_EXT_CBR)
+		return pt_stretch_count_as(stretch, PT_CBR, 4, bytes);
+	if (bytes[1] == PT_EXT_PIP && !(bytes[2] & PT_PIP_NON_ROOT))
+		return pt_stretch_count_as(stretch, PT_PIP, 8, bytes);
+	if (bytes[1] == PT_EXT_PSBEND)
+		return pt_stretch_count_as(stretch, PT_PSBEND, 2, bytes);
+	if (memcmp(bytes, pt_psb, PT_PSB_SIZE) == 0)
+		return pt_stretch_count_as(stretch, PT_PSB, PT_PSB_SIZE, bytes);
+	return pt_stretch_measure_and_count(stretch, bytes);
+}
 
 void pt_stretch_append(struct pt_stretch *stretch, const struct pt_stretch *next);

@@ -28,11 +28,12 @@ struct pt_batch {
 	_Alignas(64) uint8_t starts[PT_BATCH_SIZE]; /* by slot, from the start of its window */
 	uint8_t extras[PT_BATCH_SIZE];	     /* by position: the size that was assumed, less one */
 	uint8_t uncommon[PT_BATCH_SIZE / 8]; /* a bit for each slot */
+	uint64_t uncommon_words;	     /* a bit for each 64 slots, if one of those is set */
 };
 
 /*
  * Counts the uncommon packets, until the stretch fails. False if an assumed size was wrong before
  * that.
  */
-bool pt_batch_count_uncommon(const struct pt_batch *batch, const uint8_t *bytes, size_t size,
-			     size_t window_size, struct pt_stretch *stretch);
+bool pt_batch_count_uncommon(const struct pt_batch *batch, const uint8_t *bytes, size_t window_size,
+			     struct pt_stretch *stretch);
