@@ -9,25 +9,27 @@ void tnt_cache_init(struct tnt_cache *cache)
 	/* Aligned, so that no entry lies in two lines of the processor's cache. */
 	*cache = (struct tnt_cache){ .memory = alloc_zeroed(TNT_CACHE_SIZE + 1, size) };
 	cache->entries = (void *)(cache->memory + -(uintptr_t)cache->memory % size);
+	cache->weights = alloc_zeroed(TNT_CACHE_SIZE, sizeof(*cache->weights));
 }
 
 void tnt_cache_deinit(struct tnt_cache *cache)
 {
 	free(cache->memory);
+	free(cache->weights);
 }
 
 /* False if the entry cannot have one weight with this node in it. */
-static bool add_weight(const struct nodes *nodes, node_id id, struct tnt_cache_entry *entry)
+static bool add_weight(const struct nodes *nodes, node_id id, struct step_weight *sum)
 {
 	if (!nodes->thread_counts)
 		return true;
 
 	struct step_weight weight = nodes->weights.items[id];
 
-	if (entry->weight.instructions && weight.slot != entry->weight.slot)
+	if (sum->instructions && weight.slot != sum->slot)
 		return false;
-	entry->weight.slot = weight.slot;
-	entry->weight.instructions += weight.instructions;
+	sum->slot = weight.slot;
+	sum->instructions += weight.instructions;
 	return true;
 }
 
@@ -36,7 +38,7 @@ static bool add_weight(const struct nodes *nodes, node_id id, struct tnt_cache_e
  * another time.
  */
 static bool make_entry(const struct nodes *nodes, node_id from, unsigned int all,
-		       struct tnt_cache_entry *entry)
+		       struct tnt_cache_entry *entry, struct step_weight *weight)
 {
 	uint64_t bits = all;
 	int depth = 0;
@@ -49,7 +51,7 @@ static bool make_entry(const struct nodes *nodes, node_id from, unsigned int all
 		if (node->branch == BRANCH_NONE)
 			return false;
 		if (!(node->takes >> bit & 1) || depth + node->effect.peak > MAX_PUSHES ||
-		    !add_weight(nodes, entry->to, entry))
+		    !add_weight(nodes, entry->to, weight))
 			break;
 		for (int i = 0; i < node->effect.peak; i++)
 			entry->effect.pushes[depth + i] = node->effect.pushes[i];
@@ -60,15 +62,14 @@ static bool make_entry(const struct nodes *nodes, node_id from, unsigned int all
 	}
 	entry->effect.growth = (int8_t)depth;
 	entry->rest = (uint8_t)bits;
-	entry->taken = (uint8_t)(all >> bits_count(bits));
+	entry->step = step_key_of(from, all >> bits_count(bits));
 	return true;
 }
 
 void tnt_cache_add_runs(struct nodes *nodes, const struct tnt_cache_entry *entry, uint64_t runs)
 {
 	struct node_run list[STEP_BITS];
-	node_id from = (entry->key - tnt_cache_key(0, entry->key >> TNT_KEY_SHIFT)) / TNT_KEY_SCALE;
-	size_t count = nodes_replay(nodes, step_key_of(from, entry->taken), list);
+	size_t count = nodes_replay(nodes, entry->step, list);
 
 	for (size_t i = 0; i < count; i++) {
 		uint32_t *own = &nodes->list.items[list[i].id].runs[list[i].taken];
@@ -99,12 +100,14 @@ static void consider_entry(struct tnt_cache *cache, struct nodes *nodes, node_id
 {
 	struct tnt_cache_entry *slot = tnt_cache_slot(cache->entries, tnt_cache_key(from, bits));
 	struct tnt_cache_entry entry;
+	struct step_weight weight = { 0 };
 
 	if (slot->key && ++cache->misses % MISSES_PER_EVICTION)
 		return;
-	if (make_entry(nodes, from, bits, &entry) && entry.rest != bits) {
+	if (make_entry(nodes, from, bits, &entry, &weight) && entry.rest != bits) {
 		evict(nodes, slot);
 		*slot = entry;
+		cache->weights[slot - cache->entries] = weight;
 	}
 }
 

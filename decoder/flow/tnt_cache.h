@@ -17,13 +17,13 @@ struct tnt_cache_entry {
 	uint32_t key; /* of the node that it starts at, and the bits that it is found by */
 	node_id to;   /* 0 for the address that it pops */
 	struct stack_effect effect;
-	uint8_t taken; /* the oldest of those bits, which it takes */
-	uint8_t rest;  /* the others */
-	struct step_weight weight;
+	uint8_t rest;  /* the bits that it does not take */
+	step_key step; /* the same node, and the oldest bits, which it takes */
 };
 
 struct tnt_cache {
 	struct tnt_cache_entry *entries;
+	struct step_weight *weights; /* by entry, for the counts of threads */
 	char *memory;
 	unsigned int misses;
 };
@@ -89,9 +89,10 @@ static ALWAYS_INLINE unsigned int tnt_cache_take(struct tnt_cache *cache, struct
 		if (unlikely(!++entry->count))
 			tnt_cache_add_runs(nodes, entry, BIT(32));
 		if (cursor->records & RECORDS_THREAD_COUNTS)
-			thread_counts_add(nodes->thread_counts, entry->weight);
+			thread_counts_add(nodes->thread_counts,
+					  cache->weights[entry - cache->entries]);
 		if (cursor->records & RECORDS_LOG)
-			log_step(nodes->log, step_key_of(from, entry->taken));
+			log_step(nodes->log, entry->step);
 	} while (unlikely(bits != NO_BITS));
 	return bits;
 }
