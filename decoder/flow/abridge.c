@@ -73,22 +73,23 @@ static ALWAYS_INLINE struct run find_run(struct abridger *abridger, const uint32
 
 	top[1] = step_key_of(step_start(*start), 0);
 	while (next < limit) {
+		/* This is hard to predict, so it should not wait for the cache. */
+		if (unlikely(*next == LOG_TIME)) {
+			last_step = next > after_times ? next - 1 : last_step;
+			note_time(&run, time_mark, last_step);
+			time_mark = next;
+			after_times = next += 1 + LOG_TIME_WORDS;
+			times++;
+			continue;
+		}
+
 		const struct step_effect *effect = step_effect_slot(cache, *next);
 
 		if (unlikely(effect->key != *next)) {
-			if (*next == LOG_TIME) {
-				last_step = next > after_times ? next - 1 : last_step;
-				note_time(&run, time_mark, last_step);
-				time_mark = next;
-				after_times = next += 1 + LOG_TIME_WORDS;
-				times++;
-				continue;
-			}
 			if (!step_start(*next))
 				break;
 			effect = step_effect_of(&abridger->effects, *next);
 		}
-
 		if (unlikely((top[1] ^ effect->arrivals[end].word) & effect->arrivals[end].mask) ||
 		    (!may_act && effect->actions))
 			break;

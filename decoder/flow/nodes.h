@@ -39,6 +39,8 @@ struct node {
 	uint8_t takes;
 };
 
+_Static_assert(HAS_ROOM_FOR_EFFECT(struct node), "see return_stack.h");
+
 /* Its addresses are those of its region. */
 struct node_code {
 	uint64_t address;

@@ -15,6 +15,11 @@
 #define RETURN_ROOM 1024
 #define MAX_PUSHES 3 /* of one effect */
 
+/* One load and one store are faster than two, so the pushes are copied with what follows them. */
+#define COPIED_SIZE ((MAX_PUSHES + 1) * sizeof(node_id))
+#define HAS_ROOM_FOR_EFFECT(type) (offsetof(type, effect) + COPIED_SIZE <= sizeof(type))
+
+/* It must be the member `effect` of a type that HAS_ROOM_FOR_EFFECT. */
 struct stack_effect {
 	node_id pushes[MAX_PUSHES];
 	int8_t growth; /* -1 if it returns from a call that was made before it */
@@ -28,7 +33,7 @@ struct return_stack {
 	size_t depth;
 };
 
-#define RETURN_ENTRIES (RETURN_ROOM + MAX_RETURNS + MAX_PUSHES)
+#define RETURN_ENTRIES (RETURN_ROOM + MAX_RETURNS + MAX_PUSHES + 1)
 
 static inline void stack_clear(struct return_stack *stack)
 {
@@ -67,7 +72,7 @@ static ALWAYS_INLINE bool stack_apply(struct return_stack *stack, const struct s
 {
 	size_t depth = stack->depth + (size_t)effect->growth;
 
-	memcpy(stack->bottom + stack->depth, effect->pushes, sizeof(effect->pushes));
+	memcpy(stack->bottom + stack->depth, effect, COPIED_SIZE);
 	/* A depth of -1 wraps around, so one comparison finds both unusual cases. */
 	if (likely(depth < MAX_RETURNS - MAX_PUSHES))
 		stack->depth = depth;
@@ -80,7 +85,12 @@ static ALWAYS_INLINE bool stack_apply(struct return_stack *stack, const struct s
 
 static inline void stack_push(struct return_stack *stack, node_id node)
 {
-	stack_apply(stack, &(struct stack_effect){ { node }, 1, 1 });
+	union {
+		struct stack_effect effect;
+		char room[COPIED_SIZE];
+	} push = { { { node }, 1, 1 } };
+
+	stack_apply(stack, &push.effect);
 }
 
 static inline void stack_pop(struct return_stack *stack)

@@ -11,8 +11,6 @@ void step_effects_init(struct step_effects *effects, struct flow_sink *sink,
 					  { .sink = sink },
 					  .cache = memset(alloc_checked(aligned_alloc(slot, size)),
 							  0, size) };
-	/* A mark can be the word 0. */
-	step_effect_slot(effects->cache, 0)->key = 1;
 }
 
 void step_effects_deinit(struct step_effects *effects)

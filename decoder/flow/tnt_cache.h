@@ -21,6 +21,8 @@ struct tnt_cache_entry {
 	step_key step; /* the same node, and the oldest bits, which it takes */
 };
 
+_Static_assert(HAS_ROOM_FOR_EFFECT(struct tnt_cache_entry), "see return_stack.h");
+
 struct tnt_cache {
 	struct tnt_cache_entry *entries;
 	struct step_weight *weights; /* by entry, for the counts of threads */
@@ -69,8 +71,7 @@ static ALWAYS_INLINE unsigned int tnt_cache_take(struct tnt_cache *cache, struct
 		node_id from = cursor->at;
 		uint32_t key = tnt_cache_key(from, bits);
 		struct tnt_cache_entry *entry = tnt_cache_slot(cache->entries, key);
-		node_id popped = stack_peek(&cursor->stack);
-		node_id to = entry->to ?: popped;
+		node_id to = likely(entry->to) ? entry->to : stack_peek(&cursor->stack);
 
 		if (unlikely(entry->key != key || !stack_apply(&cursor->stack, &entry->effect))) {
 			if (!(nodes->list.items[from].takes & TAKES_ONE))

@@ -37,11 +37,14 @@ static uint64_t widen(uint64_t low_bits, uint64_t reference)
 	return tsc;
 }
 
-static uint64_t tsc_after(const struct pt_clock *clock, uint64_t ticks)
+static inline uint64_t tsc_after(const struct pt_clock *clock, uint64_t ticks)
 {
 	uint64_t numerator = clock->info->tsc_ctc_numerator;
 	uint64_t denominator = clock->info->tsc_ctc_denominator;
 
+	/* A division is slow, and one will do unless the product could overflow. */
+	if (likely((ticks | numerator) <= UINT32_MAX))
+		return clock->base_tsc + ticks * numerator / denominator;
 	return clock->base_tsc + ticks / denominator * numerator +
 	       ticks % denominator * numerator / denominator;
 }
@@ -65,7 +68,7 @@ void pt_clock_advance(struct pt_clock *clock, const struct pt_payload *payload)
 	}
 }
 
-static uint64_t perf_time(const struct pt_info *info, uint64_t tsc)
+static inline uint64_t perf_time(const struct pt_info *info, uint64_t tsc)
 {
 	struct time_conv conv = { .shift = info->time_shift,
 				  .mult = info->time_mult,

@@ -92,6 +92,17 @@ static void index_aranges(struct binary *binary, const struct map *without_range
 	}
 }
 
+/* libdw reads and decompresses every section that it knows, and these are large. */
+static Dwarf *open_dwarf(struct elf_file *file)
+{
+	static const char *const unused[] = { ".debug_loc", ".debug_loclists", ".debug_macro",
+					      ".debug_frame", ".debug_pubnames" };
+
+	array_for_each(name, unused)
+		elf_file_hide_section(file, *name);
+	return dwarf_begin_elf(file->library, DWARF_C_READ, NULL);
+}
+
 /* Replaces the DWARF of any earlier file. Returns false if this file describes no code. */
 static bool index_dwarf(struct binary *binary, struct elf_file *file)
 {
@@ -102,7 +113,7 @@ static bool index_dwarf(struct binary *binary, struct elf_file *file)
 	dwarf_end(binary->debug_info->dwarf);
 	binary->debug_info->units.count = 0;
 	binary->debug_info->file = file;
-	binary->debug_info->dwarf = dwarf_begin_elf(file->library, DWARF_C_READ, NULL);
+	binary->debug_info->dwarf = open_dwarf(file);
 	while (binary->debug_info->dwarf &&
 	       dwarf_get_units(binary->debug_info->dwarf, position, &position, NULL, NULL, &unit,
 			       NULL) == 0)

@@ -269,6 +269,16 @@ struct elf_section elf_file_section(const struct elf_file *file, const char *nam
 				     header.sh_addralign };
 }
 
+void elf_file_hide_section(struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = named_section(file, name, &header);
+
+	header.sh_type = SHT_NOBITS;
+	if (section)
+		gelf_update_shdr(section, &header);
+}
+
 static bool is_ifunc_relocation(const struct elf_file *file, uint64_t info)
 {
 	uint64_t type = GELF_R_TYPE(info);

@@ -123,5 +123,8 @@ uint64_t elf_symbol_rank(const struct elf_symbol *symbol);
 /* All zeros if there is none. The bytes live as long as the file. */
 struct elf_section elf_file_section(const struct elf_file *file, const char *name);
 
+/* From now on it seems to have no contents. The file on disk stays as it is. */
+void elf_file_hide_section(struct elf_file *file, const char *name);
+
 /* Sorted by address. */
 void elf_file_read_slots(const struct elf_file *file, elf_slots *slots);
