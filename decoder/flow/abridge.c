@@ -32,7 +32,7 @@ struct abridger *abridger_create(struct flow_sink *sink, const struct nodes *nod
 {
 	struct abridger *abridger = alloc_one(struct abridger);
 
-	step_effects_init(&abridger->effects, sink, nodes);
+	abridger->effects = (struct step_effects){ nodes, .functions.sink = sink };
 	log_init(&abridger->output);
 	abridger->stack[BOTTOM] = NOWHERE;
 	return abridger;
@@ -46,6 +46,16 @@ void abridger_destroy(struct abridger *abridger)
 	log_deinit(&abridger->output);
 	vector_deinit(&abridger->runs);
 	free(abridger);
+}
+
+static const struct step_effect *effect_of(const struct abridger *abridger, step_id step)
+{
+	return &abridger->effects.by_step.items[step];
+}
+
+static node_id start_of(const struct abridger *abridger, step_id step)
+{
+	return nodes_step(abridger->effects.nodes, step).start;
 }
 
 /* ---- Finding a run */
@@ -64,17 +74,18 @@ static inline void note_time(struct run *run, const uint32_t *mark, const uint32
 static ALWAYS_INLINE struct run find_run(struct abridger *abridger, const uint32_t *start,
 					 const uint32_t *limit, bool may_act)
 {
-	struct step_effect *cache = abridger->effects.cache;
+	const struct step_effect *effects = effect_of(abridger, 0);
 	struct run run = { .start = start, .end = start };
 	const uint32_t *next = start, *time_mark = NULL, *after_times = start, *last_step = NULL;
 	uint32_t *bottom = abridger->stack + BOTTOM, *top = bottom;
 	size_t times = 0, end = ENDS_IN_RETURN;
 	uint8_t actions = 0;
 
-	top[1] = step_key_of(step_start(*start), 0);
+	top[1] = start_of(abridger, *start);
 	while (next < limit) {
-		/* This is hard to predict, so it should not wait for the cache. */
-		if (unlikely(*next == LOG_TIME)) {
+		if (unlikely(!log_is_step(*next))) {
+			if (*next != LOG_TIME)
+				break;
 			last_step = next > after_times ? next - 1 : last_step;
 			note_time(&run, time_mark, last_step);
 			time_mark = next;
@@ -83,13 +94,8 @@ static ALWAYS_INLINE struct run find_run(struct abridger *abridger, const uint32
 			continue;
 		}
 
-		const struct step_effect *effect = step_effect_slot(cache, *next);
+		const struct step_effect *effect = &effects[*next];
 
-		if (unlikely(effect->key != *next)) {
-			if (!step_start(*next))
-				break;
-			effect = step_effect_of(&abridger->effects, *next);
-		}
 		if (unlikely((top[1] ^ effect->arrivals[end].word) & effect->arrivals[end].mask) ||
 		    (!may_act && effect->actions))
 			break;
@@ -106,7 +112,7 @@ static ALWAYS_INLINE struct run find_run(struct abridger *abridger, const uint32
 	/* Nothing has shown where the last step went, so it is taken back. */
 	size_t words = (size_t)(last_step - start);
 
-	top -= step_effect_of(&abridger->effects, *last_step)->growth;
+	top -= effect_of(abridger, *last_step)->growth;
 	note_time(&run, time_mark, last_step);
 	run.end = last_step;
 	run.steps = words - min_u64(words, times * (1 + LOG_TIME_WORDS));
@@ -127,7 +133,7 @@ static size_t count_calls(struct abridger *abridger, const struct run *run)
 		if (item.kind != LOG_STEP)
 			continue;
 
-		const struct step_effect *effect = step_effect_of(&abridger->effects, item.key);
+		const struct step_effect *effect = effect_of(abridger, item.step);
 
 		calls += max_u64(effect->actions, 1) - 1;
 		calls += before.end == ENDS_IN_JUMP &&
@@ -140,9 +146,9 @@ static size_t count_calls(struct abridger *abridger, const struct run *run)
 
 /* ---- Writing */
 
-static const struct block *first_block(const struct abridger *abridger, step_key key)
+static const struct block *first_block(const struct abridger *abridger, step_id step)
 {
-	return abridger->effects.nodes->code.items[step_start(key)].blocks[0];
+	return nodes_first_block(abridger->effects.nodes, start_of(abridger, step));
 }
 
 /* Where the frame at that depth stands at the end of the run: at its call, or at the next step. */
@@ -150,7 +156,7 @@ static const struct block *block_in_frame(const struct abridger *abridger, const
 					  size_t depth)
 {
 	return depth < run->open_calls
-		       ? step_effects_call(&abridger->effects, abridger->stack[BOTTOM + depth + 1])
+		       ? abridger->effects.calls.items[abridger->stack[BOTTOM + depth + 1]]
 		       : first_block(abridger, *run->end);
 }
 
@@ -187,8 +193,8 @@ static void write_marks(struct abridger *abridger, const struct run *run)
 /* Only the reader knows whose frame a fragment runs in, so no run starts in one. */
 static bool can_start_run(struct abridger *abridger, uint32_t word)
 {
-	return step_start(word) &&
-	       step_effect_function(step_effect_of(&abridger->effects, word)) != NO_FUNCTION &&
+	return log_is_step(word) &&
+	       step_effect_function(effect_of(abridger, word)) != NO_FUNCTION &&
 	       !first_block(abridger, word)->is_in_fragment;
 }
 
@@ -233,6 +239,7 @@ const struct flow_log *abridge(struct abridger *abridger, const struct flow_log 
 	const uint32_t *whole = log->next; /* nothing is elided from here on */
 	uint64_t steps = 0, calls = 0;
 
+	step_effects_update(&abridger->effects);
 	output->next = output->words;
 	abridger->runs.count = 0;
 	elide(abridger, log->words, log->next, true);

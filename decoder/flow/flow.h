@@ -24,6 +24,7 @@
  * return_stack.h  The hardware's stack of return addresses, for compressed returns.
  * graph.h         Takes bits, addresses and interrupts through the nodes. Walkers call this.
  * thread_counts.h How much of the shared code each thread ran, where the sink wants to know.
+ * steps.h         Numbers for the steps: a node, and the bits that were taken from there.
  * log.h           The steps that a worker took, in order.
  * open_edges.h    Counts the edges of returns and indirect branches from the log.
  * abridge.h       Shortens the log where only the ends of threads are wanted. step_effect.h says

@@ -1,35 +1,13 @@
 /*
  * The log: the steps that a worker took, in order, as 32-bit words.
  *
- * A step is one word, which names a node and the bits that were taken from there. It has no bits if
- * the node ended in a branch to an address; the next word then shows where that went. Everything
- * else is a mark: a word that names no node, and a payload.
+ * A step is one word, its number. If it ended in a branch to an address, the next word shows where
+ * that went. Everything else is a mark: a word below FIRST_STEP, and a payload.
  */
 #pragma once
 
-#include "decoder/flow/node_id.h"
 #include "decoder/flow/sink.h"
-
-/* The most bits of one step. They lie below a leading 1, as in bits.h. */
-#define STEP_BITS 6
-#define MAX_NODES BIT(32 - STEP_BITS - 1)
-
-typedef uint32_t step_key;
-
-static inline step_key step_key_of(node_id from, unsigned int bits)
-{
-	return from << (STEP_BITS + 1) | bits;
-}
-
-static inline node_id step_start(step_key key)
-{
-	return key >> (STEP_BITS + 1);
-}
-
-static inline unsigned int step_bits(step_key key)
-{
-	return key & (BIT(STEP_BITS + 1) - 1);
-}
+#include "decoder/flow/steps.h"
 
 enum log_kind {
 	LOG_TIME,
@@ -56,7 +34,7 @@ struct log_item {
 	/* A block's enum block_end, a gap's enum stop_reason, or whether elided code has jumped. */
 	unsigned int detail;
 	union {
-		step_key key;
+		step_id step;
 		uint64_t time;
 		struct {
 			const struct block *block;
@@ -67,6 +45,8 @@ struct log_item {
 };
 
 #define LOG_KIND_BITS 4
+_Static_assert(STOP_REASON_COUNT << LOG_KIND_BITS <= FIRST_STEP, "no mark looks like a step");
+
 #define LOG_TIME_WORDS (sizeof(uint64_t) / sizeof(uint32_t))
 #define LOG_PAYLOAD_WORDS (sizeof(struct code_address) / sizeof(uint32_t))
 
@@ -87,9 +67,14 @@ static inline size_t log_size(const struct flow_log *log)
 	return (size_t)(log->next - log->words);
 }
 
-static inline void log_step(struct flow_log *log, step_key key)
+static inline bool log_is_step(uint32_t word)
 {
-	*log->next++ = key;
+	return word >= FIRST_STEP;
+}
+
+static inline void log_step(struct flow_log *log, step_id step)
+{
+	*log->next++ = step;
 	if (unlikely(log->next >= log->limit))
 		log_grow(log);
 }
@@ -121,8 +106,8 @@ static inline struct log_item log_read(const uint32_t **next)
 {
 	uint32_t word = *(*next)++;
 
-	if (step_start(word))
-		return (struct log_item){ LOG_STEP, .key = word };
+	if (log_is_step(word))
+		return (struct log_item){ LOG_STEP, .step = word };
 
 	struct log_item mark = { word & (BIT(LOG_KIND_BITS) - 1), .detail = word >> LOG_KIND_BITS };
 

@@ -14,6 +14,8 @@ static node_id add_node(struct nodes *nodes, struct code_region *region, uint64_
 	*vector_push(&nodes->code) = (struct node_code){ address, .region = region };
 	if (nodes->thread_counts)
 		vector_push(&nodes->weights);
+	if (nodes->log)
+		vector_push(&nodes->steps.by_node);
 	return (node_id)(nodes->list.count - 1);
 }
 
@@ -23,6 +25,7 @@ void nodes_init(struct nodes *nodes)
 	for (size_t i = 0; i < PAGE_TABLE_SIZE; i++)
 		nodes->recent_pages[i].number = UINT64_MAX;
 	nodes->recent_targets = alloc_zeroed(RECENT_TARGETS, sizeof(*nodes->recent_targets));
+	steps_init(&nodes->steps);
 	add_node(nodes, NULL, 0);
 }
 
@@ -31,13 +34,15 @@ void nodes_deinit(struct nodes *nodes)
 	vector_deinit(&nodes->list);
 	vector_deinit(&nodes->code);
 	vector_deinit(&nodes->weights);
+	steps_deinit(&nodes->steps);
 	free(nodes->recent_pages);
 	free(nodes->recent_targets);
 }
 
 size_t nodes_size(const struct nodes *nodes)
 {
-	return nodes->list.count * (sizeof(struct node) + sizeof(struct node_code));
+	return nodes->list.count * (sizeof(struct node) + sizeof(struct node_code)) +
+	       steps_size(&nodes->steps);
 }
 
 /* ---- Finding */
@@ -250,18 +255,18 @@ void nodes_flush_counts(struct nodes *nodes)
 
 /* ---- Steps */
 
-size_t nodes_replay(const struct nodes *nodes, step_key key, struct node_run runs[STEP_BITS])
+size_t nodes_replay(const struct nodes *nodes, struct step step, struct node_run runs[STEP_BITS])
 {
 	node_id pushed[STEP_BITS * MAX_PUSHES];
-	node_id at = step_start(key);
+	node_id at = step.start;
 	size_t count = 0;
 	int depth = 0;
 
-	if (step_bits(key) == NO_BITS) {
+	if (step.bits == NO_BITS) {
 		runs[0] = (struct node_run){ at, true, 0 };
 		return 1;
 	}
-	for (uint64_t bits = step_bits(key); bits != NO_BITS; bits = bits_after_oldest(bits)) {
+	for (uint64_t bits = step.bits; bits != NO_BITS; bits = bits_after_oldest(bits)) {
 		const struct node *node = &nodes->list.items[at];
 		bool taken = bits_oldest(bits);
 
@@ -282,9 +287,10 @@ struct code_address nodes_item_start(const struct nodes *nodes, const struct log
 	if (item->kind != LOG_STEP && item->kind != LOG_BLOCK && item->kind != LOG_OPEN_CALL)
 		return item->kind == LOG_GAP ? (struct code_address){ 0 } : item->place;
 
-	const struct block *first = item->kind == LOG_STEP
-					    ? nodes->code.items[step_start(item->key)].blocks[0]
-					    : item->run.block;
+	const struct block *first =
+		item->kind == LOG_STEP
+			? nodes_first_block(nodes, nodes_step(nodes, item->step).start)
+			: item->run.block;
 
 	return (struct code_address){ first->origin, first->start };
 }

@@ -87,6 +87,7 @@ struct nodes {
 	/* Each step is also recorded in these two, unless they are NULL. */
 	struct flow_log *log;
 	struct thread_counts *thread_counts;
+	struct steps steps;		    /* for `log` */
 	VECTOR(struct step_weight) weights; /* by node, for `thread_counts` */
 
 	struct page_entry *recent_pages;     /* PAGE_TABLE_SIZE of them, as in a CPU's TLB */
@@ -173,7 +174,7 @@ static ALWAYS_INLINE void nodes_count(struct nodes *nodes, const struct graph_cu
 	if (cursor->records & RECORDS_THREAD_COUNTS)
 		thread_counts_add(nodes->thread_counts, nodes->weights.items[id]);
 	if (cursor->records & RECORDS_LOG)
-		log_step(nodes->log, step_key_of(id, bits));
+		log_step(nodes->log, steps_find(&nodes->steps, id, bits));
 }
 
 /* ---- What a step of the log did */
@@ -184,8 +185,18 @@ struct node_run {
 	node_id next; /* 0 if only the trace can say */
 };
 
+static inline struct step nodes_step(const struct nodes *nodes, step_id id)
+{
+	return nodes->steps.list.items[id];
+}
+
+static inline struct block *nodes_first_block(const struct nodes *nodes, node_id id)
+{
+	return nodes->code.items[id].blocks[0];
+}
+
 /* Lists the nodes that ran in a step, and returns their number. */
-size_t nodes_replay(const struct nodes *nodes, step_key key, struct node_run runs[STEP_BITS]);
+size_t nodes_replay(const struct nodes *nodes, struct step step, struct node_run runs[STEP_BITS]);
 
 /* Where the code of a log's item began, or where a mark says that execution was. */
 struct code_address nodes_item_start(const struct nodes *nodes, const struct log_item *item);

@@ -3,7 +3,7 @@
 #define PAIR_CACHE_BITS 16
 
 struct step_pair {
-	step_key key;
+	step_id step;
 	node_id next;
 	uint64_t count;
 };
@@ -32,15 +32,17 @@ static void report(struct flow_sink *sink, struct open_branch open, struct code_
 
 static struct code_address start_of(const struct nodes *nodes, node_id id)
 {
-	return nodes_item_start(nodes, &(struct log_item){ LOG_STEP, .key = step_key_of(id, 0) });
+	const struct block *first = nodes_first_block(nodes, id);
+
+	return (struct code_address){ first->origin, first->start };
 }
 
 /* Reports the open edges inside a step, and returns the branch that ends it. */
 static struct open_branch report_step(struct flow_sink *sink, const struct nodes *nodes,
-				      step_key key, uint64_t count)
+				      step_id step, uint64_t count)
 {
 	struct node_run runs[STEP_BITS];
-	size_t length = nodes_replay(nodes, key, runs);
+	size_t length = nodes_replay(nodes, nodes_step(nodes, step), runs);
 	struct open_branch open = { 0 };
 
 	for (size_t i = 0; i < length; i++) {
@@ -55,20 +57,20 @@ static struct open_branch report_step(struct flow_sink *sink, const struct nodes
 static void evict(struct flow_sink *sink, const struct nodes *nodes, struct step_pair *pair)
 {
 	if (pair->count)
-		report(sink, report_step(sink, nodes, pair->key, pair->count),
+		report(sink, report_step(sink, nodes, pair->step, pair->count),
 		       start_of(nodes, pair->next), pair->count);
 	pair->count = 0;
 }
 
 static void count_pair(struct open_edges *edges, struct flow_sink *sink, const struct nodes *nodes,
-		       step_key key, node_id next)
+		       step_id step, node_id next)
 {
-	uint64_t hash = ((uint64_t)next << 32 | key) * UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t hash = ((uint64_t)next << 32 | step) * UINT64_C(0x9e3779b97f4a7c15);
 	struct step_pair *pair = &edges->pairs[hash >> (64 - PAIR_CACHE_BITS)];
 
-	if (unlikely(pair->key != key || pair->next != next)) {
+	if (unlikely(pair->step != step || pair->next != next)) {
 		evict(sink, nodes, pair);
-		*pair = (struct step_pair){ key, next, 0 };
+		*pair = (struct step_pair){ step, next, 0 };
 	}
 	pair->count++;
 }
@@ -76,13 +78,13 @@ static void count_pair(struct open_edges *edges, struct flow_sink *sink, const s
 void open_edges_count(struct open_edges *edges, struct flow_sink *sink, const struct nodes *nodes,
 		      const struct flow_log *log, struct open_branch *open)
 {
-	step_key last = 0; /* the step just before, if it was one */
+	step_id last = 0; /* the step just before, if it was one */
 
 	if (!edges->pairs)
 		edges->pairs = alloc_zeroed(BIT(PAIR_CACHE_BITS), sizeof(*edges->pairs));
 	for (const uint32_t *next = log->words; next < log->next;) {
-		if (likely(last && step_start(*next))) {
-			count_pair(edges, sink, nodes, last, step_start(*next));
+		if (likely(last && log_is_step(*next))) {
+			count_pair(edges, sink, nodes, last, nodes_step(nodes, *next).start);
 			last = *next++;
 			continue;
 		}
@@ -96,7 +98,7 @@ void open_edges_count(struct open_edges *edges, struct flow_sink *sink, const st
 		report(sink, *open, nodes_item_start(nodes, &item), 1);
 		*open = item.kind == LOG_BLOCK ? branch_of(item.run.block, item.detail == END_TAKEN)
 					       : (struct open_branch){ 0 };
-		last = item.kind == LOG_STEP ? item.key : 0;
+		last = item.kind == LOG_STEP ? item.step : 0;
 	}
 	if (last)
 		*open = report_step(sink, nodes, last, 1);

@@ -135,7 +135,7 @@ static struct flow_place *start_of(struct ordered_cursor *cursor, const struct l
 				   const struct log_item *item)
 {
 	if (item->kind == LOG_STEP)
-		return ordered_step_path(cursor->store, slice->code, item->key)->start;
+		return ordered_step_path(cursor->store, slice->code, item->step)->start;
 	return ordered_place(cursor->store, nodes_item_start(NULL, item));
 }
 
@@ -178,7 +178,7 @@ static const struct flow_event *give_paths(struct ordered_cursor *cursor)
 		const uint32_t *end =
 			next + min_u64((size_t)(cursor->end - next), PATHS_PER_EVENT - count);
 
-		while (next < end && likely(step_start(*next)))
+		while (next < end && likely(log_is_step(*next)))
 			cursor->paths[count++] = ordered_step_path(cursor->store, code, *next++);
 		if (next == end)
 			break;

@@ -1,8 +1,5 @@
 #include "decoder/flow/ordered_paths.h"
 
-#define FIRST_TABLE_SIZE (64 * KIB)
-#define SLOTS_PER_PATH 3 /* at least */
-
 /* The first `length` instructions of a block, and the paths of just those by how they ended. */
 struct known_block {
 	struct flow_block described;
@@ -106,9 +103,6 @@ static const struct flow_block **blocks_of(struct ordered_stream *store, struct 
 {
 	const struct node_code *code = &logged->nodes.code.items[id];
 
-	if (!logged->node_blocks)
-		logged->node_blocks =
-			alloc_zeroed(logged->nodes.code.count, sizeof(*logged->node_blocks));
 	if (logged->node_blocks[id])
 		return logged->node_blocks[id];
 
@@ -122,12 +116,12 @@ static const struct flow_block **blocks_of(struct ordered_stream *store, struct 
 	return logged->node_blocks[id] = blocks;
 }
 
-static struct flow_path *make_path(struct ordered_stream *store, struct logged_code *logged,
-				   step_key key)
+struct flow_path *ordered_make_path(struct ordered_stream *store, struct logged_code *logged,
+				    step_id id)
 {
 	const struct nodes *nodes = &logged->nodes;
 	struct node_run runs[STEP_BITS];
-	size_t count = nodes_replay(nodes, key, runs);
+	size_t count = nodes_replay(nodes, nodes_step(nodes, id), runs);
 	size_t steps = 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -149,49 +143,7 @@ static struct flow_path *make_path(struct ordered_stream *store, struct logged_c
 
 	if (next->blocks && region_has(next->region, next->address))
 		path->steps[steps - 1].to = place_in(store, next->blocks[0], next->address);
-	return path;
-}
-
-static struct known_path *probe_paths(const struct logged_code *code, step_key key)
-{
-	size_t slot = first_path_slot(code, key);
-
-	while (code->paths[slot].key && code->paths[slot].key != key)
-		slot = (slot + 1) & code->path_mask;
-	return &code->paths[slot];
-}
-
-static void grow_table(struct logged_code *code)
-{
-	AUTO_FREE struct known_path *old = code->paths;
-	size_t old_size = code->path_mask + 1;
-	size_t size = max_u64(2 * old_size, FIRST_TABLE_SIZE);
-
-	code->paths = alloc_zeroed(size, sizeof(*old));
-	code->path_mask = size - 1;
-	for (size_t i = 0; i < old_size; i++)
-		if (old[i].key)
-			*probe_paths(code, old[i].key) = old[i];
-}
-
-/* It moves the path to its first slot, so that the common ones are found there. */
-struct flow_path *ordered_find_path(struct ordered_stream *store, struct logged_code *code,
-				    step_key key)
-{
-	if (code->path_count >= code->path_mask / SLOTS_PER_PATH)
-		grow_table(code);
-
-	struct known_path *first = &code->paths[first_path_slot(code, key)];
-	struct known_path *slot = probe_paths(code, key);
-	struct known_path found = *slot;
-
-	if (!found.key) {
-		found = (struct known_path){ key, make_path(store, code, key) };
-		code->path_count++;
-	}
-	*slot = *first;
-	*first = found;
-	return found.path;
+	return logged->paths[id] = path;
 }
 
 void ordered_forget_users(struct ordered_stream *store)

@@ -12,19 +12,12 @@ struct flow_place *ordered_place(struct ordered_stream *store, struct code_addre
 struct flow_path *ordered_block_path(struct ordered_stream *store, const struct log_slice *slice,
 				     const struct log_item *item);
 
-/* ordered_step_path(), for a path that is new or not in its first slot. */
-struct flow_path *ordered_find_path(struct ordered_stream *store, struct logged_code *code,
-				    step_key key);
-
-static inline size_t first_path_slot(const struct logged_code *code, step_key key)
-{
-	return key * UINT64_C(0x9e3779b97f4a7c15) >> 32 & code->path_mask;
-}
+/* For the function below. */
+struct flow_path *ordered_make_path(struct ordered_stream *store, struct logged_code *logged,
+				    step_id id);
 
 static inline struct flow_path *ordered_step_path(struct ordered_stream *store,
-						  struct logged_code *code, step_key key)
+						  struct logged_code *code, step_id id)
 {
-	const struct known_path *known = &code->paths[first_path_slot(code, key)];
-
-	return likely(known->key == key) ? known->path : ordered_find_path(store, code, key);
+	return likely(code->paths[id]) ? code->paths[id] : ordered_make_path(store, code, id);
 }

@@ -122,9 +122,19 @@ struct logged_code *ordered_store_add_code(struct ordered_stream *store)
 {
 	struct logged_code *code = arena_one(&store->arena, struct logged_code);
 
-	code->paths = alloc_one(struct known_path);
 	*vector_push(&store->codes) = code;
 	return code;
+}
+
+void ordered_store_keep_code(struct logged_code *code, struct address_spaces *spaces,
+			     const struct nodes *nodes)
+{
+	*code = (struct logged_code){
+		spaces,
+		*nodes,
+		alloc_zeroed(nodes->code.count, sizeof(*code->node_blocks)),
+		alloc_zeroed(nodes->steps.list.count, sizeof(struct flow_path *)),
+	};
 }
 
 struct stored_thread *ordered_store_thread(struct ordered_stream *store,

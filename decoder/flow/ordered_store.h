@@ -12,22 +12,13 @@
 #include "decoder/flow/nodes.h"
 #include "decoder/flow/ordered.h"
 
-struct known_path {
-	step_key key; /* 0 in a free slot */
-	struct flow_path *path;
-};
-
 /* The code that a worker's log refers to. The worker fills it in when it is done with that code. */
 struct logged_code {
 	struct address_spaces *spaces;
 	struct nodes nodes;
-	const struct flow_block ***node_blocks; /* by node; each is NULL until a path needs it */
-
-	/* The paths that have been made from its steps, with linear probing. It starts with one
-	 * slot. */
-	struct known_path *paths;
-	size_t path_count;
-	size_t path_mask;
+	/* By node and by step. Each item is NULL until a reader needs it. */
+	const struct flow_block ***node_blocks;
+	struct flow_path **paths;
 };
 
 struct log_slice {
@@ -91,6 +82,10 @@ struct ordered_stream {
 /* ---- Writing, under the sink's lock */
 
 struct logged_code *ordered_store_add_code(struct ordered_stream *store);
+
+/* The code takes these over from its worker. */
+void ordered_store_keep_code(struct logged_code *code, struct address_spaces *spaces,
+			     const struct nodes *nodes);
 void ordered_store_add(struct ordered_stream *store, const struct stream *stream,
 		       const struct flow_identity *identity, const struct log_slice *given,
 		       const struct flow_log *log);

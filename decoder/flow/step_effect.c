@@ -1,22 +1,9 @@
 #include "decoder/flow/step_effect.h"
 
-void step_effects_init(struct step_effects *effects, struct flow_sink *sink,
-		       const struct nodes *nodes)
-{
-	size_t slot = sizeof(struct step_effect);
-	size_t size = STEP_EFFECTS * slot;
-
-	/* Aligned, so that no slot lies in two lines of the processor's cache. */
-	*effects = (struct step_effects){ nodes,
-					  { .sink = sink },
-					  .cache = memset(alloc_checked(aligned_alloc(slot, size)),
-							  0, size) };
-}
-
 void step_effects_deinit(struct step_effects *effects)
 {
 	block_functions_deinit(&effects->functions);
-	free(effects->cache);
+	vector_deinit(&effects->by_step);
 	vector_deinit(&effects->calls);
 }
 
@@ -36,7 +23,7 @@ static bool add_call(struct step_effects *effects, struct step_effect *effect,
 	const struct block **known = &effects->calls.items[after];
 
 	*known = *known ?: block;
-	effect->stored[effect->growth++] = step_key_of(after, 0);
+	effect->stored[effect->growth++] = after;
 	effect->stored[effect->growth] = STARTS_FUNCTION;
 	effect->end = ENDS_IN_CALL;
 	count_call(effect);
@@ -90,17 +77,16 @@ static bool add_node(struct step_effects *effects, struct step_effect *effect, s
 	return true;
 }
 
-static struct step_effect find_effect(struct step_effects *effects, step_key key)
+static struct step_effect find_effect(struct step_effects *effects, struct step step)
 {
 	struct node_run runs[STEP_BITS];
-	size_t count = nodes_replay(effects->nodes, key, runs);
-	struct block *first = effects->nodes->code.items[step_start(key)].blocks[0];
+	size_t count = nodes_replay(effects->nodes, step, runs);
+	struct block *first = nodes_first_block(effects->nodes, step.start);
 	function_id function = block_function(&effects->functions, first);
 	struct step_effect unusual = {
-		.key = key,
 		.arrivals = {
 			/* In code that is in no function, not even a return is ordinary. */
-			[ENDS_IN_RETURN] = { function == NO_FUNCTION ? key : step_key_of(step_start(key), 0), UINT32_MAX },
+			[ENDS_IN_RETURN] = { function == NO_FUNCTION ? UINT32_MAX : step.start, UINT32_MAX },
 			[ENDS_IN_CALL] = { function, STARTS_FUNCTION },
 			[ENDS_IN_JUMP] = { function, function & STARTS_FUNCTION ? 0 : UINT32_MAX },
 			[ENDS_IN_FUNCTION] = { function, UINT32_MAX },
@@ -118,11 +104,13 @@ static struct step_effect find_effect(struct step_effects *effects, step_key key
 	return effect;
 }
 
-const struct step_effect *step_effect_of(struct step_effects *effects, step_key key)
+void step_effects_update(struct step_effects *effects)
 {
-	struct step_effect *slot = step_effect_slot(effects->cache, key);
+	for (step_id id = (step_id)effects->by_step.count; id < effects->nodes->steps.list.count;
+	     id++) {
+		struct step_effect *effect = vector_push(&effects->by_step);
 
-	if (slot->key != key)
-		*slot = find_effect(effects, key);
-	return slot;
+		if (log_is_step(id))
+			*effect = find_effect(effects, nodes_step(effects->nodes, id));
+	}
 }

@@ -10,7 +10,7 @@
 #include "decoder/flow/block_functions.h"
 #include "decoder/flow/nodes.h"
 
-/* A return address is the key of a step from there, with no bits. No step starts at this one. */
+/* A return address is a node. No step starts at this one. */
 #define NOWHERE 0
 
 /* How a step ends, and so where the next one must start. */
@@ -24,7 +24,6 @@ enum step_end {
 
 /* A step that is not ordinary returns to NOWHERE, and does nothing else. */
 struct step_effect {
-	step_key key;
 	/* By how the step before it ended: the bits of `mask` that must lie above the top. */
 	struct arrival {
 		uint32_t word;
@@ -35,40 +34,23 @@ struct step_effect {
 	/* 0 if it starts no function, and neither calls nor returns. Otherwise 1, plus its calls.
 	 */
 	uint8_t actions;
-	ptrdiff_t growth;
+	int8_t growth;
 };
-
-#define STEP_EFFECTS BIT(15)
 
 static inline function_id step_effect_function(const struct step_effect *effect)
 {
 	return effect->arrivals[ENDS_IN_FUNCTION].word;
 }
 
-/* A cache of the effects of one set of nodes. */
+/* The effects of the steps of one set of nodes. Set `nodes` and `functions.sink`, and leave the
+ * rest zero. */
 struct step_effects {
 	const struct nodes *nodes;
 	struct block_functions functions;
-	struct step_effect *cache;
+	VECTOR(struct step_effect) by_step;
 	VECTOR(const struct block *) calls; /* by the node that each returns to */
 };
 
-void step_effects_init(struct step_effects *effects, struct flow_sink *sink,
-		       const struct nodes *nodes);
+/* Adds the effects of the steps that are new. */
+void step_effects_update(struct step_effects *effects);
 void step_effects_deinit(struct step_effects *effects);
-
-/* The slot has the step's effect if it has its key. No slot has the key of a mark. */
-static inline struct step_effect *step_effect_slot(struct step_effect *cache, step_key key)
-{
-	return &cache[key * UINT32_C(0x9e3779b1) / sizeof(*cache) % STEP_EFFECTS];
-}
-
-/* Valid until the next call. */
-const struct step_effect *step_effect_of(struct step_effects *effects, step_key key);
-
-/* The call that a stored word returns from. */
-static inline const struct block *step_effects_call(const struct step_effects *effects,
-						    uint32_t return_address)
-{
-	return effects->calls.items[step_start(return_address)];
-}

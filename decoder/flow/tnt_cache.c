@@ -62,14 +62,21 @@ static bool make_entry(const struct nodes *nodes, node_id from, unsigned int all
 	}
 	entry->effect.growth = (int8_t)depth;
 	entry->rest = (uint8_t)bits;
-	entry->step = step_key_of(from, all >> bits_count(bits));
 	return true;
+}
+
+static struct step step_of(const struct tnt_cache_entry *entry)
+{
+	uint32_t bits = entry->key >> TNT_KEY_SHIFT;
+
+	return step_from((entry->key - tnt_cache_key(0, bits)) / TNT_KEY_SCALE,
+			 bits >> bits_count(entry->rest));
 }
 
 void tnt_cache_add_runs(struct nodes *nodes, const struct tnt_cache_entry *entry, uint64_t runs)
 {
 	struct node_run list[STEP_BITS];
-	size_t count = nodes_replay(nodes, entry->step, list);
+	size_t count = nodes_replay(nodes, step_of(entry), list);
 
 	for (size_t i = 0; i < count; i++) {
 		uint32_t *own = &nodes->list.items[list[i].id].runs[list[i].taken];
@@ -106,6 +113,7 @@ static void consider_entry(struct tnt_cache *cache, struct nodes *nodes, node_id
 		return;
 	if (make_entry(nodes, from, bits, &entry, &weight) && entry.rest != bits) {
 		evict(nodes, slot);
+		entry.step = nodes->log ? steps_find(&nodes->steps, from, step_of(&entry).bits) : 0;
 		*slot = entry;
 		cache->weights[slot - cache->entries] = weight;
 	}

@@ -17,8 +17,8 @@ struct tnt_cache_entry {
 	uint32_t key; /* of the node that it starts at, and the bits that it is found by */
 	node_id to;   /* 0 for the address that it pops */
 	struct stack_effect effect;
-	uint8_t rest;  /* the bits that it does not take */
-	step_key step; /* the same node, and the oldest bits, which it takes */
+	uint8_t rest; /* the bits that it does not take */
+	step_id step; /* what it takes, if there is a log */
 };
 
 _Static_assert(HAS_ROOM_FOR_EFFECT(struct tnt_cache_entry), "see return_stack.h");

@@ -86,8 +86,7 @@ static void retire_code(struct flow_worker *worker)
 	worker->followed += retired.nodes.followed;
 	address_spaces_report(retired.spaces);
 	if (worker->logged_code) {
-		worker->logged_code->spaces = retired.spaces;
-		worker->logged_code->nodes = retired.nodes;
+		ordered_store_keep_code(worker->logged_code, retired.spaces, &retired.nodes);
 		worker->logged_code = NULL;
 		return;
 	}

@@ -23,7 +23,9 @@ def real_units(bench: Bench) -> Iterator[tuple[str, bytes]]:
         trace = trace[trace.find(PSB):trace.rfind(PSB, 0, UNIT_SIZE)]
         if not trace:
             raise BenchError(f"{path} has too little trace to repeat")
-        yield path.name, trace * (UNIT_SIZE // len(trace))
+        unit = trace * (UNIT_SIZE // len(trace))
+        # Padded with PADs, or the last record would get padding that the libraries do not see.
+        yield path.name, unit + bytes(-len(unit) % 8)
 
 
 def mix_names(bench: Bench) -> list[str]:
