@@ -31,8 +31,7 @@ struct step_effect {
 	} arrivals[STEP_END_COUNT];
 	uint32_t stored[MAX_PUSHES + 1];
 	uint8_t end; /* an enum step_end */
-	/* 0 if it starts no function, and neither calls nor returns. Otherwise 1, plus its calls.
-	 */
+	/* 0 if it neither starts a function, calls nor returns. Otherwise 1, plus its calls. */
 	uint8_t actions;
 	int8_t growth;
 };
@@ -42,8 +41,7 @@ static inline function_id step_effect_function(const struct step_effect *effect)
 	return effect->arrivals[ENDS_IN_FUNCTION].word;
 }
 
-/* The effects of the steps of one set of nodes. Set `nodes` and `functions.sink`, and leave the
- * rest zero. */
+/* For one set of nodes. Set `nodes` and `functions.sink`, and leave the rest zero. */
 struct step_effects {
 	const struct nodes *nodes;
 	struct block_functions functions;

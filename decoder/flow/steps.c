@@ -1,5 +1,6 @@
 #include "decoder/flow/steps.h"
 
+/* A step itself, and its items in the arrays of those who read the log. */
 #define BYTES_PER_STEP 64
 
 void steps_init(struct steps *steps)

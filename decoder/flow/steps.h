@@ -41,7 +41,7 @@ struct steps {
 void steps_init(struct steps *steps);
 void steps_deinit(struct steps *steps);
 
-/* In bytes, with an allowance for the arrays of the log's readers. */
+/* The memory that they cost, in bytes. */
 size_t steps_size(const struct steps *steps);
 
 /* For the function below. */

@@ -55,6 +55,26 @@ def test_rows_count_instructions_and_entries(flow):
     assert (output["total"], output["followed"], output["stops"]) == (24, 1, [])
 
 
+def test_a_symbol_inside_another_has_its_own_instructions(flow, root):
+    symbols = [*PROGRAM.symbols, Symbol("inner", 0x1005, 2)]
+    (root / "opt/app").write_bytes(bytes(replace(PROGRAM, symbols=symbols)))
+    output = flow(traced_app(loops(5)), "--json", status=0).json
+    assert table(output, "symbol", "instructions") == {("main", 7), ("inner", 5), ("work", 12)}
+
+
+def test_code_is_read_from_its_own_place_in_a_large_file(flow, root):
+    """Each page has its own number of NOPs, and then a jump that lies partly in the next page."""
+    pages, size = 2500, 0x1000
+    nops = [page % 7 for page in range(pages)]
+    code = b"".join(b"\xe0".ljust(size - count - 1, b"\xcc") + b"\x90" * count + b"\xff"
+                    for count in nops) + b"\xe0"
+    (root / "opt/app").write_bytes(bytes(replace(PROGRAM, code=code, code_size=len(code))))
+    first, *rest = [MAIN + (page + 1) * size - count - 1 for page, count in enumerate(nops)]
+    trace = f"tip.pge={first:#x} " + "".join(f"tip={each:#x} " for each in rest) + "tip.pgd"
+    recording = traced_app(trace, [APP._replace(size=len(code))])
+    assert flow(recording, "--json", status=0).json["total"] == sum(nops) + pages
+
+
 def test_every_key(flow):
     keys = "pid,tid,comm,dso,symbol,line,address,filter"
     output = flow(traced_app(WORK_ALONE, filter=BOTH_FILTERS, pid=7), "--json", "--by", keys).json

@@ -109,6 +109,14 @@ def test_the_cache_stands_in(ask, program, tmp_path):
     assert counts(ask(program, "hot")) == {"hot": 1}
 
 
+def test_the_cache_has_the_symbols_of_a_binary_that_was_stripped_later(ask, program, tmp_path):
+    cached = by_build_id(tmp_path / ".debug", program.build_id, "/elf")
+    cached.parent.mkdir(parents=True)
+    shutil.copy(program.path, cached)
+    tool("objcopy", "--strip-all", program.path)
+    assert counts(ask(program, "warm")) == {"warm": 1}
+
+
 def test_a_fifo_is_not_opened(ask, program):
     program.path.unlink()
     os.mkfifo(program.path)
