@@ -1,4 +1,5 @@
 #include <Zydis/Zydis.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "decoder/pt/x86.h"
@@ -138,6 +139,49 @@ static ZyanStatus decode_as_old_instruction(const ZydisDecoder *decoder, const u
 	return ZydisDecoderDecodeInstruction(decoder, NULL, copy, size, decoded);
 }
 
+/* ---- Sizes that are known */
+
+/*
+ * Zydis would take a seventh of the time for a large program. But most instructions are no branch,
+ * and their first four bytes hold all but the displacement and the immediate. Other code that
+ * starts with those bytes then has the same size. All threads share this cache of such 64-bit code.
+ */
+#define KNOWN_SIZE_BITS 15
+
+typedef uint32_t code_head;
+
+/* Each has a head in its low half, and the size above that. */
+static _Atomic uint64_t known_sizes[BIT(KNOWN_SIZE_BITS)];
+
+static _Atomic uint64_t *slot_of(const uint8_t *bytes, code_head *head)
+{
+	memcpy(head, bytes, sizeof(*head));
+	return &known_sizes[*head * UINT32_C(0x9e3779b1) >> (32 - KNOWN_SIZE_BITS)];
+}
+
+/* 0 if it is not known. */
+static unsigned int known_size(const uint8_t *bytes)
+{
+	code_head head;
+	uint64_t known = atomic_load_explicit(slot_of(bytes, &head), memory_order_relaxed);
+
+	return (code_head)known == head ? (unsigned int)(known >> 32) : 0;
+}
+
+/* The opcode of a 3DNow! instruction comes after its displacement. */
+static void remember_size(const uint8_t *bytes, const ZydisDecodedInstruction *decoded)
+{
+	size_t operand_bits = (size_t)decoded->raw.disp.size + decoded->raw.imm[0].size +
+			      decoded->raw.imm[1].size;
+	code_head head;
+	_Atomic uint64_t *slot = slot_of(bytes, &head);
+
+	if (decoded->length <= sizeof(head) + operand_bits / 8 &&
+	    decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_3DNOW)
+		atomic_store_explicit(slot, (uint64_t)decoded->length << 32 | head,
+				      memory_order_relaxed);
+}
+
 /* ---- Decoding */
 
 static struct instruction decode(ZydisMachineMode mode, ZydisStackWidth width, const uint8_t *bytes,
@@ -145,7 +189,11 @@ static struct instruction decode(ZydisMachineMode mode, ZydisStackWidth width, c
 {
 	ZydisDecoder decoder;
 	ZydisDecodedInstruction decoded;
+	bool has_head = width == ZYDIS_STACK_WIDTH_64 && size >= sizeof(code_head);
+	unsigned int known = has_head ? known_size(bytes) : 0;
 
+	if (known)
+		return (struct instruction){ known <= size ? known : 0, BRANCH_NONE, 0 };
 	ZydisDecoderInit(&decoder, mode, width);
 	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
 
@@ -158,9 +206,12 @@ static struct instruction decode(ZydisMachineMode mode, ZydisStackWidth width, c
 	if (!ZYAN_SUCCESS(status))
 		return (struct instruction){ .branch = BRANCH_INVALID };
 
+	enum branch_kind branch = branch_of(&decoded);
 	uint64_t target = address + decoded.length + decoded.raw.imm[0].value.u;
 
-	return (struct instruction){ decoded.length, branch_of(&decoded),
+	if (has_head && branch == BRANCH_NONE)
+		remember_size(bytes, &decoded);
+	return (struct instruction){ decoded.length, branch,
 				     width == ZYDIS_STACK_WIDTH_64 ? target : (uint32_t)target };
 }
 
