@@ -1,36 +1,12 @@
 #include "reader/base/alloc.h"
 
-#include <malloc.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#define HUGE_HEAP_SIZE (128 * MIB)
-#define LARGEST_IN_HEAP (16 * MIB)
 
 static void (*failure_handler)(void);
 
 void alloc_on_failure(void (*handler)(void))
 {
 	failure_handler = handler;
-}
-
-void alloc_use_huge_pages(void)
-{
-#ifdef __GLIBC__
-	char *start = sbrk(0);
-
-	/* One allocation makes the heap grow by the padding, and nothing gives that back. */
-	mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
-	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP_SIZE);
-	mallopt(M_TOP_PAD, HUGE_HEAP_SIZE);
-
-	void *volatile first = malloc(LARGEST_IN_HEAP / 2);
-
-	madvise(start, (size_t)((char *)sbrk(0) - start), MADV_HUGEPAGE);
-	mallopt(M_TOP_PAD, MIB);
-	free(first);
-#endif
 }
 
 void *alloc_checked(void *memory)

@@ -16,12 +16,6 @@
 void alloc_on_failure(void (*handler)(void));
 
 /*
- * For work that will fill tens of MiB and read them at random, where page faults and TLB misses
- * would take a tenth of the time. Call it before any thread starts. It is only a hint.
- */
-void alloc_use_huge_pages(void);
-
-/*
  * Returns the memory that a library allocated. If that is NULL, it fails like any other allocation.
  */
 RETURNS_MEMORY void *alloc_checked(void *memory);

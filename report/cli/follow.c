@@ -88,7 +88,6 @@ bool follow(struct following *following, const struct arguments *arguments, stru
 {
 	struct profile *profile = &following->profile;
 
-	alloc_use_huge_pages();
 	if (!input_read_sideband(arguments, facts, &following->sideband,
 				 (struct read_plan){ .needs = NEED_BPF }) ||
 	    !prepare(following, arguments, facts) ||
