@@ -108,7 +108,7 @@ bool baseline_parse(struct report *report, struct arena *arena, const uint8_t *b
 	CLEANUP(text_deinit) struct text text = { 0 };
 	const char *start = to_utf8(&text, bytes, size);
 	size_t length = text.length - (size_t)(start - text_string(&text));
-	struct json_problem problem;
+	struct json_problem problem = { 0 };
 	struct value *tree = json_read(arena, start, length, &problem);
 
 	if (!starts_as_json(start))

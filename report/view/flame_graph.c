@@ -10,8 +10,10 @@
 #include "report/view/block.h"
 #include "report/view/escape.h"
 
+/* The symbol is global, because link-time optimization may put its user in another object. */
 #define EMBED_TEXT(name, path) \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
+	__asm__(".pushsection .rodata\n.globl " #name "\n" #name ": .incbin \"" path \
+		"\"\n.byte 0\n.popsection"); \
 	extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED_TEXT(flame_graph_script, "report/view/flame_graph.js");
