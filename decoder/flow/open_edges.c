@@ -65,7 +65,7 @@ static void evict(struct flow_sink *sink, const struct nodes *nodes, struct step
 static void count_pair(struct open_edges *edges, struct flow_sink *sink, const struct nodes *nodes,
 		       step_id step, node_id next)
 {
-	uint64_t hash = ((uint64_t)next << 32 | step) * UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t hash = ((uint64_t)next << 32 | step) * GOLDEN_RATIO;
 	struct step_pair *pair = &edges->pairs[hash >> (64 - PAIR_CACHE_BITS)];
 
 	if (unlikely(pair->step != step || pair->next != next)) {

@@ -156,7 +156,7 @@ static _Atomic uint64_t known_sizes[BIT(KNOWN_SIZE_BITS)];
 static _Atomic uint64_t *slot_of(const uint8_t *bytes, code_head *head)
 {
 	memcpy(head, bytes, sizeof(*head));
-	return &known_sizes[*head * UINT32_C(0x9e3779b1) >> (32 - KNOWN_SIZE_BITS)];
+	return &known_sizes[*head * GOLDEN_RATIO >> (64 - KNOWN_SIZE_BITS)];
 }
 
 /* 0 if it is not known. */

@@ -24,6 +24,9 @@
 #define KIB UINT64_C(1024)
 #define MIB (1024 * KIB)
 
+/* For hashing: the top bits of a product with it depend on all bits of the other factor. */
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 #define array_for_each(item, array) \
 	for (__typeof__ (&(array)[0])(item) = (array); (item) < (array) + ARRAY_SIZE(array); \
 	     (item)++)

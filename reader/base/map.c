@@ -4,8 +4,6 @@
 
 #include "reader/base/alloc.h"
 
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
-
 static uint64_t mix(uint64_t word)
 {
 	word = (word ^ word >> 32) * GOLDEN_RATIO;

@@ -56,7 +56,7 @@ static inline struct call_slot *find_slot(const struct call_tree *tree,
 {
 	uint64_t key = (uintptr_t)parent ^ (uint64_t)(uintptr_t)function << 21;
 
-	for (size_t i = (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> tree->index_shift);; i++) {
+	for (size_t i = (size_t)(key * GOLDEN_RATIO >> tree->index_shift);; i++) {
 		struct call_slot *slot = &tree->index[i & (tree->index_size - 1)];
 
 		if (likely(slot->parent == parent && slot->function == function) || !slot->node)

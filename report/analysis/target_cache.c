@@ -122,8 +122,7 @@ static bool has_last_setting(const struct last_batch *last, const struct target_
 
 static inline void count(struct target_cache *cache, uint64_t address, uint64_t setting)
 {
-	const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-	size_t slot = (address ^ setting << 40) * golden_ratio >> (64 - SLOT_BITS);
+	size_t slot = (address ^ setting << 40) * GOLDEN_RATIO >> (64 - SLOT_BITS);
 
 	for (;; slot = (slot + 1) % SLOT_COUNT) {
 		struct entry *entry = &cache->slots[slot];
