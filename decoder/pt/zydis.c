@@ -1,4 +1,5 @@
 #include <Zydis/Zydis.h>
+#include <endian.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -143,29 +144,44 @@ static ZyanStatus decode_as_old_instruction(const ZydisDecoder *decoder, const u
 
 /*
  * Zydis would take a seventh of the time for a large program. But most instructions are no branch,
- * and their first four bytes hold all but the displacement and the immediate. Other code that
- * starts with those bytes then has the same size. All threads share this cache of such 64-bit code.
+ * and have a short head: the bytes before the displacement and the immediate. Other code that
+ * starts with that head then has the same size. All threads share this cache of such 64-bit code.
+ * Programs use few heads, so it can be small enough to stay in the processor's cache.
  */
-#define KNOWN_SIZE_BITS 15
+#define KNOWN_SIZE_BITS 13
+#define MAX_HEAD_SIZE 4
 
-typedef uint32_t code_head;
-
-/* Each has a head in its low half, and the size above that. */
+/* Each has a head's key in its low bits, and the instruction's size above them. */
+#define KEY_BITS (8 * MAX_HEAD_SIZE + 1)
 static _Atomic uint64_t known_sizes[BIT(KNOWN_SIZE_BITS)];
 
-static _Atomic uint64_t *slot_of(const uint8_t *bytes, code_head *head)
+/* The head's bytes, below a leading 1. `bytes` must have MAX_HEAD_SIZE of them. */
+static uint64_t key_of_head(const uint8_t *bytes, size_t head_size)
 {
-	memcpy(head, bytes, sizeof(*head));
-	return &known_sizes[*head * GOLDEN_RATIO >> (64 - KNOWN_SIZE_BITS)];
+	uint32_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return BIT(8 * head_size) | (le32toh(word) & (BIT(8 * head_size) - 1));
 }
 
-/* 0 if it is not known. */
+static _Atomic uint64_t *slot_of(uint64_t key)
+{
+	return &known_sizes[key * GOLDEN_RATIO >> (64 - KNOWN_SIZE_BITS)];
+}
+
+/* 0 if it is not known. No head is the start of another, so at most one is found. */
 static unsigned int known_size(const uint8_t *bytes)
 {
-	code_head head;
-	uint64_t known = atomic_load_explicit(slot_of(bytes, &head), memory_order_relaxed);
+	uint64_t found = 0;
 
-	return (code_head)known == head ? (unsigned int)(known >> 32) : 0;
+#pragma GCC unroll 4
+	for (size_t head_size = 1; head_size <= MAX_HEAD_SIZE; head_size++) {
+		uint64_t key = key_of_head(bytes, head_size);
+		uint64_t known = atomic_load_explicit(slot_of(key), memory_order_relaxed);
+
+		found |= known & -(uint64_t)(known % BIT(KEY_BITS) == key);
+	}
+	return (unsigned int)(found >> KEY_BITS);
 }
 
 /* The opcode of a 3DNow! instruction comes after its displacement. */
@@ -173,13 +189,15 @@ static void remember_size(const uint8_t *bytes, const ZydisDecodedInstruction *d
 {
 	size_t operand_bits = (size_t)decoded->raw.disp.size + decoded->raw.imm[0].size +
 			      decoded->raw.imm[1].size;
-	code_head head;
-	_Atomic uint64_t *slot = slot_of(bytes, &head);
+	size_t head_size = decoded->length - operand_bits / 8;
 
-	if (decoded->length <= sizeof(head) + operand_bits / 8 &&
-	    decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_3DNOW)
-		atomic_store_explicit(slot, (uint64_t)decoded->length << 32 | head,
-				      memory_order_relaxed);
+	if (head_size > MAX_HEAD_SIZE || decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW)
+		return;
+
+	uint64_t key = key_of_head(bytes, head_size);
+
+	atomic_store_explicit(slot_of(key), (uint64_t)decoded->length << KEY_BITS | key,
+			      memory_order_relaxed);
 }
 
 /* ---- Decoding */
@@ -189,7 +207,7 @@ static struct instruction decode(ZydisMachineMode mode, ZydisStackWidth width, c
 {
 	ZydisDecoder decoder;
 	ZydisDecodedInstruction decoded;
-	bool has_head = width == ZYDIS_STACK_WIDTH_64 && size >= sizeof(code_head);
+	bool has_head = width == ZYDIS_STACK_WIDTH_64 && size >= MAX_HEAD_SIZE;
 	unsigned int known = has_head ? known_size(bytes) : 0;
 
 	if (known)

@@ -6,7 +6,7 @@
 #include "tests/support/unit.h"
 
 #define HEADS 100000
-#define TAILS 4
+#define TAILS 8
 #define HEAD_SIZE 4
 
 /* Returns whether Zydis knows the instruction. */
@@ -40,7 +40,8 @@ static void the_same_first_bytes_never_give_a_wrong_size(UNUSED void **state)
 					    ? common[random_below(&random, sizeof(common))]
 					    : random_byte(&random);
 		for (size_t tail = 0; tail < TAILS; tail++) {
-			for (size_t at = HEAD_SIZE; at < sizeof(bytes); at++)
+			/* Ever fewer bytes stay, so that heads of each size get other tails. */
+			for (size_t at = HEAD_SIZE - tail / 2; at < sizeof(bytes); at++)
 				bytes[at] = random_byte(&random);
 			known += assert_same_size(bytes);
 		}
