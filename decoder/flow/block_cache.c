@@ -5,6 +5,7 @@
 #define LONG_BLOCK 128
 #define MAX_BLOCK_LENGTH (LONG_BLOCK + FLOW_CODE_SIZE)
 #define MAX_RANGE_BLOCK_SIZE (UINT64_C(4) * MAX_BLOCK_LENGTH)
+#define PREFETCHED_BLOCKS 8
 
 struct cached_code {
 	struct cached_code *same_unit;
@@ -175,13 +176,17 @@ static struct block *add_block(struct block_cache *cache, uint64_t start, uint64
 	return block;
 }
 
+struct block *block_cache_new_block(struct block_cache *cache, uint64_t address)
+{
+	return add_block(cache, address, address, NULL);
+}
+
 struct block *block_cache_block(struct block_cache *cache, uint64_t address)
 {
 	struct block *block = map_get(&cache->by_start, address);
 
 	if (!block)
-		map_set(&cache->by_start, address,
-			block = add_block(cache, address, address, NULL));
+		map_set(&cache->by_start, address, block = block_cache_new_block(cache, address));
 	return block;
 }
 
@@ -277,6 +282,8 @@ void block_cache_report(struct block_cache *cache)
 		const struct block *block = *each;
 		const uint64_t *parts = map_get(&cache->parts, (uintptr_t)block);
 
+		if (each + PREFETCHED_BLOCKS < cache->blocks.items + cache->blocks.count)
+			__builtin_prefetch(each[PREFETCHED_BLOCKS]);
 		report_range(sink, block, block->length, block->runs[false] + block->runs[true]);
 		for (unsigned int i = 0; parts && i < block->length; i++)
 			report_range(sink, block, i + 1, parts[i]);

@@ -88,6 +88,12 @@ const struct flow_code *block_cache_code(struct block_cache *cache, uint64_t add
 /* The block that starts at `address`. It ends at the first branch, if not before. */
 struct block *block_cache_block(struct block_cache *cache, uint64_t address);
 
+/*
+ * The same without a look-up, for a caller that asks only once for each address. The block is not
+ * remembered, so the function above may make a second one of that code.
+ */
+struct block *block_cache_new_block(struct block_cache *cache, uint64_t address);
+
 /* The first block of a range. The one that ends the range has its branch. */
 struct block *block_cache_range(struct block_cache *cache, const struct flow_range *range);
 

@@ -161,7 +161,8 @@ static uint64_t take_known_bits(struct graph *graph, uint64_t bits)
 {
 	unsigned int rest = NO_BITS;
 
-	while (bits != NO_BITS && rest == NO_BITS) {
+	while (bits != NO_BITS && rest == NO_BITS &&
+	       graph->nodes.list.items[graph->cursor.at].takes & TAKES_ONE) {
 		unsigned int later =
 			bits_count(bits) - (unsigned int)min_u64(bits_count(bits), STEP_BITS);
 

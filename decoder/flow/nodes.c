@@ -127,7 +127,7 @@ static void find_blocks(const struct nodes *nodes, node_id id, struct node_code 
 {
 	struct block_cache *cache = &code->region->cache;
 	struct block *blocks[MAX_NODE_BLOCKS];
-	struct block *block = block_cache_block(cache, code->address);
+	struct block *block = block_cache_new_block(cache, code->address);
 	bool has_ended = false;
 
 	while (!has_ended && block->last_node != id && code->length < MAX_NODE_BLOCKS) {

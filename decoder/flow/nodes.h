@@ -52,7 +52,7 @@ struct node_code {
 	uint64_t exit; /* an address that it is known to reach only by its last branch, or 0 */
 };
 
-#define NODE_UNIT_SIZE 256
+#define NODE_UNIT_SIZE 64
 #define PAGE_TABLE_SIZE 1024
 
 /* The nodes of one page of a region, with an array for each unit that is indexed by the address. */

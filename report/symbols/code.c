@@ -11,7 +11,7 @@
 
 /* Code is asked for in small pieces, and a system call costs more than copying a page. */
 #define FILE_PAGE_SIZE (4 * KIB)
-#define KEPT_PAGES 1021
+#define KEPT_PAGES 251
 
 struct code_file {
 	struct search search;
