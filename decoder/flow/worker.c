@@ -359,9 +359,15 @@ static void log_event(struct flow_worker *worker, enum log_kind kind, const uint
 	log_mark(&worker->log, mark);
 }
 
+static bool log_ends_in_gap(const struct flow_worker *worker)
+{
+	return worker->last_gap_end && worker->last_gap_end == log_size(&worker->log);
+}
+
+/* After a gap, no branch is waiting for its target. */
 void worker_log_position(struct flow_worker *worker)
 {
-	if (worker->graph && worker->graph->cursor.at)
+	if (worker->graph && worker->graph->cursor.at && !log_ends_in_gap(worker))
 		log_event(worker, LOG_POSITION, &(uint64_t){ graph_address(worker->graph) });
 }
 
@@ -387,9 +393,8 @@ void worker_log_trace_off(struct flow_worker *worker, const uint64_t *target)
 
 static void log_gap(struct flow_worker *worker, enum stop_reason reason, struct code_address place)
 {
-	if (!can_log(worker) ||
-	    (worker->last_gap_end && worker->last_gap_end == log_size(&worker->log) &&
-	     worker->last_gap.detail == reason && worker->last_gap.place.origin == place.origin))
+	if (!can_log(worker) || (log_ends_in_gap(worker) && worker->last_gap.detail == reason &&
+				 worker->last_gap.place.origin == place.origin))
 		return;
 	worker_log_position(worker);
 	worker->last_gap = (struct log_item){ LOG_GAP, reason, .place = place };
