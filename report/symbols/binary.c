@@ -51,7 +51,7 @@ const struct extent *extents_find(const extent_list *extents, uint64_t address)
 
 static void index_symbols(struct binary *binary)
 {
-	elf_symbols_sort(&binary->table);
+	vector_sort_by_key(&binary->table, address, NULL);
 
 	const struct elf_symbol *symbols = binary->table.items;
 	size_t count = binary->table.count;
@@ -70,17 +70,26 @@ static void index_symbols(struct binary *binary)
 			continue;
 		else if (next < count)
 			end = min_u64(end, symbols[next].address);
+
+		/* A rank has to read the name, and most symbols need none. */
+		bool has_alias = i + 1 < next || (i && symbols[i - 1].address == start);
+
 		*vector_push(&binary->symbols) =
-			(struct extent){ start, end, i, elf_symbol_rank(&symbols[i]), 0 };
+			(struct extent){ start, end, i,
+					 has_alias ? elf_symbol_rank(&symbols[i]) : 0, 0 };
 	}
 	extents_sort(&binary->symbols);
 }
 
-static void add_symbols_of(struct binary *binary, struct elf_file *file)
+static void add_minidebuginfo(struct binary *binary)
 {
-	elf_file_load_symbols(file);
-	vector_for_each(symbol, &file->symbols)
+	binary->minidebuginfo = minidebuginfo_open(binary->file);
+	if (!binary->minidebuginfo)
+		return;
+	elf_file_load_symbols(binary->minidebuginfo);
+	vector_for_each(symbol, &binary->minidebuginfo->symbols)
 		*vector_push(&binary->table) = *symbol;
+	elf_symbols_sort(&binary->table);
 }
 
 struct binary *binary_create(struct elf_file *file, struct elf_file *debug)
@@ -95,10 +104,9 @@ struct binary *binary_create(struct elf_file *file, struct elf_file *debug)
 	struct elf_file *fuller =
 		debug && debug->symbols.count > file->symbols.count ? debug : file;
 
-	add_symbols_of(binary, fuller);
-	binary->minidebuginfo = fuller->stripped ? minidebuginfo_open(file) : NULL;
-	if (binary->minidebuginfo)
-		add_symbols_of(binary, binary->minidebuginfo);
+	binary->table = elf_file_take_symbols(fuller);
+	if (fuller->stripped)
+		add_minidebuginfo(binary);
 	binary->is_stripped = fuller->stripped && !binary->minidebuginfo;
 	elf_file_add_plt_symbols(file, &binary->table, &binary->arena);
 	index_symbols(binary);

@@ -365,3 +365,14 @@ void elf_file_load_symbols(struct elf_file *file)
 		elf_file_add_dynamic_symbols(file, &file->symbols);
 	elf_symbols_sort(&file->symbols);
 }
+
+elf_symbols elf_file_take_symbols(struct elf_file *file)
+{
+	elf_file_load_symbols(file);
+
+	elf_symbols symbols = file->symbols;
+
+	file->symbols = (elf_symbols){ 0 };
+	file->symbols_loaded = false;
+	return symbols;
+}

@@ -103,12 +103,15 @@ bool elf_file_runs_on(const struct elf_file *file, const char *arch);
 
 void elf_file_load_symbols(struct elf_file *file);
 
+/* Loads them, and gives the list to the caller. */
+elf_symbols elf_file_take_symbols(struct elf_file *file);
+
 #define PLT_SUFFIX "@plt"
 
 /*
  * These append to `symbols`, in no order. The first adds the dynamic symbols. The second adds
  * NAME@plt for each PLT stub, and a symbol that spans each PLT section. An IFUNC's stub is named
- * after a symbol that is already in the list.
+ * after a symbol that is already in the list, which must be sorted.
  */
 void elf_file_add_dynamic_symbols(const struct elf_file *file, elf_symbols *symbols);
 void elf_file_add_plt_symbols(const struct elf_file *file, elf_symbols *symbols,

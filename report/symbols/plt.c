@@ -154,7 +154,6 @@ void elf_file_add_plt_symbols(const struct elf_file *file, elf_symbols *symbols,
 
 	if (!decode)
 		return;
-	elf_symbols_sort(symbols);
 	elf_file_read_slots(file, &slots);
 	array_for_each(name, names) {
 		struct elf_section section = elf_file_section(file, *name);
