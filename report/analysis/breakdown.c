@@ -344,14 +344,8 @@ static int by_use(const void *left, const void *right)
 				  ?: compare_u64(a->dso->record_offset, b->dso->record_offset);
 }
 
-bool breakdown_fill(struct breakdown *breakdown, struct groups *groups,
-		    struct resolver_options options, struct error *error)
+void breakdown_fill(struct breakdown *breakdown, struct groups *groups)
 {
-	const struct facts *facts = breakdown->facts;
-
-	if (!resolver_init(&breakdown->resolver, facts->recording, &facts->sideband, options,
-			   error))
-		return false;
 	groups_sort(groups);
 	vector_for_each(each, &groups->list) {
 		const struct group *group = *each;
@@ -371,5 +365,4 @@ bool breakdown_fill(struct breakdown *breakdown, struct groups *groups,
 	breakdown->uses.lacks_kernel_symbols = breakdown->keys.set & BIT(KEY_SYMBOL) &&
 					       !breakdown->resolver.kallsyms.symbols.count &&
 					       !breakdown->resolver.found_vmlinux;
-	return true;
 }

@@ -72,9 +72,8 @@ struct breakdown {
 	struct arena arena;
 };
 
-/* Leaves the groups sorted by location. Fails only if `options.kallsyms` cannot be used. */
-bool breakdown_fill(struct breakdown *breakdown, struct groups *groups,
-		    struct resolver_options options, struct error *error);
+/* Its resolver must have been set up. Leaves the groups sorted by location. */
+void breakdown_fill(struct breakdown *breakdown, struct groups *groups);
 void breakdown_deinit(struct breakdown *breakdown);
 
 /* NULL if the key is not one of the breakdown's, or its text is not known. */

@@ -30,17 +30,14 @@ static struct function *add_function(struct function_table *table, const char *n
 	return function;
 }
 
-bool function_table_init(struct function_table *table, const struct recording *recording,
-			 const struct sideband *sideband, struct resolver_options options,
-			 struct error *error)
+void function_table_init(struct function_table *table, struct resolver *resolver)
 {
-	*table = (struct function_table){ 0 };
+	*table = (struct function_table){ .resolver = resolver };
 	table->unknown = add_function(table, "[unknown]", NULL, FUNCTION_MARK);
 	table->unknown_code = add_function(table, "[unknown code]", NULL, FUNCTION_UNBOUNDED);
 	table->untraced = add_function(table, "[untraced]", NULL, FUNCTION_MARK);
 	table->sigreturn = add_function(table, "[sigreturn]", NULL, FUNCTION_MARK);
 	table->switched_out = add_function(table, "[switched out]", NULL, FUNCTION_MARK);
-	return resolver_init(&table->resolver, recording, sideband, options, error);
 }
 
 void function_table_deinit(struct function_table *table)
@@ -55,7 +52,6 @@ void function_table_deinit(struct function_table *table)
 		vector_deinit(&functions->ranges);
 	}
 	map_deinit(&table->dsos);
-	resolver_deinit(&table->resolver);
 	arena_deinit(&table->arena);
 }
 
@@ -153,7 +149,7 @@ static struct code_place place_in_symbol(struct function_table *table, struct ds
 	return (struct code_place){
 		known->function,
 		.is_start = known->can_start &&
-			    resolver_symbol_starts(&table->resolver, location.offset),
+			    resolver_symbol_starts(table->resolver, location.offset),
 	};
 }
 
@@ -162,8 +158,8 @@ static struct code_place place_in_symbol(struct function_table *table, struct ds
 /* Selects the DSO in the resolver. NULL if it has no ELF file. */
 static const struct elf_file *select_file(struct function_table *table, const struct dso *dso)
 {
-	resolver_select_and_keep(&table->resolver, dso);
-	return table->resolver.binary ? binary_file(table->resolver.binary) : NULL;
+	resolver_select_and_keep(table->resolver, dso);
+	return table->resolver->binary ? binary_file(table->resolver->binary) : NULL;
 }
 
 /* Also gives the link address of the location. */
@@ -251,14 +247,14 @@ struct code_place function_table_find(struct function_table *table, struct dso_o
 		return (struct code_place){ .function = table->unknown_code };
 
 	const struct elf_file *file = select_file(table, location.dso);
-	const char *symbol = resolver_symbol(&table->resolver, location.offset);
+	const char *symbol = resolver_symbol(table->resolver, location.offset);
 	struct code_place place = symbol ? place_in_symbol(table, location, symbol)
 					 : place_without_symbol(table, file, location);
 	uint64_t address;
 
 	place.is_entry_point = file && elf_file_address_of(file, location.offset, &address) &&
 			       address == file->entry;
-	place.is_in_stripped_file = file && binary_is_stripped(table->resolver.binary);
+	place.is_in_stripped_file = file && binary_is_stripped(table->resolver->binary);
 	return place;
 }
 
@@ -301,8 +297,8 @@ const char *function_table_line(struct function_table *table, struct dso_offset 
 {
 	if (!location.dso)
 		return NULL;
-	resolver_select_and_keep(&table->resolver, location.dso);
-	return resolver_line(&table->resolver, location.offset);
+	resolver_select_and_keep(table->resolver, location.dso);
+	return resolver_line(table->resolver, location.offset);
 }
 
 bool function_is_named(const struct function *function, const char *name)

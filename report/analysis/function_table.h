@@ -43,7 +43,7 @@ static inline bool code_place_is_plain_start(struct code_place place)
 
 /* Set it up with function_table_init(). It is for one thread at a time. */
 struct function_table {
-	struct resolver resolver;
+	struct resolver *resolver;
 	const struct function *unknown;	     /* stands for callers that were not seen */
 	const struct function *unknown_code; /* code that is in no known DSO */
 	const struct function *untraced;     /* code outside the range of the address filters */
@@ -55,13 +55,8 @@ struct function_table {
 	struct arena arena;
 };
 
-/*
- * Takes the same arguments as resolver_init(). Deinit the table even if this fails. Functions live
- * as long as the table.
- */
-bool function_table_init(struct function_table *table, const struct recording *recording,
-			 const struct sideband *sideband, struct resolver_options options,
-			 struct error *error);
+/* It borrows the resolver. Functions live as long as the table. */
+void function_table_init(struct function_table *table, struct resolver *resolver);
 void function_table_deinit(struct function_table *table);
 
 /* All code with no known bounds is one function for each DSO. This is slow: keep the answer. */

@@ -68,20 +68,18 @@ static bool prepare(struct following *following, const struct arguments *argumen
 }
 
 /* The workers ask for functions while they follow, so the table must be there before. */
-static bool prepare_functions(struct following *following, const struct arguments *arguments,
-			      const struct facts *facts)
+static bool prepare_functions(struct following *following, const struct arguments *arguments)
 {
-	struct resolver_options sources = input_code_sources(arguments, facts);
-	struct error error;
+	struct breakdown *breakdown = following->profile.breakdown;
 
-	sources.bpf = NULL; /* the second pass reads those programs anew */
 	following->profile.flow.functions = &following->functions;
-	if (!following->profile.flow.keeps_order ||
-	    function_table_init(&following->functions, facts->recording, &facts->sideband, sources,
-				&error))
+	if (!following->profile.flow.keeps_order)
 		return true;
-	complain_about_file(sources.kallsyms, &error);
-	return false;
+	if (!input_prepare_resolver(arguments, breakdown))
+		return false;
+	breakdown->resolver.bpf = NULL; /* the second pass reads those programs anew */
+	function_table_init(&following->functions, &breakdown->resolver);
+	return true;
 }
 
 bool follow(struct following *following, const struct arguments *arguments, struct facts *facts)
@@ -90,8 +88,7 @@ bool follow(struct following *following, const struct arguments *arguments, stru
 
 	if (!input_read_sideband(arguments, facts, &following->sideband,
 				 (struct read_plan){ .needs = NEED_BPF }) ||
-	    !prepare(following, arguments, facts) ||
-	    !prepare_functions(following, arguments, facts) ||
+	    !prepare(following, arguments, facts) || !prepare_functions(following, arguments) ||
 	    !input_rewind(facts->path, facts->recording))
 		return false;
 
@@ -111,12 +108,12 @@ bool follow(struct following *following, const struct arguments *arguments, stru
 	facts->followed = !following->obstacle;
 	if (following->obstacle)
 		return true;
+	profile->breakdown->resolver.bpf = facts->bpf;
 	jumps_init(&profile->breakdown->jumps, &profile->flow);
 	if (!input_fill_breakdown(arguments, profile->breakdown,
 				  flow_groups_by_keys(&profile->flow)))
 		return false;
 	profile_finish(profile);
-	following->functions.resolver.bpf = facts->bpf;
 	following->stacks = (struct shadow_stacks){
 		.stream = profile->flow.ordered,
 		.functions = &following->functions,

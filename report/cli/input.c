@@ -133,20 +133,29 @@ struct resolver_options input_code_sources(const struct arguments *arguments,
 	};
 }
 
+bool input_prepare_resolver(const struct arguments *arguments, struct breakdown *breakdown)
+{
+	const struct facts *facts = breakdown->facts;
+	struct resolver_options sources = input_code_sources(arguments, facts);
+	struct error error;
+
+	if (breakdown->resolver.sideband || resolver_init(&breakdown->resolver, facts->recording,
+							  &facts->sideband, sources, &error))
+		return true;
+	complain_about_file(sources.kallsyms, &error);
+	return false;
+}
+
 bool input_fill_breakdown(const struct arguments *arguments, struct breakdown *breakdown,
 			  struct groups *groups)
 {
-	struct resolver_options sources = input_code_sources(arguments, breakdown->facts);
-	struct error error;
-
 	if (groups->overflowed) {
 		complain("there are more than %s distinct groups; give fewer keys to --by",
 			 format_count(&breakdown->arena, MAX_GROUPS));
 		return false;
 	}
-	if (!breakdown_fill(breakdown, groups, sources, &error)) {
-		complain_about_file(sources.kallsyms, &error);
+	if (!input_prepare_resolver(arguments, breakdown))
 		return false;
-	}
+	breakdown_fill(breakdown, groups);
 	return true;
 }

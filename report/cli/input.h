@@ -42,5 +42,8 @@ bool input_read(const struct arguments *arguments, struct facts *facts, struct r
 bool input_read_sideband(const struct arguments *arguments, struct facts *facts,
 			 struct trace_sideband *sideband, struct read_plan plan);
 
+/* Sets up the breakdown's resolver, unless that is done. The function below calls this too. */
+bool input_prepare_resolver(const struct arguments *arguments, struct breakdown *breakdown);
+
 bool input_fill_breakdown(const struct arguments *arguments, struct breakdown *breakdown,
 			  struct groups *groups);

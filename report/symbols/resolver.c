@@ -250,6 +250,8 @@ static struct search open_dso(struct resolver *resolver, const struct dso *dso)
 
 struct search resolver_select(struct resolver *resolver, const struct dso *dso)
 {
+	if (resolver->kept.count)
+		return resolver_select_and_keep(resolver, dso);
 	close_binaries(resolver);
 	return open_dso(resolver, dso);
 }

@@ -55,7 +55,7 @@ void resolver_deinit(struct resolver *resolver);
 /* Selects a DSO. Returns the search for its file; if it has none, `name` is NULL. */
 struct search resolver_select(struct resolver *resolver, const struct dso *dso);
 
-/* The same, for a caller that goes back and forth: earlier binaries stay open. */
+/* The same, for a caller that goes back and forth: from now on, earlier binaries stay open. */
 struct search resolver_select_and_keep(struct resolver *resolver, const struct dso *dso);
 
 /* For an offset in that DSO. NULL if it is not known. Names live as long as the resolver. */
