@@ -26,7 +26,7 @@ static bool is_invisible(uint32_t character)
 	return false;
 }
 
-static size_t printable_prefix(const char *string)
+size_t printable_prefix(const char *string)
 {
 	size_t length = 0;
 

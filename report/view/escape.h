@@ -11,6 +11,9 @@
 #include "reader/base/arena.h"
 #include "reader/base/text.h"
 
+/* The length of the printable ASCII at its start, which needs no escaping. */
+size_t printable_prefix(const char *string);
+
 void escape_append(struct text *text, const char *untrusted);
 const char *escape_string(struct arena *arena, const char *untrusted);
 

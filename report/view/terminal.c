@@ -5,10 +5,11 @@
 
 size_t terminal_measure(const char *untrusted)
 {
-	CLEANUP(text_deinit) struct text text = { 0 };
+	CLEANUP(text_deinit) struct text rest = { 0 };
+	size_t plain = printable_prefix(untrusted);
 
-	escape_append(&text, untrusted);
-	return utf8_width(text_string(&text), text.length);
+	escape_append(&rest, untrusted + plain);
+	return plain + utf8_width(text_string(&rest), rest.length);
 }
 
 static void put_escaped(struct terminal *terminal, const char *escaped, size_t size)
@@ -18,9 +19,9 @@ static void put_escaped(struct terminal *terminal, const char *escaped, size_t s
 	while (visible && escaped[visible - 1] == ' ')
 		visible--;
 	if (visible) {
-		fprintf(terminal->out, "%*s", (int)terminal->spaces, "");
+		for (; terminal->spaces; terminal->spaces--)
+			putc_unlocked(' ', terminal->out);
 		fwrite(escaped, 1, visible, terminal->out);
-		terminal->spaces = 0;
 	}
 	terminal->spaces += size - visible;
 	terminal->column += utf8_width(escaped, size);
@@ -72,9 +73,9 @@ static const char *empty_brackets(struct arena *arena, const char *name, const c
 	CLEANUP(text_deinit) struct text text = { 0 };
 
 	while (*name) {
-		const char *close = strchr("<(", *name) ? closing_bracket(name) : NULL;
-		bool is_unbalanced = strchr("<(", *name) && !close;
-		size_t length = is_unbalanced ? strlen(name) : 1;
+		size_t plain = strcspn(name, "<(");
+		const char *close = name[plain] ? closing_bracket(name + plain) : NULL;
+		size_t length = close ? plain + 1 : strlen(name);
 
 		text_append_bytes(&text, name, length);
 		name += length;
