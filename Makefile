@@ -22,7 +22,7 @@ field = $(word $(1),$(subst :, ,$(2)))
 
 # pkg-config name : oldest version : Debian package : Fedora package
 REQUIRED := libzstd:1.0:libzstd-dev:libzstd-devel jansson:2.11:libjansson-dev:jansson-devel \
-	libdw:0.171:libdw-dev:elfutils-devel libelf:0.171:libelf-dev:elfutils-libelf-devel \
+	libdw:0.173:libdw-dev:elfutils-devel libelf:0.171:libelf-dev:elfutils-libelf-devel \
 	libbpf:0.5:libbpf-dev:libbpf-devel zlib:1.2:zlib1g-dev:zlib-devel \
 	liblzma:5.0:liblzma-dev:xz-devel
 MODULES := $(foreach library,$(REQUIRED),$(call field,1,$(library)))

@@ -1,11 +1,11 @@
 /*
- * What binary.c, which has the symbols, shares with debug_info.c, which has the DWARF.
+ * What binary.c, which has the symbols, shares with the files that read its DWARF.
  */
 #pragma once
 
 #include "report/symbols/binary.h"
 
-/* The addresses of a symbol or a compilation unit. They may nest, and the innermost is found. */
+/* The addresses of a symbol or a sequence of lines. They may nest, and the innermost is found. */
 struct extent {
 	uint64_t start;
 	uint64_t end;

@@ -87,6 +87,7 @@ struct elf_file *elf_file_open(const char *path, struct error *error)
 	file->entry = header.e_entry;
 	file->machine = header.e_machine;
 	file->is_32_bit = header.e_ident[EI_CLASS] == ELFCLASS32;
+	file->is_big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
 	file->program = header.e_type == ET_EXEC || is_flagged_as_program(file);
 	read_build_id(file);
 	read_segments(file);
@@ -269,14 +270,36 @@ struct elf_section elf_file_section(const struct elf_file *file, const char *nam
 				     header.sh_addralign };
 }
 
-void elf_file_hide_section(struct elf_file *file, const char *name)
+static void set_section_type(Elf_Scn *section, uint32_t type)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = named_section(file, name, &header);
 
-	header.sh_type = SHT_NOBITS;
-	if (section)
-		gelf_update_shdr(section, &header);
+	if (!gelf_getshdr(section, &header))
+		return;
+	header.sh_type = type;
+	gelf_update_shdr(section, &header);
+}
+
+void elf_file_hide_sections(struct elf_file *file, section_filter *accepts)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(file->library, &names) != 0)
+		return;
+	for (Elf_Scn *each = NULL; (each = next_section(file, each, SHT_PROGBITS, &header));) {
+		if (accepts(elf_strptr(file->library, names, header.sh_name) ?: "")) {
+			set_section_type(each, SHT_NOBITS);
+			*vector_push(&file->hidden) = elf_ndxscn(each);
+		}
+	}
+}
+
+void elf_file_show_sections(struct elf_file *file)
+{
+	vector_for_each(index, &file->hidden)
+		set_section_type(elf_getscn(file->library, *index), SHT_PROGBITS);
+	vector_deinit(&file->hidden);
 }
 
 static bool is_ifunc_relocation(const struct elf_file *file, uint64_t info)

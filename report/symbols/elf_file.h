@@ -52,6 +52,7 @@ struct elf_file {
 	uint64_t entry;
 	uint16_t machine;
 	bool is_32_bit;
+	bool is_big_endian;
 	bool program; /* as opposed to a library, whose entry point means nothing */
 	VECTOR(struct elf_segment) segments;
 
@@ -60,7 +61,8 @@ struct elf_file {
 	bool symbols_loaded;
 	bool stripped; /* only the dynamic symbols are left */
 
-	void *image; /* of a file that is in memory */
+	VECTOR(size_t) hidden; /* the indexes of sections */
+	void *image;	       /* of a file that is in memory */
 	void *library;
 };
 
@@ -126,8 +128,13 @@ uint64_t elf_symbol_rank(const struct elf_symbol *symbol);
 /* All zeros if there is none. The bytes live as long as the file. */
 struct elf_section elf_file_section(const struct elf_file *file, const char *name);
 
-/* From now on it seems to have no contents. The file on disk stays as it is. */
-void elf_file_hide_section(struct elf_file *file, const char *name);
+/*
+ * The sections whose names the filter accepts seem to have no contents, until they are shown again.
+ * The file on disk stays as it is.
+ */
+typedef bool section_filter(const char *name);
+void elf_file_hide_sections(struct elf_file *file, section_filter *accepts);
+void elf_file_show_sections(struct elf_file *file);
 
 /* Sorted by address. */
 void elf_file_read_slots(const struct elf_file *file, elf_slots *slots);

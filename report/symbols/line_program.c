@@ -14,6 +14,7 @@ enum {
 };
 
 struct line_header {
+	uint16_t version;
 	uint8_t instruction_size;
 	int8_t line_base;
 	uint8_t line_range;
@@ -21,15 +22,15 @@ struct line_header {
 	const uint8_t *operand_counts; /* of each standard opcode, from 1 on */
 };
 
-/* Leaves the cursor over the opcodes. */
-static bool read_header(struct cursor *cursor, struct line_header *header)
+/* Takes one program from the section, and leaves `cursor` over its opcodes. */
+static bool read_header(struct cursor *section, struct cursor *cursor, struct line_header *header)
 {
-	uint32_t length = cursor_u32(cursor);
+	uint32_t length = cursor_u32(section);
 	bool is_64_bit = length == UINT32_MAX;
 
-	*cursor = cursor_take(cursor, is_64_bit ? cursor_u64(cursor) : length);
+	*cursor = cursor_take(section, is_64_bit ? cursor_u64(section) : length);
 
-	uint16_t version = cursor_u16(cursor);
+	uint16_t version = header->version = cursor_u16(cursor);
 
 	cursor_skip(cursor, version >= 5 ? 2 : 0); /* the sizes of an address and a segment */
 
@@ -99,16 +100,17 @@ static bool run_opcode(const struct line_header *header, struct cursor *program,
 	return false;
 }
 
-void line_program_visit(struct cursor section, line_row_visitor *visit, void *context)
+unsigned int line_program_visit(struct cursor *section, line_row_visitor *visit, void *context)
 {
 	struct line_header header;
 	struct line_row row = { .line = 1 };
+	struct cursor program;
 	bool is_first = true;
 
-	if (!read_header(&section, &header))
-		return;
-	while (cursor_ok(&section) && section.left) {
-		if (!run_opcode(&header, &section, &row))
+	if (!read_header(section, &program, &header))
+		return 0;
+	while (cursor_ok(&program) && program.left) {
+		if (!run_opcode(&header, &program, &row))
 			continue;
 		if (is_first)
 			row.sequence_start = row.address;
@@ -117,4 +119,5 @@ void line_program_visit(struct cursor section, line_row_visitor *visit, void *co
 		if (row.ends_sequence)
 			row = (struct line_row){ .line = 1 };
 	}
+	return header.version;
 }

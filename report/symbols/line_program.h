@@ -3,7 +3,8 @@
  *
  * libdw sorts a unit's rows by address, and does not say which sequence each one came from. The
  * linker leaves the sequence of a discarded function at address 0, where a long one reaches into
- * code that was kept. Only the program itself tells the two apart.
+ * code that was kept. Only the program itself tells the two apart. The sequences also say which
+ * addresses a table covers, at a small part of the cost of loading it with libdw.
  */
 #pragma once
 
@@ -17,7 +18,8 @@ struct line_row {
 };
 
 /*
- * `section` is at the program's header, of DWARF 2 to 5. A damaged one is read as far as it goes.
+ * Runs the program at `section`, of DWARF 2 to 5, and moves the cursor past it. A damaged one is
+ * read as far as it goes. Returns its version, or 0 if its header cannot be read.
  */
 typedef void line_row_visitor(void *context, const struct line_row *row);
-void line_program_visit(struct cursor section, line_row_visitor *visit, void *context);
+unsigned int line_program_visit(struct cursor *section, line_row_visitor *visit, void *context);

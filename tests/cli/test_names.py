@@ -83,7 +83,7 @@ def test_minidebuginfo(names, root, tmp_path):
 
 
 @needs_libipt
-def test_lines_of_a_unit_that_only_aranges_cover(write, root, tmp_path):
+def test_lines_of_a_unit_that_gives_no_ranges(write, root, tmp_path):
     program = compile_program(root / NAME[1:])
     tool("objcopy", f"--dump-section=.debug_abbrev={tmp_path}/abbrev", program.path)
     table = (tmp_path / "abbrev").read_bytes()
@@ -97,6 +97,47 @@ def test_lines_of_a_unit_that_only_aranges_cover(write, root, tmp_path):
                            maps=[program.mapping(NAME)]))
     line, = counts(run("targets", "--json", "--by", "line", "--sysroot", root, path).json)
     assert line.endswith("program.c:3")
+
+
+def variant(compiler, *flags, other=()):
+    return pytest.param([compiler, *flags], other, id=" ".join([compiler, *flags, *other]),
+                        marks=[needs_program(compiler), needs_program("addr2line")])
+
+
+@pytest.mark.parametrize("compiler, other", [
+    *(variant("cc", f"-gdwarf-{version}") for version in (2, 3, 4, 5)),
+    variant("cc", "-gdwarf-5", other=["-gdwarf-4"]), variant("cc", "-gdwarf-4", "-gdwarf64"),
+    variant("cc", "-gz=zlib"), variant("cc", "-gz=zlib-gnu"), variant("cc", "-gsplit-dwarf"),
+    variant("cc", "-gdwarf-4", "-fdebug-types-section"), variant(X86[0], "-m32"),
+    variant("clang", "-gdwarf-4"), variant("clang", "-gdwarf-5"),
+    variant(ARM64[0], "-mbig-endian")])
+def test_lines_are_those_that_addr2line_gives(write, root, tmp_path, compiler, other):
+    library = root / NAME[1:]
+    for name, flags in ("one", ()), ("two", other):
+        (tmp_path / f"{name}.c").write_text(
+            f"struct pair {{ int a, b; }};\nint {name}(struct pair *p)\n{{\n"
+            "p->a++;\np->b++;\nreturn p->a;\n}\n")
+        tool(*compiler, "-g", *flags, "-fPIC", "-c", f"{name}.c", cwd=tmp_path)
+    tool(*compiler, "-shared", "-nostdlib", "one.o", "two.o", "-o", library, cwd=tmp_path)
+    start, offset, size = (int(field, 16) for field in re.search(
+        r"\.text +PROGBITS +(\w+) (\w+) (\w+)", tool("readelf", "-SW", library)).groups())
+    theirs = tool("addr2line", "-e", library, *map(hex, range(start, start + size))).split()
+    recording = sampled_ls(0, maps=[Mapping(NAME, BASE, 0x10000, 0)])
+    for index in range(size):
+        recording.sample(BASE + offset + index, tid=index + 1)
+    output = run("samples", "--json", "--by", "tid,line", "--sysroot", root, write(recording),
+                 status=0).json
+    ours = [line for _, line in sorted(counts(output))]
+    assert {f"{tmp_path}/one.c:4", f"{tmp_path}/two.c:6"} <= set(ours)
+    assert ours == [None if line.endswith((":?", ":0")) else line for line in theirs]
+
+
+def test_lines_of_dwarf_5_need_no_units(write, root):
+    program = compile_program(root / NAME[1:], options=["-gdwarf-5"])
+    tool("objcopy", "-R", ".debug_info", "-R", ".debug_abbrev", program.path)
+    path = write(sampled_ls(0, maps=[program.mapping(NAME)]).sample(program.address("warm")))
+    line, = counts(run("samples", "--json", "--by", "line", "--sysroot", root, path).json)
+    assert line == f"{root}/opt/program.c:3"
 
 
 def test_each_jit_has_its_own_map(write, root):
