@@ -328,6 +328,7 @@ static void on_exec(struct simulation *simulation, struct task_id id)
 
 static void on_fork(struct simulation *simulation, struct task_id id, struct task_id creator)
 {
+	bool is_reused = map_get(&simulation->threads, (uint32_t)id.tid) || id.tid == creator.tid;
 	struct thread *parent = thread_of(simulation, creator), *child = thread_of(simulation, id);
 	struct range wanted = wanted_by(simulation, creator.pid);
 
@@ -337,8 +338,12 @@ static void on_fork(struct simulation *simulation, struct task_id id, struct tas
 	struct context *original = parent->context->original;
 
 	/* The id may be that of an earlier thread, whose context others may still copy. */
-	*child = (struct thread){ .context = arena_one(&simulation->arena, struct context) };
-	child->context->original = simulation->filter->inherited ? original : child->context;
+	*child = (struct thread){ .context = is_reused
+						     ? arena_one(&simulation->arena, struct context)
+						     : child->context };
+	*child->context =
+		(struct context){ .original = simulation->filter->inherited ? original
+									    : child->context };
 	if (!simulation->filter->inherited)
 		return;
 	child->context->binding = original->binding;
