@@ -26,10 +26,16 @@ FUNCTIONS = {
     "restorer": "0f05",
     "deep": "7405 e8f9ffffff c3",
 }
-PROGRAM = Program(
-    code=b"".join(bytes.fromhex(code).ljust(16, b"\xcc") for code in FUNCTIONS.values()),
-    symbols=[Symbol(name, 0x1000 + 16 * index, len(bytes.fromhex(code)))
-             for index, (name, code) in enumerate(FUNCTIONS.items())])
+
+
+def assemble(functions):
+    return Program(
+        code=b"".join(bytes.fromhex(code).ljust(16, b"\xcc") for code in functions.values()),
+        symbols=[Symbol(name, 0x1000 + 16 * index, len(bytes.fromhex(code)))
+                 for index, (name, code) in enumerate(functions.items())])
+
+
+PROGRAM = assemble(FUNCTIONS)
 MAIN, PARSE, STORE, HANDLER, RESTORER, DEEP = range(0x401000, 0x401060, 16)
 APP = Mapping("/app", MAIN, 0x2000, 0x1000)
 START = START_TIME + 1_000_000
@@ -156,3 +162,16 @@ def test_frames_that_were_entered_in_elided_code_are_all_there(end):
     trace = f"tip.pge={DEEP:#x} " + "tnt=0 " * calls + f"fup={DEEP:#x} tip.pgd"
     thread = end(traced(trace), count=1)
     assert column(thread["stack"], "symbol") == [None] + ["deep"] * (calls + 1)
+
+
+@pytest.mark.parametrize("name, branch, frames", [
+    pytest.param("__x86_indirect_thunk_rax", "ffe0", ["main", "main"], id="a thunk's jmp calls"),
+    pytest.param("resume", "48cf", ["main"], id="iretq unwinds")])
+def test_a_branch_that_only_looks_like_a_tail_call_is_not_elided(write, tmp_path, name, branch,
+                                                                 frames):
+    """main: jz main; call NAME; ret          NAME: jz NAME; BRANCH to main"""
+    write(bytes(assemble({"main": "74fe e809000000 c3", name: f"74fe {branch}"})), "app")
+    loop = "tnt=111111 " * 200 + "tnt=0 "
+    path = write(traced(f"{BEGIN}{loop}tnt=0 tip={MAIN:#x} {loop}fup={MAIN + 2:#x} tip.pgd"))
+    thread, = run("flow", "--json", path, "--sysroot", tmp_path, "--last", 0, status=0).json["last"]
+    assert column(thread["stack"], "symbol") == frames
