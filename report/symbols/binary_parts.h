@@ -1,5 +1,5 @@
 /*
- * What binary.c, which has the symbols, shares with the files that read its DWARF.
+ * What binary.c, which has the symbols, shares with debug_info.c, which has the DWARF.
  */
 #pragma once
 
