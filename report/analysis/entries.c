@@ -1,23 +1,34 @@
 #include "report/analysis/entries.h"
 
 #include "reader/base/search.h"
-#include "reader/base/sort.h"
 #include "report/analysis/flow.h"
 #include "report/symbols/function_name.h"
+
+static int by_target(const void *left, const void *right)
+{
+	return dso_offset_compare((*(const struct flow_edge *const *)left)->to.location,
+				  (*(const struct flow_edge *const *)right)->to.location);
+}
 
 void jumps_init(struct jumps *jumps, const struct flow *flow)
 {
 	vector_for_each(edge, &flow->edges)
 		if (edge->taken && edge->from.dso == edge->to.location.dso &&
 		    (edge->branch == BRANCH_JUMP || edge->branch == BRANCH_CONDITIONAL))
-			*vector_push(&jumps->by_target) =
-				(struct jump){ edge->to.location.offset, edge };
-	vector_sort_by_key(&jumps->by_target, target, NULL);
+			*vector_push(&jumps->by_target) = edge;
+	vector_sort(&jumps->by_target, by_target);
 }
 
 void jumps_deinit(struct jumps *jumps)
 {
 	vector_deinit(&jumps->by_target);
+}
+
+static size_t first_jump_to(const struct jumps *jumps, struct dso_offset target)
+{
+	return partition_point(i, jumps->by_target.count,
+			       dso_offset_compare(jumps->by_target.items[i]->to.location, target) <
+				       0);
 }
 
 /* If `key` is given, counts only the jumps that arrived in its group. */
@@ -26,12 +37,12 @@ static uint64_t count_jumps(const struct jumps *jumps, struct dso_offset target,
 {
 	uint64_t count = 0;
 
-	for (size_t i = vector_count_until(&jumps->by_target, target.offset);
-	     i-- && jumps->by_target.items[i].target == target.offset;) {
-		const struct flow_edge *edge = jumps->by_target.items[i].edge;
+	for (size_t i = first_jump_to(jumps, target); i < jumps->by_target.count; i++) {
+		const struct flow_edge *edge = jumps->by_target.items[i];
 
-		if (edge->from.dso == target.dso &&
-		    (!key || memcmp(key, &edge->to, sizeof(*key)) == 0) &&
+		if (dso_offset_compare(edge->to.location, target) != 0)
+			break;
+		if ((!key || memcmp(key, &edge->to, sizeof(*key)) == 0) &&
 		    accepts(context, edge->from.offset))
 			count += edge->count;
 	}

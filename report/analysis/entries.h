@@ -11,14 +11,9 @@
 
 struct flow;
 
-struct jump {
-	uint64_t target; /* an offset */
-	const struct flow_edge *edge;
-};
-
 /* The direct jumps of a flow that were taken. All zeros has none. */
 struct jumps {
-	VECTOR(struct jump) by_target;
+	VECTOR(const struct flow_edge *) by_target;
 };
 
 /* Once the flow is finished. It points into the flow. */
