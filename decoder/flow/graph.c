@@ -156,7 +156,10 @@ static bool take_bit(struct graph *graph, const struct next_node *next, bool bit
 	return true;
 }
 
-/* Takes the oldest bits for as long as the nodes are built, and returns the others. */
+/*
+ * Takes the oldest bits for as long as the nodes are built, and returns the others. Here a node is
+ * often new, so it is checked first, which saves a load from a cold slot of the TNT cache.
+ */
 static uint64_t take_known_bits(struct graph *graph, uint64_t bits)
 {
 	unsigned int rest = NO_BITS;

@@ -106,19 +106,35 @@ static struct binding binding_of(const struct simulation *simulation, struct tas
 	return process ? process->on_attach : (struct binding){ 0 };
 }
 
+/* NULL past the limit. The caller must give it a context. */
+static struct thread *add_thread(struct simulation *simulation, int32_t tid)
+{
+	size_t limit = simulation->filter->task_limit;
+
+	if (limit && simulation->threads.count >= limit)
+		return NULL;
+
+	struct thread *thread = arena_one(&simulation->arena, struct thread);
+
+	map_set(&simulation->threads, (uint32_t)tid, thread);
+	return thread;
+}
+
 /* A thread that is new to the model gets an event that is not inherited. NULL past the limit. */
 static struct thread *thread_of(struct simulation *simulation, struct task_id id)
 {
 	struct thread *thread = map_get(&simulation->threads, (uint32_t)id.tid);
-	size_t limit = simulation->filter->task_limit;
 
-	if (thread || (limit && simulation->threads.count >= limit))
+	if (thread)
 		return thread;
-	thread = arena_one(&simulation->arena, struct thread);
-	thread->context = arena_one(&simulation->arena, struct context);
-	*thread->context =
-		(struct context){ binding_of(simulation, id), .original = thread->context };
-	map_set(&simulation->threads, (uint32_t)id.tid, thread);
+
+	struct binding binding = binding_of(simulation, id);
+
+	thread = add_thread(simulation, id.tid);
+	if (thread) {
+		thread->context = arena_one(&simulation->arena, struct context);
+		*thread->context = (struct context){ binding, .original = thread->context };
+	}
 	return thread;
 }
 
@@ -328,22 +344,21 @@ static void on_exec(struct simulation *simulation, struct task_id id)
 
 static void on_fork(struct simulation *simulation, struct task_id id, struct task_id creator)
 {
-	bool is_reused = map_get(&simulation->threads, (uint32_t)id.tid) || id.tid == creator.tid;
-	struct thread *parent = thread_of(simulation, creator), *child = thread_of(simulation, id);
-	struct range wanted = wanted_by(simulation, creator.pid);
+	struct thread *parent = thread_of(simulation, creator);
 
-	if (!parent || !child)
+	if (!parent)
 		return;
 
+	struct thread *child =
+		map_get(&simulation->threads, (uint32_t)id.tid) ?: add_thread(simulation, id.tid);
 	struct context *original = parent->context->original;
+	struct range wanted = wanted_by(simulation, creator.pid);
 
+	if (!child)
+		return;
 	/* The id may be that of an earlier thread, whose context others may still copy. */
-	*child = (struct thread){ .context = is_reused
-						     ? arena_one(&simulation->arena, struct context)
-						     : child->context };
-	*child->context =
-		(struct context){ .original = simulation->filter->inherited ? original
-									    : child->context };
+	*child = (struct thread){ .context = arena_one(&simulation->arena, struct context) };
+	child->context->original = simulation->filter->inherited ? original : child->context;
 	if (!simulation->filter->inherited)
 		return;
 	child->context->binding = original->binding;
