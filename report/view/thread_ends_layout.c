@@ -64,9 +64,20 @@ static void add_returns(struct table *table, const struct value *returns, uint64
 	value_add_text(row, NULL, frames > 1 ? format_plural(row->arena, frames, "frame") : "");
 }
 
-static void add_calls(struct page *page, const struct value *thread)
+/* 0 if no time is seen to pass after any of its calls. How long ago they were is then unknown. */
+static uint64_t end_of_calls(const struct value *thread)
 {
 	uint64_t end = value_number(thread, KEY(time));
+
+	value_for_each(call, value_at(thread, KEY(calls)))
+		if (value_number(call, KEY(time)) != end)
+			return end;
+	return 0;
+}
+
+static void add_calls(struct page *page, const struct value *thread)
+{
+	uint64_t end = end_of_calls(thread);
 	struct table *table = page_table(page, "last calls");
 
 	table_column(table, end ? "ago" : "", COLUMN_RIGHT);

@@ -13,7 +13,7 @@ import pytest
 from fixtures.builder import SYNC, Mapping, traced_ls
 from fixtures.builder.elf import Program, Symbol
 from fixtures.builder.records import START_TIME
-from harness import needs, run
+from harness import FIXTURES, needs, run
 from test_schema import validate
 
 pytestmark = needs("zydis")
@@ -175,3 +175,9 @@ def test_a_branch_that_only_looks_like_a_tail_call_is_not_elided(write, tmp_path
     path = write(traced(f"{BEGIN}{loop}tnt=0 tip={MAIN:#x} {loop}fup={MAIN + 2:#x} tip.pgd"))
     thread, = run("flow", "--json", path, "--sysroot", tmp_path, "--last", 0, status=0).json["last"]
     assert column(thread["stack"], "symbol") == frames
+
+
+def test_calls_are_not_said_to_be_0_ns_ago_where_the_trace_has_no_clock():
+    text = run("flow", FIXTURES / "app.data", "--sysroot", FIXTURES / "root", "--last", 3,
+               status=0).stdout
+    assert "last calls" in text and not re.search(r"\bago\b| ns\b", text)
